@@ -1,0 +1,1 @@
+"""A simulated SQL Server with Change Tracking."""

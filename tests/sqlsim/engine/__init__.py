@@ -1,0 +1,1 @@
+"""Executes T-SQL against in-memory databases."""

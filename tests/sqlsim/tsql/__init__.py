@@ -1,0 +1,1 @@
+"""The T-SQL language: tokens, syntax tree and parser."""
