@@ -1,0 +1,24 @@
+/* Whether the pipeline's login can read a table and its changes. */
+#ifndef CTSYNC_CHECKS_TABLE_H
+#define CTSYNC_CHECKS_TABLE_H
+#include "model/position.h"
+#include "model/table.h"
+#include "source/connection.h"
+
+/* What keeps the rows from being copied: a missing table (`table` is NULL), no key, no SELECT, masks or
+ * row-level security. NULL when nothing does. The source is asked only for its own words on a fault. */
+Finding *check_table_rows(Source *source, const Config *config, const EntityConfig *entity,
+                          const Table *table);
+
+/* What keeps its changes from being read. Tracking that is off has the id "tracking-off-database" or
+ * "tracking-off-table". */
+Finding *check_table_changes(Source *source, const Config *config, const Table *table,
+                             const SourceClock *clock);
+
+/* Automatic activation: turns tracking on where it is off. Appends each statement that ran to `ran`. */
+bool activate_tracking(Source *source, const Config *config, const Table *table, GPtrArray *ran,
+                       Finding **why);
+
+/* The login sees fewer rows than the catalog counts. */
+Finding *finding_hidden_rows(const Table *table, int64_t hidden);
+#endif

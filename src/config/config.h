@@ -1,0 +1,129 @@
+/* The pipeline file. A loaded Config is shared between threads and never changes: edit a copy. */
+#ifndef CTSYNC_CONFIG_CONFIG_H
+#define CTSYNC_CONFIG_CONFIG_H
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { TLS_VERIFY, TLS_TRUST, TLS_OFF } TlsMode;
+typedef enum { EXISTING_REFUSE, EXISTING_MERGE, EXISTING_MIRROR, EXISTING_EMPTY } Existing;
+typedef enum { SPEED_STANDARD, SPEED_FASTER, SPEED_CUSTOM } SpeedPreset;
+typedef enum { WRITE_STANDARD, WRITE_BULK } WriteMethod; /* bulk where the server allows it */
+
+/* The file's words for these values, in enum order and ending in NULL. */
+extern const char *const tls_names[], *const existing_names[], *const speed_names[], *const write_names[];
+
+typedef struct {
+    char *host;
+    char *instance; /* source only */
+    int port;       /* 0 with an instance asks SQL Browser */
+    char *socket;   /* target only */
+    char *database;
+    char *user;
+    char *password; /* resolved; never saved or shown */
+    char *password_env;
+    char *password_file;
+    TlsMode tls;
+    char *ca_file;
+    bool public_key_retrieval; /* target only */
+    int timeout_seconds;       /* how long the server may stay silent */
+} Endpoint;
+
+/* Every member is filled in, whatever the preset. */
+typedef struct {
+    SpeedPreset preset;
+    int readers; /* key ranges read at once */
+    int writers;
+    WriteMethod copy_method;
+    WriteMethod live_method;
+    int batch_rows;   /* rows in one statement and one chunk; 0 sizes them by bytes */
+    bool drain_first; /* finish this table before others get a turn */
+} Speed;
+
+typedef struct {
+    char *name;
+    char *target; /* NULL keeps the name */
+    char *type;   /* NULL takes the proposed type */
+    bool allow_loss;
+} ColumnConfig;
+
+/* Settings that the file gives for the whole pipeline are already inherited here. */
+typedef struct {
+    char *schema;
+    char *table;
+    char *name;   /* schema.table, bracketed only where needed */
+    char *target; /* NULL takes the default name */
+    GStrv exclude_columns;
+    GPtrArray *columns; /* ColumnConfig */
+    Existing existing;
+    char *filter;            /* T-SQL predicate, or NULL */
+    char *soft_delete;       /* name of the marker column, or NULL */
+    int64_t initial_version; /* -1 when unset */
+    GStrv key;               /* logical key of a view or keyless table, or NULL */
+    int refresh_seconds;     /* above 0 exactly when there is a logical key */
+    bool copy_indexes;
+    bool follow_schema;
+    bool mirror_on_expired;
+    bool allow_hidden_rows;
+    Speed speed;
+} EntityConfig;
+
+typedef struct {
+    char *path; /* absolute; NULL until saved */
+    char *name;
+    char *note; /* shown in the top row, or NULL */
+    Endpoint source;
+    Endpoint target;
+    GPtrArray *entities;    /* EntityConfig */
+    GStrv include, exclude; /* patterns over schema.table */
+    EntityConfig *defaults; /* what a table matched by a pattern gets; it names no table */
+
+    int retention_minutes; /* 0 leaves an existing retention alone, and means 7 days for a new one */
+    bool track_columns;
+    bool snapshot_isolation; /* setup turns it on */
+    bool grant_per_schema;
+    bool auto_activate;
+
+    int query_parallelism; /* source connections, at least 2 */
+    int max_concurrency;   /* copy writers of all entities together */
+    int max_concurrent_copies;
+    int max_rows_per_second;       /* 0 is no cap */
+    int background_verify_seconds; /* 0 is off */
+
+    char *log_file; /* NULL takes the default */
+    char *metrics_file;
+    GStrv alert_command;
+    int alert_lag_seconds;
+} Config;
+
+/* The error names the file, the line and what was expected. Passwords are not yet resolved. */
+Config *config_load(const char *path, GError **error);
+Config *config_new(void); /* all defaults */
+Config *config_copy(const Config *config);
+Config *config_ref(Config *config);
+void config_unref(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
+
+/* Atomic and private. Comments in the file at config->path survive. */
+bool config_save(const Config *config, GError **error);
+
+/* Whether the include and exclude patterns choose this table. */
+bool config_matches(const Config *config, const char *schema, const char *table);
+
+EntityConfig *entity_config_new(const Config *config, const char *schema, const char *table);
+EntityConfig *entity_config_copy(const EntityConfig *entity);
+bool entity_config_equal(const EntityConfig *a, const EntityConfig *b);
+void entity_config_free(EntityConfig *entity);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EntityConfig, entity_config_free)
+
+/* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt. */
+bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
+void endpoint_copy(Endpoint *into, const Endpoint *from);
+bool endpoint_equal(const Endpoint *a, const Endpoint *b);
+char *endpoint_label(const Endpoint *endpoint); /* host/database */
+void endpoint_clear(Endpoint *endpoint);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Endpoint, endpoint_clear)
+
+/* Standard: 1 reader, 2 writers. Faster: 2 readers, 4 writers. Both copy by bulk load. */
+Speed speed_preset(SpeedPreset preset);
+#endif

@@ -1,0 +1,18 @@
+/* Table names and server addresses as people type them. */
+#ifndef CTSYNC_CONFIG_NAMES_H
+#define CTSYNC_CONFIG_NAMES_H
+#include "config/config.h"
+
+/* A T-SQL name of one or two parts; the schema defaults to dbo. */
+bool table_name_parse(const char *text, char **schema, char **table, GError **error);
+
+/* schema.table, bracketed only where table_name_parse needs it. */
+char *table_name_format(const char *schema, const char *table);
+
+/* Whether a name or a pattern with * and ? means this table, in any letter case.
+ * Without a schema it matches the table in any schema. */
+bool table_name_matches(const char *pattern, const char *schema, const char *table);
+
+/* host, host,port, host:port, host\instance or [IPv6]:port. The port stays when the text has none. */
+bool address_parse(const char *text, Endpoint *into, GError **error);
+#endif

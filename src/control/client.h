@@ -1,0 +1,19 @@
+/* Talks to a running pipeline over its socket. Nothing here waits: a thread of the client's own reads,
+ * writes and parses, and a newer status replaces an unread one. One thread owns a client. */
+#ifndef CTSYNC_CONTROL_CLIENT_H
+#define CTSYNC_CONTROL_CLIENT_H
+#include "config/config.h"
+#include "model/finding.h"
+
+typedef struct Client Client;
+
+Client *client_connect(const Config *config); /* NULL when the pipeline does not run here */
+void client_free(Client *client);             /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+int64_t client_send(Client *client, json_t *command); /* takes command; returns the id that replies carry */
+int client_fd(const Client *client);                  /* readable while there is a message */
+
+/* The next message, or NULL: a reply, {status: ...}, {event: ...}, or {closed: true} as the last. */
+json_t *client_take(Client *client);
+#endif

@@ -1,0 +1,48 @@
+#include "engine/request.h"
+
+#include "config/names.h"
+#include "model/text.h"
+
+Request *request_new(json_t *command, Stop *stop, ReplyFunc reply, void *data)
+{
+    Request *request = g_new(Request, 1);
+    *request = (Request){ json_incref(command), stop ? stop_ref(stop) : stop_new(), reply, data };
+    return request;
+}
+
+void request_progress(Request *request, const char *entity, int64_t done, int64_t total)
+{
+    request->reply(json_pack("{s{so sI sI}}", "progress", "entity", text_to_json(entity), "done",
+                             (json_int_t)done, "total", (json_int_t)total),
+                   request->data);
+}
+
+static void answer(Request *request, json_t *message)
+{
+    request->reply(message, request->data);
+    json_decref(request->command);
+    stop_unref(request->stop);
+    g_free(request);
+}
+
+void request_succeed(Request *request, json_t *result)
+{
+    answer(request, json_pack("{sb so}", "ok", true, "result", result ? result : json_object()));
+}
+
+void request_fail(Request *request, Finding *finding)
+{
+    answer(request, json_pack("{sb so}", "ok", false, "finding", finding_to_json(finding)));
+    finding_free(finding);
+}
+
+bool command_chooses(const json_t *command, const char *schema, const char *table, const char *target)
+{
+    const json_t *patterns = json_object_get(command, "entities");
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        const char *pattern = json_string_value(json_array_get(patterns, i));
+        if (pattern && (table_name_matches(pattern, schema, table) || g_strcmp0(pattern, target) == 0))
+            return true;
+    }
+    return json_array_size(patterns) == 0;
+}

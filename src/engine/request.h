@@ -1,0 +1,25 @@
+/* A command on its way to an answer. Any thread may report on it; exactly one answer ends it. */
+#ifndef CTSYNC_ENGINE_REQUEST_H
+#define CTSYNC_ENGINE_REQUEST_H
+#include "model/stop.h"
+
+/* Gets {progress: ...} any number of times, then {ok: true, result: ...} or {ok: false, finding: ...}.
+ * It owns the message, runs on the reporting thread, and must not block. */
+typedef void (*ReplyFunc)(json_t *message, void *data);
+
+typedef struct {
+    json_t *command; /* {command: NAME, ...} */
+    Stop *stop;      /* raised when nobody waits for the answer any more */
+    ReplyFunc reply;
+    void *data;
+} Request;
+
+Request *request_new(json_t *command, Stop *stop, ReplyFunc reply, void *data); /* refs command and stop */
+void request_progress(Request *request, const char *entity, int64_t done, int64_t total);
+void request_succeed(Request *request, json_t *result); /* takes both; result may be NULL */
+void request_fail(Request *request, Finding *finding);  /* takes both */
+
+/* Whether the command's `entities` choose this one, by its name, its target table or a pattern.
+ * An absent or empty list chooses all. */
+bool command_chooses(const json_t *command, const char *schema, const char *table, const char *target);
+#endif

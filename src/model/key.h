@@ -1,0 +1,18 @@
+/* The key of a row of a mapping, for keeping, showing and typing. */
+#ifndef CTSYNC_MODEL_KEY_H
+#define CTSYNC_MODEL_KEY_H
+#include "model/mapping.h"
+
+/* Appends bytes that are equal exactly when two keys are spelled alike, whichever server they came from.
+ * They are stored, and do not depend on the fields outside the key. */
+void key_pack(const Mapping *mapping, const Rows *rows, size_t row, GByteArray *into);
+GBytes *key_bytes(const Mapping *mapping, const Rows *rows, size_t row);
+
+/* Appends a row of keys; false if the bytes are no key of this mapping. */
+bool key_unpack(const Mapping *mapping, const void *packed, size_t length, Rows *into);
+
+char *key_text(const Mapping *mapping, const Rows *rows, size_t row); /* for people: id=7, line=2 */
+
+/* Appends a row of keys from one typed value per key column. */
+bool key_parse(const Mapping *mapping, const char *const *values, Rows *into, Finding **why);
+#endif

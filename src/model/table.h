@@ -1,0 +1,48 @@
+/* A source table or view as the reading login sees it. Shared between threads once it is built. */
+#ifndef CTSYNC_MODEL_TABLE_H
+#define CTSYNC_MODEL_TABLE_H
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    char *name;
+    int id;
+    char *type_name; /* the system type behind any alias, in lower case */
+    int max_length, precision, scale;
+    char *collation;
+    int code_page;
+    bool nullable, identity, computed, encrypted;
+    bool masked;   /* this login gets fake values */
+    bool has_mask; /* whoever reads it */
+    bool readable; /* this login may SELECT it */
+} Column;
+
+typedef struct {
+    char *name;
+    bool primary, unique, filtered, disabled;
+    GPtrArray *columns; /* Column, borrowed, in key order */
+} Index;
+
+typedef struct {
+    char *schema, *name;
+    int64_t object_id;
+    bool is_view;
+    bool tracked, tracks_columns;
+    bool can_view_changes, can_alter;
+    char *policy;       /* an enabled row-level security filter that this login can see, or NULL */
+    char *untrackable;  /* such as "memory-optimized", or NULL */
+    int64_t rows;       /* approximate; -1 when unknown */
+    int64_t modified;   /* as in TableMark */
+    GPtrArray *columns; /* Column, in table order */
+    GPtrArray *indexes; /* Index */
+} Table;
+
+Table *table_new(const char *schema, const char *name);
+Table *table_ref(Table *table);
+void table_unref(Table *table); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_unref)
+
+const Index *table_primary_key(const Table *table); /* NULL without one */
+char *column_type_text(const Column *column);       /* such as nvarchar(40) */
+#endif

@@ -1,0 +1,36 @@
+/* Rows of a key range, and rows by key. Only SQL Server orders or compares keys; the row filter applies. */
+#ifndef CTSYNC_SOURCE_READING_H
+#define CTSYNC_SOURCE_READING_H
+#include "model/mapping.h"
+#include "source/connection.h"
+
+#define SOURCE_BATCH_BYTES (512 * 1024)
+
+typedef struct {
+    GBytes *after; /* a packed key; NULL starts at the first row */
+    GBytes *up_to; /* included; NULL is open-ended */
+    int64_t limit; /* rows; 0 is no limit */
+} KeyRange;
+
+/* Streams the range in key order, in batches. */
+bool source_read_range(Source *source, const Mapping *mapping, const KeyRange *range, RowsFunc on_batch,
+                       void *data, Finding **why);
+
+/* The key that lies range->limit rows into the range, or NULL if the range is shorter. */
+bool source_find_boundary(Source *source, const Mapping *mapping, const KeyRange *range, GBytes **boundary,
+                          Finding **why);
+
+/* Streams the rows that the source finds for these keys, in its own spelling and in any order. */
+bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, RowsFunc on_batch, void *data,
+                      Finding **why);
+
+/* Sets changed[i] for each key that has a change above the version. */
+bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *keys, int64_t since,
+                         bool *changed, Finding **why);
+
+/* How many rows the table has that this login cannot see, judged by the catalog's row count. It scans. */
+bool source_count_hidden_rows(Source *source, const Mapping *mapping, int64_t *hidden, Finding **why);
+
+/* A logical key that is NULL or stands in two rows, as a row of keys; no row when the key is sound. */
+Rows *source_find_bad_key(Source *source, const Mapping *mapping, Finding **why);
+#endif
