@@ -34,7 +34,7 @@ typedef struct {
 } Finding;
 
 /* An error with REMEDY_FIX. */
-Finding *finding_new(const char *id, const char *cause, ...) G_GNUC_PRINTF(2, 3) G_GNUC_RETURNS_NONNULL;
+Finding *finding_new(const char *id, const char *cause, ...) G_GNUC_PRINTF(2, 3);
 Finding *finding_copy(const Finding *finding); /* accepts NULL */
 void finding_free(Finding *finding);           /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)

@@ -21,7 +21,7 @@ typedef struct {
     size_t length;
 } Cell;
 
-Rows *rows_new(size_t width) G_GNUC_RETURNS_NONNULL;
+Rows *rows_new(size_t width);
 void rows_free(Rows *rows); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
 
