@@ -1,0 +1,25 @@
+/* What the subcommands print. No control character reaches the terminal raw. */
+#ifndef CTSYNC_CLI_OUTPUT_H
+#define CTSYNC_CLI_OUTPUT_H
+#include "config/config.h"
+#include "model/finding.h"
+
+#include <stdio.h>
+
+enum { EXIT_WELL = 0, EXIT_ATTENTION = 1, EXIT_USAGE = 2 };
+
+/* Prints the text and a line break, in the terminal's character set. Line breaks in the text are kept. */
+void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void print_json(const json_t *json); /* on standard output */
+
+/* Severity, entity, cause, evidence, advice and fix. A fix that is a command gets `ctsync -c FILE` first. */
+void print_finding(FILE *stream, const Config *config, const Finding *finding);
+
+/* Prints the finding on standard error. Returns EXIT_USAGE for wrong usage or configuration,
+ * otherwise EXIT_ATTENTION. */
+int report_failure(const Config *config, const Finding *finding);
+
+/* Prints "ctsync: " and the sentence on standard error. Returns EXIT_USAGE. */
+int usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+#endif
