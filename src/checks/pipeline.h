@@ -9,7 +9,16 @@ GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */
 GPtrArray *check_pipeline(const Config *config, Stop *stop);
 
-/* Retention, versions, side tables and ctsync's own sessions. */
+/* Retention, versions, side tables and ctsync's own sessions. What the login may not see is null, and
+ * `unknown` has the grant that it would take.
+ * { retention_minutes, auto_cleanup, snapshot_isolation, version,
+ *   commit_table: {rows, bytes},
+ *   tables: [{name, min_valid_version, begin_version, cleanup_version, side_rows, side_bytes}],
+ *   sessions: [{spid, program, status, statement, blocked_by, blocking, transaction_seconds}],
+ *   unknown: [{what, grant}],
+ *   findings: [finding] }
+ * `blocked_by` is a SPID or 0, `blocking` counts the sessions that wait for this one, and `what` is a
+ * translated sentence. `sessions` is empty when they cannot be seen: activity_report has this process's. */
 json_t *source_health(const Config *config, Stop *stop, Finding **why);
 
 /* Runs a fix of the kind FIX_ON_SOURCE or FIX_ON_TARGET, as the pipeline's login when user is NULL.

@@ -1,0 +1,37 @@
+/* Runs the fixes of findings, or writes them as a script. */
+#ifndef CTSYNC_CHECKS_FIXES_H
+#define CTSYNC_CHECKS_FIXES_H
+#include "source/connection.h"
+#include "target/connection.h"
+
+/* Whether Apply runs this finding's fix. Any other fix is a proposal that someone has to weigh, such as a
+ * new primary key: apply_findings skips it, a script has it as a comment, and apply_fix runs it. */
+bool finding_is_step(const Finding *finding);
+size_t findings_count_steps(const GPtrArray *findings);
+
+typedef struct {
+    const Finding *step;    /* about to run; NULL at the end */
+    const Finding *blocked; /* why it failed the last time, when this is another try; else NULL */
+    size_t done, total;
+} FixProgress;
+
+typedef struct {
+    Source *source;       /* runs the steps of the kind FIX_ON_SOURCE; NULL skips them */
+    Target *target;       /* likewise for FIX_ON_TARGET */
+    const char *password; /* of the login or user that a step creates */
+    Stop *stop;
+    void (*on_progress)(const FixProgress *progress, void *data); /* may be NULL; on the calling thread */
+    void *data;
+} FixRun;
+
+/* Runs the steps in order, each under a short lock timeout. A blocked table is tried again after the rest.
+ * Returns a finding for each step that failed, such as "table-blocked" or "alter-table-denied". */
+GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings);
+
+/* A commented script of the findings that have a fix of this kind, for sqlcmd and SSMS or for mysql.
+ * It can be run again safely, and holds no password. */
+char *script_render(const Config *config, const GPtrArray *findings, FixKind kind);
+
+/* Text as SQL comment lines that neither a server nor sqlcmd acts on. */
+void script_append_comment(GString *script, const char *text);
+#endif
