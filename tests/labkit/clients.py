@@ -1,0 +1,140 @@
+"""Small autocommit clients for both sides. They share no code with ctsync."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pymysql
+import pytds
+
+from .errors import LabError
+
+Row = tuple[Any, ...]
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+SourceError = pytds.Error
+TargetError = pymysql.Error
+TIMEOUT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Account:
+    host: str
+    port: int
+    user: str
+    password: str = field(repr=False)
+
+
+def bracket(name: str) -> str:
+    return "[" + name.replace("]", "]]") + "]"
+
+
+def backtick(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def literal(text: str) -> str:
+    """A T-SQL Unicode string."""
+    return "N'" + text.replace("'", "''") + "'"
+
+
+class Client:
+    """Parameters are written %s; without parameters, a percent sign is ordinary text."""
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+        self.cursor = connection.cursor()
+
+    def results(self, sql: str, parameters: Parameters = None) -> list[list[Row]]:
+        """Runs a batch to its end, so that a late error is raised, and returns every result set."""
+        self.cursor.execute(sql, parameters)
+        sets = []
+        read = None
+        while True:
+            # After a bare row count, python3-tds still shows the description of the result before it.
+            if self.cursor.description and self.cursor.description is not read:
+                read = self.cursor.description
+                sets.append([tuple(row) for row in self.cursor.fetchall()])
+            if not self.cursor.nextset():
+                return sets
+
+    def execute(self, sql: str, parameters: Parameters = None) -> None:
+        self.results(sql, parameters)
+
+    def query(self, sql: str, parameters: Parameters = None) -> list[Row]:
+        """The rows of the last result set."""
+        sets = self.results(sql, parameters)
+        return sets[-1] if sets else []
+
+    def column(self, sql: str, parameters: Parameters = None) -> list[Any]:
+        return [row[0] for row in self.query(sql, parameters)]
+
+    def value(self, sql: str, parameters: Parameters = None) -> Any:
+        ((only,),) = self.query(sql, parameters)
+        return only
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Source(Client):
+    def __init__(self, account: Account, database: str | None = None, **options: Any) -> None:
+        defaults = {"autocommit": True, "timeout": TIMEOUT_SECONDS, "appname": "lab", "blocksize": 32767}
+        super().__init__(
+            pytds.connect(
+                account.host,
+                database,
+                account.user,
+                account.password,
+                port=account.port,
+                disable_connect_retry=True,
+                **defaults | options,
+            )
+        )
+        self.execute("SET TEXTSIZE 2147483647")
+
+    def drop_database(self, name: str) -> None:
+        if self.value(f"SELECT DB_ID({literal(name)})") is not None:
+            self.execute(f"ALTER DATABASE {bracket(name)} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
+            self.execute(f"DROP DATABASE {bracket(name)}")
+
+
+class Target(Client):
+    def __init__(self, account: Account, database: str | None = None, **options: Any) -> None:
+        defaults: dict[str, Any] = {"autocommit": True, "charset": "utf8mb4", "read_timeout": TIMEOUT_SECONDS}
+        super().__init__(
+            pymysql.connect(
+                host=account.host,
+                port=account.port,
+                user=account.user,
+                password=account.password,
+                database=database,
+                **defaults | options,
+            )
+        )
+
+    @property
+    def is_mariadb(self) -> bool:
+        return "MariaDB" in self.connection.get_server_info()
+
+    def close(self) -> None:
+        if self.connection.open:
+            super().close()
+
+
+def account_from(env: Mapping[str, str], side: str) -> Account | None:
+    """The administrator that SOURCE_* or TARGET_* describe, or None if none of the four is set."""
+    keys = [f"{side}_{key}" for key in ("HOST", "PORT", "ADMIN_USER", "ADMIN_PASSWORD")]
+    if not any(env.get(key) for key in keys):
+        return None
+    if missing := [key for key in keys if key not in env]:
+        raise LabError(f"To use a server of your own, also set {', '.join(missing)}.")
+    host, port, user, password = (env[key] for key in keys)
+    if not port.isdecimal():
+        raise LabError(f"{side}_PORT must be a number, not '{port}'.")
+    return Account(host, int(port), user, password)

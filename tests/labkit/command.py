@@ -1,0 +1,80 @@
+"""The command line of tests/lab."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from . import workload
+from .errors import LabError
+from .lab import Lab
+
+ENVIRONMENT = """\
+environment:
+  LAB_MYSQLD          the target's server program (default: mariadbd)
+  LAB_MYSQLD_OPTIONS  further options for it
+  SOURCE_HOST, SOURCE_PORT, SOURCE_ADMIN_USER, SOURCE_ADMIN_PASSWORD
+                      use this SQL Server instead of the simulator; likewise TARGET_*
+"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tests/lab", epilog=ENVIRONMENT, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose)
+        added.add_argument("folder", metavar="DIR", type=Path)
+        return added
+
+    command("up", "start both servers and write DIR/env").add_argument(
+        "--no-demo", action="store_true", help="leave out the demo database"
+    )
+    command("down", "stop the servers")
+    command("workload", "keep changing the demo database").add_argument(
+        "--seconds", type=float, help="stop after this long (default: on a signal)"
+    )
+    command("source", "run the T-SQL on standard input in the demo database")
+    command("target", "run the SQL on standard input, a statement a line, in the demo database")
+    return parser
+
+
+def _print_rows(rows: list[tuple[object, ...]]) -> None:
+    for row in rows:
+        print(*row, sep="\t")
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    if arguments.command == "up":
+        Lab.up(arguments.folder, demo=not arguments.no_demo)
+        return
+    lab = Lab(arguments.folder)
+    if arguments.command == "down":
+        lab.down()
+    elif arguments.command == "workload":
+        with lab.source("demo") as source:
+            workload.run(source, arguments.seconds)
+    elif arguments.command == "source":
+        with lab.source("demo") as source:
+            _print_rows(source.query(sys.stdin.read()))
+    else:
+        with lab.target("demo") as target:
+            for line in filter(str.strip, sys.stdin):
+                _print_rows(target.query(line))
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    # Unwinding, rather than dying, lets an interrupted start clean up.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        _run(arguments)
+    except (LabError, OSError) as error:
+        print(f"lab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
