@@ -1,0 +1,52 @@
+"""Fixtures for every suite. Each pytest-xdist worker has a lab of its own."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.labs import running_lab  # noqa: E402
+from harness.pipeline import Pipeline  # noqa: E402
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("simulator") and os.environ.get("SOURCE_HOST"):
+        pytest.skip("needs the simulator, and SOURCE_HOST names a real SQL Server")
+    if item.get_closest_marker("own_target") and os.environ.get("TARGET_HOST"):
+        pytest.skip("disturbs the target server, and TARGET_HOST names one that is not the lab's")
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    with running_lab(tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture
+def make_pipeline(lab, request):
+    """Makes pipelines from the arguments of Pipeline.create."""
+
+    def make(**options):
+        pipeline = Pipeline(lab)
+        request.addfinalizer(pipeline.close)
+        pipeline.create(**options)
+        return pipeline
+
+    return make
+
+
+@pytest.fixture
+def pipeline(make_pipeline, request):
+    """Takes its options from @pytest.mark.pipeline(...), or from an indirect parameter."""
+    options = {}
+    for marker in reversed(list(request.node.iter_markers("pipeline"))):
+        options |= marker.kwargs
+    return make_pipeline(**options | getattr(request, "param", {}))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if report.failed and call.when == "call" and "pipeline" in item.funcargs:
+        report.sections.append(("what ctsync printed", item.funcargs["pipeline"].sandbox.transcript()))

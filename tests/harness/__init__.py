@@ -1,0 +1,1 @@
+"""Drives the ctsync binary against the lab, as a user would."""

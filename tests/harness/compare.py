@@ -1,0 +1,112 @@
+"""Compares a source table with its replica, through python3-tds and PyMySQL.
+
+It sees the visible columns, to the microsecond. What goes into companion columns is for a test to check.
+"""
+
+import datetime
+import re
+from collections import Counter
+
+from labkit.clients import TargetError, backtick, bracket, literal
+
+SHOWN = 5
+NO_SUCH_TABLE, NO_SUCH_COLUMN, DEFINITION_CHANGED = 1146, 1054, 1412
+WITHOUT_ONE_FORM = {"sql_variant", "geometry", "geography"}
+
+
+def split_name(table):
+    """The schema and the table of a T-SQL name."""
+    parts = [
+        quoted.replace("]]", "]") or plain
+        for quoted, plain in re.findall(r"\[((?:[^]]|]])+)]|([^.]+)", table)
+    ]
+    return ("dbo", *parts)[-2:]
+
+
+def default_target(table):
+    schema, name = split_name(table)
+    return name if schema == "dbo" else f"{schema}_{name}"
+
+
+def _same(value):
+    return value
+
+
+def _utc(moment):
+    return moment.astimezone(datetime.UTC).replace(tzinfo=None)
+
+
+def _since_midnight(time):
+    return datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min
+
+
+def _unpadded(text):
+    return text.rstrip(" ")
+
+
+def _guid(value):
+    return value.hex() if isinstance(value, bytes) else str(value).replace("-", "").lower()
+
+
+# By source type: what makes the source's value, and the target's, comparable.
+NORMAL_FORMS = {
+    "char": (_unpadded, _unpadded),
+    "nchar": (_unpadded, _unpadded),
+    "time": (_since_midnight, _same),
+    "datetimeoffset": (_utc, _same),
+    "uniqueidentifier": (_guid, _guid),
+}
+
+
+def _columns(source, table, exclude):
+    columns = source.query(
+        "SELECT name, COALESCE(TYPE_NAME(CASE WHEN system_type_id = 240 THEN user_type_id "
+        f"ELSE system_type_id END), '') FROM sys.columns WHERE object_id = OBJECT_ID({literal(table)}) "
+        "ORDER BY column_id"
+    )
+    columns = [(name, type_) for name, type_ in columns if name not in exclude]
+    if not columns:
+        raise LookupError(f"The source has no table {table}.")
+    if undecided := [name for name, type_ in columns if type_ in WITHOUT_ONE_FORM]:
+        raise LookupError(f"Exclude {undecided}, and check their values in the test.")
+    return columns
+
+
+def _rows(client, fields, table, forms):
+    return Counter(
+        tuple(None if value is None else form(value) for form, value in zip(forms, row, strict=True))
+        for row in client.query(f"SELECT {', '.join(fields)} FROM {table}")
+    )
+
+
+def _sample(rows):
+    return f"{rows.total()} rows" + "".join(f"\n    {row!r:.400}" for row in list(rows)[:SHOWN])
+
+
+def assert_tables_equal(source, table, target, target_table, exclude=(), renamed=None):
+    """Returns the number of rows."""
+    __tracebackhide__ = True
+    columns = _columns(source, table, exclude)
+    forms = [NORMAL_FORMS.get(type_, (_same, _same)) for _, type_ in columns]
+    source_fields = [
+        bracket(name) + (".ToString()" if type_ == "hierarchyid" else "") for name, type_ in columns
+    ]
+    # MySQL prints only six digits of a FLOAT.
+    target_fields = [
+        backtick((renamed or {}).get(name, name)) + (" * 1e0" if type_ == "real" else "")
+        for name, type_ in columns
+    ]
+    expected = _rows(source, source_fields, table, [form for form, _ in forms])
+    try:
+        actual = _rows(target, target_fields, backtick(target_table), [form for _, form in forms])
+    except TargetError as error:
+        if error.args[0] in (NO_SUCH_TABLE, NO_SUCH_COLUMN, DEFINITION_CHANGED):
+            raise AssertionError(f"{table} has no matching replica: {error}") from None
+        raise
+    if actual != expected:
+        raise AssertionError(
+            f"{table} differs from {target_table}, in {[name for name, _ in columns]}\n"
+            f"  only in the source: {_sample(expected - actual)}\n"
+            f"  only in the target: {_sample(actual - expected)}"
+        )
+    return expected.total()
