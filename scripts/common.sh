@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it: where things are.
+# shellcheck disable=SC2034
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ctsync
+mysqld=$cache/mysql-8.4/bin/mysqld
+ruff=$cache/ruff/bin/ruff
+# Debian's python3-* packages load only in Debian's interpreter.
+python=/usr/bin/python3
+jobs=$(nproc)
+
+in_ci() {
+    [ "${CI:-}" = true ]
+}
+
+heading() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
