@@ -82,6 +82,7 @@ class Mysqld:
         accounts.write_text(
             "DROP USER IF EXISTS root@'127.0.0.1', root@'::1';\n"
             f"ALTER USER root@localhost IDENTIFIED BY '{password}';\n"
+            f"ALTER USER IF EXISTS root@'{socket.gethostname()}' IDENTIFIED BY '{password}';\n"
             f"CREATE USER root@'%' IDENTIFIED BY '{password}';\n"
             "GRANT ALL ON *.* TO root@'%' WITH GRANT OPTION;\n"
         )

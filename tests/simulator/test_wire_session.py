@@ -89,6 +89,7 @@ def test_old_tls_is_refused_by_a_client_that_wants_1_2(scripted):
     with pytest.raises(Exception, match="protocol"):
         scripted.connect(port, cafile=str(scripted.folder / "ca.pem"), validate_host=False)
     assert scripted.control.logins(port) == []
+    assert scripted.tsql("one", port=port, encryption="require", enable_tls_v1="yes").stdout == "1\n"
 
 
 def test_redirect(scripted):
