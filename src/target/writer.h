@@ -27,7 +27,8 @@ bool writer_delete(Writer *writer, const Rows *keys, Finding **why);
 /* Whether rows wait for others to give up a unique value, so that the transaction must not commit yet. */
 bool writer_holds_back(const Writer *writer);
 
-/* Writes the rows that were held back. Call it before every commit. */
+/* Writes the rows that were held back. Call it before every commit, and before a key that was written
+ * is written or deleted again. */
 bool writer_finish(Writer *writer, Finding **why);
 
 /* Appends the table's keys that the source might call equal to a key of these rows, but that are not

@@ -1,0 +1,88 @@
+#include "target/reader.h"
+
+#include "model/quote.h"
+#include "target/encoding.h"
+
+/* A key must come back spelled as the mapping spells it, also from a column with more decimals. */
+static bool needs_cast(const Slot *slot, const Field *field)
+{
+    static const char *const castable[] = { "DECIMAL", "DATE", "TIME(" };
+    for (size_t i = 0; field && field->of_key && i < G_N_ELEMENTS(castable); i++)
+        if (g_str_has_prefix(field->type, castable[i]))
+            return !slot_has_type_of(slot, field);
+    return false;
+}
+
+static void append_value(GString *sql, const Slot *slot, const Field *field)
+{
+    if (slot_is(slot, "float")) /* which would print six digits */
+        mysql_append(sql, "CAST({} AS DOUBLE)", slot->name);
+    else if (slot_is(slot, "bit"))
+        mysql_append(sql, "{} + 0", slot->name);
+    else if (needs_cast(slot, field))
+        mysql_append(sql, "CAST({} AS {r})", slot->name, field->type);
+    else
+        mysql_append(sql, "{}", slot->name);
+}
+
+/* Ends where a condition can follow. */
+static GString *begin_select(const Binding *binding, ReadSet set, bool by_key)
+{
+    GString *sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < binding->fields + (set == READ_EXTRAS ? binding->extras : 0); i++) {
+        const Field *field = i < binding->fields ? mapping_field(binding->mapping, i) : NULL;
+        g_string_append(sql, i ? ", " : "");
+        if (field && !field->of_key && set != READ_ROWS)
+            g_string_append(sql, "NULL");
+        else
+            append_value(sql, &binding->slots[i], field);
+    }
+    mysql_append(sql, by_key ? " FROM {r} WHERE " : " FROM {} WHERE ",
+                 by_key ? binding->by_key : binding->table->name);
+    if (binding->mapping->soft_delete && set != READ_EXTRAS)
+        mysql_append(sql, "{} IS NULL AND ", binding->mapping->soft_delete);
+    return sql;
+}
+
+bool reader_scan(Target *target, const Binding *binding, RowsFunc on_batch, void *data, Finding **why)
+{
+    g_autoptr(GString) sql = g_string_append(begin_select(binding, READ_ROWS, false), "TRUE");
+    return target_stream(target, sql->str, on_batch, data, why);
+}
+
+static bool fetch_matching(Target *target, const Binding *binding, GString *sql, const size_t *matched,
+                           size_t count, const Rows *keys, RowsFunc on_batch, void *data, Finding **why)
+{
+    size_t head = sql->len;
+    for (size_t row = 0; row < rows_count(keys);) {
+        g_string_truncate(sql, head);
+        row = encode_match(sql, binding->slots, matched, count, keys, row, target_info(target)->max_packet);
+        if (!target_stream(target, sql->str, on_batch, data, why))
+            return false;
+    }
+    return true;
+}
+
+bool reader_fetch(Target *target, const Binding *binding, ReadSet set, const Rows *keys, RowsFunc on_batch,
+                  void *data, Finding **why)
+{
+    g_autoptr(GString) sql = begin_select(binding, set, true);
+    return fetch_matching(target, binding, sql, &g_array_index(binding->primary, size_t, 0),
+                          binding->primary->len, keys, on_batch, data, why);
+}
+
+bool reader_fetch_alike(Target *target, const Binding *binding, const Rows *keys, RowsFunc on_batch,
+                        void *data, Finding **why)
+{
+    g_autoptr(GString) sql = begin_select(binding, READ_KEYS, false);
+    size_t fold = binding->mapping->fold_field;
+    return fetch_matching(target, binding, sql, &fold, 1, keys, on_batch, data, why);
+}
+
+bool reader_collect(Rows *batch, void *rows, G_GNUC_UNUSED Finding **why)
+{
+    for (size_t row = 0; row < rows_count(batch); row++)
+        rows_add_row(rows, batch, row);
+    rows_free(batch);
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "target/writer.h"
+
+#include "model/key.h"
+#include "model/quote.h"
+#include "model/spool.h"
+#include "target/encoding.h"
+#include "target/inserter.h"
+#include "target/loader.h"
+#include "target/reader.h"
+
+enum {
+    SMALLEST_LOAD_BYTES = 8 * 1024, /* below this, a load's extra round trip costs more than it saves */
+    HELD_BACK_MEMORY = 2 * 1024 * 1024,
+};
+
+struct Writer {
+    Target *target;
+    Binding *binding;
+    WriterOptions options;
+    Inserter *inserter;
+    Loader *loader;   /* NULL when there is no loading, or no more */
+    Spool *held_back; /* NULL while no row waits */
+};
+
+/* An upsert that meets a second unique index overwrites the wrong row, so such a table's rows are deleted
+ * and inserted again. */
+static bool reinserts(const Writer *writer)
+{
+    return writer->binding->uniques->len > 0;
+}
+
+Writer *writer_new(Target *target, const Mapping *mapping, const TargetTable *table, WriterOptions options)
+{
+    Writer *writer = g_new(Writer, 1);
+    Binding *binding = binding_new(mapping, table);
+    *writer = (Writer){ .target = target, .binding = binding, .options = options };
+    size_t columns = binding->fields + (reinserts(writer) ? binding->extras : 0);
+    writer->inserter = inserter_new(target, binding, columns, options.batch_rows);
+    if (options.method == WRITE_BULK)
+        writer->loader = loader_new(target, binding, !options.mostly_new, options.batch_rows);
+    return writer;
+}
+
+void writer_free(Writer *writer)
+{
+    if (!writer)
+        return;
+    spool_free(writer->held_back);
+    loader_free(writer->loader);
+    inserter_free(writer->inserter);
+    binding_free(writer->binding);
+    g_free(writer);
+}
+
+/* Runs a statement that ends in a condition on the keys. */
+static bool run_for_keys(Writer *writer, const char *head, const Rows *keys, Finding **why)
+{
+    const Binding *binding = writer->binding;
+    g_autofree char *shown = g_strconcat(head, "...", NULL);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (size_t row = 0; row < rows_count(keys);) {
+        g_string_assign(sql, head);
+        row = encode_match(sql, binding->slots, &g_array_index(binding->primary, size_t, 0),
+                           binding->primary->len, keys, row, target_info(writer->target)->max_packet);
+        TargetStatement statement = { .sql = sql->str, .length = sql->len, .shown = shown };
+        if (!target_run(writer->target, &statement, why))
+            return false;
+    }
+    return true;
+}
+
+static bool remove_rows(Writer *writer, const Rows *keys, Finding **why)
+{
+    /* Only this form of DELETE takes an index hint. */
+    g_autofree char *head =
+        mysql_format("DELETE {} FROM {r} WHERE ", writer->binding->table->name, writer->binding->by_key);
+    return run_for_keys(writer, head, keys, why);
+}
+
+bool writer_delete(Writer *writer, const Rows *keys, Finding **why)
+{
+    const char *marker = writer->binding->mapping->soft_delete;
+    if (!marker)
+        return remove_rows(writer, keys, why);
+    g_autofree char *head = mysql_format("UPDATE {r} SET {} = UTC_TIMESTAMP(6) WHERE {} IS NULL AND ",
+                                         writer->binding->by_key, marker, marker);
+    return run_for_keys(writer, head, keys, why);
+}
+
+/* Maps each packed key to its row number plus one. */
+static GHashTable *index_keys(const Mapping *mapping, const Rows *rows)
+{
+    GHashTable *index =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    for (size_t row = 0; row < rows_count(rows); row++)
+        g_hash_table_insert(index, key_bytes(mapping, rows, row), GSIZE_TO_POINTER(row + 1));
+    return index;
+}
+
+static size_t look_up(GHashTable *index, const Mapping *mapping, const Rows *rows, size_t row)
+{
+    g_autoptr(GBytes) key = key_bytes(mapping, rows, row);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(index, key));
+}
+
+/* The rows in the form that the inserter takes for a table with extra columns. */
+static Rows *add_present_extras(Writer *writer, const Rows *rows, Finding **why)
+{
+    const Binding *binding = writer->binding;
+    size_t columns = binding->fields + binding->extras;
+    g_autoptr(Rows) present = rows_new(columns);
+    if (!reader_fetch(writer->target, binding, READ_EXTRAS, rows, reader_collect, present, why))
+        return NULL;
+    g_autoptr(GHashTable) index = index_keys(binding->mapping, present);
+    Rows *whole = rows_new(columns + 1);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        size_t found = look_up(index, binding->mapping, rows, row);
+        rows_add_row(whole, rows, row);
+        for (size_t i = binding->fields; i < columns; i++) {
+            Cell cell = found ? rows_cell(present, found - 1, i) : (Cell){ NULL, 0 };
+            rows_add(whole, cell.data, cell.length);
+        }
+        rows_add_text(whole, found ? "" : NULL);
+    }
+    return whole;
+}
+
+static bool reinsert(Writer *writer, const Rows *rows, Finding **why)
+{
+    g_autoptr(Rows) with_extras = NULL;
+    if (writer->binding->extras > 0 && !(rows = with_extras = add_present_extras(writer, rows, why)))
+        return false;
+    g_autoptr(Rows) refused = rows_new(rows->width);
+    if (!remove_rows(writer, rows, why) || !inserter_insert(writer->inserter, rows, refused, why))
+        return false;
+    if (rows_count(refused) == 0)
+        return true;
+    if (!writer->held_back)
+        writer->held_back = spool_new(HELD_BACK_MEMORY);
+    return spool_push(writer->held_back, 0, g_steal_pointer(&refused), why);
+}
+
+static Rows *keep_existing(Writer *writer, const Rows *rows, Finding **why)
+{
+    const Mapping *mapping = writer->binding->mapping;
+    g_autoptr(Rows) present = rows_new(rows->width);
+    if (!reader_fetch(writer->target, writer->binding, READ_KEYS, rows, reader_collect, present, why))
+        return NULL;
+    g_autoptr(GHashTable) index = index_keys(mapping, present);
+    Rows *kept = rows_new(rows->width);
+    for (size_t row = 0; row < rows_count(rows); row++)
+        if (look_up(index, mapping, rows, row))
+            rows_add_row(kept, rows, row);
+    return kept;
+}
+
+bool writer_write(Writer *writer, const Rows *rows, Finding **why)
+{
+    g_autoptr(Rows) existing = NULL;
+    if (writer->options.only_existing && !(rows = existing = keep_existing(writer, rows, why)))
+        return false;
+    if (reinserts(writer))
+        return reinsert(writer, rows, why);
+
+    size_t loaded = 0;
+    if (writer->loader && rows->length >= SMALLEST_LOAD_BYTES) {
+        if (!loader_load(writer->loader, rows, &loaded, why))
+            return false;
+        if (loaded == rows_count(rows))
+            return true;
+        g_clear_pointer(&writer->loader, loader_free);
+    }
+    return inserter_upsert(writer->inserter, rows, loaded, why);
+}
+
+bool writer_holds_back(const Writer *writer)
+{
+    return writer->held_back != NULL;
+}
+
+bool writer_finish(Writer *writer, Finding **why)
+{
+    if (writer->held_back)
+        spool_close(writer->held_back);
+    while (writer->held_back) {
+        g_autoptr(Rows) rows = NULL;
+        int tag = 0;
+        if (!spool_take(writer->held_back, &tag, &rows, why))
+            return false;
+        if (!rows)
+            g_clear_pointer(&writer->held_back, spool_free);
+        else if (!inserter_insert(writer->inserter, rows, NULL, why))
+            return false;
+    }
+    return true;
+}
+
+bool writer_find_twins(Writer *writer, const Rows *rows, Rows *suspects, Finding **why)
+{
+    const Mapping *mapping = writer->binding->mapping;
+    if (mapping->fold_field < 0)
+        return true;
+    g_autoptr(Rows) alike = rows_new(rows->width);
+    if (!reader_fetch_alike(writer->target, writer->binding, rows, reader_collect, alike, why))
+        return false;
+    g_autoptr(GHashTable) seen = index_keys(mapping, rows);
+    for (size_t row = 0; row < rows_count(alike); row++)
+        if (g_hash_table_insert(seen, key_bytes(mapping, alike, row), NULL))
+            rows_add_row(suspects, alike, row);
+    return true;
+}
