@@ -8,6 +8,7 @@
 typedef struct Client Client;
 
 Client *client_connect(const Config *config); /* NULL when the pipeline does not run here */
+Client *client_new(int socket);               /* takes a connected socket */
 void client_free(Client *client);             /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 

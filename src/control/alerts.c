@@ -1,0 +1,95 @@
+#include "control/alerts.h"
+
+#include "model/text.h"
+
+#include <glib/gi18n.h>
+
+static void note_cause(json_t *causes, const char *event, const char *id, const char *text, json_t *finding,
+                       const json_t *entity)
+{
+    if (!json_object_get(causes, id))
+        json_object_set_new(causes, id,
+                            json_pack("{ss ss so s[] sO?}", "event", event, "id", id, "text",
+                                      text_to_json(text), "entities", "finding", finding));
+    if (entity)
+        json_array_append(json_object_get(json_object_get(causes, id), "entities"),
+                          json_object_get(entity, "name"));
+}
+
+static void note_finding(json_t *causes, json_t *finding, const json_t *entity)
+{
+    const char *id = member_text(finding, "id"), *cause = member_text(finding, "cause");
+    if (g_strcmp0(member_text(finding, "severity"), "error") == 0)
+        note_cause(causes, "failure", id, cause, finding, entity);
+    else if (g_strcmp0(id, "position-expiring") == 0)
+        note_cause(causes, "expiry", id, cause, finding, entity);
+}
+
+static void note_findings(json_t *causes, const json_t *findings, const json_t *entity)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        note_finding(causes, json_array_get(findings, i), entity);
+}
+
+static void note_entities(json_t *causes, const json_t *entities, int lag_seconds)
+{
+    g_autofree char *limit = text_duration(lag_seconds);
+    g_autofree char *late = g_strdup_printf(_("Replication is more than %s behind."), limit);
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        const json_t *entity = json_array_get(entities, i);
+        note_finding(causes, json_object_get(entity, "finding"), entity);
+        note_findings(causes, json_object_get(entity, "warnings"), entity);
+        /* In the other states lag is expected, or has its own alert. */
+        if (lag_seconds > 0 && g_strcmp0(member_text(entity, "state"), "active") == 0 &&
+            json_number_value(json_object_get(entity, "lag_seconds")) > lag_seconds)
+            note_cause(causes, "lag", "lag", late, NULL, entity);
+    }
+}
+
+static json_t *add_alert(json_t *alerts, const json_t *cause, const json_t *status)
+{
+    json_t *alert = json_deep_copy(cause);
+    json_object_set_new(alert, "pipeline", text_to_json(member_text(status, "pipeline")));
+    json_object_set_new(alert, "time", json_integer(g_get_real_time() / G_USEC_PER_SEC));
+    json_array_append_new(alerts, alert);
+    return alert;
+}
+
+static void add_recovery(json_t *alerts, const json_t *cause, const json_t *status)
+{
+    g_autofree char *text = g_strdup_printf(_("This is over: %s"), member_text(cause, "text"));
+    json_t *alert = add_alert(alerts, cause, status);
+    json_object_set_new(alert, "event", json_string("recovery"));
+    json_object_set_new(alert, "text", text_to_json(text));
+}
+
+json_t *alerts_review(json_t *open, const json_t *status, int lag_seconds)
+{
+    const char *phase = member_text(status, "phase");
+    bool standby = g_strcmp0(phase, "standby") == 0; /* the writer reports on the entities */
+    g_autoptr(json_t) causes = json_object();
+    note_findings(causes, json_object_get(status, "findings"), NULL);
+    if (!standby)
+        note_entities(causes, json_object_get(status, "entities"), lag_seconds);
+
+    json_t *alerts = json_array(), *cause;
+    const char *id;
+    json_object_foreach(causes, id, cause) {
+        if (!json_object_get(open, id))
+            add_alert(alerts, cause, status);
+        json_object_set(open, id, cause);
+    }
+
+    /* Without both servers a cause may be out of sight and yet not over. */
+    if (!standby && g_strcmp0(phase, "replicating") != 0)
+        return alerts;
+    g_autoptr(json_t) reported = json_copy(open);
+    json_object_foreach(reported, id, cause) {
+        if (json_object_get(causes, id) ||
+            (standby && json_array_size(json_object_get(cause, "entities")) > 0))
+            continue;
+        add_recovery(alerts, cause, status);
+        json_object_del(open, id);
+    }
+    return alerts;
+}

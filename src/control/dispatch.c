@@ -1,0 +1,286 @@
+#include "control/dispatch.h"
+
+#include "checks/pipeline.h"
+#include "control/address.h"
+#include "engine/inquiry.h"
+#include "model/activity.h"
+#include "model/text.h"
+
+#include <glib/gi18n.h>
+#include <stdatomic.h>
+
+/* Each opens connections of its own to the servers. */
+enum { MAX_WORKERS = 16 };
+
+struct Dispatcher {
+    Engine *engine;
+    Mailbox *events;
+    GPtrArray *workers;
+};
+
+typedef void (*Handler)(Dispatcher *dispatcher, const Config *config, Request *request);
+
+typedef struct {
+    Dispatcher *dispatcher;
+    Handler handler;
+    Request *request;
+    GThread *thread;
+    atomic_bool done;
+} Worker;
+
+static void submit(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
+{
+    engine_submit(dispatcher->engine, request);
+}
+
+static void status(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
+{
+    request_succeed(request, engine_status(dispatcher->engine));
+}
+
+static void stop(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
+{
+    request_succeed(request, NULL);
+    engine_stop(dispatcher->engine);
+}
+
+static void activity(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config G_GNUC_UNUSED,
+                     Request *request)
+{
+    request_succeed(request, activity_report());
+}
+
+static void verify(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
+{
+    inquire_verify(config, request);
+}
+
+static void row(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
+{
+    inquire_row(config, request);
+}
+
+static void changes(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
+{
+    inquire_changes(config, request);
+}
+
+static void check(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
+{
+    g_autoptr(GPtrArray) findings = check_pipeline(config, request->stop);
+    json_t *list = json_array();
+    for (guint i = 0; i < findings->len; i++)
+        json_array_append_new(list, finding_to_json(findings->pdata[i]));
+    request_succeed(request, json_pack("{so}", "findings", list));
+}
+
+static void health(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
+{
+    Finding *why = NULL;
+    json_t *report = source_health(config, request->stop, &why);
+    if (report)
+        request_succeed(request, report);
+    else
+        request_fail(request, why);
+}
+
+/* The fix has run, whatever the recheck says; the status shows what is still wrong. */
+static void after_recheck(json_t *message, void *request)
+{
+    if (json_object_get(message, "ok"))
+        request_succeed(request, NULL);
+    json_decref(message);
+}
+
+static void apply(Dispatcher *dispatcher, const Config *config, Request *request)
+{
+    static const char *const sides[] = { "source", "target", NULL };
+    const json_t *command = request->command;
+    int side = text_choice(sides, member_text(command, "fix_kind"), -1);
+    const char *sql = member_text(command, "fix");
+    if (side < 0 || !sql) {
+        request_fail(request,
+                     finding_new("usage", _("Only SQL for the source or the target can be applied.")));
+        return;
+    }
+    Finding *why = NULL;
+    if (!apply_fix(config, side == 0 ? FIX_ON_SOURCE : FIX_ON_TARGET, sql, member_text(command, "user"),
+                   member_text(command, "password"), request->stop, &why)) {
+        /* Some of its statements may have run. */
+        mailbox_announce(dispatcher->events, "warn", _("This fix failed (%s): %s"), why->id, sql);
+        request_fail(request, why);
+        return;
+    }
+    mailbox_announce(dispatcher->events, "sql", "%s", sql);
+    g_autoptr(json_t) recheck = json_pack("{ss}", "command", "recheck");
+    engine_submit(dispatcher->engine, request_new(recheck, request->stop, after_recheck, request));
+}
+
+static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **error)
+{
+    if (!endpoint_resolve_password(endpoint, error))
+        return false;
+    /* A password that was typed goes only to the login that it was typed for. */
+    if (!endpoint->password && g_strcmp0(endpoint->host, before->host) == 0 &&
+        g_strcmp0(endpoint->user, before->user) == 0)
+        endpoint->password = g_strdup(before->password);
+    if (!endpoint->password)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    _("A running pipeline cannot ask for the password of %s. Set password_file."),
+                    endpoint->user);
+    return endpoint->password;
+}
+
+static Config *load_again(const Config *before, GError **error)
+{
+    if (!before->path) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
+                    _("This pipeline has not been saved to a file."));
+        return NULL;
+    }
+    g_autoptr(Config) config = config_load(before->path, error);
+    if (!config)
+        return NULL;
+    g_autofree char *was = address_file_name(before, ""), *is = address_file_name(config, "");
+    if (!g_str_equal(was, is)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    _("Another name or target makes it another pipeline. Stop this one, then run that."));
+        return NULL;
+    }
+    if (!renew_password(&config->source, &before->source, error) ||
+        !renew_password(&config->target, &before->target, error))
+        return NULL;
+    return g_steal_pointer(&config);
+}
+
+static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = load_again(before, &error);
+    if (config) {
+        engine_reload(dispatcher->engine, config, request);
+        return;
+    }
+    mailbox_announce(dispatcher->events, "warn", _("The file was not reloaded: %s"), error->message);
+    request_fail(request, finding_advice(finding_new("reload-refused", "%s", error->message),
+                                         _("The pipeline goes on with its earlier settings.")));
+}
+
+typedef struct {
+    const char *name;
+    Handler handler;
+    enum { WAITS = 1, ACTS = 2 } traits;
+} Route;
+
+static const Route routes[] = {
+    { "status", status, 0 },
+    { "activity", activity, 0 },
+    { "stop", stop, ACTS },
+    { "start", submit, ACTS },
+    { "pause", submit, ACTS },
+    { "speed", submit, ACTS },
+    { "recheck", submit, ACTS },
+    { "wait", submit, ACTS },
+    { "suspend", submit, ACTS },
+    { "resume", submit, ACTS },
+    { "repair", submit, ACTS },
+    { "resync", submit, ACTS },
+    { "reload", reload, WAITS | ACTS },
+    { "apply", apply, WAITS | ACTS },
+    { "verify", verify, WAITS },
+    { "row", row, WAITS },
+    { "changes", changes, WAITS },
+    { "check", check, WAITS },
+    { "health", health, WAITS },
+};
+
+static const Route *find_route(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
+        if (g_strcmp0(routes[i].name, name) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+bool command_changes_status(const char *name)
+{
+    const Route *route = find_route(name);
+    return route && (route->traits & ACTS);
+}
+
+static void handle(Dispatcher *dispatcher, Handler handler, Request *request)
+{
+    g_autoptr(Config) config = engine_config(dispatcher->engine);
+    handler(dispatcher, config, request);
+}
+
+static void *work(void *data)
+{
+    Worker *worker = data;
+    handle(worker->dispatcher, worker->handler, worker->request);
+    worker->done = true;
+    return NULL;
+}
+
+static void worker_free(void *data)
+{
+    Worker *worker = data;
+    g_thread_join(worker->thread);
+    g_free(worker);
+}
+
+static void start_worker(Dispatcher *dispatcher, Handler handler, Request *request)
+{
+    GPtrArray *workers = dispatcher->workers;
+    for (guint i = workers->len; i-- > 0;)
+        if (((Worker *)workers->pdata[i])->done)
+            g_ptr_array_remove_index_fast(workers, i);
+    if (workers->len >= MAX_WORKERS) {
+        request_fail(request,
+                     finding_new("too-many-requests",
+                                 _("Too many commands are under way. Try again when one has ended.")));
+        return;
+    }
+    Worker *worker = g_new0(Worker, 1);
+    worker->dispatcher = dispatcher;
+    worker->handler = handler;
+    worker->request = request;
+    worker->thread = g_thread_new("request", work, worker);
+    g_ptr_array_add(workers, worker);
+}
+
+/* Anything else would read as an empty list, which chooses every entity. */
+static bool is_list_of_names(const json_t *entities)
+{
+    for (size_t i = 0; i < json_array_size(entities); i++)
+        if (!json_is_string(json_array_get(entities, i)))
+            return false;
+    return !entities || json_is_array(entities);
+}
+
+void dispatch(Dispatcher *dispatcher, Request *request)
+{
+    const char *name = member_text(request->command, "command");
+    const Route *route = find_route(name);
+    if (!route)
+        request_fail(request, finding_new("usage", _("The running pipeline has no command \"%s\"."), name));
+    else if (!is_list_of_names(json_object_get(request->command, "entities")))
+        request_fail(request, finding_new("usage", _("\"entities\" must be a list of names.")));
+    else if (route->traits & WAITS)
+        start_worker(dispatcher, route->handler, request);
+    else
+        handle(dispatcher, route->handler, request);
+}
+
+Dispatcher *dispatcher_new(Engine *engine, Mailbox *events)
+{
+    Dispatcher *dispatcher = g_new(Dispatcher, 1);
+    *dispatcher = (Dispatcher){ engine, events, g_ptr_array_new_with_free_func(worker_free) };
+    return dispatcher;
+}
+
+void dispatcher_free(Dispatcher *dispatcher)
+{
+    g_ptr_array_unref(dispatcher->workers);
+    g_free(dispatcher);
+}
