@@ -27,7 +27,7 @@ typedef struct {
     int64_t in_flight; /* unequal, but changed since the applied position */
 } Tally;
 
-/* A logical key that is not unique fails with a finding. */
+/* A logical key that is not unique fails with a finding. Any failure may have closed the target's link. */
 Differences *compare(const CompareJob *job, Finding **why);
 void differences_free(Differences *differences);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Differences, differences_free)

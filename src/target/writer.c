@@ -1,6 +1,6 @@
 #include "target/writer.h"
 
-#include "model/key.h"
+#include "model/keyindex.h"
 #include "model/quote.h"
 #include "model/spool.h"
 #include "target/encoding.h"
@@ -87,22 +87,6 @@ bool writer_delete(Writer *writer, const Rows *keys, Finding **why)
     return run_for_keys(writer, head, keys, why);
 }
 
-/* Maps each packed key to its row number plus one. */
-static GHashTable *index_keys(const Mapping *mapping, const Rows *rows)
-{
-    GHashTable *index =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    for (size_t row = 0; row < rows_count(rows); row++)
-        g_hash_table_insert(index, key_bytes(mapping, rows, row), GSIZE_TO_POINTER(row + 1));
-    return index;
-}
-
-static size_t look_up(GHashTable *index, const Mapping *mapping, const Rows *rows, size_t row)
-{
-    g_autoptr(GBytes) key = key_bytes(mapping, rows, row);
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(index, key));
-}
-
 /* The rows in the form that the inserter takes for a table with extra columns. */
 static Rows *add_present_extras(Writer *writer, const Rows *rows, Finding **why)
 {
@@ -111,13 +95,14 @@ static Rows *add_present_extras(Writer *writer, const Rows *rows, Finding **why)
     g_autoptr(Rows) present = rows_new(columns);
     if (!reader_fetch(writer->target, binding, READ_EXTRAS, rows, reader_collect, present, why))
         return NULL;
-    g_autoptr(GHashTable) index = index_keys(binding->mapping, present);
+    g_autoptr(GHashTable) index = key_index_new(binding->mapping, present);
     Rows *whole = rows_new(columns + 1);
     for (size_t row = 0; row < rows_count(rows); row++) {
-        size_t found = look_up(index, binding->mapping, rows, row);
+        size_t old = 0;
+        bool found = key_index_find(index, binding->mapping, rows, row, &old);
         rows_add_row(whole, rows, row);
         for (size_t i = binding->fields; i < columns; i++) {
-            Cell cell = found ? rows_cell(present, found - 1, i) : (Cell){ NULL, 0 };
+            Cell cell = found ? rows_cell(present, old, i) : (Cell){ NULL, 0 };
             rows_add(whole, cell.data, cell.length);
         }
         rows_add_text(whole, found ? "" : NULL);
@@ -146,10 +131,10 @@ static Rows *keep_existing(Writer *writer, const Rows *rows, Finding **why)
     g_autoptr(Rows) present = rows_new(rows->width);
     if (!reader_fetch(writer->target, writer->binding, READ_KEYS, rows, reader_collect, present, why))
         return NULL;
-    g_autoptr(GHashTable) index = index_keys(mapping, present);
+    g_autoptr(GHashTable) index = key_index_new(mapping, present);
     Rows *kept = rows_new(rows->width);
     for (size_t row = 0; row < rows_count(rows); row++)
-        if (look_up(index, mapping, rows, row))
+        if (key_index_find(index, mapping, rows, row, NULL))
             rows_add_row(kept, rows, row);
     return kept;
 }
@@ -203,9 +188,9 @@ bool writer_find_twins(Writer *writer, const Rows *rows, Rows *suspects, Finding
     g_autoptr(Rows) alike = rows_new(rows->width);
     if (!reader_fetch_alike(writer->target, writer->binding, rows, reader_collect, alike, why))
         return false;
-    g_autoptr(GHashTable) seen = index_keys(mapping, rows);
+    g_autoptr(GHashTable) seen = key_index_new(mapping, rows);
     for (size_t row = 0; row < rows_count(alike); row++)
-        if (g_hash_table_insert(seen, key_bytes(mapping, alike, row), NULL))
+        if (key_index_add(seen, mapping, alike, row))
             rows_add_row(suspects, alike, row);
     return true;
 }
