@@ -24,7 +24,7 @@ typedef struct {
     int64_t object_id;
     int64_t begin_version, min_valid_version; /* NO_VERSION when the table is not tracked, or is hidden */
     int64_t modified;                         /* differs after any ALTER */
-    bool empty;
+    int64_t filled_partitions;                /* how many hold rows */
 } TableMark;
 
 typedef struct {

@@ -16,7 +16,7 @@ typedef struct {
 bool source_read_range(Source *source, const Mapping *mapping, const KeyRange *range, RowsFunc on_batch,
                        void *data, Finding **why);
 
-/* The key that lies range->limit rows into the range, or NULL if the range is shorter. */
+/* The last key among the first range->limit rows of the range; NULL if it is empty. */
 bool source_find_boundary(Source *source, const Mapping *mapping, const KeyRange *range, GBytes **boundary,
                           Finding **why);
 
@@ -28,9 +28,11 @@ bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, 
 bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *keys, int64_t since,
                          bool *changed, Finding **why);
 
-/* How many rows the table has that this login cannot see, judged by the catalog's row count. It scans. */
-bool source_count_hidden_rows(Source *source, const Mapping *mapping, int64_t *hidden, Finding **why);
+/* How many rows this login cannot see, judged by the catalog's row count. It scans the table, unless the
+ * rows that the caller has just seen make up that count. */
+bool source_count_hidden_rows(Source *source, const Mapping *mapping, int64_t rows_seen, int64_t *hidden,
+                              Finding **why);
 
-/* A logical key that is NULL or stands in two rows, as a row of keys; no row when the key is sound. */
-Rows *source_find_bad_key(Source *source, const Mapping *mapping, Finding **why);
+/* Fails when a logical key is NULL or stands in two rows. It scans the table. */
+bool source_prove_key(Source *source, const Mapping *mapping, Finding **why);
 #endif

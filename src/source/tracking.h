@@ -1,4 +1,4 @@
-/* Change Tracking: versions, the marks that prove a position, and the changes since one. */
+/* Change Tracking: versions, the marks that prove a position, and which tables changed. */
 #ifndef CTSYNC_SOURCE_TRACKING_H
 #define CTSYNC_SOURCE_TRACKING_H
 #include "model/mapping.h"
@@ -25,31 +25,8 @@ bool source_end(Source *source, Finding **why);
 bool source_tables_changed(Source *source, const Mapping *const *mappings, size_t count, int64_t since,
                            bool *changed, bool *near_floor, Finding **why);
 
-typedef enum { CHANGE_WRITE, CHANGE_DELETE } ChangeKind; /* a delete comes as a row of keys */
-typedef bool (*ChangesFunc)(ChangeKind kind, Rows *batch, void *data, Finding **why); /* owns batch */
-
-typedef struct {
-    int64_t inserts, updates, deletes;
-} ChangeCounts;
-
-typedef struct {
-    int64_t since;
-    int64_t until; /* later changes are delivered too, but left for the next read to count */
-    bool in_snapshot;
-    ChangeCounts counts; /* out */
-    TableMark mark;      /* out: taken after the last row */
-} ChangeRead;
-
-/* Streams the present state of every changed key. */
-bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
-                         void *data, Finding **why);
-
-bool source_count_changes(Source *source, const Mapping *mapping, int64_t since, int64_t *count,
-                          Finding **why);
-
-typedef enum { WITNESS_STANDS, WITNESS_VANISHED, WITNESS_UNCLEAR } WitnessFate;
-
-/* Whether the changes above the version account for what became of a key that existed at that version. */
-bool source_ask_witness(Source *source, const Mapping *mapping, GBytes *key, int64_t since, WitnessFate *fate,
-                        Finding **why);
+/* For a batch that reads a table and then proves its position: appends the statement that returns the mark
+ * as one row, or none when the table is not tracked, and reads that row or NULL. */
+void tracking_append_mark(Statement *statement, const Mapping *mapping);
+TableMark tracking_take_mark(const SourceRow *row);
 #endif

@@ -1,0 +1,181 @@
+#include "source/changes.h"
+
+#include "model/key.h"
+#include "model/quote.h"
+#include "source/rowset.h"
+
+#include <glib/gi18n.h>
+
+/* What the join finds for a changed key. */
+enum { ROW_ABSENT, ROW_FILTERED_OUT, ROW_PRESENT };
+
+typedef struct {
+    ChangeRead *read;
+    ChangesFunc on_batch;
+    void *data;
+    Batcher writes, deletes;
+    size_t key_width;
+    bool saw_phantom; /* a change that is no delete, yet has no row */
+} Reader;
+
+static void append_joined(Statement *statement, const Mapping *mapping, int64_t since)
+{
+    g_string_append(statement->sql, " FROM ");
+    rowset_append_changes(statement->sql, mapping, statement_bind_int(statement, "bigint", since));
+    g_string_append(statement->sql, " LEFT JOIN ");
+    rowset_append_joinable(statement->sql, mapping);
+    g_string_append(statement->sql, " ON ");
+    rowset_append_join(statement->sql, mapping, "t", "c");
+}
+
+static const char *first_key_column(const Mapping *mapping)
+{
+    return ((const Column *)mapping->key->pdata[0])->name;
+}
+
+static bool deliver_writes(Rows *batch, void *data, Finding **why)
+{
+    Reader *reader = data;
+    return reader->on_batch(CHANGE_WRITE, batch, reader->data, why);
+}
+
+static bool deliver_deletes(Rows *batch, void *data, Finding **why)
+{
+    Reader *reader = data;
+    return reader->on_batch(CHANGE_DELETE, batch, reader->data, why);
+}
+
+static bool take_change(const SourceRow *row, void *data, Finding **why)
+{
+    Reader *reader = data;
+    ChangeRead *read = reader->read;
+    if (row->result > 0) {
+        read->mark = tracking_take_mark(row);
+        return true;
+    }
+    const WireValue *key = row->values + 3;
+    char operation = (char)row->values[1].bytes.data[0];
+    int64_t found = row->values[2].integer;
+    if (row->values[0].integer <= read->until) {
+        read->counts.inserts += operation == 'I';
+        read->counts.updates += operation == 'U';
+        read->counts.deletes += operation == 'D';
+    }
+    if (found == ROW_PRESENT)
+        return batcher_add(&reader->writes, key + reader->key_width, why);
+    if (found == ROW_FILTERED_OUT || operation == 'D')
+        return batcher_add(&reader->deletes, key, why);
+    reader->saw_phantom = true;
+    return true;
+}
+
+static Finding *finding_phantom(const Mapping *mapping, GBytes *key)
+{
+    g_autoptr(Rows) keys = rows_new(mapping->fields->len);
+    key_unpack(mapping, g_bytes_get_data(key, NULL), g_bytes_get_size(key), keys);
+    g_autofree char *text = key_text(mapping, keys, 0);
+    Finding *finding =
+        finding_new("row-level-security", _("The row %s of %s has changed, but this login cannot see it."),
+                    text, mapping->entity);
+    return finding_advice(finding,
+                          _("That is the sign of a row-level security policy. Let its predicate admit "
+                            "this login, or set allow_hidden_rows to replicate the visible rows only."));
+}
+
+/* Without a snapshot, a row may be deleted between the change table and the join. Such a key reads as a
+ * delete the next time, while a hidden row is a phantom again. */
+static bool explain_phantoms(Source *source, const Mapping *mapping, const ChangeRead *read, Finding **why)
+{
+    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) ");
+    columns_append(statement->sql, mapping, "c", COLUMNS_KEY);
+    append_joined(statement, mapping, read->since);
+    tsql_append(statement->sql,
+                " WHERE c.SYS_CHANGE_OPERATION <> N'D' AND t.{} IS NULL AND c.SYS_CHANGE_VERSION <= {r}",
+                first_key_column(mapping), statement_bind_int(statement, "bigint", read->until));
+
+    g_autoptr(GBytes) previous = NULL;
+    for (;;) {
+        LastKey last = { mapping, NULL };
+        g_auto(Batcher) batcher = { mapping, COLUMNS_KEY, keep_last_key, &last, NULL };
+        bool looked = batcher_run(&batcher, source, statement, why);
+        g_autoptr(GBytes) phantom = last.key;
+        if (!looked || !phantom)
+            return looked;
+        if (previous && g_bytes_equal(previous, phantom))
+            return fail(why, finding_phantom(mapping, phantom));
+        g_bytes_unref(previous);
+        previous = g_steal_pointer(&phantom);
+    }
+}
+
+bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
+                         void *data, Finding **why)
+{
+    Reader reader = { .read = read, .on_batch = on_batch, .data = data };
+    reader.writes = (Batcher){ mapping, COLUMNS_ALL, deliver_writes, &reader, NULL };
+    reader.deletes = (Batcher){ mapping, COLUMNS_KEY, deliver_deletes, &reader, NULL };
+    read->counts = (ChangeCounts){ 0 };
+    read->mark = tracking_take_mark(NULL);
+
+    g_autoptr(Statement) statement = statement_new("SELECT c.SYS_CHANGE_VERSION, c.SYS_CHANGE_OPERATION, ");
+    GString *sql = statement->sql;
+    tsql_append(sql, "CASE WHEN t.{} IS NULL THEN {d}", first_key_column(mapping),
+                (int64_t)(read->hidden_rows_allowed ? ROW_FILTERED_OUT : ROW_ABSENT));
+    if (mapping->filter)
+        tsql_append(sql, " WHEN t.ctsync_wanted = 0 THEN {d}", (int64_t)ROW_FILTERED_OUT);
+    tsql_append(sql, " ELSE {d} END, ", (int64_t)ROW_PRESENT);
+    reader.key_width = columns_append(sql, mapping, "c", COLUMNS_KEY);
+    g_string_append(sql, ", ");
+    columns_append(sql, mapping, "t", COLUMNS_ALL);
+    append_joined(statement, mapping, read->since);
+    tracking_append_mark(statement, mapping);
+
+    bool complete = source_run(source, statement, take_change, &reader, why) &&
+                    batcher_flush(&reader.deletes, why) && batcher_flush(&reader.writes, why);
+    batcher_clear(&reader.writes);
+    batcher_clear(&reader.deletes);
+    return complete && (!reader.saw_phantom || explain_phantoms(source, mapping, read, why));
+}
+
+bool source_count_changes(Source *source, const Mapping *mapping, int64_t since, int64_t *count,
+                          Finding **why)
+{
+    g_autoptr(Statement) statement = statement_new("SELECT COUNT_BIG(*) FROM ");
+    rowset_append_changes(statement->sql, mapping, statement_bind_int(statement, "bigint", since));
+    g_autoptr(Rows) result = source_fetch(source, statement, why);
+    *count = result && rows_count(result) ? rows_int(result, 0, 0, 0) : 0;
+    return result != NULL;
+}
+
+bool source_ask_witness(Source *source, const Mapping *mapping, GBytes *key, int64_t since, WitnessFate *fate,
+                        Finding **why)
+{
+    /* The row first: if it is deleted between the two statements, its change is there to explain it. */
+    g_autoptr(Statement) row = statement_new("SELECT 1 FROM ");
+    g_auto(GStrv) bound = rowset_bind_packed(row, mapping, key, why);
+    if (!bound)
+        return false;
+    rowset_append_table(row->sql, mapping);
+    g_string_append(row->sql, " AS t WHERE ");
+    rowset_append_match(row->sql, mapping, "t", bound);
+    g_autoptr(Rows) present = source_fetch(source, row, why);
+
+    g_autoptr(Statement) change =
+        statement_new("SELECT c.SYS_CHANGE_OPERATION, c.SYS_CHANGE_CREATION_VERSION FROM ");
+    g_auto(GStrv) bound_again = rowset_bind_packed(change, mapping, key, why);
+    rowset_append_changes(change->sql, mapping, statement_bind_int(change, "bigint", since));
+    g_string_append(change->sql, " WHERE ");
+    rowset_append_match(change->sql, mapping, "c", bound_again);
+    g_autoptr(Rows) changed = present ? source_fetch(source, change, why) : NULL;
+    if (!changed)
+        return false;
+
+    const char *operation = rows_count(changed) ? rows_text(changed, 0, 0) : NULL;
+    if (!operation)
+        *fate = rows_count(present) ? WITNESS_STANDS : WITNESS_VANISHED;
+    else if (*operation == 'I') /* a key that existed cannot begin with an insert */
+        *fate = WITNESS_VANISHED;
+    else /* inserted and deleted looks the same, whether a delete or a reset came first */
+        *fate = *operation == 'D' && rows_text(changed, 0, 1) ? WITNESS_UNCLEAR : WITNESS_STANDS;
+    return true;
+}
