@@ -1,0 +1,22 @@
+/* Guided setup, and editing a pipeline that exists. */
+#ifndef CTSYNC_UI_SCREENS_WIZARD_H
+#define CTSYNC_UI_SCREENS_WIZARD_H
+#include "config/config.h"
+
+typedef enum {
+    WIZARD_SETUP, /* every step, for a new configuration or one that names no tables yet */
+    WIZARD_CONNECTIONS,
+    WIZARD_RETENTION,
+    WIZARD_ENTITIES, /* add and remove */
+    WIZARD_MAPPINGS,
+} WizardPart;
+
+/* Called once the file is saved and the wizard has closed. The configuration has its path, and the passwords
+ * of the pipeline's own logins where they are known; take a reference to keep it. */
+typedef void (*WizardSaved)(Config *saved, void *data);
+
+/* Pushes the wizard, which edits a copy. A configuration without a path becomes NAME.conf in saved_folder().
+ * `entity` names the one whose mapping to open, and may be NULL. Leaving without saving just closes the
+ * wizard. */
+void wizard_open(const Config *config, WizardPart part, const char *entity, WizardSaved saved, void *data);
+#endif

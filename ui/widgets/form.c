@@ -1,0 +1,406 @@
+#include "ui/widgets/form.h"
+
+#include "model/text.h"
+#include "ui/widgets/doc.h"
+#include "ui/widgets/entry.h"
+
+enum { MARK_CELLS = 4, GAP = 2 };
+
+typedef enum { FIELD_TEXT, FIELD_CHECKBOX, FIELD_CHOICE, FIELD_NOTE, FIELD_BUTTON } FieldKind;
+
+typedef struct {
+    char *text, *note;
+    bool impossible;
+} Option;
+
+struct Field {
+    FieldKind kind;
+    char *label, *hint;
+    Entry entry; /* the text of every kind */
+    int cells;
+    Role role;
+    GArray *options;
+    int value;
+    int pointed; /* the option under the cursor */
+    Action press;
+    bool hidden;
+    Rect place; /* within the form, as last laid out */
+};
+
+struct Form {
+    void *self;
+    Action changed, submit;
+    GPtrArray *fields;
+    guint focus;
+    int top;
+};
+
+static void option_clear(void *data)
+{
+    Option *option = data;
+    g_free(option->text);
+    g_free(option->note);
+}
+
+static void field_free(void *data)
+{
+    Field *field = data;
+    g_free(field->label);
+    g_free(field->hint);
+    entry_clear(&field->entry);
+    g_array_unref(field->options);
+    g_free(field);
+}
+
+Form *form_new(void *self)
+{
+    Form *form = g_new0(Form, 1);
+    form->self = self;
+    form->fields = g_ptr_array_new_with_free_func(field_free);
+    return form;
+}
+
+void form_free(Form *form)
+{
+    if (form)
+        g_ptr_array_unref(form->fields);
+    g_free(form);
+}
+
+void form_on_change(Form *form, Action changed)
+{
+    form->changed = changed;
+}
+
+void form_on_submit(Form *form, Action submit)
+{
+    form->submit = submit;
+}
+
+static Field *add(Form *form, const char *label, const char *text, Field model)
+{
+    Field *field = g_memdup2(&model, sizeof model);
+    field->label = g_strdup(label);
+    entry_set(&field->entry, text);
+    field->options = g_array_new(FALSE, FALSE, sizeof(Option));
+    g_array_set_clear_func(field->options, option_clear);
+    g_ptr_array_add(form->fields, field);
+    return field;
+}
+
+Field *form_text(Form *form, const char *label, const char *value, int cells)
+{
+    return add(form, label, value, (Field){ .kind = FIELD_TEXT, .cells = cells });
+}
+
+Field *form_password(Form *form, const char *label, const char *value)
+{
+    return add(form, label, value, (Field){ .kind = FIELD_TEXT, .cells = 32, .entry.secret = true });
+}
+
+Field *form_checkbox(Form *form, const char *label, const char *text, bool checked)
+{
+    return add(form, label, text, (Field){ .kind = FIELD_CHECKBOX, .value = checked });
+}
+
+Field *form_choice(Form *form, const char *label)
+{
+    return add(form, label, NULL, (Field){ .kind = FIELD_CHOICE });
+}
+
+Field *form_note(Form *form, const char *label, Role role, const char *text)
+{
+    return add(form, label, text, (Field){ .kind = FIELD_NOTE, .role = role });
+}
+
+Field *form_button(Form *form, const char *text, Action press)
+{
+    return add(form, NULL, text, (Field){ .kind = FIELD_BUTTON, .press = press });
+}
+
+static Option *option_at(const Field *choice, int index)
+{
+    return &g_array_index(choice->options, Option, index);
+}
+
+void field_add_option(Field *choice, const char *text, const char *note)
+{
+    Option option = { .text = g_strdup(text), .note = g_strdup(note) };
+    g_array_append_val(choice->options, option);
+}
+
+void field_set_option(Field *choice, int option, const char *note, bool possible)
+{
+    text_replace(&option_at(choice, option)->note, g_strdup(note));
+    option_at(choice, option)->impossible = !possible;
+}
+
+const char *field_text(const Field *field)
+{
+    return field->entry.text->str;
+}
+
+void field_set_text(Field *field, const char *text)
+{
+    entry_set(&field->entry, text);
+}
+
+int field_value(const Field *field)
+{
+    return field->value;
+}
+
+void field_set_value(Field *field, int value)
+{
+    field->value = field->pointed = value;
+}
+
+void field_set_hint(Field *field, const char *hint)
+{
+    text_replace(&field->hint, g_strdup(hint));
+}
+
+void field_show(Field *field, bool shown)
+{
+    field->hidden = !shown;
+}
+
+static bool takes_focus(const Field *field)
+{
+    return !field->hidden && field->kind != FIELD_NOTE;
+}
+
+static void move_focus(Form *form, int step)
+{
+    guint count = form->fields->len;
+    for (guint tried = 0; tried < count; tried++) {
+        form->focus = (form->focus + count + step) % count;
+        Field *field = form->fields->pdata[form->focus];
+        field->pointed = field->value;
+        if (takes_focus(field))
+            return;
+    }
+}
+
+void form_focus(Form *form, Field *field)
+{
+    g_ptr_array_find(form->fields, field, &form->focus);
+}
+
+Field *form_focused(Form *form)
+{
+    if (form->fields->len == 0)
+        return NULL;
+    if (!takes_focus(form->fields->pdata[form->focus]))
+        move_focus(form, 1);
+    Field *field = form->fields->pdata[form->focus];
+    return takes_focus(field) ? field : NULL;
+}
+
+bool form_typing(Form *form)
+{
+    const Field *field = form_focused(form);
+    return field && field->kind == FIELD_TEXT;
+}
+
+static int option_cells(const Option *option)
+{
+    return MARK_CELLS + cells_of(option->text);
+}
+
+static int choice_rows(const Field *choice, int width)
+{
+    int count = (int)choice->options->len, cells = -GAP;
+    for (int i = 0; i < count; i++) {
+        cells += option_cells(option_at(choice, i)) + GAP;
+        if (option_at(choice, i)->note || cells > width)
+            return count;
+    }
+    return 1;
+}
+
+static int label_column(const Form *form, int width)
+{
+    int cells = 0;
+    for (guint i = 0; i < form->fields->len; i++) {
+        const Field *field = form->fields->pdata[i];
+        if (field->label && !field->hidden)
+            cells = MAX(cells, cells_of(field->label) + GAP);
+    }
+    return MIN(cells, width / 2);
+}
+
+static int field_rows(const Field *field, int width)
+{
+    if (field->kind == FIELD_CHOICE)
+        return choice_rows(field, width);
+    if (field->kind == FIELD_NOTE)
+        return draw_wrapped((Rect){ .width = width }, ROLE_PLAIN, field_text(field));
+    return 1;
+}
+
+int form_height(Form *form, int width)
+{
+    int column = label_column(form, width), rows = 0;
+    const Field *previous = NULL;
+    for (guint i = 0; i < form->fields->len; i++) {
+        Field *field = form->fields->pdata[i];
+        if (field->hidden)
+            continue;
+        int x = field->label ? column : 0;
+        field->place = (Rect){ x, rows, width - x, field_rows(field, width - x) };
+        if (field->kind == FIELD_BUTTON) {
+            field->place.width = MIN(cells_of(field_text(field)) + MARK_CELLS, width);
+            int beside = previous ? previous->place.x + previous->place.width + GAP : 0;
+            if (previous && previous->kind == FIELD_BUTTON && beside + field->place.width <= width) {
+                field->place.x = beside;
+                field->place.y--;
+            }
+        }
+        rows = field->place.y + field->place.height;
+        previous = field;
+    }
+    return rows;
+}
+
+static void draw_marked(Rect line, Role role, const char *mark, const char *text)
+{
+    draw_next(&line, role, mark);
+    draw_next(&line, role, text);
+}
+
+static void draw_choice(const Field *choice, Rect area, bool focused)
+{
+    int count = (int)choice->options->len, widest = 0;
+    for (int i = 0; i < count; i++)
+        widest = MAX(widest, option_cells(option_at(choice, i)));
+    for (int i = 0; i < count; i++) {
+        const Option *option = option_at(choice, i);
+        Rect line = choice->place.height > 1 || count == 1 ? cut_top(&area, 1)
+                                                           : cut_left(&area, option_cells(option) + GAP);
+        Role role = focused && i == choice->pointed ? ROLE_FOCUS : option->impossible ? ROLE_DIM : ROLE_PLAIN;
+        const char *mark = i == choice->value ? "(*) " : option->impossible ? "(-) " : "( ) ";
+        draw_marked(cut_left(&line, widest + GAP), role, mark, option->text);
+        draw_text(line, i == choice->value ? ROLE_PLAIN : ROLE_DIM, option->note);
+    }
+}
+
+static void draw_field(const Field *field, Rect area, bool focused)
+{
+    Role role = focused ? ROLE_FOCUS : ROLE_PLAIN;
+    switch (field->kind) {
+    case FIELD_TEXT: {
+        Rect box = cut_left(&area, field->cells ? field->cells + 2 : area.width);
+        draw_text(cut_left(&box, 1), ROLE_DIM, "[");
+        draw_text(cut_right(&box, 1), ROLE_DIM, "]");
+        entry_draw(&field->entry, box, focused ? ROLE_INPUT : ROLE_PLAIN, focused);
+        cut_left(&area, 1);
+        draw_text(area, ROLE_DIM, field->hint);
+        break;
+    }
+    case FIELD_CHECKBOX:
+        draw_marked(area, role, field->value ? "[x] " : "[ ] ", field_text(field));
+        break;
+    case FIELD_CHOICE:
+        draw_choice(field, area, focused);
+        break;
+    case FIELD_NOTE:
+        draw_wrapped(area, field->role, field_text(field));
+        break;
+    case FIELD_BUTTON:
+        draw_text(cut_right(&area, 2), role, focused ? "<]" : " ]");
+        draw_marked(area, role, focused ? "[>" : "[ ", field_text(field));
+        break;
+    }
+}
+
+void form_draw(Form *form, Rect area, bool focused)
+{
+    int hidden_rows = form_height(form, area.width) - area.height;
+    const Field *focus = form_focused(form);
+    form->top = 0;
+    if (focus && hidden_rows > 0) {
+        /* Two rows of what follows the focus stay in view. */
+        int wanted = focus->place.y + focus->place.height + 2 - area.height;
+        form->top = MAX(0, MIN(wanted, MIN(hidden_rows, focus->place.y)));
+    }
+    for (guint i = 0; i < form->fields->len; i++) {
+        const Field *field = form->fields->pdata[i];
+        if (field->hidden || field->place.y < form->top)
+            continue;
+        Rect rest = area;
+        cut_top(&rest, field->place.y - form->top);
+        Rect rows = cut_top(&rest, field->place.height);
+        bool has_focus = focused && field == focus;
+        draw_text(cut_left(&rows, field->place.x), has_focus ? ROLE_ACCENT : ROLE_PLAIN, field->label);
+        draw_field(field, cut_left(&rows, field->place.width), has_focus);
+    }
+}
+
+static void set_value(Form *form, Field *field, int value)
+{
+    field_set_value(field, value);
+    if (form->changed)
+        form->changed(form->self);
+}
+
+static bool choice_key(Form *form, Field *choice, int key)
+{
+    int count = (int)choice->options->len;
+    if (count == 0)
+        return false;
+    if (key == K_LEFT || key == K_RIGHT) {
+        int step = key == K_LEFT ? -1 : 1, to = choice->value + step;
+        while (to >= 0 && to < count && option_at(choice, to)->impossible)
+            to += step;
+        if (to >= 0 && to < count)
+            set_value(form, choice, to);
+        return true;
+    }
+    if (key == ' ' || (key == K_ENTER && choice->pointed != choice->value)) {
+        if (!option_at(choice, choice->pointed)->impossible)
+            set_value(form, choice, choice->pointed);
+        return true;
+    }
+    int to = choice->pointed + (key == K_DOWN) - (key == K_UP);
+    bool in_column = choice->place.height > 1 || option_at(choice, 0)->note;
+    if (to == choice->pointed || to < 0 || to >= count || !in_column)
+        return false;
+    choice->pointed = to;
+    return true;
+}
+
+static bool text_key(Form *form, Field *field, int key)
+{
+    size_t before = field->entry.text->len;
+    if (!entry_key(&field->entry, key))
+        return false;
+    if (form->changed && field->entry.text->len != before)
+        form->changed(form->self);
+    return true;
+}
+
+bool form_key(Form *form, int key)
+{
+    Field *field = form_focused(form);
+    if (!field)
+        return false;
+    if (field->kind == FIELD_TEXT && text_key(form, field, key))
+        return true;
+    key = key == 'j' ? K_DOWN : key == 'k' ? K_UP : key;
+    if (field->kind == FIELD_CHOICE && choice_key(form, field, key))
+        return true;
+    if (field->kind == FIELD_CHECKBOX && key == ' ')
+        set_value(form, field, !field->value);
+    else if (field->kind == FIELD_BUTTON && (key == ' ' || key == K_ENTER))
+        field->press(form->self);
+    else if (key == K_ENTER && form->submit)
+        form->submit(form->self);
+    else if (key == K_TAB || key == K_DOWN || key == K_RIGHT || key == K_ENTER)
+        move_focus(form, 1);
+    else if (key == K_BACK_TAB || key == K_UP || key == K_LEFT)
+        move_focus(form, -1);
+    else
+        return false;
+    return true;
+}

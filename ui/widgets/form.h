@@ -1,0 +1,42 @@
+/* Fields under one another, and rows of buttons. Tab and the arrows move, Space chooses, Enter presses.
+ * The form keeps focus and text, owns its fields, and scrolls when its area is too low. */
+#ifndef CTSYNC_UI_WIDGETS_FORM_H
+#define CTSYNC_UI_WIDGETS_FORM_H
+#include "ui/widgets/screen.h"
+
+typedef struct Form Form;
+typedef struct Field Field;
+
+/* Every Action gets `self`. An Action must not free the form. */
+Form *form_new(void *self);
+void form_free(Form *form);                      /* accepts NULL */
+void form_on_change(Form *form, Action changed); /* after the operator changed any value */
+void form_on_submit(Form *form, Action submit);  /* Enter outside a button; without it, Enter moves on */
+
+/* Texts are copied, and already translated. A label may be NULL. */
+Field *form_text(Form *form, const char *label, const char *value, int cells); /* 0 cells is the whole row */
+Field *form_password(Form *form, const char *label, const char *value);
+Field *form_checkbox(Form *form, const char *label, const char *text, bool checked);
+Field *form_choice(Form *form, const char *label); /* add options next; the first is chosen */
+Field *form_note(Form *form, const char *label, Role role, const char *text); /* wraps; "" is a blank row */
+Field *form_button(Form *form, const char *text, Action press);               /* neighbours share a row */
+
+/* Options stand in one row, unless any has a note. */
+void field_add_option(Field *choice, const char *text, const char *note);
+void field_set_option(Field *choice, int option, const char *note, bool possible); /* the note says why not */
+
+const char *field_text(const Field *field);
+void field_set_text(Field *field, const char *text); /* also of a note */
+int field_value(const Field *field);                 /* the chosen option, or whether it is checked */
+void field_set_value(Field *field, int value);
+void field_set_hint(Field *field, const char *hint); /* dim, after a text field that leaves room */
+void field_show(Field *field, bool shown);
+
+void form_focus(Form *form, Field *field); /* at first, the first field has it */
+Field *form_focused(Form *form);
+
+int form_height(Form *form, int width);
+void form_draw(Form *form, Rect area, bool focused);
+bool form_key(Form *form, int key);
+bool form_typing(Form *form);
+#endif

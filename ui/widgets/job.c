@@ -1,0 +1,148 @@
+#include "ui/widgets/job.h"
+
+#include "model/text.h"
+
+#include <glib/gi18n.h>
+
+enum { TICK_MS = 250, LAST_WAIT_MS = 2000 };
+
+struct Job {
+    const JobClass *class;
+    void *owner; /* NULL once cancelled */
+    void *task;
+    Stop *stop;
+    GThread *thread;
+    int64_t began;
+    guint ticker; /* only for a job that is shown */
+
+    GMutex lock; /* for the rest */
+    char *label;
+    int64_t done, total;
+};
+
+static GList *jobs;
+
+static gboolean on_tick(void *unused G_GNUC_UNUSED)
+{
+    return G_SOURCE_CONTINUE; /* waking the loop is enough to draw a frame */
+}
+
+static gboolean on_ended(void *data)
+{
+    Job *job = data;
+    g_thread_join(job->thread);
+    jobs = g_list_remove(jobs, job);
+    g_clear_handle_id(&job->ticker, g_source_remove);
+    if (job->owner && job->class->done)
+        job->class->done(job->owner, job->task);
+    if (job->class->free)
+        job->class->free(job->task);
+    stop_unref(job->stop);
+    g_mutex_clear(&job->lock);
+    g_free(job->label);
+    g_free(job);
+    return G_SOURCE_REMOVE;
+}
+
+static void *run(void *data)
+{
+    Job *job = data;
+    job->class->work(job, job->task);
+    g_idle_add_full(G_PRIORITY_DEFAULT, on_ended, job, NULL);
+    return NULL;
+}
+
+void job_start(const JobClass *class, void *owner, const char *label, void *task)
+{
+    Job *job = g_new0(Job, 1);
+    job->class = class;
+    job->owner = owner;
+    job->task = task;
+    job->stop = stop_new();
+    job->began = g_get_monotonic_time();
+    job->label = g_strdup(label);
+    job->ticker = label ? g_timeout_add(TICK_MS, on_tick, NULL) : 0;
+    g_mutex_init(&job->lock);
+    jobs = g_list_prepend(jobs, job);
+    job->thread = g_thread_new("job", run, job);
+}
+
+static Job *shown_job(const void *owner)
+{
+    for (GList *link = jobs; link; link = link->next) {
+        Job *job = link->data;
+        if (job->owner == owner && job->ticker)
+            return job;
+    }
+    return NULL;
+}
+
+bool jobs_running(const void *owner)
+{
+    return shown_job(owner) != NULL;
+}
+
+static void cancel(Job *job)
+{
+    job->owner = NULL;
+    g_clear_handle_id(&job->ticker, g_source_remove);
+    stop_raise(job->stop);
+}
+
+void jobs_cancel(const void *owner)
+{
+    for (GList *link = jobs; link; link = link->next)
+        if (((Job *)link->data)->owner == owner)
+            cancel(link->data);
+}
+
+void jobs_interrupt(const void *owner)
+{
+    /* A job that `interrupted` starts goes in front, so this pass never reaches it. */
+    for (GList *link = jobs; link; link = link->next) {
+        Job *job = link->data;
+        if (job->owner != owner || !job->ticker)
+            continue;
+        void *screen = job->owner;
+        cancel(job);
+        if (job->class->interrupted)
+            job->class->interrupted(screen);
+    }
+}
+
+Stop *job_stop(Job *job)
+{
+    return job->stop;
+}
+
+void job_progress(Job *job, const char *label, int64_t done, int64_t total)
+{
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&job->lock);
+    if (label)
+        text_replace(&job->label, g_strdup(label));
+    job->done = done;
+    job->total = total;
+}
+
+bool jobs_draw(const void *owner, Rect line)
+{
+    Job *job = shown_job(owner);
+    if (!job)
+        return false;
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&job->lock);
+    g_autofree char *age = text_duration((g_get_monotonic_time() - job->began) / G_USEC_PER_SEC);
+    g_autofree char *bar = bar_text(job->done, job->total, job->total > 0 ? 10 : 0);
+    g_autofree char *right = g_strdup_printf(" %s %s  %s", bar, age, _("Esc cancels"));
+    cut_right(&line, draw_right(line, ROLE_PLAIN, right));
+    draw_text(line, ROLE_ACCENT, job->label);
+    return true;
+}
+
+void jobs_finish(void)
+{
+    int64_t until = g_get_monotonic_time() + LAST_WAIT_MS * G_TIME_SPAN_MILLISECOND;
+    guint ticker = g_timeout_add(TICK_MS, on_tick, NULL);
+    while (jobs && g_get_monotonic_time() < until)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(ticker);
+}

@@ -1,0 +1,294 @@
+#include "ui/widgets/list.h"
+
+#include "model/text.h"
+#include "ui/widgets/entry.h"
+#include "ui/widgets/keys.h"
+
+#include <glib/gi18n.h>
+
+enum { GUTTER_CELLS = 3, BOX_CELLS = 4 };
+
+struct List {
+    const ListClass *class;
+    void *self;
+    GPtrArray *rows, *shown;
+    GHashTable *marks; /* names */
+    Entry filter;
+    bool typing;
+    int cursor, top, page;
+    char *current; /* the name under the cursor; the row itself may be gone by the time others arrive */
+};
+
+List *list_new(const ListClass *class, void *self)
+{
+    List *list = g_new0(List, 1);
+    list->class = class;
+    list->self = self;
+    list->rows = g_ptr_array_new();
+    list->shown = g_ptr_array_new();
+    list->marks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    entry_set(&list->filter, NULL);
+    return list;
+}
+
+void list_free(List *list)
+{
+    if (!list)
+        return;
+    g_ptr_array_unref(list->rows);
+    g_ptr_array_unref(list->shown);
+    g_hash_table_unref(list->marks);
+    entry_clear(&list->filter);
+    g_free(list->current);
+    g_free(list);
+}
+
+const GPtrArray *list_shown(const List *list)
+{
+    return list->shown;
+}
+
+void *list_current(const List *list)
+{
+    return list->shown->len ? list->shown->pdata[list->cursor] : NULL;
+}
+
+static void put_cursor(List *list, int cursor)
+{
+    list->cursor = MAX(0, MIN(cursor, (int)list->shown->len - 1));
+    if (list->shown->len)
+        text_replace(&list->current, g_strdup(list->class->name(list_current(list))));
+}
+
+static int position_of(const List *list, const char *name, int fallback)
+{
+    for (guint i = 0; name && i < list->shown->len; i++)
+        if (g_str_equal(list->class->name(list->shown->pdata[i]), name))
+            return (int)i;
+    return fallback;
+}
+
+void list_go_to(List *list, const char *name)
+{
+    put_cursor(list, position_of(list, name, list->cursor));
+}
+
+static char *folded(const char *text)
+{
+    return g_str_is_ascii(text) ? g_ascii_strdown(text, -1) : g_utf8_casefold(text, -1);
+}
+
+static GPtrArray *filter_patterns(const List *list)
+{
+    GPtrArray *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free);
+    g_autofree char *filter = folded(list_filter(list));
+    g_auto(GStrv) words = g_strsplit(filter, " ", -1);
+    for (char **word = words; *word; word++) {
+        g_autofree char *anywhere = g_strdup_printf("*%s*", *word);
+        g_ptr_array_add(patterns, g_pattern_spec_new(anywhere));
+    }
+    return patterns;
+}
+
+static bool passes(const List *list, const GPtrArray *patterns, const void *row)
+{
+    g_autofree char *searched = list->class->searched ? list->class->searched(row) : NULL;
+    g_autofree char *text = folded(searched ? searched : list->class->name(row));
+    for (guint i = 0; i < patterns->len; i++)
+        if (!g_pattern_spec_match_string(patterns->pdata[i], text))
+            return false;
+    return true;
+}
+
+static void apply_filter(List *list, int fallback_cursor)
+{
+    g_autoptr(GPtrArray) patterns = filter_patterns(list);
+    g_ptr_array_set_size(list->shown, 0);
+    for (guint i = 0; i < list->rows->len; i++)
+        if (patterns->len == 0 || passes(list, patterns, list->rows->pdata[i]))
+            g_ptr_array_add(list->shown, list->rows->pdata[i]);
+    put_cursor(list, position_of(list, list->current, fallback_cursor));
+}
+
+void list_set_rows(List *list, GPtrArray *rows)
+{
+    g_autoptr(GPtrArray) old = list->rows;
+    list->rows = g_ptr_array_ref(rows);
+    apply_filter(list, list->cursor);
+}
+
+const char *list_filter(const List *list)
+{
+    return list->filter.text->str;
+}
+
+void list_set_filter(List *list, const char *filter)
+{
+    entry_set(&list->filter, filter);
+    apply_filter(list, 0);
+}
+
+bool list_typing(const List *list)
+{
+    return list->typing;
+}
+
+bool list_is_marked(const List *list, const char *name)
+{
+    return g_hash_table_contains(list->marks, name);
+}
+
+void list_mark(List *list, const char *name, bool marked)
+{
+    if (marked)
+        g_hash_table_add(list->marks, g_strdup(name));
+    else
+        g_hash_table_remove(list->marks, name);
+}
+
+void list_unmark_all(List *list)
+{
+    g_hash_table_remove_all(list->marks);
+}
+
+GPtrArray *list_marked(const List *list)
+{
+    GPtrArray *marked = g_ptr_array_new();
+    for (guint i = 0; i < list->rows->len && g_hash_table_size(list->marks); i++)
+        if (list_is_marked(list, list->class->name(list->rows->pdata[i])))
+            g_ptr_array_add(marked, list->rows->pdata[i]);
+    return marked;
+}
+
+/* Marks the shown rows of this range, or unmarks them when all are marked. */
+static void toggle_marks(List *list, guint from, guint to)
+{
+    bool all = true;
+    for (guint i = from; i < to; i++)
+        all = all && list_is_marked(list, list->class->name(list->shown->pdata[i]));
+    for (guint i = from; i < to; i++)
+        list_mark(list, list->class->name(list->shown->pdata[i]), !all);
+    if (list->class->marks_changed)
+        list->class->marks_changed(list->self);
+}
+
+bool list_key(List *list, int key)
+{
+    int cursor = list->cursor;
+    bool marks = list->class->marks && list->shown->len > 0;
+    if (key == K_ESCAPE && (list->typing || *list_filter(list))) {
+        list->typing = false;
+        list_set_filter(list, NULL);
+    } else if (list->typing && (key == K_ENTER || key == K_TAB)) {
+        list->typing = false;
+    } else if (list->typing && entry_key(&list->filter, key)) {
+        apply_filter(list, 0);
+    } else if (key == '/') {
+        list->typing = true;
+    } else if (marks && key == ' ') {
+        toggle_marks(list, cursor, cursor + 1);
+        put_cursor(list, cursor + 1);
+    } else if (marks && key == '*') {
+        toggle_marks(list, 0, list->shown->len);
+    } else if (key_moves(key, &cursor, list->page, (int)list->shown->len - 1)) {
+        put_cursor(list, cursor);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void list_draw_title(const List *list, Rect line, const char *title, const char *right)
+{
+    if (!list->typing && !*list_filter(list)) {
+        draw_rule(line, title, right);
+        return;
+    }
+    g_autofree char *count = g_strdup_printf(_("%u of %u"), list->shown->len, list->rows->len);
+    draw_rule(line, title, count);
+    cut_left(&line, cells_of(title) + 3);
+    cut_right(&line, cells_of(count) + 4);
+    draw_next(&line, ROLE_ACCENT, "/");
+    entry_draw(&list->filter, cut_left(&line, cells_of(list_filter(list)) + 1), ROLE_ACCENT, list->typing);
+}
+
+/* A column that is left out gets no width. */
+static int *column_widths(const ListClass *class, int list_width, int cells)
+{
+    int *widths = g_new0(int, class->column_count);
+    int stretch = 0;
+    for (int i = 0; i < class->column_count; i++) {
+        const ListColumn *column = &class->columns[i];
+        if (list_width < column->from_width)
+            continue;
+        widths[i] = MAX(MAX(column->cells, 1), column->title ? cells_of(_(column->title)) : 0);
+        cells -= widths[i] + 1;
+        stretch += column->stretch;
+    }
+    for (int i = 0; i < class->column_count && stretch > 0; i++) {
+        if (!widths[i])
+            continue;
+        int share = cells * class->columns[i].stretch / stretch;
+        widths[i] = MAX(widths[i] + share, 1);
+        cells -= share;
+        stretch -= class->columns[i].stretch;
+    }
+    return widths;
+}
+
+static void draw_cell(Rect *line, const ListColumn *column, int cells, Role role, const char *text)
+{
+    (column->right ? draw_right : draw_text)(cut_left(line, cells), role, text);
+    cut_left(line, 1);
+}
+
+static int margin_cells(const ListClass *class)
+{
+    return GUTTER_CELLS + (class->marks && !class->compact_marks ? BOX_CELLS : 0);
+}
+
+static void draw_row(const List *list, Rect line, const int *widths, int index, bool focused)
+{
+    const ListClass *class = list->class;
+    const void *row = list->shown->pdata[index];
+    bool lit = focused && index == list->cursor, marked = list_is_marked(list, class->name(row));
+    Role plain = lit ? ROLE_FOCUS : ROLE_PLAIN;
+    Role attention = class->attention ? class->attention(row) : ROLE_PLAIN;
+    draw_fill(line, plain);
+    Rect margin = cut_left(&line, margin_cells(class));
+    draw_next(&margin, plain, index == list->cursor ? ">" : " ");
+    draw_next(&margin, lit ? plain : attention, attention == ROLE_PLAIN ? " " : "!");
+    if (class->marks)
+        draw_next(&margin, plain, class->compact_marks ? (marked ? "*" : " ") : marked ? " [x]" : " [ ]");
+    for (int i = 0; i < class->column_count; i++) {
+        if (!widths[i])
+            continue;
+        Role role = ROLE_PLAIN;
+        g_autofree char *text = class->cell(list->self, row, i, &role);
+        draw_cell(&line, &class->columns[i], widths[i], lit ? plain : role, text);
+    }
+}
+
+void list_draw(List *list, Rect area, bool focused)
+{
+    const ListClass *class = list->class;
+    g_autofree int *widths = column_widths(class, area.width, area.width - margin_cells(class));
+    bool titled = false;
+    for (int i = 0; i < class->column_count; i++)
+        titled = titled || class->columns[i].title;
+    Rect titles = cut_top(&area, titled);
+    cut_left(&titles, margin_cells(class));
+    for (int i = 0; i < class->column_count; i++) {
+        const ListColumn *column = &class->columns[i];
+        if (widths[i])
+            draw_cell(&titles, column, widths[i], ROLE_DIM, column->title ? _(column->title) : NULL);
+    }
+    int count = (int)list->shown->len;
+    list->page = area.height;
+    list->top = MIN(MAX(list->top, list->cursor - area.height + 1), list->cursor);
+    list->top = MAX(0, MIN(list->top, count - area.height));
+    if (count == 0 && list->rows->len > 0)
+        draw_text(inset(area, GUTTER_CELLS), ROLE_DIM, _("Nothing matches. Esc drops the filter."));
+    for (int i = list->top; i < count && area.height > 0; i++)
+        draw_row(list, cut_top(&area, 1), widths, i, focused);
+}
