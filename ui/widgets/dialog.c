@@ -120,7 +120,7 @@ void confirm_open(const char *title, const char *text, const char *sql, const ch
 typedef struct {
     char *script;
     char *path;
-    Field *name;
+    FormField *name;
 } Saving;
 
 static void saving_free(void *data)

@@ -6,15 +6,15 @@
 
 enum { MARK_CELLS = 4, GAP = 2 };
 
-typedef enum { FIELD_TEXT, FIELD_CHECKBOX, FIELD_CHOICE, FIELD_NOTE, FIELD_BUTTON } FieldKind;
+typedef enum { FIELD_TEXT, FIELD_CHECKBOX, FIELD_CHOICE, FIELD_NOTE, FIELD_BUTTON } FormFieldKind;
 
 typedef struct {
     char *text, *note;
     bool impossible;
 } Option;
 
-struct Field {
-    FieldKind kind;
+struct FormField {
+    FormFieldKind kind;
     char *label, *hint;
     Entry entry; /* the text of every kind */
     int cells;
@@ -44,7 +44,7 @@ static void option_clear(void *data)
 
 static void field_free(void *data)
 {
-    Field *field = data;
+    FormField *field = data;
     g_free(field->label);
     g_free(field->hint);
     entry_clear(&field->entry);
@@ -77,9 +77,9 @@ void form_on_submit(Form *form, Action submit)
     form->submit = submit;
 }
 
-static Field *add(Form *form, const char *label, const char *text, Field model)
+static FormField *add(Form *form, const char *label, const char *text, FormField model)
 {
-    Field *field = g_memdup2(&model, sizeof model);
+    FormField *field = g_memdup2(&model, sizeof model);
     field->label = g_strdup(label);
     entry_set(&field->entry, text);
     field->options = g_array_new(FALSE, FALSE, sizeof(Option));
@@ -88,84 +88,84 @@ static Field *add(Form *form, const char *label, const char *text, Field model)
     return field;
 }
 
-Field *form_text(Form *form, const char *label, const char *value, int cells)
+FormField *form_text(Form *form, const char *label, const char *value, int cells)
 {
-    return add(form, label, value, (Field){ .kind = FIELD_TEXT, .cells = cells });
+    return add(form, label, value, (FormField){ .kind = FIELD_TEXT, .cells = cells });
 }
 
-Field *form_password(Form *form, const char *label, const char *value)
+FormField *form_password(Form *form, const char *label, const char *value)
 {
-    return add(form, label, value, (Field){ .kind = FIELD_TEXT, .cells = 32, .entry.secret = true });
+    return add(form, label, value, (FormField){ .kind = FIELD_TEXT, .cells = 32, .entry.secret = true });
 }
 
-Field *form_checkbox(Form *form, const char *label, const char *text, bool checked)
+FormField *form_checkbox(Form *form, const char *label, const char *text, bool checked)
 {
-    return add(form, label, text, (Field){ .kind = FIELD_CHECKBOX, .value = checked });
+    return add(form, label, text, (FormField){ .kind = FIELD_CHECKBOX, .value = checked });
 }
 
-Field *form_choice(Form *form, const char *label)
+FormField *form_choice(Form *form, const char *label)
 {
-    return add(form, label, NULL, (Field){ .kind = FIELD_CHOICE });
+    return add(form, label, NULL, (FormField){ .kind = FIELD_CHOICE });
 }
 
-Field *form_note(Form *form, const char *label, Role role, const char *text)
+FormField *form_note(Form *form, const char *label, Role role, const char *text)
 {
-    return add(form, label, text, (Field){ .kind = FIELD_NOTE, .role = role });
+    return add(form, label, text, (FormField){ .kind = FIELD_NOTE, .role = role });
 }
 
-Field *form_button(Form *form, const char *text, Action press)
+FormField *form_button(Form *form, const char *text, Action press)
 {
-    return add(form, NULL, text, (Field){ .kind = FIELD_BUTTON, .press = press });
+    return add(form, NULL, text, (FormField){ .kind = FIELD_BUTTON, .press = press });
 }
 
-static Option *option_at(const Field *choice, int index)
+static Option *option_at(const FormField *choice, int index)
 {
     return &g_array_index(choice->options, Option, index);
 }
 
-void field_add_option(Field *choice, const char *text, const char *note)
+void field_add_option(FormField *choice, const char *text, const char *note)
 {
     Option option = { .text = g_strdup(text), .note = g_strdup(note) };
     g_array_append_val(choice->options, option);
 }
 
-void field_set_option(Field *choice, int option, const char *note, bool possible)
+void field_set_option(FormField *choice, int option, const char *note, bool possible)
 {
     text_replace(&option_at(choice, option)->note, g_strdup(note));
     option_at(choice, option)->impossible = !possible;
 }
 
-const char *field_text(const Field *field)
+const char *field_text(const FormField *field)
 {
     return field->entry.text->str;
 }
 
-void field_set_text(Field *field, const char *text)
+void field_set_text(FormField *field, const char *text)
 {
     entry_set(&field->entry, text);
 }
 
-int field_value(const Field *field)
+int field_value(const FormField *field)
 {
     return field->value;
 }
 
-void field_set_value(Field *field, int value)
+void field_set_value(FormField *field, int value)
 {
     field->value = field->pointed = value;
 }
 
-void field_set_hint(Field *field, const char *hint)
+void field_set_hint(FormField *field, const char *hint)
 {
     text_replace(&field->hint, g_strdup(hint));
 }
 
-void field_show(Field *field, bool shown)
+void field_show(FormField *field, bool shown)
 {
     field->hidden = !shown;
 }
 
-static bool takes_focus(const Field *field)
+static bool takes_focus(const FormField *field)
 {
     return !field->hidden && field->kind != FIELD_NOTE;
 }
@@ -175,31 +175,31 @@ static void move_focus(Form *form, int step)
     guint count = form->fields->len;
     for (guint tried = 0; tried < count; tried++) {
         form->focus = (form->focus + count + step) % count;
-        Field *field = form->fields->pdata[form->focus];
+        FormField *field = form->fields->pdata[form->focus];
         field->pointed = field->value;
         if (takes_focus(field))
             return;
     }
 }
 
-void form_focus(Form *form, Field *field)
+void form_focus(Form *form, FormField *field)
 {
     g_ptr_array_find(form->fields, field, &form->focus);
 }
 
-Field *form_focused(Form *form)
+FormField *form_focused(Form *form)
 {
     if (form->fields->len == 0)
         return NULL;
     if (!takes_focus(form->fields->pdata[form->focus]))
         move_focus(form, 1);
-    Field *field = form->fields->pdata[form->focus];
+    FormField *field = form->fields->pdata[form->focus];
     return takes_focus(field) ? field : NULL;
 }
 
 bool form_typing(Form *form)
 {
-    const Field *field = form_focused(form);
+    const FormField *field = form_focused(form);
     return field && field->kind == FIELD_TEXT;
 }
 
@@ -208,7 +208,7 @@ static int option_cells(const Option *option)
     return MARK_CELLS + cells_of(option->text);
 }
 
-static int choice_rows(const Field *choice, int width)
+static int choice_rows(const FormField *choice, int width)
 {
     int count = (int)choice->options->len, cells = -GAP;
     for (int i = 0; i < count; i++) {
@@ -223,14 +223,14 @@ static int label_column(const Form *form, int width)
 {
     int cells = 0;
     for (guint i = 0; i < form->fields->len; i++) {
-        const Field *field = form->fields->pdata[i];
+        const FormField *field = form->fields->pdata[i];
         if (field->label && !field->hidden)
             cells = MAX(cells, cells_of(field->label) + GAP);
     }
     return MIN(cells, width / 2);
 }
 
-static int field_rows(const Field *field, int width)
+static int field_rows(const FormField *field, int width)
 {
     if (field->kind == FIELD_CHOICE)
         return choice_rows(field, width);
@@ -242,9 +242,9 @@ static int field_rows(const Field *field, int width)
 int form_height(Form *form, int width)
 {
     int column = label_column(form, width), rows = 0;
-    const Field *previous = NULL;
+    const FormField *previous = NULL;
     for (guint i = 0; i < form->fields->len; i++) {
-        Field *field = form->fields->pdata[i];
+        FormField *field = form->fields->pdata[i];
         if (field->hidden)
             continue;
         int x = field->label ? column : 0;
@@ -269,7 +269,7 @@ static void draw_marked(Rect line, Role role, const char *mark, const char *text
     draw_next(&line, role, text);
 }
 
-static void draw_choice(const Field *choice, Rect area, bool focused)
+static void draw_choice(const FormField *choice, Rect area, bool focused)
 {
     int count = (int)choice->options->len, widest = 0;
     for (int i = 0; i < count; i++)
@@ -285,7 +285,7 @@ static void draw_choice(const Field *choice, Rect area, bool focused)
     }
 }
 
-static void draw_field(const Field *field, Rect area, bool focused)
+static void draw_field(const FormField *field, Rect area, bool focused)
 {
     Role role = focused ? ROLE_FOCUS : ROLE_PLAIN;
     switch (field->kind) {
@@ -317,7 +317,7 @@ static void draw_field(const Field *field, Rect area, bool focused)
 void form_draw(Form *form, Rect area, bool focused)
 {
     int hidden_rows = form_height(form, area.width) - area.height;
-    const Field *focus = form_focused(form);
+    const FormField *focus = form_focused(form);
     form->top = 0;
     if (focus && hidden_rows > 0) {
         /* Two rows of what follows the focus stay in view. */
@@ -325,7 +325,7 @@ void form_draw(Form *form, Rect area, bool focused)
         form->top = MAX(0, MIN(wanted, MIN(hidden_rows, focus->place.y)));
     }
     for (guint i = 0; i < form->fields->len; i++) {
-        const Field *field = form->fields->pdata[i];
+        const FormField *field = form->fields->pdata[i];
         if (field->hidden || field->place.y < form->top)
             continue;
         Rect rest = area;
@@ -337,14 +337,14 @@ void form_draw(Form *form, Rect area, bool focused)
     }
 }
 
-static void set_value(Form *form, Field *field, int value)
+static void set_value(Form *form, FormField *field, int value)
 {
     field_set_value(field, value);
     if (form->changed)
         form->changed(form->self);
 }
 
-static bool choice_key(Form *form, Field *choice, int key)
+static bool choice_key(Form *form, FormField *choice, int key)
 {
     int count = (int)choice->options->len;
     if (count == 0)
@@ -370,7 +370,7 @@ static bool choice_key(Form *form, Field *choice, int key)
     return true;
 }
 
-static bool text_key(Form *form, Field *field, int key)
+static bool text_key(Form *form, FormField *field, int key)
 {
     size_t before = field->entry.text->len;
     if (!entry_key(&field->entry, key))
@@ -382,7 +382,7 @@ static bool text_key(Form *form, Field *field, int key)
 
 bool form_key(Form *form, int key)
 {
-    Field *field = form_focused(form);
+    FormField *field = form_focused(form);
     if (!field)
         return false;
     if (field->kind == FIELD_TEXT && text_key(form, field, key))

@@ -5,7 +5,7 @@
 #include "ui/widgets/screen.h"
 
 typedef struct Form Form;
-typedef struct Field Field;
+typedef struct FormField FormField;
 
 /* Every Action gets `self`. An Action must not free the form. */
 Form *form_new(void *self);
@@ -14,26 +14,29 @@ void form_on_change(Form *form, Action changed); /* after the operator changed a
 void form_on_submit(Form *form, Action submit);  /* Enter outside a button; without it, Enter moves on */
 
 /* Texts are copied, and already translated. A label may be NULL. */
-Field *form_text(Form *form, const char *label, const char *value, int cells); /* 0 cells is the whole row */
-Field *form_password(Form *form, const char *label, const char *value);
-Field *form_checkbox(Form *form, const char *label, const char *text, bool checked);
-Field *form_choice(Form *form, const char *label); /* add options next; the first is chosen */
-Field *form_note(Form *form, const char *label, Role role, const char *text); /* wraps; "" is a blank row */
-Field *form_button(Form *form, const char *text, Action press);               /* neighbours share a row */
+FormField *form_text(Form *form, const char *label, const char *value,
+                     int cells); /* 0 cells is the whole row */
+FormField *form_password(Form *form, const char *label, const char *value);
+FormField *form_checkbox(Form *form, const char *label, const char *text, bool checked);
+FormField *form_choice(Form *form, const char *label); /* add options next; the first is chosen */
+FormField *form_note(Form *form, const char *label, Role role,
+                     const char *text);                             /* wraps; "" is a blank row */
+FormField *form_button(Form *form, const char *text, Action press); /* neighbours share a row */
 
 /* Options stand in one row, unless any has a note. */
-void field_add_option(Field *choice, const char *text, const char *note);
-void field_set_option(Field *choice, int option, const char *note, bool possible); /* the note says why not */
+void field_add_option(FormField *choice, const char *text, const char *note);
+void field_set_option(FormField *choice, int option, const char *note,
+                      bool possible); /* the note says why not */
 
-const char *field_text(const Field *field);
-void field_set_text(Field *field, const char *text); /* also of a note */
-int field_value(const Field *field);                 /* the chosen option, or whether it is checked */
-void field_set_value(Field *field, int value);
-void field_set_hint(Field *field, const char *hint); /* dim, after a text field that leaves room */
-void field_show(Field *field, bool shown);
+const char *field_text(const FormField *field);
+void field_set_text(FormField *field, const char *text); /* also of a note */
+int field_value(const FormField *field);                 /* the chosen option, or whether it is checked */
+void field_set_value(FormField *field, int value);
+void field_set_hint(FormField *field, const char *hint); /* dim, after a text field that leaves room */
+void field_show(FormField *field, bool shown);
 
-void form_focus(Form *form, Field *field); /* at first, the first field has it */
-Field *form_focused(Form *form);
+void form_focus(Form *form, FormField *field); /* at first, the first field has it */
+FormField *form_focused(Form *form);
 
 int form_height(Form *form, int width);
 void form_draw(Form *form, Rect area, bool focused);

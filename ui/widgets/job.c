@@ -27,10 +27,8 @@ static gboolean on_tick(void *unused G_GNUC_UNUSED)
     return G_SOURCE_CONTINUE; /* waking the loop is enough to draw a frame */
 }
 
-static gboolean on_ended(void *data)
+void job_end(Job *job)
 {
-    Job *job = data;
-    g_thread_join(job->thread);
     jobs = g_list_remove(jobs, job);
     g_clear_handle_id(&job->ticker, g_source_remove);
     if (job->owner && job->class->done)
@@ -41,6 +39,13 @@ static gboolean on_ended(void *data)
     g_mutex_clear(&job->lock);
     g_free(job->label);
     g_free(job);
+}
+
+static gboolean on_ended(void *data)
+{
+    Job *job = data;
+    g_thread_join(job->thread);
+    job_end(job);
     return G_SOURCE_REMOVE;
 }
 
@@ -52,7 +57,7 @@ static void *run(void *data)
     return NULL;
 }
 
-void job_start(const JobClass *class, void *owner, const char *label, void *task)
+Job *job_start(const JobClass *class, void *owner, const char *label, void *task)
 {
     Job *job = g_new0(Job, 1);
     job->class = class;
@@ -64,7 +69,9 @@ void job_start(const JobClass *class, void *owner, const char *label, void *task
     job->ticker = label ? g_timeout_add(TICK_MS, on_tick, NULL) : 0;
     g_mutex_init(&job->lock);
     jobs = g_list_prepend(jobs, job);
-    job->thread = g_thread_new("job", run, job);
+    if (class->work)
+        job->thread = g_thread_new("job", run, job);
+    return job;
 }
 
 static Job *shown_job(const void *owner)

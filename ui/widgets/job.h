@@ -17,7 +17,10 @@ typedef struct {
 } JobClass;
 
 /* The owner is a screen's `self`. A job without a label is not shown, and Esc passes it by. */
-void job_start(const JobClass *class, void *owner, const char *label, void *task);
+Job *job_start(const JobClass *class, void *owner, const char *label, void *task);
+
+/* Ends a job that has no `work`, because something else does its waiting. */
+void job_end(Job *job);
 
 bool jobs_running(const void *owner); /* those with a label */
 void jobs_cancel(const void *owner);  /* all of them; never waits */
