@@ -8,13 +8,12 @@
 
 typedef struct {
     char *config;
-    gboolean read_only, version;
+    gboolean read_only, help, version, list_commands;
     gboolean json, once, all, dry_run, yes;
     gboolean apply, sqlproj;
     char *admin_user;
     char *from, *existing, *speed;
-    int timeout; /* seconds; -1 when none was given */
-    int limit;
+    char *timeout, *limit;
 } Options;
 
 typedef struct {

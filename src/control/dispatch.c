@@ -8,6 +8,7 @@
 
 #include <glib/gi18n.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 /* Each opens connections of its own to the servers. */
 enum { MAX_WORKERS = 16 };
@@ -131,11 +132,22 @@ static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **
     return endpoint->password;
 }
 
-static Config *load_again(const Config *before, GError **error)
+static bool same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static Config *load_again(const Config *before, const char *file, GError **error)
 {
     if (!before->path) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
                     _("This pipeline has not been saved to a file."));
+        return NULL;
+    }
+    if (file && !same_file(file, before->path)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    _("The pipeline was started with another file, %s."), before->path);
         return NULL;
     }
     g_autoptr(Config) config = config_load(before->path, error);
@@ -156,7 +168,7 @@ static Config *load_again(const Config *before, GError **error)
 static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = load_again(before, &error);
+    g_autoptr(Config) config = load_again(before, member_text(request->command, "file"), &error);
     if (config) {
         engine_reload(dispatcher->engine, config, request);
         return;

@@ -1,0 +1,61 @@
+#include "cli/ask.h"
+
+#include "cli/progress.h"
+#include "cli/remote.h"
+#include "control/service.h"
+
+typedef struct {
+    Progress progress;
+    json_t *reply;
+} Listening;
+
+static void on_reply(json_t *message, void *data)
+{
+    Listening *listening = data;
+    if (json_object_get(message, "ok")) {
+        listening->reply = message;
+        return;
+    }
+    progress_report(&listening->progress, json_object_get(message, "progress"));
+    json_decref(message);
+}
+
+/* False when the command is left to this process, which then has the passwords. */
+static bool settled_elsewhere(Invocation *call, json_t *command, json_t **result, Finding **why)
+{
+    *result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, why);
+    return !forgive_absence(why, call->stop) ||
+           !passwords_resolve(call->config, PASSWORD_BOTH, call->stop, why);
+}
+
+json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding **why)
+{
+    json_t *result;
+    if (settled_elsewhere(call, command, &result, why))
+        return result;
+
+    Listening listening = { 0 };
+    inquiry(call->config, request_new(command, call->stop, on_reply, &listening));
+    progress_clear(&listening.progress);
+    g_autoptr(json_t) reply = listening.reply;
+    return reply_result(reply, why);
+}
+
+json_t *ask_writer(Invocation *call, json_t *command, Finding **why)
+{
+    json_t *result;
+    if (settled_elsewhere(call, command, &result, why))
+        return result;
+
+    g_autoptr(Client) client = NULL;
+    Service *service = service_start_attached(call->config, ENGINE_MAINTAIN, &client);
+    result = remote_ask(client, command, call->stop, NO_DEADLINE, why);
+    service_stop(service);
+    g_autoptr(json_t) status = service_finish(service);
+
+    /* An engine that cannot write may end before it hears the command. Its last status says why. */
+    const json_t *reason = json_array_get(json_object_get(status, "findings"), 0);
+    if (reason && forgive_absence(why, call->stop))
+        fail(why, finding_from_json(reason));
+    return result;
+}

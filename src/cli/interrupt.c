@@ -1,0 +1,57 @@
+#include "cli/interrupt.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { ECHO_SECONDS = 2, PATIENCE_SECONDS = 30 };
+
+static sigset_t interrupts;
+
+/* When the clean end hangs, say on a pipe that nobody reads, time or a second signal ends the process.
+ * A signal that follows at once is no second one: timeout(1) and shells send theirs twice. */
+static void *await_signals(void *stop)
+{
+    int number;
+    sigwait(&interrupts, &number);
+    stop_raise(stop);
+    g_usleep(ECHO_SECONDS * G_TIME_SPAN_SECOND);
+    while (sigtimedwait(&interrupts, NULL, &(struct timespec){ 0 }) > 0)
+        continue;
+    sigtimedwait(&interrupts, NULL, &(struct timespec){ .tv_sec = PATIENCE_SECONDS });
+    _exit(128 + number);
+}
+
+Stop *interrupt_catch(void)
+{
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &interrupts, NULL);
+    Stop *stop = stop_new();
+    g_thread_unref(g_thread_new("signals", await_signals, stop));
+    return stop;
+}
+
+static void wake(void *fd)
+{
+    eventfd_write(*(int *)fd, 1);
+}
+
+bool await_readable(int fd, Stop *stop, int64_t deadline)
+{
+    int alarm = eventfd(0, EFD_CLOEXEC);
+    stop_watch(stop, wake, &alarm);
+    struct pollfd fds[] = { { .fd = fd, .events = POLLIN }, { .fd = alarm, .events = POLLIN } };
+    for (int64_t left; !fds[0].revents && !fds[1].revents && (left = deadline - g_get_monotonic_time()) > 0;)
+        poll(fds, G_N_ELEMENTS(fds), (int)MIN(left / 1000 + 1, G_MAXINT));
+    stop_unwatch(stop, &alarm);
+    close(alarm);
+    return fds[0].revents && !fds[1].revents;
+}
+
+int64_t deadline_after(double seconds)
+{
+    return g_get_monotonic_time() + (int64_t)(seconds * G_USEC_PER_SEC);
+}

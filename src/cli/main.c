@@ -1,0 +1,114 @@
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/interrupt.h"
+#include "config/saved.h"
+#include "source/connection.h"
+#include "target/connection.h"
+#include "ui/ui.h"
+
+#include <glib/gi18n.h>
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void prepare_process(void)
+{
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 2); /* an arena for each thread would multiply resident memory */
+#endif
+    setlocale(LC_ALL, "");
+    setlocale(LC_NUMERIC, "C"); /* numbers go into SQL, JSON and metrics */
+    bindtextdomain(PACKAGE, LOCALEDIR);
+    bind_textdomain_codeset(PACKAGE, "UTF-8");
+    textdomain(PACKAGE);
+    signal(SIGPIPE, SIG_IGN); /* a lost server or reader is an error to handle */
+}
+
+/* A bare name that is no file here means a pipeline saved by this user, or else the system's. */
+static char *find_file(const char *given)
+{
+    if (!given || strchr(given, '/') || g_file_test(given, G_FILE_TEST_IS_REGULAR))
+        return g_strdup(given);
+    g_autofree char *own = saved_path(given), *system = g_strconcat("/etc/ctsync/", given, ".conf", NULL);
+    if (g_file_test(own, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&own);
+    return g_strdup(g_file_test(system, G_FILE_TEST_EXISTS) ? system : given);
+}
+
+static char *only_saved_file(void)
+{
+    g_auto(GStrv) names = saved_names();
+    if (g_strv_length(names) == 1)
+        return saved_path(names[0]);
+    g_autofree char *list = g_strjoinv(", ", names), *folder = saved_folder();
+    if (names[0])
+        usage_error(_("Several pipelines are saved. Name one with -c: %s."), list);
+    else
+        usage_error(_("No pipeline is saved in %s. Name a file with -c, or run ctsync alone to set one up."),
+                    folder);
+    return NULL;
+}
+
+static int run_command(const Command *command, Invocation *call)
+{
+    g_autofree char *path = call->options.config ? find_file(call->options.config) : only_saved_file();
+    if (!path)
+        return EXIT_USAGE;
+    g_autoptr(GError) error = NULL;
+    call->config = config_load(path, &error);
+    if (!call->config)
+        return usage_error("%s", error->message);
+
+    call->stop = interrupt_catch();
+    source_library_init();
+    target_library_init();
+    return command->run(call);
+}
+
+static int run_screen(const Options *values)
+{
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return usage_error(
+            _("The screen needs a terminal. Without one, use a command such as \"ctsync run\" or "
+              "\"ctsync status\"; \"ctsync --help\" lists them."));
+    g_autofree char *path = find_file(values->config);
+    source_library_init();
+    target_library_init();
+    return ui_main(path, values->read_only);
+}
+
+/* A script cut short by a full disk must not pass for a whole one. A reader that left, like head, is fine. */
+static int finish_output(int status)
+{
+    struct stat output;
+    if ((fflush(stdout) == 0 && !ferror(stdout)) ||
+        (fstat(STDOUT_FILENO, &output) == 0 && (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode))))
+        return status;
+    print_line(stderr, _("ctsync: The output could not be written."));
+    return MAX(status, EXIT_ATTENTION);
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    prepare_process();
+    g_auto(Invocation) call = { 0 };
+    const Command *command;
+    if (!arguments_parse(argv, &call, &command))
+        return EXIT_USAGE;
+
+    int status = EXIT_WELL;
+    if (call.options.help)
+        print_help(command);
+    else if (call.options.version)
+        puts(PACKAGE " " PACKAGE_VERSION);
+    else if (call.options.list_commands)
+        print_command_list();
+    else if (command)
+        status = run_command(command, &call);
+    else
+        return run_screen(&call.options);
+    return finish_output(status);
+}

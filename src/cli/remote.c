@@ -1,0 +1,79 @@
+#include "cli/remote.h"
+
+#include "cli/progress.h"
+#include "model/text.h"
+
+#include <glib/gi18n.h>
+
+json_t *command_new(const char *name, char *const *entities)
+{
+    json_t *names = json_array();
+    for (; entities && *entities; entities++)
+        json_array_append_new(names, text_to_json(*entities));
+    return json_pack("{ss so}", "command", name, "entities", names);
+}
+
+json_t *remote_next(Client *client, Stop *stop, int64_t deadline, Finding **why)
+{
+    if (!await_readable(client_fd(client), stop, deadline)) {
+        if (stop_check(stop, why))
+            fail(why, finding_new("no-answer", _("The running pipeline did not answer in time.")));
+        return NULL;
+    }
+    g_autoptr(json_t) message = client_take(client);
+    if (!member_flag(message, "closed"))
+        return g_steal_pointer(&message);
+    fail(why, finding_new("pipeline-stopped", _("The pipeline stopped before it answered.")));
+    return NULL;
+}
+
+json_t *reply_result(const json_t *reply, Finding **why)
+{
+    if (member_flag(reply, "ok"))
+        return json_incref(json_object_get(reply, "result"));
+    fail(why, finding_from_json(json_object_get(reply, "finding")));
+    return NULL;
+}
+
+json_t *remote_ask(Client *client, json_t *command, Stop *stop, int64_t deadline, Finding **why)
+{
+    g_auto(Progress) progress = { 0 };
+    int64_t id = client_send(client, json_incref(command));
+    for (;;) {
+        g_autoptr(json_t) message = remote_next(client, stop, deadline, why);
+        if (!message)
+            return NULL;
+        if (member_int(message, "id", 0) != id)
+            continue;
+        if (json_object_get(message, "ok"))
+            return reply_result(message, why);
+        progress_report(&progress, json_object_get(message, "progress"));
+    }
+}
+
+Finding *not_running_here(const Config *config)
+{
+    return finding_advice(
+        finding_new("not-running", _("The pipeline %s does not run on this host as this user."),
+                    config->name),
+        _("A running pipeline is found by the name and the target that it was started with."));
+}
+
+json_t *pipeline_ask(const Config *config, json_t *command, Stop *stop, int64_t deadline, Finding **why)
+{
+    g_autoptr(Client) client = client_connect(config);
+    if (client)
+        return remote_ask(client, command, stop, deadline, why);
+    fail(why, not_running_here(config));
+    return NULL;
+}
+
+bool forgive_absence(Finding **why, Stop *stop)
+{
+    /* A pipeline that is ending cancels what it was asked. */
+    static const char *const absences[] = { "not-running", "pipeline-stopped", "standby", "cancelled", NULL };
+    if (!*why || stop_raised(stop) || !g_strv_contains(absences, (*why)->id))
+        return false;
+    g_clear_pointer(why, finding_free);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* Sends commands to a pipeline and waits for the answers. */
+#ifndef CTSYNC_CLI_REMOTE_H
+#define CTSYNC_CLI_REMOTE_H
+#include "cli/interrupt.h"
+#include "control/client.h"
+
+/* {command: name, entities: [...]}; entities may be NULL. */
+json_t *command_new(const char *name, char *const *entities);
+
+/* The next message. Fails with the id "cancelled", "no-answer" at the deadline, or "pipeline-stopped". */
+json_t *remote_next(Client *client, Stop *stop, int64_t deadline, Finding **why);
+
+/* The result of a final reply, or else its finding. */
+json_t *reply_result(const json_t *reply, Finding **why);
+
+/* The command's result, with a progress bar meanwhile. Fails like remote_next, or as the pipeline answers. */
+json_t *remote_ask(Client *client, json_t *command, Stop *stop, int64_t deadline, Finding **why);
+
+/* Asks the process that runs the pipeline here. Also fails with the id "not-running". */
+json_t *pipeline_ask(const Config *config, json_t *command, Stop *stop, int64_t deadline, Finding **why);
+
+/* Whether the failure says only that no process here writes this pipeline; if so, it is cleared. */
+bool forgive_absence(Finding **why, Stop *stop);
+
+Finding *not_running_here(const Config *config);
+#endif

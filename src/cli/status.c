@@ -1,0 +1,51 @@
+#include "cli/command.h"
+#include "cli/remote.h"
+#include "cli/report.h"
+#include "engine/engine.h"
+#include "model/text.h"
+
+enum { ANSWER_SECONDS = 5 };
+
+static json_t *unknown_status(const Config *config, const Finding *why)
+{
+    return json_pack("{so sn sn ss s[o] s[]}", "pipeline", text_to_json(config->name), "running", "phase",
+                     "health", "error", "findings", finding_to_json(why), "entities");
+}
+
+static json_t *find_status(Invocation *call, Finding **why)
+{
+    g_autoptr(json_t) command = command_new("status", NULL);
+    g_autoptr(Finding) silence = NULL;
+    json_t *status =
+        pipeline_ask(call->config, command, call->stop, deadline_after(ANSWER_SECONDS), &silence);
+    if (status)
+        return status;
+
+    if (passwords_resolve_for_state(call->config, call->stop, why))
+        status = engine_saved_status(call->config, call->stop, why);
+    if (!status)
+        status = unknown_status(call->config, *why);
+    /* A frozen process may still hold the lease, and so pass for a healthy writer. */
+    if (finding_is(silence, "no-answer")) {
+        json_array_append_new(json_object_get(status, "findings"), finding_to_json(silence));
+        json_object_set_new(status, "health", json_string("error"));
+    }
+    return status;
+}
+
+int command_status(Invocation *call)
+{
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) status = find_status(call, &why);
+    if (call->options.json) {
+        print_json(status);
+    } else {
+        report_summary(status);
+        report_entities(status);
+        report_findings(stdout, call->config, status, SEVERITY_TIP);
+    }
+    if (why)
+        return failure_status(why);
+    bool well = member_flag(status, "running") && g_strcmp0(member_text(status, "health"), "ok") == 0;
+    return well ? EXIT_WELL : EXIT_ATTENTION;
+}

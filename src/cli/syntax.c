@@ -1,0 +1,64 @@
+#include "cli/syntax.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+#define ANY G_MAXUINT
+#define AT(member) offsetof(Options, member)
+
+const Command commands[] = {
+    { "run", command_run, "", 0, 0, " once ", true, N_("Replicate without a screen") },
+    { "status", command_status, "", 0, 0, " json ", false,
+      N_("Show the pipeline's state, whether or not it runs") },
+    { "check", command_check, "", 0, 0, " json ", false,
+      N_("Look for problems on both servers and in every entity") },
+    { "setup", command_setup, "", 0, 0, " apply admin-user sqlproj ", false,
+      N_("Print the script that prepares SQL Server") },
+    { "teardown", command_teardown, "", 0, 0, " apply admin-user ", false,
+      N_("Print the script that undoes the setup") },
+    { "start", command_start, "ENTITY...", 0, ANY, " all from existing speed ", true,
+      N_("Start or resume entities") },
+    { "pause", command_pause, "ENTITY...", 0, ANY, " all ", true, N_("Put entities on Hold") },
+    { "recheck", command_recheck, "[ENTITY...]", 0, ANY, "", true, N_("Look again at entities in Error") },
+    { "wait", command_wait, "", 0, 0, " timeout ", false,
+      N_("Wait until all that is committed now has been applied") },
+    { "reload", command_reload, "", 0, 0, "", true, N_("Take up an edited file or a rotated password") },
+    { "stop", command_stop, "", 0, 0, "", true, N_("End the process that runs the pipeline") },
+    { "verify", command_verify, "[ENTITY...]", 0, ANY, " json ", false,
+      N_("Compare every value of both sides") },
+    { "repair", command_repair, "[ENTITY...]", 0, ANY, " json dry-run yes ", true,
+      N_("Compare, and write the differences") },
+    { "row", command_row, "ENTITY KEY...", 2, ANY, " json ", false, N_("Show one row on both sides") },
+    { "changes", command_changes, "ENTITY", 1, 1, " json limit ", false,
+      N_("List the changes that are pending") },
+    { "resync", command_resync, "ENTITY KEY...", 2, ANY, "", true, N_("Send one row again") },
+    { 0 },
+};
+
+const Option options[] = {
+    { "once", 0, AT(once), NULL, false, N_("End at the version seen at launch") },
+    { "json", 0, AT(json), NULL, false, N_("Print JSON") },
+    { "apply", 0, AT(apply), NULL, false, N_("Run the script") },
+    { "admin-user", 0, AT(admin_user), "NAME", false, N_("Log in as this administrator") },
+    { "sqlproj", 0, AT(sqlproj), NULL, false, N_("Print the settings for a database project") },
+    { "all", 0, AT(all), NULL, false, N_("Choose every entity") },
+    { "from", 0, AT(from), "copy|stopped|now", false, N_("Where to start from") },
+    { "existing", 0, AT(existing), "merge|mirror|empty", false, N_("What to do with rows in the target") },
+    { "speed", 0, AT(speed), "standard|faster", false, N_("How hard to work the servers") },
+    { "timeout", 0, AT(timeout), "SECONDS", false, N_("Give up after this time") },
+    { "dry-run", 0, AT(dry_run), NULL, false, N_("Show the differences and write nothing") },
+    { "yes", 0, AT(yes), NULL, false, N_("Allow deleting over a tenth of a table") },
+    { "limit", 0, AT(limit), "COUNT", false, N_("List at most this many") },
+    { "config", 'c', AT(config), "FILE", true, N_("The pipeline's file, or a saved one's name") },
+    { "read-only", 0, AT(read_only), NULL, true, N_("Refuse every action") },
+    { "help", 'h', AT(help), NULL, true, N_("Show help, also for a command") },
+    { "version", 0, AT(version), NULL, true, N_("Show the version") },
+    { "list-commands", 0, AT(list_commands), NULL, true, N_("List commands and options for scripts") },
+    { 0 },
+};
+
+bool command_takes(const Command *command, const Option *option)
+{
+    g_autofree char *word = g_strconcat(" ", option->name, " ", NULL);
+    return option->general || (command && strstr(command->options, word));
+}

@@ -1,0 +1,30 @@
+/* The commands and options: one table of each feeds parsing, dispatch, help and completion. */
+#ifndef CTSYNC_CLI_SYNTAX_H
+#define CTSYNC_CLI_SYNTAX_H
+#include "cli/command.h"
+
+typedef struct {
+    const char *name;
+    int (*run)(Invocation *call);
+    const char *arguments; /* as the help shows them */
+    guint least, most;     /* their number */
+    const char *options;   /* long names between spaces, beside those that go with every command */
+    bool acts;             /* changes something, unless it is a dry run */
+    const char *summary;
+} Command;
+
+typedef struct {
+    const char *name;
+    char letter;
+    size_t offset;     /* in Options */
+    const char *value; /* as the help shows it; NULL for a flag */
+    bool general;      /* goes with every command, and with none */
+    const char *summary;
+} Option;
+
+/* Each ends with an entry that has no name. */
+extern const Command commands[];
+extern const Option options[];
+
+bool command_takes(const Command *command, const Option *option); /* a NULL command is the screen */
+#endif
