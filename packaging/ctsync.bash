@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# Bash completion for ctsync. The commands and options come from the program itself.
+
+# Offers those lines of standard input that begin with the word being typed.
+_ctsync_offer() {
+    local line
+    while IFS= read -r line; do
+        [[ $line && $line == "$1"* ]] && COMPREPLY+=("$(printf %q "$line")")
+    done
+    return 0
+}
+
+_ctsync_saved() {
+    local file
+    for file in "${XDG_CONFIG_HOME:-$HOME/.config}"/ctsync/*.conf /etc/ctsync/*.conf; do
+        [[ -e $file ]] && basename -s .conf -- "$file"
+    done
+}
+
+# Reads the file and asks no server, so a Tab never waits.
+_ctsync_entities() {
+    local file=${1/#\~\//$HOME/} folder=${XDG_CONFIG_HOME:-$HOME/.config}/ctsync files
+    if [[ ! $file ]]; then
+        files=("$folder"/*.conf)
+    else
+        files=("$file" "$folder/$file.conf" "/etc/ctsync/$file.conf")
+    fi
+    for file in "${files[@]}"; do
+        if [[ -f $file && -r $file ]]; then
+            grep -oE '\btable *[=:] *"[^"]*"' -- "$file" | cut -d '"' -f 2
+            return
+        fi
+    done
+}
+
+_ctsync() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    # Bash splits --from=copy at the equals sign.
+    if [[ $current == = ]]; then
+        current=
+    elif [[ $previous == = ]]; then
+        previous=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+
+    local -A options_of=()
+    local name options
+    while read -r name options; do
+        options_of[$name]=$options
+    done < <("$1" --list-commands 2>/dev/null)
+
+    local i word command='' file=''
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        word=${COMP_WORDS[i]}
+        if [[ $word == -c || $word == --config ]]; then
+            [[ ${COMP_WORDS[++i]} == = ]] && ((i++))
+            file=${COMP_WORDS[i]}
+        elif [[ ! $command && $word =~ ^[a-z]+$ && ${options_of[$word]:-} ]]; then
+            command=$word
+        fi
+    done
+
+    COMPREPLY=()
+    local option known=(--config=FILE --read-only --help --version)
+    [[ $command ]] && read -ra known <<<"${options_of[$command]}"
+    if [[ $previous == -c || $previous == --config ]]; then
+        compopt -o filenames 2>/dev/null
+        mapfile -t COMPREPLY < <(compgen -f -- "$current")
+        _ctsync_offer "$current" < <(_ctsync_saved)
+        return
+    fi
+    for option in "${known[@]}"; do
+        if [[ $option == "$previous="* ]]; then
+            [[ $option == *"|"* ]] && _ctsync_offer "$current" < <(tr '|' '\n' <<<"${option#*=}")
+            return 0
+        fi
+    done
+    if [[ $current == -* ]]; then
+        _ctsync_offer "$current" < <(printf '%s\n' "${known[@]%%=*}")
+    elif [[ ! $command ]]; then
+        _ctsync_offer "$current" < <(printf '%s\n' "${!options_of[@]}")
+    elif [[ $command =~ ^(start|pause|recheck|verify|repair|row|changes|resync)$ ]]; then
+        _ctsync_offer "$current" < <(_ctsync_entities "$file")
+    fi
+}
+
+complete -F _ctsync ctsync
