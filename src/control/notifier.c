@@ -26,7 +26,7 @@ struct Notifier {
 static GStrv environment_without_passwords(const Config *config)
 {
     const char *secrets[] = { config->source.password_env, config->target.password_env,
-                              "CTSYNC_ADMIN_PASSWORD" };
+                              "CTSYNC_ADMIN_PASSWORD", "CTSYNC_TARGET_ADMIN_PASSWORD" };
     GStrv environment = g_get_environ();
     for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++)
         if (secrets[i])
