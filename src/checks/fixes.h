@@ -8,6 +8,14 @@
  * new primary key: apply_findings skips it, a script has it as a comment, and apply_fix runs it. */
 bool finding_is_step(const Finding *finding);
 size_t findings_count_steps(const GPtrArray *findings);
+bool step_needs_password(const Finding *step);
+
+/* The statements of a fix that change something, without the tests and notes around them. For a small space:
+ * what runs is the whole fix. */
+char *step_summary(const Finding *step);
+
+/* A copy of the endpoint for another user, or with NULL for its own. */
+void endpoint_as(Endpoint *into, const Endpoint *from, const char *user, const char *password);
 
 typedef struct {
     const Finding *step;    /* about to run; NULL at the end */
@@ -28,10 +36,16 @@ typedef struct {
  * Returns a finding for each step that failed, such as "table-blocked" or "alter-table-denied". */
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings);
 
+/* Runs one step once. A blocked one fails with REMEDY_RETRY. */
+bool apply_step(Source *source, const Finding *step, const char *password, Finding **why);
+
 /* A commented script of the findings that have a fix of this kind, for sqlcmd and SSMS or for mysql.
  * It can be run again safely, and holds no password. */
 char *script_render(const Config *config, const GPtrArray *findings, FixKind kind);
 
 /* Text as SQL comment lines that neither a server nor sqlcmd acts on. */
 void script_append_comment(GString *script, const char *text);
+
+/* The tracking properties for a database project, whose publishing would otherwise turn tracking off. */
+char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtrArray *entities);
 #endif

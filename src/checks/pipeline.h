@@ -3,7 +3,8 @@
 #define CTSYNC_CHECKS_PIPELINE_H
 #include "source/connection.h"
 
-/* The EntityConfig of every listed table and of every table that the patterns match today. */
+/* The EntityConfig of every listed table and of every table that the patterns match today.
+ * With a NULL source, only the listed ones. */
 GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why);
 
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */

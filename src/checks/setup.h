@@ -28,6 +28,9 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
 /* Signs in as config->source, reads each table and its changes, and points out needless rights. */
 GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Stop *stop);
 
+/* The rights that the connected login, the pipeline's own, holds and does not need. */
+GPtrArray *check_needless_rights(Source *source, const Config *config, Finding **why);
+
 /* Notes on the source that the pipeline config->name uses these tables, so that the teardown of another
  * pipeline leaves them alone. It comes last, once the pipeline has its name. */
 GPtrArray *check_usage(Source *source, const Config *config, const GPtrArray *entities, Finding **why);
@@ -48,6 +51,7 @@ bool estimate_copy(Source *source, const GPtrArray *entities, CopySize *size, Fi
 /* Passes the password policies of both servers, and needs no quoting. */
 char *password_generate(void);
 
-/* What undoes the setup, in order. What has to stay is a tip whose fix is not a step. */
+/* What undoes the setup, in order. What has to stay is a tip whose fix is not a step.
+ * This one needs a source. */
 GPtrArray *check_teardown(Source *source, const Config *config, const GPtrArray *entities, Finding **why);
 #endif

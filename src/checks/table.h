@@ -3,7 +3,7 @@
 #define CTSYNC_CHECKS_TABLE_H
 #include "model/position.h"
 #include "model/table.h"
-#include "source/connection.h"
+#include "source/database.h"
 
 /* What keeps the rows from being copied: a missing table (`table` is NULL), no key, no SELECT, masks or
  * row-level security. NULL when nothing does. The source is asked only for its own words on a fault. */
@@ -11,13 +11,20 @@ Finding *check_table_rows(Source *source, const Config *config, const EntityConf
                           const Table *table);
 
 /* What keeps its changes from being read. Tracking that is off has the id "tracking-off-database" or
- * "tracking-off-table". */
+ * "tracking-off-table". Not for an entity with a logical key. */
 Finding *check_table_changes(Source *source, const Config *config, const Table *table,
                              const SourceClock *clock);
 
 /* Automatic activation: turns tracking on where it is off. Appends each statement that ran to `ran`. */
 bool activate_tracking(Source *source, const Config *config, const Table *table, GPtrArray *ran,
                        Finding **why);
+
+/* Why automatic activation of an untracked table would fail for want of a right; NULL when it would not. */
+Finding *check_activation(Source *source, const Config *config, const DatabaseState *database,
+                          const Table *table);
+
+/* The Columns, borrowed, that the entity does not leave out. */
+GPtrArray *table_wanted_columns(const EntityConfig *entity, const Table *table);
 
 /* The login sees fewer rows than the catalog counts. */
 Finding *finding_hidden_rows(const Table *table, int64_t hidden);

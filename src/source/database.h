@@ -15,6 +15,7 @@ GPtrArray *source_list_databases(Source *source, Finding **why);
 
 typedef struct {
     bool tracked, auto_cleanup, snapshot_allowed, read_only, can_alter;
+    bool sees_everything;      /* a table that this login does not see does not exist */
     int64_t retention_minutes; /* 0 while tracking is off */
     int compatibility_level;
 } DatabaseState;

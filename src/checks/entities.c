@@ -1,0 +1,299 @@
+#include "checks/entities.h"
+
+#include "checks/pipeline.h"
+#include "checks/position.h"
+#include "checks/schema.h"
+#include "checks/survey.h"
+#include "checks/table.h"
+#include "checks/upkeep.h"
+#include "config/names.h"
+#include "source/reading.h"
+#include "source/tracking.h"
+#include "target/state.h"
+
+#include <glib/gi18n.h>
+
+#define ROW_SECURITY_SINCE 13
+
+/* Counting rows reads the table, so a check counts only so many. The engine counts after every copy. */
+#define COUNTED_ROWS 1000000
+#define ROWS_PER_COUNT 5000 /* what the queries for one table cost besides */
+
+typedef struct {
+    const Config *config;
+    Source *source;
+    Target *target;
+    const SourceClock *clock;
+    const DatabaseState *database;
+    GHashTable *marks;
+    GHashTable *claims; /* target table -> entity */
+    int64_t countable_rows;
+    GPtrArray *findings;
+} Inspection;
+
+typedef struct {
+    const EntityConfig *config;
+    Table *table;
+    const char *target_name;
+    const TargetTable *target;
+    const Record *record; /* NULL before the pipeline has seen it */
+} Inspected;
+
+static bool was_started(const Inspected *entity)
+{
+    return entity->record && entity->record->layout;
+}
+
+static bool is_about_to_start(const Inspected *entity)
+{
+    return entity->record && entity->record->start;
+}
+
+static Finding *check_changes(Inspection *look, const Inspected *entity)
+{
+    Finding *finding = check_table_changes(look->source, look->config, entity->table, look->clock);
+    bool off = finding_is(finding, "tracking-off-database") || finding_is(finding, "tracking-off-table");
+    if (!off || !look->config->auto_activate)
+        return finding;
+    Finding *denied = check_activation(look->source, look->config, look->database, entity->table);
+    if (denied) {
+        finding_free(finding);
+        return denied;
+    }
+    finding_advice(finding, _("Automatic activation turns it on when the pipeline runs."));
+    return finding_severity(finding, SEVERITY_TIP);
+}
+
+static Finding *check_saved_position(const Inspection *look, const Inspected *entity)
+{
+    const Record *record = entity->record;
+    if (!was_started(entity) || is_about_to_start(entity))
+        return NULL;
+    const char *name = entity->config->name;
+    TableMark mark = marks_find(look->marks, entity->table->object_id);
+    Finding *lost = check_position(name, &record->position, &mark, look->clock);
+    if (lost || !look->clock->auto_cleanup || record->position.version == look->clock->version ||
+        !record->current_at)
+        return lost;
+    int64_t age = g_get_real_time() / G_USEC_PER_SEC - record->current_at;
+    return check_expiry(look->config, name, look->clock->retention_minutes * 60 - age,
+                        look->clock->retention_minutes);
+}
+
+static Finding *check_on_source(Inspection *look, const Inspected *entity)
+{
+    Finding *finding = check_table_rows(look->source, look->config, entity->config, entity->table);
+    if (finding || entity->config->key)
+        return finding;
+    finding = check_changes(look, entity);
+    return finding ? finding : check_saved_position(look, entity);
+}
+
+static bool policies_hidden(const Inspection *look)
+{
+    return source_info(look->source)->major >= ROW_SECURITY_SINCE && !look->database->sees_everything;
+}
+
+static Finding *check_hidden_rows(Inspection *look, const Inspected *entity, const Mapping *mapping)
+{
+    const Table *table = entity->table;
+    bool suspected = entity->record && finding_is(entity->record->error, "row-level-security");
+    if (!policies_hidden(look) || entity->config->allow_hidden_rows || table->is_view || table->rows <= 0 ||
+        (!suspected && table->rows > look->countable_rows))
+        return NULL;
+    look->countable_rows -= table->rows + ROWS_PER_COUNT;
+    int64_t hidden = 0;
+    /* A locked table is no fault, and the engine looks again. */
+    bool counted = source_count_hidden_rows(look->source, mapping, 0, &hidden, NULL);
+    return counted && hidden > 0 ? finding_hidden_rows(table, hidden) : NULL;
+}
+
+static Finding *check_claim(Inspection *look, const Inspected *entity)
+{
+    const char *name = entity->config->name, *table = entity->target_name;
+    if (entity->record && g_strcmp0(entity->record->target, table) == 0)
+        return NULL;
+    Finding *finding = NULL;
+    if (!state_find_claim(look->target, look->config->name, name, table, &finding, &finding) || finding)
+        return finding;
+    const char *rival = g_hash_table_lookup(look->claims, table);
+    if (rival)
+        return finding_advice(finding_new("target-claimed",
+                                          _("%s and %s would both be written to the table %s."), rival, name,
+                                          table),
+                              _("Give one of them another target."));
+    g_hash_table_insert(look->claims, (char *)table, (char *)name);
+    return NULL;
+}
+
+static Finding *check_emptiness(const Inspection *look, const Inspected *entity)
+{
+    if (!entity->target || was_started(entity) || is_about_to_start(entity) ||
+        entity->config->existing != EXISTING_REFUSE || entity->config->initial_version >= 0)
+        return NULL;
+    bool has_rows = false;
+    Finding *failure = NULL;
+    if (!target_has_rows(look->target, entity->target->name, &has_rows, &failure))
+        return failure;
+    return has_rows ? finding_target_not_empty(entity->config->name, entity->target->name) : NULL;
+}
+
+static Finding *check_on_target(Inspection *look, const Inspected *entity, Finding **advice)
+{
+    Finding *finding = check_claim(look, entity);
+    if (finding)
+        return finding;
+    const json_t *layout = was_started(entity) && !is_about_to_start(entity) ? entity->record->layout : NULL;
+    g_autoptr(SchemaPlan) plan =
+        schema_plan(entity->config, entity->table, entity->target, target_info(look->target), layout);
+    if (plan->stop)
+        return g_steal_pointer(&plan->stop);
+    *advice = g_steal_pointer(&plan->advice);
+    finding = check_emptiness(look, entity);
+    return finding ? finding : check_hidden_rows(look, entity, plan->mapping);
+}
+
+/* Whether the checks would have found this fault again if it were still there. */
+static bool is_seen_afresh(const Inspection *look, const Record *record)
+{
+    static const char *const ids[] = { "no-primary-key",
+                                       "table-missing",
+                                       "table-untrackable",
+                                       "select-denied",
+                                       "view-change-tracking-denied",
+                                       "tracking-off-database",
+                                       "tracking-off-table",
+                                       "alter-database-denied",
+                                       "alter-table-denied",
+                                       "masked-column",
+                                       "row-level-security",
+                                       "target-claimed",
+                                       "target-not-empty",
+                                       NULL };
+    return look->source && !record->halted && g_strv_contains(ids, record->error->id);
+}
+
+static bool stops(const Finding *finding)
+{
+    return finding && finding->severity == SEVERITY_ERROR;
+}
+
+static void add(Inspection *look, const Inspected *entity, Finding *finding)
+{
+    if (!finding)
+        return;
+    bool of_database = finding_is(finding, "tracking-off-database") ||
+                       finding_is(finding, "alter-database-denied") || finding->remedy == REMEDY_RECONNECT;
+    findings_add_once(look->findings, finding_entity(finding, of_database ? NULL : entity->config->name));
+}
+
+/* Returns whether nothing stops the entity. Only the first fault counts, as it does while running. */
+static bool check_entity(Inspection *look, const Inspected *entity)
+{
+    Finding *on_source = look->source ? check_on_source(look, entity) : NULL;
+    Finding *advice = NULL, *other = NULL;
+    if (!stops(on_source) && look->source && look->target)
+        other = check_on_target(look, entity, &advice);
+    const Record *record = entity->record;
+    if (!stops(on_source) && !other && record && record->error && !is_about_to_start(entity) &&
+        !is_seen_afresh(look, record))
+        other = finding_copy(record->error);
+    bool well = !stops(on_source) && !other;
+    add(look, entity, other);
+    add(look, entity, on_source);
+    add(look, entity, advice);
+    return well;
+}
+
+/* A table that a pattern once matched stays an entity when it vanishes. */
+static void add_matched_records(GPtrArray *entities, const Config *config, const GPtrArray *records)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < entities->len; i++)
+        g_hash_table_add(known, g_utf8_casefold(((const EntityConfig *)entities->pdata[i])->name, -1));
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        g_autofree char *schema = NULL, *table = NULL;
+        if (g_hash_table_add(known, g_utf8_casefold(record->entity, -1)) &&
+            table_name_parse(record->entity, &schema, &table, NULL) && config_matches(config, schema, table))
+            g_ptr_array_add(entities, entity_config_new(config, schema, table));
+    }
+}
+
+static GPtrArray *target_names(const Survey *survey)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (const Surveyed *each = survey->tables; each < survey->tables + survey->count; each++)
+        g_ptr_array_add(names, each->entity->target
+                                   ? g_strdup(each->entity->target)
+                                   : mapping_default_target(each->on.schema, each->on.table));
+    return names;
+}
+
+static void summarise(const Inspection *look, size_t count, unsigned long well)
+{
+    if (!look->source)
+        return;
+    if (count == 0)
+        findings_add(
+            look->findings, SEVERITY_WARNING,
+            finding_advice(finding_new("no-entities", _("The pipeline has no entities.")),
+                           _("List tables under entities, or patterns under include. A pattern matches only "
+                             "the tables that the login may read.")));
+    if (well > 0 && look->target)
+        findings_add(look->findings, SEVERITY_OK,
+                     finding_new("entities-ready",
+                                 ngettext("%lu entity can replicate.", "%lu entities can replicate.", well),
+                                 well));
+    if (policies_hidden(look))
+        findings_add(
+            look->findings, SEVERITY_TIP,
+            finding_advice(finding_new("policies-unseen",
+                                       _("The login cannot see whether row-level security filters a table.")),
+                           _("Instead, ctsync compares the rows that it reads with the catalog's count, and "
+                             "stops an entity whose changed row it cannot read. With VIEW DEFINITION on the "
+                             "database it sees the policies themselves.")));
+}
+
+bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
+{
+    const Config *config = servers->config;
+    g_autoptr(GPtrArray) entities = pipeline_entities(servers->source, config, why);
+    if (!entities)
+        return false;
+    g_autoptr(GPtrArray) records =
+        servers->target ? state_load(servers->target, config->name, why) : g_ptr_array_new();
+    if (!records)
+        return false;
+    add_matched_records(entities, config, records);
+
+    /* Read after the records, so that a running pipeline's positions cannot be ahead of it. */
+    SourceClock clock = { 0 };
+    g_auto(Survey) survey = { 0 };
+    if ((servers->source && !source_read_clock(servers->source, &clock, why)) ||
+        !survey_take(&survey, servers->source, entities, why))
+        return false;
+    g_autoptr(GHashTable) marks = servers->source ? source_read_marks(servers->source, why) : NULL;
+    if (servers->source && !marks)
+        return false;
+    g_autoptr(GPtrArray) names = target_names(&survey);
+    g_autoptr(GPtrArray) targets =
+        servers->target
+            ? target_describe_tables(servers->target, (const char *const *)names->pdata, names->len, why)
+            : NULL;
+    if (servers->target && !targets)
+        return false;
+
+    g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
+    Inspection look = { config, servers->source, servers->target, &clock,  &survey.database,
+                        marks,  claims,          COUNTED_ROWS,    findings };
+    unsigned long well = 0;
+    for (size_t i = 0; i < survey.count; i++) {
+        const Surveyed *each = &survey.tables[i];
+        Inspected entity = { each->entity, each->table, names->pdata[i], targets ? targets->pdata[i] : NULL,
+                             records_find(records, each->entity->name) };
+        well += check_entity(&look, &entity);
+    }
+    summarise(&look, survey.count, well);
+    return true;
+}

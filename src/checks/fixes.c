@@ -1,0 +1,319 @@
+#include "checks/fixes.h"
+
+#include "checks/obstacles.h"
+#include "checks/pipeline.h"
+#include "config/names.h"
+#include "model/text.h"
+#include "source/load.h"
+#include "target/account.h"
+
+#include <glib/gi18n.h>
+
+#define TRIES 3
+#define PAUSE_BETWEEN_TRIES G_USEC_PER_SEC
+
+typedef struct {
+    const char *id;
+    const char *after[2]; /* steps whose failure makes this one pointless */
+} StepKind;
+
+static const StepKind step_kinds[] = {
+    { "tracking-off-database", { NULL } },
+    { "retention-differs", { NULL } },
+    { "snapshot-isolation-off", { NULL } },
+    { "tracking-off-table", { "tracking-off-database" } },
+    { "login-missing", { NULL } },
+    { "user-missing", { "login-missing" } },
+    { "user-orphaned", { "login-missing" } },
+    { "grant-missing", { "login-missing", "user-missing" } },
+    { "usage-unnoted", { "login-missing", "user-missing" } },
+    { "target-database-missing", { NULL } },
+    { "target-user-missing", { NULL } },
+    { "target-grant-missing", { "target-user-missing" } },
+    { "undo-table-tracking", { NULL } },
+    { "undo-grant", { NULL } },
+    { "undo-database-tracking", { "undo-table-tracking" } },
+    { "undo-snapshot-isolation", { NULL } },
+    { "undo-usage", { "undo-table-tracking", "undo-grant" } },
+    { "undo-user", { NULL } },
+    { "undo-login", { "undo-user" } },
+};
+
+static const StepKind *step_kind(const Finding *finding)
+{
+    for (size_t i = 0; finding->fix && i < G_N_ELEMENTS(step_kinds); i++)
+        if (finding_is(finding, step_kinds[i].id))
+            return &step_kinds[i];
+    return NULL;
+}
+
+bool finding_is_step(const Finding *finding)
+{
+    return step_kind(finding) != NULL;
+}
+
+size_t findings_count_steps(const GPtrArray *findings)
+{
+    size_t count = 0;
+    for (guint i = 0; i < findings->len; i++)
+        count += finding_is_step(findings->pdata[i]);
+    return count;
+}
+
+static bool is_refusal(FixKind kind, int code)
+{
+    static const int source[] = { 229, 262, 297, 300, 916, 1088, 4613, 4621, 5011, 15135, 15151, 15247, 0 };
+    static const int target[] = { 1044, 1045, 1142, 1143, 1227, 1410, 0 };
+    for (const int *refusal = kind == FIX_ON_SOURCE ? source : target; *refusal; refusal++)
+        if (code == *refusal)
+            return true;
+    return false;
+}
+
+static bool is_weak_password(FixKind kind, int code)
+{
+    if (kind == FIX_ON_TARGET)
+        return code == 1819;
+    return (code >= 15114 && code <= 15118) || (code >= 33062 && code <= 33064) ||
+           (code >= 40630 && code <= 40632);
+}
+
+static Finding *finding_admin_needed(void)
+{
+    return finding_advice(finding_new("admin-needed", _("This login may not run the statement.")),
+                          _("Run it as an administrator, or save it as a script for one."));
+}
+
+static char *describe_blockers(Source *source, const Securable *table)
+{
+    g_autoptr(Rows) rows = source_read_blockers(source, table, NULL);
+    if (!rows || rows_count(rows) == 0)
+        return g_strdup(_("This login cannot see which session holds the lock."));
+    GString *text = g_string_new(NULL);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        const char *cells[BLOCKER_PROGRAM + 1];
+        for (size_t column = 0; column < G_N_ELEMENTS(cells); column++)
+            cells[column] = rows_text(rows, row, column) ? rows_text(rows, row, column) : "-";
+        g_string_append(text, row ? " " : "");
+        g_string_append_printf(text, _("Session %s holds a lock on it (login %s, host %s, program %s)."),
+                               cells[BLOCKER_SPID], cells[BLOCKER_LOGIN], cells[BLOCKER_HOST],
+                               cells[BLOCKER_PROGRAM]);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static Finding *explain_on_source(Source *source, const Finding *step, const Finding *failure)
+{
+    g_autofree char *schema = NULL, *table = NULL;
+    bool of_table = step->entity && table_name_parse(step->entity, &schema, &table, NULL);
+    Securable on = { schema, table, false };
+    if (failure->remedy == REMEDY_RETRY && of_table) {
+        g_autofree char *blockers = describe_blockers(source, &on);
+        Finding *blocked = finding_new("table-blocked", _("%s is in use, so it was left as it is. %s"),
+                                       step->entity, blockers);
+        finding_advice(blocked,
+                       _("ctsync waits only briefly, since other queries queue behind it. Try again when "
+                         "that transaction has ended."));
+        return finding_remedy(blocked, REMEDY_RETRY);
+    }
+    if (failure->code != 5011 && !(failure->code == 1088 && of_table))
+        return NULL;
+    g_autofree char *user = source_user_name(source, NULL);
+    if (!user)
+        return NULL;
+    return of_table ? finding_table_unalterable(&on, user)
+                    : finding_database_unalterable(source_info(source)->database, user);
+}
+
+/* Takes the failure. `source` is NULL for a step on the target. */
+static Finding *explain(Source *source, const Finding *step, Finding *failure)
+{
+    if (failure->remedy == REMEDY_RECONNECT || failure->code == 0)
+        return failure;
+    Finding *finding = source ? explain_on_source(source, step, failure) : NULL;
+    if (!finding && is_weak_password(step->fix_kind, failure->code))
+        finding = finding_advice(
+            finding_new("password-rejected", _("The server's policy rejects the password.")),
+            _("Use a longer one with capitals, small letters, digits and signs, and without the "
+              "login's name."));
+    if (!finding && is_refusal(step->fix_kind, failure->code))
+        finding = finding_admin_needed();
+    if (!finding)
+        finding =
+            finding_remedy(finding_new("fix-failed", _("The server refused a statement.")), failure->remedy);
+    if (!finding->fix)
+        finding_fix(finding, step->fix_kind, g_strdup(step->fix));
+    finding_words(finding_entity(finding, step->entity), failure);
+    finding_free(failure);
+    return finding;
+}
+
+static Finding *finding_no_password(void)
+{
+    return finding_new("password-missing", _("The new login needs a password."));
+}
+
+bool apply_step(Source *source, const Finding *step, const char *password, Finding **why)
+{
+    bool secret = step_needs_password(step);
+    g_autofree char *sql = secret ? tsql_with_password(step->fix, password) : g_strdup(step->fix);
+    if (!sql)
+        return fail(why, finding_no_password());
+    g_autoptr(Statement) statement = statement_new(sql);
+    statement->secret = secret;
+    Finding *failure = NULL;
+    return source_run_change(source, statement, &failure) || fail(why, explain(source, step, failure));
+}
+
+static bool apply_target_step(Target *target, const Finding *step, const char *password, Finding **why)
+{
+    bool secret = step_needs_password(step);
+    if (secret && (!password || !*password))
+        return fail(why, finding_no_password());
+    Finding *failure = NULL;
+    return target_run_statements(target, step->fix, secret ? password : NULL, &failure) ||
+           fail(why, explain(NULL, step, failure));
+}
+
+bool step_needs_password(const Finding *step)
+{
+    return finding_is(step, "login-missing") || finding_is(step, "target-user-missing");
+}
+
+char *step_summary(const Finding *step)
+{
+    return step->fix_kind == FIX_ON_SOURCE && finding_is_step(step) ? tsql_summary(step->fix)
+                                                                    : g_strdup(step->fix);
+}
+
+typedef struct {
+    const Finding *step;
+    Finding *blocked;
+    int tries;
+} Pending;
+
+typedef struct {
+    const FixRun *run;
+    GQueue queue; /* Pending */
+    FixProgress progress;
+    GHashTable *failed_ids;
+    GPtrArray *failures;
+} Runner;
+
+static void pending_free(void *data)
+{
+    Pending *pending = data;
+    finding_free(pending->blocked);
+    g_free(pending);
+}
+
+static void report(Runner *runner, const Pending *pending)
+{
+    runner->progress.step = pending ? pending->step : NULL;
+    runner->progress.blocked = pending ? pending->blocked : NULL;
+    if (runner->run->on_progress)
+        runner->run->on_progress(&runner->progress, runner->run->data);
+}
+
+static bool follows_failure(const Runner *runner, const Finding *step)
+{
+    const StepKind *kind = step_kind(step);
+    for (size_t i = 0; i < G_N_ELEMENTS(kind->after); i++)
+        if (kind->after[i] && g_hash_table_contains(runner->failed_ids, kind->after[i]))
+            return true;
+    return false;
+}
+
+/* Behind the other steps of its kind, and still ahead of what depends on them. */
+static void postpone(Runner *runner, Pending *pending)
+{
+    GList *next = runner->queue.head;
+    while (next && finding_is(((Pending *)next->data)->step, pending->step->id))
+        next = next->next;
+    if (next == runner->queue.head)
+        stop_sleep(runner->run->stop, PAUSE_BETWEEN_TRIES);
+    g_queue_insert_before(&runner->queue, next, pending);
+}
+
+/* Takes the pending step. False when no other can run. */
+static bool run_pending(Runner *runner, Pending *pending)
+{
+    const FixRun *run = runner->run;
+    const Finding *step = pending->step;
+    Finding *failure = NULL;
+    if (!follows_failure(runner, step) && stop_check(run->stop, &failure)) {
+        report(runner, pending);
+        if (step->fix_kind == FIX_ON_SOURCE)
+            apply_step(run->source, step, run->password, &failure);
+        else
+            apply_target_step(run->target, step, run->password, &failure);
+    }
+    if (failure && failure->remedy == REMEDY_RETRY && ++pending->tries < TRIES) {
+        finding_free(pending->blocked);
+        pending->blocked = failure;
+        postpone(runner, pending);
+        return true;
+    }
+    pending_free(pending);
+    runner->progress.done++;
+    if (!failure)
+        return true;
+    g_hash_table_add(runner->failed_ids, step->id);
+    g_ptr_array_add(runner->failures, failure);
+    return failure->remedy != REMEDY_RECONNECT && !stop_raised(run->stop);
+}
+
+GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings)
+{
+    g_autoptr(GHashTable) failed_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    Runner runner = { .run = run, .failed_ids = failed_ids, .failures = findings_new() };
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        if (!finding_is_step(finding) || (finding->fix_kind == FIX_ON_SOURCE ? !run->source : !run->target))
+            continue;
+        Pending *pending = g_new0(Pending, 1);
+        pending->step = finding;
+        g_queue_push_tail(&runner.queue, pending);
+    }
+    runner.progress.total = runner.queue.length;
+    while (runner.queue.length > 0)
+        if (!run_pending(&runner, g_queue_pop_head(&runner.queue)))
+            break;
+    g_queue_clear_full(&runner.queue, pending_free);
+    report(&runner, NULL);
+    return runner.failures;
+}
+
+static bool run_fix(const Endpoint *endpoint, FixKind kind, const char *sql, Stop *stop, Finding **why)
+{
+    if (kind == FIX_ON_TARGET) {
+        g_autoptr(Target) target = target_connect(endpoint, "fix", stop, why);
+        return target && target_run_statements(target, sql, NULL, why);
+    }
+    g_autoptr(Source) source = source_connect(endpoint, "fix", stop, why);
+    g_autoptr(Statement) statement = statement_new(sql);
+    return source && source_run_change(source, statement, why);
+}
+
+bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
+               Stop *stop, Finding **why)
+{
+    g_auto(Endpoint) endpoint = { 0 };
+    endpoint_as(&endpoint, kind == FIX_ON_SOURCE ? &config->source : &config->target, user, password);
+    g_autoptr(Finding) failure = NULL;
+    if (run_fix(&endpoint, kind, sql, stop, &failure))
+        return true;
+    bool wrong_password = kind == FIX_ON_TARGET && failure->code == 1045 && user;
+    if (!is_refusal(kind, failure->code) || wrong_password)
+        return fail(why, g_steal_pointer(&failure));
+    return fail(why, finding_words(finding_admin_needed(), failure));
+}
+
+void endpoint_as(Endpoint *into, const Endpoint *from, const char *user, const char *password)
+{
+    endpoint_copy(into, from);
+    if (!user)
+        return;
+    text_replace(&into->user, g_strdup(user));
+    text_replace(&into->password, g_strdup(password ? password : ""));
+}

@@ -1,0 +1,90 @@
+#include "checks/pipeline.h"
+
+#include "checks/entities.h"
+#include "checks/setup.h"
+#include "checks/survey.h"
+#include "checks/upkeep.h"
+#include "config/names.h"
+#include "source/catalog.h"
+#include "source/tracking.h"
+
+GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why)
+{
+    g_autoptr(GPtrArray) entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
+    for (guint i = 0; i < config->entities->len; i++)
+        g_ptr_array_add(entities, entity_config_copy(config->entities->pdata[i]));
+    if (!source || !config->include || !*config->include)
+        return g_steal_pointer(&entities);
+    g_autoptr(GPtrArray) listings = source_list_tables(source, why);
+    if (!listings)
+        return NULL;
+
+    /* A listed name means the table of that spelling, or else the one in another letter case. */
+    g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < listings->len; i++) {
+        const TableListing *listing = listings->pdata[i];
+        g_hash_table_add(spellings, table_name_format(listing->schema, listing->name));
+    }
+    g_autoptr(GHashTable) misspelled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < entities->len; i++) {
+        const char *name = ((const EntityConfig *)entities->pdata[i])->name;
+        if (!g_hash_table_remove(spellings, name))
+            g_hash_table_add(misspelled, g_utf8_casefold(name, -1));
+    }
+    for (guint i = 0; i < listings->len; i++) {
+        const TableListing *listing = listings->pdata[i];
+        g_autofree char *name = table_name_format(listing->schema, listing->name);
+        g_autofree char *folded = g_utf8_casefold(name, -1);
+        if (!listing->is_view && g_hash_table_contains(spellings, name) &&
+            !g_hash_table_contains(misspelled, folded) &&
+            config_matches(config, listing->schema, listing->name))
+            g_ptr_array_add(entities, entity_config_new(config, listing->schema, listing->name));
+    }
+    return g_steal_pointer(&entities);
+}
+
+static bool check_source(GPtrArray *findings, Source *source, const Config *config, Finding **why)
+{
+    g_ptr_array_extend_and_steal(findings, check_source_server(source));
+    DatabaseState database;
+    if (!source_read_database(source, &database, why))
+        return false;
+    g_ptr_array_add(findings, finding_guarantee(config, database.snapshot_allowed));
+    Finding *cleanup = check_cleanup(source, config, &database);
+    if (cleanup)
+        g_ptr_array_add(findings, cleanup);
+    GPtrArray *needless = check_needless_rights(source, config, why);
+    if (needless)
+        g_ptr_array_extend_and_steal(findings, needless);
+    return needless != NULL;
+}
+
+/* A server that is away is worth waiting for, but to a check it is an error like any other. */
+static void add_failure(GPtrArray *findings, Finding **failure)
+{
+    findings_add_once(findings, finding_severity(g_steal_pointer(failure), SEVERITY_ERROR));
+}
+
+GPtrArray *check_pipeline(const Config *config, Stop *stop)
+{
+    GPtrArray *findings = findings_new();
+    Finding *failure = NULL;
+    SourceClock clock;
+    g_autoptr(Source) source = source_connect_reader(&config->source, "check", stop, &clock, &failure);
+    if (!source || !check_source(findings, source, config, &failure))
+        add_failure(findings, &failure);
+
+    g_autoptr(Target) target = target_connect(&config->target, "check", stop, &failure);
+    GPtrArray *on_target = target ? check_target(target, config, &failure) : NULL;
+    bool target_usable = on_target != NULL;
+    if (on_target)
+        g_ptr_array_extend_and_steal(findings, on_target);
+    else
+        add_failure(findings, &failure);
+
+    Servers servers = { config, source && source_alive(source) ? source : NULL,
+                        target_usable ? target : NULL };
+    if (!check_entities(findings, &servers, &failure))
+        add_failure(findings, &failure);
+    return findings;
+}

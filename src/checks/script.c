@@ -1,0 +1,147 @@
+#include "checks/fixes.h"
+
+#include "checks/survey.h"
+#include "model/text.h"
+#include "target/account.h"
+
+#include <glib/gi18n.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define COMMENT_WIDTH 100
+
+static void append_comment_line(GString *script, const char *line, size_t length)
+{
+    g_autoptr(GString) text = g_string_new_len(line, (gssize)length);
+    g_string_replace(text, "$(", "$ (", 0); /* sqlcmd fills in variables even here */
+    g_string_append_printf(script, "--%s%s\n", text->len ? " " : "", text->str);
+}
+
+static void append_comment(GString *script, const char *text, size_t width)
+{
+    g_autofree char *printable = text_printable(text, true);
+    g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
+    for (char **each = lines; *each; each++) {
+        const char *line = *each;
+        const char *space = NULL;
+        while (strlen(line) > width && (space = g_strrstr_len(line, (gssize)width, " "))) {
+            append_comment_line(script, line, (size_t)(space - line));
+            line = space + 1;
+        }
+        append_comment_line(script, line, strlen(line));
+    }
+}
+
+void script_append_comment(GString *script, const char *text)
+{
+    append_comment(script, text, G_MAXSSIZE);
+}
+
+static void append_prose(GString *script, const char *text)
+{
+    append_comment(script, text, COMMENT_WIDTH);
+}
+
+static bool belongs(const Finding *finding, FixKind kind)
+{
+    return finding->fix_kind == kind;
+}
+
+static void append_heading(GString *script, const Config *config, const GPtrArray *findings, FixKind kind)
+{
+    g_autofree char *label = endpoint_label(kind == FIX_ON_SOURCE ? &config->source : &config->target);
+    g_autofree char *title =
+        g_strdup_printf(_("Written by ctsync for %s. Run it as an administrator."), label);
+    append_prose(script, title);
+    bool has_password = false;
+    for (guint i = 0; i < findings->len; i++)
+        has_password |= belongs(findings->pdata[i], kind) && step_needs_password(findings->pdata[i]);
+    if (kind == FIX_ON_TARGET) {
+        g_autofree char *hint =
+            g_strdup_printf(_("Replace %s with the user's password, in quotes."), PASSWORD_BLANK);
+        if (has_password)
+            append_prose(script, hint);
+        return;
+    }
+    append_prose(script,
+                 _("Use sqlcmd, or SSMS in SQLCMD mode. The extended properties record what was changed, "
+                   "for ctsync teardown."));
+    g_autofree char *hint =
+        g_strdup_printf(_("Give the new login's password in the sqlcmd variable %s, through the "
+                          "environment or :setvar. Write each ' in it twice."),
+                        PASSWORD_VARIABLE);
+    if (has_password)
+        append_prose(script, hint);
+    g_autofree char *opening = tsql_script_opening(config->source.database);
+    g_string_append_printf(script, "\n%s", opening);
+}
+
+static void append_finding(GString *script, const Finding *finding, const Finding *previous)
+{
+    g_string_append_c(script, '\n');
+    append_prose(script, finding->cause);
+    if (finding->advice && (!previous || g_strcmp0(previous->advice, finding->advice) != 0))
+        append_prose(script, finding->advice);
+    if (!finding_is_step(finding)) {
+        script_append_comment(script, finding->fix);
+        return;
+    }
+    if (finding->undo) {
+        g_autofree char *undo = g_strdup_printf(_("Undo: %s"), finding->undo);
+        script_append_comment(script, undo);
+    }
+    g_autofree char *batch = finding->fix_kind == FIX_ON_SOURCE
+                                 ? tsql_script_batch(finding->fix, step_needs_password(finding))
+                                 : g_strconcat(finding->fix, "\n", NULL);
+    g_string_append(script, batch);
+}
+
+char *script_render(const Config *config, const GPtrArray *findings, FixKind kind)
+{
+    GString *script = g_string_new(NULL);
+    append_heading(script, config, findings, kind);
+    const Finding *previous = NULL;
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        if (!belongs(finding, kind))
+            continue;
+        append_finding(script, finding, previous);
+        previous = finding;
+    }
+    if (!previous) {
+        g_string_append_c(script, '\n');
+        append_prose(script, _("Nothing needs to change."));
+    }
+    if (kind == FIX_ON_SOURCE)
+        g_string_append(script, "\n" TSQL_SCRIPT_CLOSING);
+    return g_string_free(script, FALSE);
+}
+
+char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtrArray *entities)
+{
+    const char *unit = NULL;
+    int64_t period =
+        retention_in_units(retention_minutes ? retention_minutes : DEFAULT_RETENTION_MINUTES, &unit);
+    g_autofree char *lower = g_ascii_strdown(unit + 1, -1);
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(
+        text,
+        "<!-- %s -->\n<PropertyGroup>\n"
+        "  <IsChangeTrackingOn>True</IsChangeTrackingOn>\n"
+        "  <IsChangeTrackingAutoCleanupOn>True</IsChangeTrackingAutoCleanupOn>\n"
+        "  <ChangeTrackingRetentionPeriod>%" PRId64 "</ChangeTrackingRetentionPeriod>\n"
+        "  <ChangeTrackingRetentionUnit>%c%s</ChangeTrackingRetentionUnit>\n%s"
+        "</PropertyGroup>\n\n",
+        _("For the .sqlproj file."), period, *unit, lower,
+        config->snapshot_isolation ? "  <AllowSnapshotIsolation>True</AllowSnapshotIsolation>\n" : "");
+    append_prose(text, _("For each table's file, after its CREATE TABLE."));
+    for (guint i = 0; i < entities->len; i++) {
+        const EntityConfig *entity = entities->pdata[i];
+        if (entity->key)
+            continue;
+        g_auto(Change) change =
+            change_track_table(config, &(Securable){ entity->schema, entity->table, false }, "");
+        g_string_append_printf(text, "%s\nGO\n", change.make);
+    }
+    return g_string_free(text, FALSE);
+}

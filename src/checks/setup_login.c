@@ -1,0 +1,221 @@
+/* The steps that give the pipeline its login on the source, and note who uses what. */
+#include "checks/setup.h"
+
+#include "checks/survey.h"
+#include "source/access.h"
+
+#include <errno.h>
+#include <glib/gi18n.h>
+#include <string.h>
+#include <sys/random.h>
+
+#define PASSWORD_LENGTH 28
+#define NOTES_PER_BATCH 100
+
+char *password_generate(void)
+{
+    static const char alphabet[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_";
+    static const char *const classes[] = { G_CSET_A_2_Z, G_CSET_a_2_z, G_CSET_DIGITS, "-_" };
+    char *password = g_new0(char, PASSWORD_LENGTH + 1);
+    for (bool strong = false; !strong;) {
+        unsigned char bytes[PASSWORD_LENGTH];
+        if (getentropy(bytes, sizeof bytes) != 0)
+            g_error("getentropy: %s", g_strerror(errno));
+        for (size_t i = 0; i < sizeof bytes; i++)
+            password[i] = alphabet[bytes[i] % (sizeof alphabet - 1)];
+        strong = *password != '-';
+        for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
+            strong &= strpbrk(password, classes[i]) != NULL;
+    }
+    return password;
+}
+
+static bool is_azure_database(Source *source, const Config *config)
+{
+    /* A managed instance has one more label in its name. */
+    return source ? source_is_azure_database(source)
+                  : g_regex_match_simple(
+                        "^[^.]+\\.database\\.(windows\\.net|usgovcloudapi\\.net|chinacloudapi\\.cn)$",
+                        config->source.host, G_REGEX_CASELESS, 0);
+}
+
+static void check_contained_user(GPtrArray *findings, const char *login, const Account *account)
+{
+    if (account->user) {
+        findings_add(
+            findings, SEVERITY_OK,
+            finding_new("login-reused", _("The user %s exists, and keeps its password."), account->user));
+        return;
+    }
+    g_auto(Change) change = change_create_user(login, true);
+    Finding *finding = finding_new("login-missing", _("ctsync needs the user %s."), login);
+    finding_advice(finding,
+                   _("The user is contained in the database, so it follows a failover and needs no login "
+                     "in master."));
+    findings_add(findings, SEVERITY_ERROR, finding_change(finding, &change));
+}
+
+static void check_replicas(GPtrArray *findings, const char *login, const Account *account)
+{
+    Finding *finding = findings_add(
+        findings, SEVERITY_TIP,
+        finding_new(
+            "login-on-replicas",
+            _("The database is in an availability group, so the login %s must exist on every replica."),
+            login));
+    if (strchr(login, '\\')) {
+        g_auto(Change) change = change_create_login(login, true);
+        finding_advice(finding, _("Run this on each of the other replicas."));
+        finding_fix(finding, FIX_ON_SOURCE, g_strdup(change.make));
+    } else if (account->sid) {
+        finding_advice(finding,
+                       _("Run this on each of the other replicas. The same SID keeps the user's rights "
+                         "after a failover."));
+        finding_fix(finding, FIX_ON_SOURCE, tsql_copy_login(login, account->sid));
+    } else {
+        finding_advice(finding,
+                       _("Once the login exists here, look again for the statement that creates it there "
+                         "with the same SID."));
+    }
+}
+
+static void check_server_login(GPtrArray *findings, const char *login, const Account *account, bool policy)
+{
+    if (account->sid) {
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("login-reused", _("The login %s exists, and keeps its password."), login));
+    } else {
+        g_auto(Change) change = change_create_login(login, policy);
+        Finding *finding = finding_new("login-missing", _("ctsync needs the login %s."), login);
+        finding_advice(finding, _("It gets no server role and no right on the server."));
+        findings_add(findings, SEVERITY_ERROR, finding_change(finding, &change));
+    }
+    if (account->orphaned) {
+        Finding *finding =
+            finding_new("user-orphaned", _("The user %s does not belong to the login of that name."), login);
+        finding_advice(finding,
+                       _("That happens when a database is restored on another server. Attaching it gives "
+                         "the login all rights of that user."));
+        findings_add(findings, SEVERITY_ERROR, finding_fix(finding, FIX_ON_SOURCE, tsql_attach_user(login)));
+    } else if (!account->user && !account->owner) {
+        g_auto(Change) change = change_create_user(login, false);
+        findings_add(findings, SEVERITY_ERROR,
+                     finding_change(
+                         finding_new("user-missing", _("The login %s needs a user in the database."), login),
+                         &change));
+    }
+    if (account->replicated)
+        check_replicas(findings, login, account);
+}
+
+static void append_line(GString *text, const char *line)
+{
+    g_string_append_printf(text, "%s%s", text->len ? "\n" : "", line);
+}
+
+/* NULL when the user holds what it needs. */
+static Finding *check_grants_on(const Grants *grants, const char *user, const Surveyed *each, bool per_schema)
+{
+    Securable schema = { .schema = each->on.schema };
+    const Securable *on = per_schema ? &schema : &each->on;
+    g_autoptr(GString) fix = g_string_new(NULL);
+    g_autoptr(GString) undo = g_string_new(NULL);
+    Right last = each->entity->key && !per_schema ? RIGHT_SELECT : RIGHT_VIEW_CHANGES;
+    for (Right right = RIGHT_SELECT; right <= last; right++) {
+        if (grants_hold(grants, user, right_name(right), on) ||
+            grants_hold(grants, user, right_name(right), &schema))
+            continue;
+        g_auto(Change) change = change_grant(right, on, user);
+        g_autofree char *make = per_schema || each->notable ? change_make(&change) : g_strdup(change.make);
+        append_line(fix, make);
+        append_line(undo, change.undo);
+    }
+    if (fix->len == 0)
+        return NULL;
+    Finding *finding =
+        per_schema
+            ? finding_advice(
+                  finding_new("grant-missing", _("%s needs to read the schema %s."), user, schema.schema),
+                  _("This covers every table of the schema, also those that are created later."))
+            : finding_entity(
+                  finding_new("grant-missing", _("%s needs to read %s."), user, each->entity->name),
+                  each->entity->name);
+    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(fix->str)), g_strdup(undo->str));
+}
+
+static void check_grants(GPtrArray *findings, const Config *config, const Survey *survey,
+                         const Grants *grants, const char *user)
+{
+    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
+    guint before = findings->len;
+    for (const Surveyed *each = survey->tables; each < survey->tables + survey->count; each++) {
+        if (each->missing ||
+            (config->grant_per_schema && !g_hash_table_add(schemas, (char *)each->on.schema)))
+            continue;
+        Finding *finding = check_grants_on(grants, user, each, config->grant_per_schema);
+        if (finding)
+            g_ptr_array_add(findings, finding);
+    }
+    if (findings->len == before)
+        findings_add(
+            findings, SEVERITY_OK,
+            finding_new("grants-complete", _("%s has the grants for the tables and their changes."), user));
+}
+
+GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *entities, bool password_policy,
+                       Finding **why)
+{
+    const char *login = config->source.user;
+    g_auto(Survey) survey = { 0 };
+    g_auto(Account) account = { 0 };
+    if (!survey_take(&survey, source, entities, why) ||
+        (source && !source_read_account(source, login, &account, why)))
+        return NULL;
+    const char *user = account.user ? account.user : login;
+    g_autoptr(Grants) grants = source ? source_read_grants(source, user, why) : NULL;
+    if (source && !grants)
+        return NULL;
+
+    GPtrArray *findings = findings_new();
+    if (account.contained || is_azure_database(source, config))
+        check_contained_user(findings, login, &account);
+    else
+        check_server_login(findings, login, &account, password_policy);
+    if (!account.owner)
+        check_grants(findings, config, &survey, grants, user);
+    return findings;
+}
+
+static void add_usage_step(GPtrArray *findings, const Config *config, GString *sql)
+{
+    Finding *finding =
+        finding_new("usage-unnoted", _("The pipeline %s notes which tables it uses."), config->name);
+    finding_advice(finding, _("The teardown of another pipeline then leaves them alone."));
+    findings_add(findings, SEVERITY_TIP, finding_fix(finding, FIX_ON_SOURCE, g_strdup(sql->str)));
+    g_string_truncate(sql, 0);
+}
+
+GPtrArray *check_usage(Source *source, const Config *config, const GPtrArray *entities, Finding **why)
+{
+    g_auto(Survey) survey = { 0 };
+    if (!survey_take(&survey, source, entities, why))
+        return NULL;
+    g_autoptr(Notes) notes = source ? source_read_notes(source, config->name, why) : NULL;
+    if (source && !notes)
+        return NULL;
+    GPtrArray *findings = findings_new();
+    g_autoptr(GString) sql = g_string_new(NULL);
+    size_t count = 0;
+    for (const Surveyed *each = survey.tables; each < survey.tables + survey.count; each++) {
+        Note note = { NOTE_PIPELINE, each->on, config->name };
+        if (each->missing || !each->notable || g_strcmp0(notes_find(notes, &note), config->source.user) == 0)
+            continue;
+        g_autofree char *statement = tsql_note_usage(&note, config->source.user);
+        append_line(sql, statement);
+        if (++count % NOTES_PER_BATCH == 0)
+            add_usage_step(findings, config, sql);
+    }
+    if (sql->len > 0)
+        add_usage_step(findings, config, sql);
+    return findings;
+}

@@ -1,0 +1,133 @@
+/* The steps on the target: its database and user, and what the server allows. */
+#include "checks/setup.h"
+
+#include "checks/survey.h"
+#include "target/account.h"
+
+#include <glib/gi18n.h>
+
+#define MEGABYTE (1024 * 1024)
+#define ROOMY_PACKET (16 * MEGABYTE)
+#define PROPOSED_PACKET (64 * MEGABYTE)
+
+static Finding *add_step(GPtrArray *findings, Finding *finding, char *fix)
+{
+    return findings_add(findings, SEVERITY_ERROR, finding_fix(finding, FIX_ON_TARGET, fix));
+}
+
+GPtrArray *check_target_account(Target *admin, const Config *config, Finding **why)
+{
+    const char *database = config->target.database, *user = config->target.user;
+    g_auto(TargetAccount) account = { 0 };
+    if (!target_read_account(admin, &config->target, &account, why))
+        return NULL;
+    GPtrArray *findings = findings_new();
+    if (account.database_exists)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("target-database-exists", _("The database %s exists."), database));
+    else
+        add_step(findings,
+                 finding_new("target-database-missing", _("ctsync needs the MySQL database %s."), database),
+                 ddl_create_database(database));
+
+    if (account.user_exists) {
+        findings_add(
+            findings, SEVERITY_OK,
+            finding_new("target-user-reused", _("The user %s exists, and keeps its password."), user));
+    } else {
+        Finding *finding = finding_new("target-user-missing", _("ctsync needs the MySQL user %s."), user);
+        finding_advice(finding, _("It may connect from any host. RENAME USER narrows that later."));
+        finding_undo(add_step(findings, finding, ddl_create_user(&account)), ddl_drop_user(&account));
+    }
+
+    if (account.privileged)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("target-grants-complete", _("%s has the privileges that it needs on %s."),
+                                 user, database));
+    else
+        add_step(
+            findings,
+            finding_advice(finding_new("target-grant-missing", _("%s needs to write to %s."), user, database),
+                           _("It gets nothing outside that database. Emptying a table takes DROP.")),
+            ddl_grant(&account, TARGET_PRIVILEGES, database));
+    return findings;
+}
+
+static bool check_privileges(GPtrArray *findings, Target *target, const Config *config, Finding **why)
+{
+    const char *database = config->target.database, *user = config->target.user;
+    g_autoptr(GString) missing = g_string_new(NULL);
+    g_autoptr(Finding) refusal = NULL;
+    if (!target_find_missing_privileges(target, missing, &refusal, why))
+        return false;
+    if (!refusal) {
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("target-grants-complete", _("%s has the privileges that it needs on %s."),
+                                 user, database));
+        return true;
+    }
+    g_auto(TargetAccount) account = { 0 };
+    if (!target_read_own_account(target, &account, why))
+        return false;
+    Finding *finding = finding_new("target-privileges-denied", _("%s lacks these privileges on %s: %s."),
+                                   user, database, missing->str);
+    finding_advice(finding, _("A running pipeline gets them when it next connects."));
+    /* A grant under another spelling of the name would hide the present one, so it repeats them all. */
+    add_step(findings, finding_words(finding, refusal), ddl_grant(&account, TARGET_PRIVILEGES, database));
+    return true;
+}
+
+static void add_setting_tip(GPtrArray *findings, Finding *finding, const TargetInfo *info, const char *name,
+                            int64_t wanted, int64_t present)
+{
+    if (info->flavor.mariadb)
+        finding_advice(finding, "%s %s", finding->advice,
+                       _("Put the setting into the server's option file too, so that it lasts."));
+    finding_fix(finding, FIX_ON_TARGET, ddl_set_variable(&info->flavor, name, wanted));
+    findings_add(findings, SEVERITY_TIP,
+                 finding_undo(finding, ddl_set_variable(&info->flavor, name, present)));
+}
+
+static void check_settings(GPtrArray *findings, const TargetInfo *info)
+{
+    g_autofree char *packet = g_format_size_full(info->max_packet, G_FORMAT_SIZE_IEC_UNITS);
+    if (info->max_packet >= ROOMY_PACKET)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("packet-size", _("max_allowed_packet is %s."), packet));
+    else
+        add_setting_tip(
+            findings,
+            finding_advice(finding_new("packet-small", _("max_allowed_packet is only %s."), packet),
+                           _("A value that is larger stops its entity.")),
+            info, "max_allowed_packet", PROPOSED_PACKET, (int64_t)info->max_packet);
+
+    if (info->local_infile)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("bulk-load-on", _("The server allows bulk loading.")));
+    else
+        add_setting_tip(
+            findings,
+            finding_advice(finding_new("bulk-load-off", _("The server does not allow bulk loading, so "
+                                                          "copies use INSERT, which is slower.")),
+                           _("The setting holds for every client of the server. ctsync sends only its own "
+                             "rows that way, and never a file.")),
+            info, "local_infile", 1, 0);
+}
+
+GPtrArray *check_target(Target *target, const Config *config, Finding **why)
+{
+    const TargetInfo *info = target_info(target);
+    g_autoptr(GPtrArray) findings = findings_new();
+    findings_add(findings, SEVERITY_OK,
+                 finding_new("target-version", _("The target is %s %s."),
+                             info->flavor.mariadb ? "MariaDB" : "MySQL", info->version));
+    if (info->read_only)
+        findings_add(
+            findings, SEVERITY_ERROR,
+            finding_advice(finding_new("target-read-only", _("The target server is read-only.")),
+                           _("Connect to its primary, or turn read_only off if this is the primary.")));
+    else if (!check_privileges(findings, target, config, why))
+        return NULL;
+    check_settings(findings, info);
+    return g_steal_pointer(&findings);
+}

@@ -1,0 +1,40 @@
+/* What the steps of a setup share: one look at the database and its tables, and ways to report. */
+#ifndef CTSYNC_CHECKS_SURVEY_H
+#define CTSYNC_CHECKS_SURVEY_H
+#include "source/administer.h"
+#include "source/database.h"
+
+typedef struct {
+    const EntityConfig *entity;
+    Table *table; /* NULL when the login does not see it */
+    Securable on; /* in the catalog's spelling, where that is known */
+    bool missing; /* it certainly does not exist */
+    bool notable; /* it can carry ctsync's notes */
+} Surveyed;
+
+typedef struct {
+    DatabaseState database; /* all false without a source */
+    GPtrArray *described;
+    Surveyed *tables;
+    size_t count;
+} Survey;
+
+/* `source` may be NULL. */
+bool survey_take(Survey *survey, Source *source, const GPtrArray *entities, Finding **why);
+void survey_clear(Survey *survey);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+
+Securable table_securable(const Table *table);
+
+/* Each returns the finding. */
+Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding);
+Finding *finding_change(Finding *finding, const Change *change);  /* its fix makes the change and notes it */
+Finding *finding_undo(Finding *finding, char *undo);              /* takes undo */
+Finding *finding_words(Finding *finding, const Finding *failure); /* takes over what the server said */
+
+/* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
+void findings_add_once(GPtrArray *findings, Finding *finding);
+
+/* Moves a step's findings over, or with NULL the reason why there are none. */
+bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure);
+#endif

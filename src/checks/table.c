@@ -1,0 +1,284 @@
+#include "checks/table.h"
+
+#include "checks/fixes.h"
+#include "checks/obstacles.h"
+#include "config/names.h"
+#include "model/text.h"
+#include "source/access.h"
+
+#include <glib/gi18n.h>
+
+#define PERMISSION_DENIED 229
+#define COLUMN_UNMASK_SINCE 16
+
+/* The user to name in a grant. */
+static char *grantee(Source *source, const Config *config)
+{
+    char *user = source_user_name(source, NULL);
+    return user ? user : g_strdup(config->source.user);
+}
+
+static Finding *failure_of(Source *source, const char *sql)
+{
+    Finding *failure = NULL;
+    source_execute(source, sql, &failure);
+    return failure;
+}
+
+static Finding *table_read_failure(Source *source, const Securable *table, const GPtrArray *columns)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    tsql_append_table_read(sql, table, columns);
+    return failure_of(source, sql->str);
+}
+
+static Finding *changes_read_failure(Source *source, const Securable *table)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    tsql_append_changes_read(sql, table, G_MAXINT32);
+    return failure_of(source, sql->str);
+}
+
+/* Takes the failure. One that is not the server's refusal says nothing about the table. */
+static Finding *with_refusal(Finding *finding, Finding *failure)
+{
+    if (failure && failure->code && failure->remedy == REMEDY_FIX)
+        finding_words(finding, failure);
+    finding_free(failure);
+    return finding;
+}
+
+static Finding *with_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
+                           const char *user)
+{
+    finding_fix(finding, FIX_ON_SOURCE, tsql_grant(right, on, columns, user));
+    return finding_undo(finding, tsql_revoke(right_name(right), on, columns, user));
+}
+
+static Finding *finding_select_denied(const char *name, const char *user)
+{
+    return finding_advice(
+        finding_new("select-denied", _("%s may not read %s."), user, name),
+        _("If this stays after the grant, a DENY on the schema or for a role overrides it."));
+}
+
+/* The catalog hides a table from whoever has no right to it, but a read tells the two cases apart. */
+static Finding *explain_unseen_table(Source *source, const Config *config, const EntityConfig *entity)
+{
+    Securable on = { entity->schema, entity->table, false };
+    g_autofree char *user = grantee(source, config);
+    Finding *failure = table_read_failure(source, &on, NULL);
+    if (!failure)
+        return with_grant(finding_new("table-missing", _("%s may read %s, but may not see its columns."),
+                                      user, entity->name),
+                          RIGHT_VIEW_DEFINITION, &on, NULL, user);
+    Finding *finding =
+        failure->code == PERMISSION_DENIED
+            ? finding_select_denied(entity->name, user)
+            : finding_advice(
+                  finding_new("table-missing", _("%s does not exist, or %s has no right to it."),
+                              entity->name, user),
+                  _("Correct the name, bring the table back, or remove the entity. A table that was "
+                    "created again needs its grants again."));
+    g_autofree char *rows = tsql_grant(RIGHT_SELECT, &on, NULL, user);
+    g_autofree char *changes = entity->key ? NULL : tsql_grant(RIGHT_VIEW_CHANGES, &on, NULL, user);
+    return with_refusal(finding_fix(finding, FIX_ON_SOURCE, g_strjoin("\n", rows, changes, NULL)), failure);
+}
+
+static bool is_listed(GStrv names, const char *name)
+{
+    g_autofree char *folded = names ? g_utf8_casefold(name, -1) : NULL;
+    for (; names && *names; names++) {
+        g_autofree char *listed = g_utf8_casefold(*names, -1);
+        if (g_str_equal(listed, folded))
+            return true;
+    }
+    return false;
+}
+
+GPtrArray *table_wanted_columns(const EntityConfig *entity, const Table *table)
+{
+    GPtrArray *wanted = g_ptr_array_new();
+    for (guint i = 0; i < table->columns->len; i++) {
+        Column *column = table->columns->pdata[i];
+        if (!is_listed(entity->exclude_columns, column->name))
+            g_ptr_array_add(wanted, column);
+    }
+    return wanted;
+}
+
+static Finding *check_readable(Source *source, const Config *config, const EntityConfig *entity,
+                               const Table *table, const GPtrArray *wanted)
+{
+    g_autoptr(GPtrArray) denied = g_ptr_array_new();
+    for (guint i = 0; i < wanted->len; i++)
+        if (!((const Column *)wanted->pdata[i])->readable)
+            g_ptr_array_add(denied, wanted->pdata[i]);
+    if (denied->len == 0)
+        return NULL;
+    Securable on = table_securable(table);
+    g_autofree char *user = grantee(source, config);
+    Finding *finding = finding_select_denied(entity->name, user);
+    /* Rights that someone narrowed to columns stay narrow. */
+    bool by_column = denied->len < wanted->len;
+    if (by_column)
+        finding_advice(finding, _("Grant the columns that are missing, or list them in exclude_columns."));
+    with_grant(finding, RIGHT_SELECT, &on, by_column ? denied : NULL, user);
+    return with_refusal(finding, table_read_failure(source, &on, denied));
+}
+
+static Finding *check_masks(Source *source, const Config *config, const EntityConfig *entity,
+                            const Table *table, const GPtrArray *wanted)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < wanted->len; i++) {
+        const Column *column = wanted->pdata[i];
+        if (column->masked)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
+    }
+    if (names->len == 0)
+        return NULL;
+    g_autofree char *user = grantee(source, config);
+    Finding *finding =
+        finding_new("masked-column", _("%s would read fake values from %s. These columns are masked: %s."),
+                    user, entity->name, names->str);
+    finding_evidence(finding, "sys.columns.is_masked = 1");
+    finding_advice(finding,
+                   _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them out, "
+                     "list the columns in exclude_columns."));
+    bool narrow = source_info(source)->major >= COLUMN_UNMASK_SINCE && !table->is_view;
+    Securable on = narrow ? table_securable(table) : (Securable){ 0 };
+    return with_grant(finding, RIGHT_UNMASK, &on, NULL, user);
+}
+
+static Finding *about_hidden_rows(Finding *finding, const char *name)
+{
+    return finding_advice(
+        finding_entity(finding, name),
+        _("Let the policy's filter pass every row for ctsync's user. If the replica should hold only "
+          "the rows that this user sees, or the filter passes them all already, set "
+          "allow_hidden_rows = true for the entity."));
+}
+
+Finding *finding_hidden_rows(const Table *table, int64_t hidden)
+{
+    g_autofree char *name = table_name_format(table->schema, table->name);
+    g_autofree char *count = text_count(hidden);
+    Finding *finding =
+        finding_new("row-level-security",
+                    ngettext("%s row of %s is hidden from the login, probably by row-level security.",
+                             "%s rows of %s are hidden from the login, probably by row-level security.",
+                             (unsigned long)hidden),
+                    count, name);
+    return about_hidden_rows(finding, name);
+}
+
+static Finding *find_row_obstacle(Source *source, const Config *config, const EntityConfig *entity,
+                                  const Table *table)
+{
+    if (!table)
+        return explain_unseen_table(source, config, entity);
+    if (!entity->key && !table_primary_key(table)) {
+        Securable on = table_securable(table);
+        return with_refusal(finding_no_primary_key(table), changes_read_failure(source, &on));
+    }
+    g_autoptr(GPtrArray) wanted = table_wanted_columns(entity, table);
+    Finding *finding = check_readable(source, config, entity, table, wanted);
+    if (!finding)
+        finding = check_masks(source, config, entity, table, wanted);
+    if (finding || !table->policy || entity->allow_hidden_rows)
+        return finding;
+    return about_hidden_rows(
+        finding_new("row-level-security",
+                    _("The security policy %s filters the rows of %s, so some may be hidden."), table->policy,
+                    entity->name),
+        entity->name);
+}
+
+Finding *check_table_rows(Source *source, const Config *config, const EntityConfig *entity,
+                          const Table *table)
+{
+    Finding *finding = find_row_obstacle(source, config, entity, table);
+    return finding ? finding_entity(finding, entity->name) : NULL;
+}
+
+static Finding *finding_changes_denied(Source *source, const Config *config, const Securable *on)
+{
+    g_autofree char *name = table_name_format(on->schema, on->table);
+    g_autofree char *user = grantee(source, config);
+    Finding *finding =
+        finding_new("view-change-tracking-denied", _("%s may not read the changes of %s."), user, name);
+    finding_advice(finding,
+                   _("SELECT does not include this right. Nothing is lost if it is granted within the "
+                     "retention."));
+    return with_grant(finding_entity(finding, name), RIGHT_VIEW_CHANGES, on, NULL, user);
+}
+
+Finding *check_table_changes(Source *source, const Config *config, const Table *table,
+                             const SourceClock *clock)
+{
+    Securable on = table_securable(table);
+    Finding *finding = NULL;
+    if (!table->tracked && table->untrackable)
+        finding = finding_untrackable(table);
+    else if (clock->version == NO_VERSION)
+        finding = finding_database_untracked(config);
+    else if (!table->tracked)
+        finding = finding_table_untracked(config, &on);
+    else if (!table->can_view_changes)
+        finding = finding_changes_denied(source, config, &on);
+    return finding ? with_refusal(finding, changes_read_failure(source, &on)) : NULL;
+}
+
+static bool activate(Source *source, Finding *step, const Change *change, GPtrArray *ran, Finding **why)
+{
+    g_autoptr(Finding) owned = finding_change(step, change);
+    if (!apply_step(source, owned, NULL, why))
+        return false;
+    if (ran)
+        g_ptr_array_add(ran, g_strdup(change->make));
+    return true;
+}
+
+bool activate_tracking(Source *source, const Config *config, const Table *table, GPtrArray *ran,
+                       Finding **why)
+{
+    DatabaseState database;
+    if (!source_read_database(source, &database, why))
+        return false;
+    Securable on = table_securable(table);
+    g_auto(Change) whole = change_track_database(config->source.database, config->retention_minutes);
+    g_auto(Change) single = change_track_table(config, &on, "");
+    return (database.tracked || activate(source, finding_database_untracked(config), &whole, ran, why)) &&
+           (table->tracked || activate(source, finding_table_untracked(config, &on), &single, ran, why));
+}
+
+Finding *check_activation(Source *source, const Config *config, const DatabaseState *database,
+                          const Table *table)
+{
+    if (database->tracked ? table->can_alter : database->can_alter)
+        return NULL;
+    /* The catalog says that the statement will be refused, so sending it only gets the server's words. */
+    Securable on = table_securable(table);
+    g_autofree char *user = grantee(source, config);
+    g_auto(Change) change = database->tracked
+                                ? change_track_table(config, &on, user)
+                                : change_track_database(config->source.database, config->retention_minutes);
+    Finding *finding = database->tracked ? finding_table_unalterable(&on, user)
+                                         : finding_database_unalterable(config->source.database, user);
+    return with_refusal(finding, failure_of(source, change.make));
+}
+
+Finding *finding_target_not_empty(const char *entity, const char *table)
+{
+    g_autofree char *word = text_shell_word(entity);
+    Finding *finding =
+        finding_new("target-not-empty",
+                    _("The target table %s already holds rows, and %s was never started."), table, entity);
+    finding_advice(finding,
+                   _("Say what to do with them, with --existing or the entity's setting existing: merge "
+                     "overwrites equal keys and keeps the other rows, mirror deletes those others too, and "
+                     "empty deletes all rows first."));
+    return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND,
+                       g_strdup_printf("start %s --from copy --existing merge", word));
+}

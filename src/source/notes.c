@@ -1,0 +1,158 @@
+#include "source/notes.h"
+
+#include "model/quote.h"
+
+#include <string.h>
+
+#define USAGE_PREFIX "ctsync.pipeline:"
+#define LONGEST_SUBJECT 100 /* a property's name holds 128 characters */
+
+static const char *const prefixes[] = {
+    [NOTE_TRACKING] = "ctsync.tracking", [NOTE_SNAPSHOT] = "ctsync.snapshot",
+    [NOTE_LOGIN] = "ctsync.login:",      [NOTE_USER] = "ctsync.user:",
+    [NOTE_SELECT] = "ctsync.select:",    [NOTE_VIEW_CHANGES] = "ctsync.changes:",
+    [NOTE_PIPELINE] = USAGE_PREFIX,
+};
+
+static char *note_name(NoteKind kind, const char *subject)
+{
+    g_autofree char *lower = g_utf8_strdown(subject ? subject : "", -1);
+    g_autofree char *digest =
+        strlen(lower) > LONGEST_SUBJECT ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, lower, -1) : NULL;
+    return g_strconcat(prefixes[kind], digest ? digest : lower, NULL);
+}
+
+static char *note_exists(const Note *note)
+{
+    g_autofree char *name = note_name(note->kind, note->subject);
+    g_autofree char *rows = tsql_securable_rows(&note->on);
+    return tsql_format("EXISTS (SELECT 1 FROM sys.extended_properties\n"
+                       "            WHERE {r} AND name = {s})",
+                       rows, name);
+}
+
+/* Adds the note with a value, or drops it with NULL. */
+static char *note_call(const Note *note, const char *value)
+{
+    g_autofree char *name = note_name(note->kind, note->subject);
+    GString *sql = g_string_new(NULL);
+    if (value)
+        tsql_append(sql, "EXEC sys.sp_addextendedproperty {s}, {r}", name, value);
+    else
+        tsql_append(sql, "EXEC sys.sp_dropextendedproperty {s}", name);
+    if (note->on.schema)
+        tsql_append(sql, ", 'SCHEMA', {s}", note->on.schema);
+    if (note->on.table)
+        tsql_append(sql, ", '{r}', {s}", note->on.is_view ? "VIEW" : "TABLE", note->on.table);
+    g_string_append_c(sql, ';');
+    return g_string_free(sql, FALSE);
+}
+
+/* A restored database brings its notes to a server where a login of the same name is someone else's. */
+static char *noted_login(const Note *note, const char *condition, const char *change)
+{
+    g_autofree char *exists = note_exists(note);
+    g_autofree char *drop = note_call(note, NULL);
+    g_autofree char *add = note_call(note, "@sid");
+    return tsql_format("IF {r}\nBEGIN\n    {r}\n"
+                       "    DECLARE @sid nvarchar(200) = CONVERT(nvarchar(200), SUSER_SID({s}), 1);\n"
+                       "    IF {r}\n        {r}\n"
+                       "    IF NOT ({r})\n        {r}\nEND",
+                       condition, change, note->subject, exists, drop, condition, add);
+}
+
+char *tsql_noted(const Note *note, const char *condition, const char *change)
+{
+    if (note->kind == NOTE_LOGIN)
+        return noted_login(note, condition, change);
+    g_autofree char *exists = note_exists(note);
+    g_autofree char *add = note_call(note, "N'set up'");
+    return tsql_format("IF {r}\nBEGIN\n    {r}\n    IF @@ERROR = 0 AND NOT {r}\n        {r}\nEND", condition,
+                       change, exists, add);
+}
+
+char *tsql_unnoted(const Note *note, const char *in_use, const char *present, const char *undo)
+{
+    g_autofree char *exists = note_exists(note);
+    g_autofree char *drop = note_call(note, NULL);
+    GString *sql = g_string_new(NULL);
+    tsql_append(sql, "IF {r}", exists);
+    if (in_use)
+        tsql_append(sql, "\n    AND NOT ({r})", in_use);
+    tsql_append(sql, "\nBEGIN\n    IF {r}\n        {r}\n    IF @@ERROR = 0\n        {r}\nEND", present, undo,
+                drop);
+    return g_string_free(sql, FALSE);
+}
+
+char *tsql_note_usage(const Note *note, const char *login)
+{
+    g_autofree char *value = tsql_format("{s}", login);
+    g_autofree char *drop = tsql_drop_note(note);
+    g_autofree char *add = note_call(note, value);
+    return g_strconcat(drop, "\n", add, NULL);
+}
+
+char *tsql_drop_note(const Note *note)
+{
+    g_autofree char *exists = note_exists(note);
+    g_autofree char *drop = note_call(note, NULL);
+    return tsql_format("IF {r}\n    {r}", exists, drop);
+}
+
+char *tsql_used_by_others(const Securable *table, const char *pipeline)
+{
+    g_autofree char *name = note_name(NOTE_PIPELINE, pipeline);
+    g_autofree char *rows = table ? tsql_securable_rows(table) : g_strdup("class = 1");
+    return tsql_format("EXISTS (SELECT 1 FROM sys.extended_properties WHERE {r}\n"
+                       "            AND name LIKE N'" USAGE_PREFIX "%' AND name <> {s})",
+                       rows, name);
+}
+
+Notes *source_read_notes(Source *source, const char *pipeline, Finding **why)
+{
+    Rows *rows = source_query(
+        source,
+        "SELECT s.name, o.name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, p.name, "
+        "CAST(p.value AS nvarchar(200)) FROM sys.extended_properties AS p "
+        "LEFT JOIN sys.objects AS o ON p.class = 1 AND o.object_id = p.major_id "
+        "LEFT JOIN sys.schemas AS s ON s.schema_id = CASE p.class WHEN 3 THEN p.major_id ELSE o.schema_id "
+        "END "
+        "WHERE (p.class = 0 OR s.name IS NOT NULL) AND p.minor_id = 0 AND p.name LIKE N'ctsync.%' "
+        "ORDER BY s.name, o.name",
+        why);
+    if (!rows)
+        return NULL;
+    Notes *notes = g_new0(Notes, 1);
+    notes->rows = rows;
+    notes->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    notes->usages = g_array_new(FALSE, FALSE, sizeof(Usage));
+    g_autofree char *own = note_name(NOTE_PIPELINE, pipeline);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        Securable on = { rows_text(rows, row, 0), rows_text(rows, row, 1), rows_int(rows, row, 2, 0) };
+        const char *name = rows_text(rows, row, 3);
+        const char *value = rows_text(rows, row, 4) ? rows_text(rows, row, 4) : "";
+        g_hash_table_insert(notes->values, securable_key(&on, name), (char *)value);
+        if (on.table && g_str_has_prefix(name, USAGE_PREFIX)) {
+            Usage usage = { on, name + strlen(USAGE_PREFIX), value, g_str_equal(name, own) };
+            g_array_append_val(notes->usages, usage);
+        }
+    }
+    return notes;
+}
+
+void notes_free(Notes *notes)
+{
+    if (!notes)
+        return;
+    g_hash_table_unref(notes->values);
+    g_array_unref(notes->usages);
+    rows_free(notes->rows);
+    g_free(notes);
+}
+
+const char *notes_find(const Notes *notes, const Note *note)
+{
+    g_autofree char *name = note_name(note->kind, note->subject);
+    g_autofree char *key = securable_key(&note->on, name);
+    return notes ? g_hash_table_lookup(notes->values, key) : NULL;
+}
