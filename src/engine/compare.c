@@ -7,6 +7,8 @@
 #include "model/text.h"
 #include "source/reading.h"
 
+#include <glib/gi18n.h>
+
 enum { KINDS = DIFFERENCE_DIFFERENT + 1, BATCH_KEYS = 1000, MOST_SAMPLES = 100 };
 
 static const char *const kind_names[KINDS] = { "missing", "extra", "different" };
@@ -53,7 +55,7 @@ void differences_free(Differences *differences)
 static void unpack(const Mapping *mapping, const KeyDigest *entry, Rows *into)
 {
     if (!key_unpack(mapping, entry->key, entry->length, into))
-        g_assert_not_reached(); /* this mapping packed it */
+        g_assert_not_reached(); /* sift_mismatch lets no other key through */
 }
 
 static bool record_difference(Differences *differences, DifferenceKind kind, const KeyDigest *entry,
@@ -90,6 +92,18 @@ static bool settle_doubtful(Sieve *sieve, Finding **why)
     return true;
 }
 
+static Finding *finding_invalid_key(const Mapping *mapping, const KeyDigest *entry)
+{
+    Finding *finding = finding_new("target-key-invalid",
+                                   _("A key in the target table %s is not a value of the source's key type."),
+                                   mapping->target);
+    finding_advice(
+        finding,
+        _("ctsync did not write that row. Delete it from the target, or empty the table and copy again."));
+    g_autofree char *bytes = g_utf8_make_valid((const char *)entry->key + 1, entry->length - 1);
+    return finding_evidence(finding_entity(finding, mapping->entity), bytes);
+}
+
 static bool sift_mismatch(DifferenceKind kind, const KeyDigest *entry, void *data, Finding **why)
 {
     Sieve *sieve = data;
@@ -100,7 +114,8 @@ static bool sift_mismatch(DifferenceKind kind, const KeyDigest *entry, void *dat
     sieve->prepared = true;
 
     size_t row = rows_count(sieve->doubtful);
-    unpack(sieve->job->mapping, entry, sieve->doubtful);
+    if (!key_unpack(sieve->job->mapping, entry->key, entry->length, sieve->doubtful))
+        return fail(why, finding_invalid_key(sieve->job->mapping, entry));
     if (recheck_is_needed(sieve->recheck, sieve->doubtful, row))
         return row + 1 < BATCH_KEYS || settle_doubtful(sieve, why);
     rows_truncate(sieve->doubtful, row);

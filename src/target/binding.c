@@ -1,18 +1,9 @@
 #include "target/binding.h"
 
+#include "model/naming.h"
 #include "model/quote.h"
 
 #include <string.h>
-
-static bool same_name(const char *a, const char *b)
-{
-    if (g_ascii_strcasecmp(a, b) == 0)
-        return true;
-    if (g_str_is_ascii(a) || g_str_is_ascii(b))
-        return false;
-    g_autofree char *lower_a = g_utf8_strdown(a, -1), *lower_b = g_utf8_strdown(b, -1);
-    return g_str_equal(lower_a, lower_b);
-}
 
 bool slot_is(const Slot *slot, const char *type_name)
 {
@@ -20,58 +11,41 @@ bool slot_is(const Slot *slot, const char *type_name)
     return g_str_has_prefix(type, type_name) && !g_ascii_isalpha(type[strlen(type_name)]);
 }
 
-static char *bare_type(const char *type)
+/* What carries a value unchanged into a column that the mapping knows nothing of. */
+static Spelling extra_spelling(const Slot *slot)
 {
-    g_autofree char *lower = g_ascii_strdown(type, -1);
-    g_autoptr(GRegex) noise =
-        g_regex_new(" (character set|collate) .*|(?<=int)\\(\\d+\\)|\\(0\\)| ", 0, 0, NULL);
-    return g_regex_replace_literal(noise, lower, -1, 0, "", 0, NULL);
-}
-
-bool slot_has_type_of(const Slot *slot, const Field *field)
-{
-    if (!slot->column || g_ascii_strcasecmp(slot->column->type, field->type) == 0)
-        return true;
-    g_autofree char *actual = bare_type(slot->column->type), *wanted = bare_type(field->type);
-    return g_strcmp0(actual, wanted) == 0;
-}
-
-/* What a quoted literal carries unchanged into a column that the mapping knows nothing of. */
-static CellKind extra_kind(const Slot *slot)
-{
-    static const char *const as_text[] = { "json",      "date", "datetime", "time",
+    static const char *const textual[] = { "json",      "date", "datetime", "time",
                                            "timestamp", "uuid", "inet4",    "inet6" };
-    static const char *const as_number[] = { "bit", "tinyint", "smallint", "mediumint",
-                                             "int", "bigint",  "decimal",  "year" };
-    if (slot_is(slot, "float") || slot_is(slot, "double"))
-        return CELL_FLOAT;
-    for (size_t i = 0; i < G_N_ELEMENTS(as_number); i++)
-        if (slot_is(slot, as_number[i]))
-            return CELL_NUMBER;
-    for (size_t i = 0; i < G_N_ELEMENTS(as_text); i++)
-        if (slot_is(slot, as_text[i]))
-            return CELL_TEXT;
-    return slot->column->collation ? CELL_TEXT : CELL_BYTES;
+    for (size_t i = 0; i < G_N_ELEMENTS(textual); i++)
+        if (slot_is(slot, textual[i]))
+            return SPELL_TEXT;
+    return slot->column->collation ? SPELL_TEXT : SPELL_BYTES;
 }
 
-static void bind_column(Binding *binding, const TargetColumn *column)
+static Spelling field_spelling(const Field *field)
 {
-    for (size_t i = 0; i < binding->fields; i++) {
-        Slot *slot = &binding->slots[i];
-        if (slot->column || !same_name(slot->name, column->name))
+    if (field->to.kind == TO_BIT)
+        return SPELL_BIT;
+    if (field->kind == CELL_BYTES)
+        return SPELL_BYTES;
+    return field->kind == CELL_TEXT ? SPELL_TEXT : SPELL_BARE;
+}
+
+static void bind_extras(Binding *binding)
+{
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < binding->fields; i++)
+        g_hash_table_add(mapped, (void *)binding->slots[i].column);
+    if (binding->mapping->soft_delete)
+        g_hash_table_add(mapped, (void *)target_table_column(binding->table, binding->mapping->soft_delete));
+    for (size_t i = 0; i < binding->table->columns->len; i++) {
+        const TargetColumn *column = binding->table->columns->pdata[i];
+        if (column->generated || g_hash_table_contains(mapped, column))
             continue;
-        slot->column = column;
-        /* Held against a bare number, '1' and '01' would be one key. */
-        if (column->collation && slot->kind != CELL_BYTES)
-            slot->kind = CELL_TEXT;
-        return;
+        Slot *extra = &binding->slots[binding->fields + binding->extras++];
+        *extra = (Slot){ .name = column->name, .column = column };
+        extra->spelling = extra_spelling(extra);
     }
-    const char *marker = binding->mapping->soft_delete;
-    if (column->generated || (marker && same_name(marker, column->name)))
-        return;
-    Slot *extra = &binding->slots[binding->fields + binding->extras++];
-    *extra = (Slot){ column->name, CELL_BYTES, column };
-    extra->kind = extra_kind(extra);
 }
 
 static bool covers_key(const Binding *binding, const TargetIndex *index)
@@ -79,7 +53,7 @@ static bool covers_key(const Binding *binding, const TargetIndex *index)
     size_t covered = 0;
     for (size_t i = 0; i < binding->primary->len; i++)
         for (char **name = index->columns; *name; name++)
-            covered += same_name(*name, binding->slots[g_array_index(binding->primary, size_t, i)].name);
+            covered += names_equal(*name, binding->slots[g_array_index(binding->primary, size_t, i)].name);
     return !index->prefix && covered == binding->primary->len;
 }
 
@@ -110,12 +84,12 @@ Binding *binding_new(const Mapping *mapping, const TargetTable *table)
                           .uniques = g_ptr_array_new() };
     for (size_t i = 0; i < binding->fields; i++) {
         const Field *field = mapping_field(mapping, i);
-        binding->slots[i] = (Slot){ field->name, field->kind, NULL };
+        binding->slots[i] =
+            (Slot){ field->name, field_spelling(field), target_table_column(table, field->name) };
         if (field->primary)
             g_array_append_val(binding->primary, i);
     }
-    for (size_t i = 0; i < table->columns->len; i++)
-        bind_column(binding, table->columns->pdata[i]);
+    bind_extras(binding);
     bind_indexes(binding);
     return binding;
 }

@@ -3,9 +3,16 @@
 #define CTSYNC_TARGET_BINDING_H
 #include "target/catalog.h"
 
+typedef enum {
+    SPELL_BARE,
+    SPELL_TEXT,
+    SPELL_BYTES,
+    SPELL_BIT, /* one byte, which MySQL compares only with a number */
+} Spelling;
+
 typedef struct {
     const char *name;
-    CellKind kind;              /* how a literal for this column is written */
+    Spelling spelling;
     const TargetColumn *column; /* NULL when the table lacks it */
 } Slot;
 
@@ -27,7 +34,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)
 
 /* Whether the column's type, without its length or attributes, is this lower-case name. */
 bool slot_is(const Slot *slot, const char *type_name);
-
-/* Whether the field's own type and the column's are the same, leaving the collation aside. */
-bool slot_has_type_of(const Slot *slot, const Field *field);
 #endif

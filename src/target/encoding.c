@@ -38,13 +38,15 @@ static inline char *put_escaped(char *out, Cell cell, const char *escapes)
     return out;
 }
 
-static inline char *put_literal(char *out, CellKind kind, Cell cell)
+static inline char *put_literal(char *out, Spelling spelling, Cell cell)
 {
     if (!cell.data)
         return g_stpcpy(out, "NULL");
-    if (kind == CELL_NUMBER || kind == CELL_FLOAT)
+    if (spelling == SPELL_BIT)
+        return g_stpcpy(out, *cell.data ? "1" : "0");
+    if (spelling == SPELL_BARE)
         return mempcpy(out, cell.data, cell.length);
-    if (kind == CELL_BYTES)
+    if (spelling == SPELL_BYTES)
         out = g_stpcpy(out, "_binary");
     *out++ = '\'';
     out = put_escaped(out, cell, literal_escapes);
@@ -56,7 +58,7 @@ void encode_literals(GString *sql, const Slot *slots, size_t count, const Rows *
 {
     char *out = reserve_row(sql, rows, row, 0, count);
     for (size_t i = 0; i < count; i++) {
-        out = put_literal(out, slots[i].kind, rows_cell(rows, row, i));
+        out = put_literal(out, slots[i].spelling, rows_cell(rows, row, i));
         *out++ = ',';
     }
     g_string_truncate(sql, out - 1 - sql->str);
@@ -69,7 +71,7 @@ void encode_load_line(GString *data, const Slot *slots, const Rows *rows, size_t
         Cell cell = rows_cell(rows, row, i);
         if (!cell.data)
             out = g_stpcpy(out, "\\N");
-        else if (slots[i].kind == CELL_NUMBER)
+        else if (slots[i].spelling == SPELL_BARE)
             out = mempcpy(out, cell.data, cell.length);
         else
             out = put_escaped(out, cell, load_escapes);
@@ -82,7 +84,7 @@ void encode_load_line(GString *data, const Slot *slots, const Rows *rows, size_t
 static void append_literal(GString *sql, const Slot *slots, const Rows *rows, size_t row, size_t slot)
 {
     char *out = reserve_row(sql, rows, row, slot, 1);
-    out = put_literal(out, slots[slot].kind, rows_cell(rows, row, slot));
+    out = put_literal(out, slots[slot].spelling, rows_cell(rows, row, slot));
     g_string_truncate(sql, out - sql->str);
 }
 

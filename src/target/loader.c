@@ -12,35 +12,30 @@ struct Loader {
     GString *sql;
 };
 
-/* Bytes need a load that converts nothing, which is also the quickest; that suits only utf8mb4 columns. */
-static const char *choose_character_set(const Binding *binding)
+/* The load converts nothing, which bytes need. Text is then right only in a utf8mb4 column, or as ASCII. */
+static bool loads_exactly(const Binding *binding)
 {
-    bool has_bytes = false, converts = false;
     for (size_t i = 0; i < binding->fields; i++) {
         const Slot *slot = &binding->slots[i];
-        if (!slot->column || slot_is(slot, "bit")) /* where the text 0 would become 1 */
-            return NULL;
+        if (!slot->column || slot->spelling == SPELL_BIT)
+            return false;
         const char *collation = slot->column->collation;
-        has_bytes |= slot->kind == CELL_BYTES;
-        converts |= collation ? !g_str_has_prefix(collation, "utf8mb4")
-                              : slot_is(slot, "json") || slot_is(slot, "uuid");
+        if (collation && !g_str_has_prefix(collation, "utf8mb4_") && !g_str_has_prefix(collation, "ascii_"))
+            return false;
     }
-    if (!converts)
-        return "binary";
-    return has_bytes ? NULL : "utf8mb4";
+    return true;
 }
 
 Loader *loader_new(Target *target, const Binding *binding, bool replace, int batch_rows)
 {
-    const char *character_set = choose_character_set(binding);
     /* A trigger would fire twice for a row that INSERT settles, and REPLACE resets the extra columns. */
-    if (!target_info(target)->local_infile || !character_set || binding->table->has_triggers ||
+    if (!target_info(target)->local_infile || !loads_exactly(binding) || binding->table->has_triggers ||
         binding->uniques->len > 0 || (replace && binding->extras > 0))
         return NULL;
 
     GString *sql = g_string_new(NULL);
-    mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET {r} " LOAD_FORMAT " (",
-                 replace ? "REPLACE " : "", binding->table->name, character_set);
+    mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET binary " LOAD_FORMAT " (",
+                 replace ? "REPLACE " : "", binding->table->name);
     for (size_t i = 0; i < binding->fields; i++)
         mysql_append(sql, i + 1 < binding->fields ? "{}," : "{})", binding->slots[i].name);
     if (binding->mapping->soft_delete)

@@ -3,39 +3,18 @@
 #include "model/quote.h"
 #include "target/encoding.h"
 
-/* A key must come back spelled as the mapping spells it, also from a column with more decimals. */
-static bool needs_cast(const Slot *slot, const Field *field)
-{
-    static const char *const castable[] = { "DECIMAL", "DATE", "TIME(" };
-    for (size_t i = 0; field && field->of_key && i < G_N_ELEMENTS(castable); i++)
-        if (g_str_has_prefix(field->type, castable[i]))
-            return !slot_has_type_of(slot, field);
-    return false;
-}
-
-static void append_value(GString *sql, const Slot *slot, const Field *field)
-{
-    if (slot_is(slot, "float")) /* which would print six digits */
-        mysql_append(sql, "CAST({} AS DOUBLE)", slot->name);
-    else if (slot_is(slot, "bit"))
-        mysql_append(sql, "{} + 0", slot->name);
-    else if (needs_cast(slot, field))
-        mysql_append(sql, "CAST({} AS {r})", slot->name, field->type);
-    else
-        mysql_append(sql, "{}", slot->name);
-}
-
-/* Ends where a condition can follow. */
+/* Ends where a condition can follow. A FLOAT as it is would print only six digits. */
 static GString *begin_select(const Binding *binding, ReadSet set, bool by_key)
 {
     GString *sql = g_string_new("SELECT ");
     for (size_t i = 0; i < binding->fields + (set == READ_EXTRAS ? binding->extras : 0); i++) {
+        const Slot *slot = &binding->slots[i];
         const Field *field = i < binding->fields ? mapping_field(binding->mapping, i) : NULL;
         g_string_append(sql, i ? ", " : "");
         if (field && !field->of_key && set != READ_ROWS)
             g_string_append(sql, "NULL");
         else
-            append_value(sql, &binding->slots[i], field);
+            mysql_append(sql, slot_is(slot, "float") ? "CAST({} AS DOUBLE)" : "{}", slot->name);
     }
     mysql_append(sql, by_key ? " FROM {r} WHERE " : " FROM {} WHERE ",
                  by_key ? binding->by_key : binding->table->name);

@@ -3,6 +3,7 @@
 #include "model/key.h"
 #include "model/quote.h"
 #include "model/text.h"
+#include "target/ddl.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -105,11 +106,18 @@ static int blamed_field(const Binding *binding, const char *message)
     return blamed;
 }
 
-static bool matches_field(const Slot *slot, const Field *field)
+/* The clause that gives the column room for every value of the source's; NULL where that is not the fault. */
+static char *widen_column(const Field *field, const TargetColumn *column)
 {
-    const TargetColumn *column = slot->column;
-    return !column || (slot_has_type_of(slot, field) && (column->nullable || !field->nullable) &&
-                       (!column->collation || g_str_has_prefix(column->collation, "utf8mb4")));
+    if (!column || field->part != PART_VALUE)
+        return NULL;
+    bool small = !field->chosen && type_fit(&field->from, &field->to) != FIT_EXACT;
+    if (!small && (column->nullable || !field->nullable))
+        return NULL;
+    TargetType roomy = type_default(&field->from, PART_VALUE);
+    target_type_collate(&roomy, column->collation);
+    return ddl_change_column(column, column->name, small ? &roomy : NULL,
+                             column->nullable || field->nullable);
 }
 
 static Finding *explain_value(const Binding *binding, const TargetInfo *server, const char *key,
@@ -128,15 +136,14 @@ static Finding *explain_value(const Binding *binding, const TargetInfo *server, 
         finding_new("target-rejects-value",
                     _("The column %s of the target table %s cannot hold the value of the row with %s."),
                     field->name, table, key);
-    if (matches_field(&binding->slots[blamed], field))
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(clauses, widen_column(field, binding->slots[blamed].column));
+    if (!clauses->pdata[0])
         return finding_advice(finding, _("Nothing of the batch was written. Map the column to a type that "
                                          "holds the value, or correct the value in the source."));
     finding_advice(finding, _("Nothing of the batch was written. Give the column the type that the mapping "
                               "asks for; MySQL may rebuild the table for that."));
-    return finding_fix(finding, FIX_ON_TARGET,
-                       mysql_format("ALTER TABLE {}.{} MODIFY COLUMN {} {r} {r}{r};", server->database, table,
-                                    field->name, field->type, field->nullable ? "NULL" : "NOT NULL",
-                                    field->invisible ? " INVISIBLE" : ""));
+    return finding_fix(finding, FIX_ON_TARGET, ddl_alter_table(server->database, table, clauses));
 }
 
 static char *relax_index(const Binding *binding, const TargetInfo *server, const TargetIndex *index)
