@@ -13,6 +13,9 @@ bool key_unpack(const Mapping *mapping, const void *packed, size_t length, Rows 
 
 char *key_text(const Mapping *mapping, const Rows *rows, size_t row); /* for people: id=7, line=2 */
 
+/* Appends the cell of a derived field to an unfinished row that has all its other cells. */
+void key_derive(const Mapping *mapping, const Field *field, Rows *into);
+
 /* Appends a row of keys from one typed value per key column. */
 bool key_parse(const Mapping *mapping, const char *const *values, Rows *into, Finding **why);
 #endif

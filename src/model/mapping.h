@@ -7,7 +7,9 @@
 #include "config/config.h"
 #include "model/finding.h"
 #include "model/rows.h"
-#include "model/table.h"
+#include "model/types.h"
+
+#define MAPPING_MAX_FIELDS 1017 /* InnoDB's limit on columns */
 
 typedef enum {
     CELL_NUMBER, /* an exact number, safe to write unquoted */
@@ -16,6 +18,9 @@ typedef enum {
     CELL_BYTES,
 } CellKind;
 
+typedef struct Charset Charset;
+
+/* A column's fields stand together, its PART_VALUE first; the derived fields come last. */
 typedef struct {
     char *name;
     char *type; /* with character set and collation */
@@ -24,6 +29,12 @@ typedef struct {
     const Column *column; /* NULL where ctsync derives the value from the whole key */
     bool of_key;          /* known from the source key alone */
     bool primary;         /* in the target's primary key */
+    Part part;
+    SourceType from;
+    TargetType to;
+    const Charset *charset; /* of the source's bytes, for text */
+    bool chosen;            /* the configuration names the type */
+    bool lossy;             /* the operator agreed that values are cut to fit */
 } Field;
 
 typedef struct {
@@ -53,6 +64,13 @@ void mapping_unref(Mapping *mapping); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapping, mapping_unref)
 
 char *mapping_default_target(const char *schema, const char *table);
+
+/* The position of a column's PART_VALUE field, or -1 where the column is left out. */
+int mapping_find_column(const Mapping *mapping, const Column *column);
+
+/* These adapt a mapping to an existing table, before it is shared. */
+void field_set_type(Field *field, const TargetType *type);
+void mapping_remove_column(Mapping *mapping, const Column *column);
 
 static inline const Field *mapping_field(const Mapping *mapping, size_t index)
 {

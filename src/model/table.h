@@ -43,6 +43,13 @@ Table *table_ref(Table *table);
 void table_unref(Table *table); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_unref)
 
+void column_free(Column *column); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Column, column_free)
+
+Index *table_add_index(Table *table, const char *name); /* without columns; the table owns it */
+
+/* The column of that name, or else the only one that differs in letter case alone; NULL without one. */
+const Column *table_find_column(const Table *table, const char *name);
 const Index *table_primary_key(const Table *table); /* NULL without one */
 char *column_type_text(const Column *column);       /* such as nvarchar(40) */
 #endif

@@ -4,6 +4,8 @@
 #include "model/mapping.h"
 #include "source/connection.h"
 
+#define COLUMNS_MAX_ROW_BYTES (512 << 20) /* as UTF-8 that is at most three times as much */
+
 typedef enum { COLUMNS_ALL, COLUMNS_KEY } ColumnSet;
 
 /* Appends unnamed select-list expressions over the table alias, and returns how many. */

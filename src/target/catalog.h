@@ -7,6 +7,7 @@ typedef struct {
     char *name;
     char *type; /* as the server prints it */
     char *collation;
+    char *comment;
     bool nullable, has_default, generated, auto_increment, invisible;
 } TargetColumn;
 
@@ -28,9 +29,13 @@ typedef struct {
     char *stamp;
 } TargetTable;
 
+TargetTable *target_table_new(const char *name); /* without columns, indexes or a stamp */
 TargetTable *target_table_ref(TargetTable *table);
 void target_table_unref(TargetTable *table); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetTable, target_table_unref)
+
+const TargetColumn *target_table_column(const TargetTable *table, const char *name); /* in any case */
+const TargetIndex *target_table_primary_key(const TargetTable *table);
 
 /* One TargetTable for each name, or NULL where there is none, in a few queries however many there are. */
 GPtrArray *target_describe_tables(Target *target, const char *const *names, size_t count, Finding **why);

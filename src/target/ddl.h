@@ -8,4 +8,17 @@ char *ddl_create_table(const Mapping *mapping, const char *database, const Flavo
 /* One ALTER TABLE for those of the source's secondary indexes that the table lacks, all as non-unique
  * indexes; NULL when there are none. */
 char *ddl_add_indexes(const Mapping *mapping, const TargetTable *table, const char *database);
+
+/* One ALTER TABLE from clauses, which the functions below return; NULL when there are none. */
+char *ddl_alter_table(const char *database, const char *table, const GPtrArray *clauses);
+
+char *ddl_add_column(const Field *field, const TargetType *type, const char *comment, const Flavor *flavor);
+char *ddl_add_soft_delete(const char *name);
+
+/* Keeps the column's type where `type` is NULL. */
+char *ddl_change_column(const TargetColumn *column, const char *name, const TargetType *type, bool nullable);
+char *ddl_rename_column(const char *name, const char *new_name);
+char *ddl_set_primary_key(const Mapping *mapping, const TargetTable *table);
+char *ddl_add_index(const char *column);
+char *ddl_use_innodb(void);
 #endif

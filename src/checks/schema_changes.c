@@ -1,0 +1,291 @@
+/* The layout is { target, object_id, filter, soft_delete, fold, key: [column], fields: [field] }, where a
+ * column is { column, id, source } and a field adds { name, part, type, lossy, mark, aside } to that. */
+#include "checks/schema_review.h"
+#include "model/fold.h"
+#include "model/naming.h"
+#include "model/text.h"
+#include "target/ddl.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+static json_t *column_json(const Column *column)
+{
+    if (!column)
+        return json_object();
+    g_autofree char *source = column_declaration(column);
+    return json_pack("{s:o, s:i, s:s}", "column", text_to_json(column->name), "id", column->id, "source",
+                     source);
+}
+
+static const char *column_mark(const Review *review, const Field *field)
+{
+    const TargetColumn *column = review->target ? target_table_column(review->target, field->name) : NULL;
+    return column && column->comment && g_str_has_prefix(column->comment, COLUMN_MARK) ? column->comment
+                                                                                       : NULL;
+}
+
+static json_t *field_json(const Review *review, const Field *field)
+{
+    json_t *json = column_json(field->column);
+    g_autofree char *type = target_type_name(&field->to), *aside = review_name_aside(review, field->name);
+    json_object_update_new(json, json_pack("{s:s, s:s, s:s, s:b, s:s*, s:s}", "name", field->name, "part",
+                                           part_suffix(field->part), "type", type, "lossy", field->lossy,
+                                           "mark", column_mark(review, field), "aside", aside));
+    return json;
+}
+
+json_t *review_layout(const Review *review)
+{
+    const Mapping *mapping = review->mapping;
+    json_t *key = json_array(), *fields = json_array();
+    for (guint i = 0; i < mapping->key->len; i++)
+        json_array_append_new(key, column_json(mapping->key->pdata[i]));
+    for (guint i = 0; i < mapping->fields->len; i++)
+        json_array_append_new(fields, field_json(review, mapping_field(mapping, i)));
+    return json_pack("{s:s, s:I, s:o, s:o, s:i, s:o, s:o}", "target", mapping->target, "object_id",
+                     (json_int_t)mapping->table->object_id, "filter", text_to_json(mapping->filter),
+                     "soft_delete", text_to_json(mapping->soft_delete), "fold", FOLD_VERSION, "key", key,
+                     "fields", fields);
+}
+
+static const char *saved_text(const json_t *saved, const char *key)
+{
+    const char *text = member_text(saved, key);
+    return text ? text : "";
+}
+
+/* An id tells a renamed column from a new one, but only within one table. */
+static bool is_saved_column(const Review *review, const json_t *saved, const Column *column)
+{
+    const Table *table = review->mapping->table;
+    if (!column)
+        return !member_text(saved, "column");
+    if (table->is_view || member_int(review->layout, "object_id", 0) != table->object_id)
+        return strcmp(saved_text(saved, "column"), column->name) == 0;
+    return member_int(saved, "id", -1) == column->id;
+}
+
+static bool is_saved_field(const Review *review, const json_t *saved, const Field *field)
+{
+    return is_saved_column(review, saved, field->column) &&
+           strcmp(saved_text(saved, "part"), part_suffix(field->part)) == 0;
+}
+
+/* Once a fix has moved a column aside, another of the same name is a new one. */
+static bool was_put_aside(const Review *review, const json_t *saved)
+{
+    return target_table_column(review->target, saved_text(saved, "aside"));
+}
+
+const json_t *review_saved_field(const Review *review, const Field *field)
+{
+    size_t i;
+    const json_t *saved;
+    json_array_foreach(json_object_get(review->layout, "fields"), i, saved)
+        if (is_saved_field(review, saved, field))
+            return names_equal(saved_text(saved, "name"), field->name) && !was_put_aside(review, saved)
+                       ? saved
+                       : NULL;
+    return NULL;
+}
+
+static const Field *present_field(const Review *review, const json_t *saved)
+{
+    for (guint i = 0; i < review->mapping->fields->len; i++)
+        if (is_saved_field(review, saved, mapping_field(review->mapping, i)))
+            return mapping_field(review->mapping, i);
+    return NULL;
+}
+
+static bool source_has_column(const Review *review, const json_t *saved)
+{
+    const GPtrArray *columns = review->mapping->table->columns;
+    for (guint i = 0; i < columns->len; i++)
+        if (is_saved_column(review, saved, columns->pdata[i]))
+            return true;
+    return false;
+}
+
+static bool source_type_changed(const json_t *saved, const Column *column)
+{
+    g_autofree char *source = column_declaration(column);
+    return strcmp(saved_text(saved, "source"), source) != 0;
+}
+
+static SourceType saved_source_type(const json_t *saved)
+{
+    g_autoptr(Column) column = column_parse("", saved_text(saved, "source"));
+    return column ? source_type(column) : (SourceType){ .family = FAMILY_UNKNOWN };
+}
+
+static void report_new_copy(Review *review, Finding *fault)
+{
+    finding_advice(fault,
+                   _("Copy the table again. That compares every row with the source, and drops no column."));
+    review_report(review, STOPS, finding_fix_by_mirror(fault, review->mapping->entity), NULL);
+}
+
+static bool key_changed(const Review *review)
+{
+    const GPtrArray *key = review->mapping->key;
+    const json_t *saved = json_object_get(review->layout, "key");
+    if (json_array_size(saved) != key->len)
+        return true;
+    for (guint i = 0; i < key->len; i++)
+        if (!is_saved_column(review, json_array_get(saved, i), key->pdata[i]) ||
+            source_type_changed(json_array_get(saved, i), key->pdata[i]))
+            return true;
+
+    /* A key column cannot be moved aside to make way for another. */
+    size_t i;
+    const json_t *entry;
+    json_array_foreach(json_object_get(review->layout, "fields"), i, entry) {
+        const Field *field = present_field(review, entry);
+        const char *name = saved_text(entry, "name");
+        if (field && field->of_key && !names_equal(name, field->name) &&
+            target_table_column(review->target, name) && target_table_column(review->target, field->name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_value(const json_t *saved)
+{
+    return !*saved_text(saved, "part");
+}
+
+static void review_narrowing(Review *review, const json_t *saved)
+{
+    const Field *field = present_field(review, saved);
+    if (!field || !is_value(saved))
+        return;
+    SourceType old = saved_source_type(saved);
+    if (!source_type_holds(&field->from, &old)) {
+        g_autofree char *source = column_declaration(field->column);
+        report_new_copy(review,
+                        finding_new("column-narrowed",
+                                    _("The column %s of %s went from %s to %s, which may have changed its "
+                                      "values unseen by Change Tracking."),
+                                    field->column->name, review->mapping->entity, saved_text(saved, "source"),
+                                    source));
+    }
+}
+
+static Finding *explain_leftover(const Review *review, const json_t *saved, const Field *field)
+{
+    const char *column = saved_text(saved, "column"), *name = saved_text(saved, "name");
+    const char *entity = review->mapping->entity;
+    if (field && strcmp(column, field->column->name) != 0)
+        return finding_new("column-renamed", _("The column %s of %s was renamed to %s."), column, entity,
+                           field->column->name);
+    if (field)
+        return finding_new("column-renamed", _("The column %s of %s now goes to %s instead of %s."), column,
+                           entity, field->name, name);
+    if (!source_has_column(review, saved))
+        return finding_new("column-dropped", _("The column %s was dropped from %s."), column, entity);
+    return finding_new("column-left-out",
+                       _("The target's column %s is no longer mapped, so its values would go stale."), name);
+}
+
+/* A target column that holds what the mapping no longer writes there. */
+static void review_leftover(Review *review, const json_t *saved)
+{
+    const Field *field = present_field(review, saved);
+    const TargetColumn *old = target_table_column(review->target, saved_text(saved, "name"));
+    if (!member_text(saved, "column") || !old || was_put_aside(review, saved) ||
+        (field && names_equal(field->name, old->name)))
+        return;
+
+    bool follows = field && !target_table_column(review->target, field->name);
+    char *clause = follows ? ddl_rename_column(old->name, field->name)
+                           : ddl_change_column(old, saved_text(saved, "aside"), NULL, true);
+    if (!is_value(saved) && review->stop.count) {
+        review_add_clause(review, STOPS, clause);
+        return;
+    }
+    Finding *fault = explain_leftover(review, saved, field);
+    if (follows)
+        finding_advice(fault, _("Rename the target's column too. Queries that use the old name will fail."));
+    else
+        finding_advice(fault, _("Keep the old values under another name. Drop that column when they are no "
+                                "longer needed."));
+    review_report(review, STOPS, fault, clause);
+}
+
+void review_changes(Review *review)
+{
+    const Mapping *mapping = review->mapping;
+    const char *old_target = saved_text(review->layout, "target");
+    if (strcmp(old_target, mapping->target) != 0) {
+        report_new_copy(review, finding_new("target-renamed", _("%s now goes to the table %s instead of %s."),
+                                            mapping->entity, mapping->target, old_target));
+        return;
+    }
+    if (!review->target)
+        return;
+    if (key_changed(review)) {
+        report_new_copy(review, finding_new("key-changed", _("The key of %s has changed."), mapping->entity));
+        return;
+    }
+
+    /* Leftovers come first: a new copy forgets the layout, and with it which columns they are. */
+    size_t i;
+    const json_t *saved, *fields = json_object_get(review->layout, "fields");
+    json_array_foreach(fields, i, saved)
+        review_leftover(review, saved);
+    if (review->stop.count)
+        return;
+    json_array_foreach(fields, i, saved)
+        review_narrowing(review, saved);
+}
+
+/* Whether widening the source's column changed the values that it holds, or how they are spelled. */
+static bool widening_rewrote(const json_t *saved, const Field *field)
+{
+    if (!field->column || !source_type_changed(saved, field->column))
+        return false;
+    SourceType old = saved_source_type(saved);
+    g_autoptr(Column) column = column_parse("", saved_text(saved, "source"));
+    switch (field->from.family) {
+    case FAMILY_INTEGER:
+        return false;
+    case FAMILY_DECIMAL:
+    case FAMILY_FLOAT:
+        return field->kind == CELL_TEXT;
+    case FAMILY_TEXT:
+    case FAMILY_BINARY:
+        /* Another encoding also mends rows that were read while the column changed. */
+        return field->from.padded || field->from.opaque != old.opaque || field->from.wide != old.wide ||
+               (!old.wide && g_strcmp0(column ? column->collation : NULL, field->column->collation) != 0);
+    default:
+        return true;
+    }
+}
+
+static TargetKind spelling_of(const TargetType *type)
+{
+    return type->kind == TO_TEXT ? TO_VARCHAR : type->kind == TO_BLOB ? TO_VARBINARY : type->kind;
+}
+
+void review_rewrites(const Review *review, SchemaPlan *plan)
+{
+    const Mapping *mapping = review->mapping;
+    plan->remirror = g_strcmp0(member_text(review->layout, "filter"), mapping->filter) != 0 ||
+                     g_strcmp0(member_text(review->layout, "soft_delete"), mapping->soft_delete) != 0;
+    plan->backfill = mapping->fold_field >= 0 && member_int(review->layout, "fold", 0) != FOLD_VERSION;
+    for (guint i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        const json_t *saved = review_saved_field(review, field);
+        TargetType old = target_type_parse(saved_text(saved, "type"));
+        bool retyped = !target_type_same(&old, &field->to);
+        bool respelled = spelling_of(&old) != spelling_of(&field->to) || old.scale != field->to.scale;
+        plan->backfill |= !saved || widening_rewrote(saved, field) ||
+                          spelling_of(&old) != spelling_of(&field->to) ||
+                          member_flag(saved, "lossy") != field->lossy || (retyped && field->lossy) ||
+                          (respelled && field->of_key) ||
+                          g_strcmp0(member_text(saved, "mark"), column_mark(review, field)) != 0;
+        /* The rows' keys may no longer be the ones that a back-fill would look for. */
+        plan->remirror |= saved && field->of_key && respelled;
+    }
+}

@@ -1,0 +1,47 @@
+/* What the parts of schema_plan share. */
+#ifndef CTSYNC_CHECKS_SCHEMA_REVIEW_H
+#define CTSYNC_CHECKS_SCHEMA_REVIEW_H
+#include "checks/schema.h"
+
+#define COLUMN_MARK "ctsync " /* begins the comment of a column that ctsync's ALTER added */
+
+/* Several faults make one finding, whose ALTER TABLE mends them all. */
+typedef struct {
+    Finding *finding;
+    int count;
+    GPtrArray *clauses;
+} Verdict;
+
+typedef struct {
+    Mapping *mapping; /* starts as the wanted one, and ends as what the target can take */
+    const TargetTable *target;
+    const TargetInfo *server;
+    const json_t *layout;
+    Verdict stop, advice;
+    GPtrArray *follow;
+    bool needs_person; /* some stop is not for schema_changes = "follow" to mend */
+} Review;
+
+typedef enum {
+    STOPS,
+    STOPS_UNLESS_FOLLOWED,
+    WARNS,
+    WARNS_UNLESS_FOLLOWED,
+} Weight;
+
+/* Both take their last arguments. A fault without a clause brings its own fix, if any. */
+void review_report(Review *review, Weight weight, Finding *fault, char *clause);
+void review_add_clause(Review *review, Weight weight, char *clause);
+
+/* A free name in the target under which to keep a column's old values. */
+char *review_name_aside(const Review *review, const char *name);
+
+/* schema_changes.c: what happened to the source and the configuration since the layout was saved. */
+void review_changes(Review *review);
+void review_rewrites(const Review *review, SchemaPlan *plan);
+const json_t *review_saved_field(const Review *review, const Field *field); /* NULL if it is new */
+json_t *review_layout(const Review *review);
+
+/* schema_target.c: whether the target table can take the mapping. */
+void review_target(Review *review);
+#endif

@@ -1,0 +1,259 @@
+#include "model/key.h"
+
+#include "model/charset.h"
+#include "model/fold.h"
+#include "model/literal.h"
+#include "model/spelling.h"
+#include "model/variant.h"
+
+#include <glib/gi18n.h>
+#include <math.h>
+#include <string.h>
+
+#define SHOWN_CHARACTERS 200
+
+/* A packed cell is its length plus one, in groups of seven bits, and then its bytes. NULL is a zero. */
+static void pack_cell(const Field *field, Cell cell, GByteArray *into)
+{
+    char number[SPELLING_ROOM];
+    if (cell.data && field->kind == CELL_FLOAT)
+        cell = (Cell){ number, (size_t)(spell_double(number, g_ascii_strtod(cell.data, NULL)) - number) };
+    size_t rest = cell.data ? cell.length + 1 : 0;
+    do {
+        guint8 group = (rest & 0x7F) | (rest > 0x7F ? 0x80 : 0);
+        g_byte_array_append(into, &group, 1);
+        rest >>= 7;
+    } while (rest);
+    if (cell.length)
+        g_byte_array_append(into, (const guint8 *)cell.data, (guint)cell.length);
+}
+
+/* The hash is packed too, so that a target row with a wrong one can still be found and deleted. */
+static bool is_packed(const Field *field)
+{
+    return field->of_key && field->part != PART_FOLD;
+}
+
+void key_pack(const Mapping *mapping, const Rows *rows, size_t row, GByteArray *into)
+{
+    for (size_t i = 0; i < mapping->fields->len; i++)
+        if (is_packed(mapping_field(mapping, i)))
+            pack_cell(mapping_field(mapping, i), rows_cell(rows, row, i), into);
+}
+
+GBytes *key_bytes(const Mapping *mapping, const Rows *rows, size_t row)
+{
+    GByteArray *packed = g_byte_array_new();
+    key_pack(mapping, rows, row, packed);
+    return g_byte_array_free_to_bytes(packed);
+}
+
+static void derive_hash(const Mapping *mapping, Rows *into)
+{
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (field->of_key && field->column)
+            pack_cell(field, rows_cell(into, rows_count(into), i), packed);
+    }
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, packed->data, packed->len);
+    gsize length = 32;
+    g_checksum_get_digest(checksum, (guint8 *)rows_reserve(into, length), &length);
+    rows_commit(into, length);
+}
+
+static void derive_fold(const Mapping *mapping, Rows *into)
+{
+    uint64_t hash = FOLD_START;
+    size_t row = rows_count(into);
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (!field->of_key || !field->column || field->part == PART_BASE_TYPE)
+            continue;
+        Cell cell = rows_cell(into, row, i);
+        if (!cell.data)
+            continue;
+        if (field->from.family == FAMILY_TEXT)
+            hash = fold_text(hash, cell.data, cell.length, field->column->collation);
+        else if (field->from.family == FAMILY_BINARY)
+            hash = fold_binary(hash, cell.data, cell.length);
+        else if (field->from.family == FAMILY_VARIANT)
+            hash = variant_fold(hash, cell, rows_cell(into, row, i + 1));
+        else
+            hash = fold_exact(hash, cell.data, cell.length);
+    }
+    char *start = rows_reserve(into, SPELLING_ROOM);
+    rows_commit(into, (size_t)(spell_integer(start, (int64_t)(hash >> 1)) - start));
+}
+
+void key_derive(const Mapping *mapping, const Field *field, Rows *into)
+{
+    if (field->part == PART_HASH)
+        derive_hash(mapping, into);
+    else
+        derive_fold(mapping, into);
+}
+
+/* Numbers go into SQL unquoted, so stored bytes are not taken on trust. */
+static bool is_cell_of(const Field *field, Cell cell)
+{
+    if (field->kind == CELL_BYTES)
+        return true;
+    if (field->kind == CELL_TEXT)
+        return utf8_valid(cell.data, cell.length);
+    char *end = NULL;
+    const char *digits = cell.data + (*cell.data == '-');
+    return g_ascii_isdigit(*digits) && isfinite(g_ascii_strtod(cell.data, &end)) &&
+           end == cell.data + cell.length &&
+           !digits[strspn(digits, field->kind == CELL_FLOAT ? G_CSET_DIGITS ".e+-" : G_CSET_DIGITS ".")];
+}
+
+static bool unpack_cell(const Field *field, const uint8_t **at, const uint8_t *end, Rows *into)
+{
+    size_t size = 0;
+    for (int shift = 0;; shift += 7) {
+        if (*at == end || shift > 21)
+            return false;
+        uint8_t group = *(*at)++;
+        size |= (size_t)(group & 0x7F) << shift;
+        if (!(group & 0x80))
+            break;
+    }
+    if (!size--) {
+        rows_add(into, NULL, 0);
+        return true;
+    }
+    if (size > (size_t)(end - *at))
+        return false;
+    char *cell = rows_reserve(into, size);
+    memcpy(cell, *at, size);
+    rows_commit(into, size);
+    *at += size;
+    return is_cell_of(field, (Cell){ cell, size });
+}
+
+bool key_unpack(const Mapping *mapping, const void *packed, size_t length, Rows *into)
+{
+    if (!length)
+        return false;
+    size_t before = rows_count(into);
+    const uint8_t *at = packed, *end = at + length;
+    bool sound = true;
+    for (size_t i = 0; sound && i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (is_packed(field))
+            sound = unpack_cell(field, &at, end, into);
+        else if (field->part == PART_FOLD)
+            derive_fold(mapping, into);
+        else
+            rows_add(into, NULL, 0);
+    }
+    if (sound && at == end)
+        return true;
+    rows_truncate(into, before);
+    return false;
+}
+
+static void append_shown(GString *shown, const GString *value)
+{
+    g_autofree char *valid = g_utf8_make_valid(value->str, (gssize)value->len);
+    bool cut = g_utf8_strlen(valid, -1) > SHOWN_CHARACTERS;
+    if (cut)
+        *g_utf8_offset_to_pointer(valid, SHOWN_CHARACTERS) = '\0';
+    bool unclear = !*valid || *valid == ' ' || g_str_has_suffix(valid, " ") || strchr(valid, ',');
+    g_string_append_printf(shown, unclear ? "'%s%s'" : "%s%s", valid, cut ? "..." : "");
+}
+
+char *key_text(const Mapping *mapping, const Rows *rows, size_t row)
+{
+    GString *shown = g_string_new(NULL);
+    for (guint i = 0; i < mapping->key->len; i++) {
+        const Column *column = mapping->key->pdata[i];
+        size_t index = (size_t)mapping_find_column(mapping, column);
+        g_autoptr(GString) value = value_text(mapping, index, rows, row);
+        g_string_append_printf(shown, "%s%s=", i ? ", " : "", column->name);
+        if (mapping_field(mapping, index)->from.family == FAMILY_VARIANT && rows_text(rows, row, index + 1))
+            g_string_append_printf(shown, "%s:", rows_text(rows, row, index + 1));
+        if (value)
+            append_shown(shown, value);
+        else
+            g_string_append(shown, "NULL");
+    }
+    return g_string_free(shown, FALSE);
+}
+
+/* Pads as the source does, where the length in its encoding is known. */
+static void pad(const Field *field, GString *text)
+{
+    size_t length = text->len;
+    if (field->from.family == FAMILY_TEXT && field->charset != charset_find(CODE_PAGE_UTF8)) {
+        length = 0;
+        for (const char *at = text->str; at < text->str + text->len; at = g_utf8_next_char(at))
+            length += g_utf8_get_char(at) > 0xFFFF ? 2 : 1;
+    }
+    for (; length < (size_t)field->from.length; length++)
+        g_string_append_c(text, field->from.family == FAMILY_TEXT ? ' ' : '\0');
+}
+
+static bool store_typed(const Field *field, const char *typed, Rows *into)
+{
+    g_autoptr(GString) text = g_string_new(typed);
+    if (field->from.family == FAMILY_VARIANT) {
+        const char *colon = strchr(typed, ':');
+        g_autofree char *declaration = colon ? g_strndup(typed, (gsize)(colon - typed)) : NULL;
+        g_autoptr(Column) base = variant_base((Cell){ declaration, 0 });
+        if (!base || !colon)
+            return false;
+        g_string_assign(text, field->part == PART_BASE_TYPE ? declaration : colon + 1);
+    }
+    WireValue value;
+    if (!literal_parse(field->column, text, &value))
+        return false;
+    if (field->from.padded) {
+        pad(field, text);
+        value.bytes.data = (const uint8_t *)text->str;
+        value.bytes.length = text->len;
+    }
+    return value_store(field, &value, into) == VALUE_STORED;
+}
+
+static Finding *wrong_count(const Mapping *mapping)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < mapping->key->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", ((const Column *)mapping->key->pdata[i])->name);
+    return finding_new("usage", _("Give one value for each key column of %s: %s."), mapping->entity,
+                       names->str);
+}
+
+static Finding *wrong_value(const Field *field, const char *typed)
+{
+    g_autofree char *type = column_type_text(field->column), *shown = g_utf8_make_valid(typed, -1);
+    Finding *finding =
+        finding_new("usage", _("\"%s\" is not a value of the key column %s, whose type is %s."), shown,
+                    field->column->name, type);
+    if (field->from.family == FAMILY_VARIANT)
+        finding_advice(finding, _("Put the base type first, as in int:5."));
+    return finding;
+}
+
+bool key_parse(const Mapping *mapping, const char *const *values, Rows *into, Finding **why)
+{
+    if (g_strv_length((char **)values) != mapping->key->len)
+        return fail(why, finding_entity(wrong_count(mapping), mapping->entity));
+    size_t before = rows_count(into);
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        guint position = 0;
+        if (!field->column) {
+            key_derive(mapping, field, into);
+        } else if (!field->of_key || !g_ptr_array_find(mapping->key, field->column, &position)) {
+            rows_add(into, NULL, 0);
+        } else if (!store_typed(field, values[position], into)) {
+            rows_truncate(into, before);
+            return fail(why, finding_entity(wrong_value(field, values[position]), mapping->entity));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,91 @@
+#include "model/table.h"
+
+#include <string.h>
+
+void column_free(Column *column)
+{
+    if (!column)
+        return;
+    g_free(column->name);
+    g_free(column->type_name);
+    g_free(column->collation);
+    g_free(column);
+}
+
+static void index_free(void *data)
+{
+    Index *index = data;
+    g_free(index->name);
+    g_ptr_array_unref(index->columns);
+    g_free(index);
+}
+
+Table *table_new(const char *schema, const char *name)
+{
+    Table *table = g_atomic_rc_box_new0(Table);
+    table->schema = g_strdup(schema);
+    table->name = g_strdup(name);
+    table->rows = -1;
+    table->columns = g_ptr_array_new_with_free_func((GDestroyNotify)column_free);
+    table->indexes = g_ptr_array_new_with_free_func(index_free);
+    return table;
+}
+
+Table *table_ref(Table *table)
+{
+    return g_atomic_rc_box_acquire(table);
+}
+
+static void table_clear(void *data)
+{
+    Table *table = data;
+    g_free(table->schema);
+    g_free(table->name);
+    g_free(table->policy);
+    g_free(table->untrackable);
+    g_ptr_array_unref(table->indexes);
+    g_ptr_array_unref(table->columns);
+}
+
+void table_unref(Table *table)
+{
+    if (table)
+        g_atomic_rc_box_release_full(table, table_clear);
+}
+
+Index *table_add_index(Table *table, const char *name)
+{
+    Index *index = g_new0(Index, 1);
+    index->name = g_strdup(name);
+    index->columns = g_ptr_array_new();
+    g_ptr_array_add(table->indexes, index);
+    return index;
+}
+
+const Column *table_find_column(const Table *table, const char *name)
+{
+    g_autofree char *wanted = g_utf8_casefold(name, -1);
+    const Column *similar = NULL;
+    int similar_count = 0;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = table->columns->pdata[i];
+        if (strcmp(column->name, name) == 0)
+            return column;
+        g_autofree char *folded = g_utf8_casefold(column->name, -1);
+        if (strcmp(folded, wanted) == 0) {
+            similar = column;
+            similar_count++;
+        }
+    }
+    return similar_count == 1 ? similar : NULL;
+}
+
+const Index *table_primary_key(const Table *table)
+{
+    for (guint i = 0; i < table->indexes->len; i++) {
+        const Index *index = table->indexes->pdata[i];
+        if (index->primary)
+            return index;
+    }
+    return NULL;
+}
