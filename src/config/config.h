@@ -10,6 +10,8 @@ typedef enum { EXISTING_REFUSE, EXISTING_MERGE, EXISTING_MIRROR, EXISTING_EMPTY 
 typedef enum { SPEED_STANDARD, SPEED_FASTER, SPEED_CUSTOM } SpeedPreset;
 typedef enum { WRITE_STANDARD, WRITE_BULK } WriteMethod; /* bulk where the server allows it */
 
+enum { SOURCE_DEFAULT_PORT = 1433, TARGET_DEFAULT_PORT = 3306, DEFAULT_TIMEOUT_SECONDS = 60 };
+
 /* The file's words for these values, in enum order and ending in NULL. */
 extern const char *const tls_names[], *const existing_names[], *const speed_names[], *const write_names[];
 
@@ -107,8 +109,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 /* Atomic and private. Comments in the file at config->path survive. */
 bool config_save(const Config *config, GError **error);
 
+/* Where pipelines are saved: ctsync in the XDG configuration folder. It may not exist yet. */
+char *config_directory(void);
+char *config_path_for(const char *name); /* NAME.conf in that folder */
+GStrv config_list_saved(void);           /* the paths of the .conf files there, sorted */
+
+/* At most 64 characters, and usable in a file name. */
+bool config_name_valid(const char *name, GError **error);
+
+/* Whether the text is a MySQL column type and nothing more. */
+bool column_type_valid(const char *type);
+
+/* Such as "7 days", "90 min", "30s" or "1h 30m". */
+bool duration_parse(const char *text, int *seconds);
+char *duration_format(int seconds); /* as the file spells it, in no language but its own */
+
 /* Whether the include and exclude patterns choose this table. */
 bool config_matches(const Config *config, const char *schema, const char *table);
+
+ColumnConfig *column_config_new(const char *name); /* an entity's columns array frees it */
+void column_config_free(ColumnConfig *column);
 
 EntityConfig *entity_config_new(const Config *config, const char *schema, const char *table);
 EntityConfig *entity_config_copy(const EntityConfig *entity);
@@ -121,6 +141,7 @@ bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
 void endpoint_copy(Endpoint *into, const Endpoint *from);
 bool endpoint_equal(const Endpoint *a, const Endpoint *b);
 char *endpoint_label(const Endpoint *endpoint); /* host/database */
+int endpoint_timeout(const Endpoint *endpoint); /* the default where timeout_seconds is 0 */
 void endpoint_clear(Endpoint *endpoint);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Endpoint, endpoint_clear)
 

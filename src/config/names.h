@@ -15,4 +15,5 @@ bool table_name_matches(const char *pattern, const char *schema, const char *tab
 
 /* host, host,port, host:port, host\instance or [IPv6]:port. The port stays when the text has none. */
 bool address_parse(const char *text, Endpoint *into, GError **error);
+bool host_name_valid(const char *host); /* a name or an IP address, and nothing more; accepts NULL */
 #endif

@@ -11,11 +11,14 @@ typedef struct Activity Activity;
 Activity *activity_open(Side side, const char *purpose, int64_t session);
 void activity_close(Activity *activity);
 void activity_begin(Activity *activity, const char *sql); /* keeps the beginning only */
+void activity_begin_length(Activity *activity, const char *sql, size_t length);
 void activity_end(Activity *activity);
 void activity_transaction(Activity *activity, bool open);
 
 /* { connections: [{side, purpose, session, sql, running_ms, transaction_ms}],
  *   recent: [{time, side, purpose, sql, ms, repeats}],
- *   time: {source, target, waiting} as shares of the last ten seconds } */
+ *   time: {source, target, waiting} as shares of the last ten seconds }
+ * An idle connection has null for sql and running_ms. Recent statements come oldest first; repeats counts
+ * from 1. */
 json_t *activity_report(void);
 #endif

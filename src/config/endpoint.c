@@ -1,0 +1,89 @@
+#include "config/config.h"
+#include "config/file.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+enum { LONGEST_PASSWORD_FILE = 4096 };
+
+static void forget_password(Endpoint *endpoint)
+{
+    if (endpoint->password)
+        explicit_bzero(endpoint->password, strlen(endpoint->password));
+    g_clear_pointer(&endpoint->password, g_free);
+}
+
+bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
+{
+    char *password;
+    if (endpoint->password_env) {
+        password = g_strdup(g_getenv(endpoint->password_env));
+        if (!password)
+            return config_refuse(error,
+                                 _("The environment variable %s, which password_env names, is not set."),
+                                 endpoint->password_env);
+    } else if (endpoint->password_file) {
+        password = config_read_text(endpoint->password_file, LONGEST_PASSWORD_FILE, error);
+        if (!password)
+            return false;
+        password[strcspn(password, "\r\n")] = '\0';
+    } else {
+        return true;
+    }
+    forget_password(endpoint);
+    endpoint->password = password;
+    return true;
+}
+
+void endpoint_copy(Endpoint *into, const Endpoint *from)
+{
+    *into = *from;
+    into->host = g_strdup(from->host);
+    into->instance = g_strdup(from->instance);
+    into->socket = g_strdup(from->socket);
+    into->database = g_strdup(from->database);
+    into->user = g_strdup(from->user);
+    into->password = g_strdup(from->password);
+    into->password_env = g_strdup(from->password_env);
+    into->password_file = g_strdup(from->password_file);
+    into->ca_file = g_strdup(from->ca_file);
+}
+
+bool endpoint_equal(const Endpoint *a, const Endpoint *b)
+{
+    return !g_strcmp0(a->host, b->host) && !g_strcmp0(a->instance, b->instance) && a->port == b->port &&
+           !g_strcmp0(a->socket, b->socket) && !g_strcmp0(a->database, b->database) &&
+           !g_strcmp0(a->user, b->user) && !g_strcmp0(a->password, b->password) &&
+           !g_strcmp0(a->password_env, b->password_env) && !g_strcmp0(a->password_file, b->password_file) &&
+           a->tls == b->tls && !g_strcmp0(a->ca_file, b->ca_file) &&
+           a->public_key_retrieval == b->public_key_retrieval && endpoint_timeout(a) == endpoint_timeout(b);
+}
+
+char *endpoint_label(const Endpoint *endpoint)
+{
+    GString *label = g_string_new(endpoint->host && !endpoint->socket ? endpoint->host : "localhost");
+    if (endpoint->instance)
+        g_string_append_printf(label, "\\%s", endpoint->instance);
+    if (endpoint->database)
+        g_string_append_printf(label, "/%s", endpoint->database);
+    return g_string_free(label, FALSE);
+}
+
+int endpoint_timeout(const Endpoint *endpoint)
+{
+    return endpoint->timeout_seconds > 0 ? endpoint->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
+}
+
+void endpoint_clear(Endpoint *endpoint)
+{
+    forget_password(endpoint);
+    g_free(endpoint->host);
+    g_free(endpoint->instance);
+    g_free(endpoint->socket);
+    g_free(endpoint->database);
+    g_free(endpoint->user);
+    g_free(endpoint->password_env);
+    g_free(endpoint->password_file);
+    g_free(endpoint->ca_file);
+    *endpoint = (Endpoint){ 0 };
+}

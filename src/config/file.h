@@ -1,0 +1,14 @@
+/* Text files that people wrote, and errors about them. */
+#ifndef CTSYNC_CONFIG_FILE_H
+#define CTSYNC_CONFIG_FILE_H
+#include <glib.h>
+#include <stdbool.h>
+
+enum { LARGEST_CONFIG_FILE = 16 << 20 };
+
+/* Sets the error and returns false. */
+bool config_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The whole file, which must be UTF-8, without a byte order mark. */
+char *config_read_text(const char *path, size_t limit, GError **error);
+#endif

@@ -1,0 +1,126 @@
+/* From db-lib's row buffer to wire values. This runs for every cell of a copy. */
+#include "source/link.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+enum { TICKS_PER_MILLISECOND = 10000, MONEY_SCALE = 4 };
+
+/* db-lib does not promise that a cell is aligned. */
+#define LOAD(type, data) (*(type *)memcpy(&(type){ 0 }, data, sizeof(type)))
+
+static WireValue integer(int64_t value)
+{
+    return (WireValue){ .kind = WIRE_INTEGER, .integer = value };
+}
+
+static WireValue money(int64_t value)
+{
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    return (WireValue){ .kind = WIRE_DECIMAL, .decimal = { 0, magnitude, MONEY_SCALE, value < 0 } };
+}
+
+/* A sign byte, then the magnitude, big-endian, in the fewest bytes that hold the precision. */
+static WireValue decimal(const DBNUMERIC *number)
+{
+    int length = MIN((number->precision * 33220 + 79999) / 80000, 16); /* a digit is 3.322 bits */
+    uint64_t high = 0, low = 0;
+    for (int i = 1; i <= length; i++) {
+        high = high << 8 | low >> 56;
+        low = low << 8 | number->array[i];
+    }
+    return (WireValue){ .kind = WIRE_DECIMAL,
+                        .decimal = { high, low, number->scale, number->array[0] && (high || low) } };
+}
+
+static WireValue moment(int32_t days, int64_t ticks, int16_t offset)
+{
+    return (WireValue){ .kind = WIRE_MOMENT, .moment = { days, ticks, offset } };
+}
+
+static WireValue bytes(WireKind kind, DBPROCESS *process, int column, const BYTE *data)
+{
+    return (WireValue){ .kind = kind, .bytes = { data, (size_t)dbdatlen(process, column) } };
+}
+
+/* WIRE_NULL for a type that has no wire value. */
+static WireValue decode(DBPROCESS *process, int column, int type, const BYTE *data)
+{
+    switch (type) {
+    case SYBBIT:
+    case SYBINT1:
+        return integer(*data);
+    case SYBINT2:
+        return integer(LOAD(int16_t, data));
+    case SYBINT4:
+        return integer(LOAD(int32_t, data));
+    case SYBINT8:
+        return integer(LOAD(int64_t, data));
+    case SYBREAL:
+        return (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(float, data) };
+    case SYBFLT8:
+        return (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(double, data) };
+    case SYBMONEY4:
+        return money(LOAD(int32_t, data));
+    case SYBMONEY: {
+        DBMONEY halves = LOAD(DBMONEY, data);
+        return money((int64_t)((uint64_t)halves.mnyhigh << 32 | halves.mnylow));
+    }
+    case SYBNUMERIC:
+    case SYBDECIMAL:
+        return decimal((const DBNUMERIC *)data);
+    case SYBDATETIME4: {
+        DBDATETIME4 small = LOAD(DBDATETIME4, data);
+        return moment(small.days, (int64_t)small.minutes * 60000 * TICKS_PER_MILLISECOND, 0);
+    }
+    case SYBDATETIME: {
+        DBDATETIME old = LOAD(DBDATETIME, data); /* counts 1/300 s */
+        return moment(old.dtdays, ((int64_t)old.dttime * 10 + 1) / 3 * TICKS_PER_MILLISECOND, 0);
+    }
+    case SYBMSDATE:
+    case SYBMSTIME:
+    case SYBMSDATETIME2:
+    case SYBMSDATETIMEOFFSET: {
+        DBDATETIMEALL all = LOAD(DBDATETIMEALL, data);
+        return moment(all.has_date ? all.date : 0, all.has_time ? (int64_t)all.time : 0,
+                      all.has_offset ? all.offset : 0);
+    }
+    case SYBCHAR:
+    case SYBVARCHAR:
+    case SYBNVARCHAR:
+    case SYBTEXT:
+    case SYBNTEXT:
+    case COLUMN_NVARCHAR:
+    case COLUMN_NCHAR:
+    case COLUMN_XML:
+        return bytes(WIRE_TEXT, process, column, data);
+    case SYBBINARY:
+    case SYBVARBINARY:
+    case SYBIMAGE:
+    case COLUMN_CLR:
+        return bytes(WIRE_BYTES, process, column, data);
+    case COLUMN_GUID:
+        return bytes(WIRE_GUID, process, column, data);
+    default:
+        return (WireValue){ .kind = WIRE_NULL };
+    }
+}
+
+bool source_decode_row(Source *source, int count, Finding **why)
+{
+    for (int i = 0; i < count; i++) {
+        const BYTE *data = dbdata(source->process, i + 1);
+        if (!data) {
+            source->values[i].kind = WIRE_NULL;
+            continue;
+        }
+        source->values[i] = decode(source->process, i + 1, source->column_types[i], data);
+        if (source->values[i].kind == WIRE_NULL)
+            return fail(
+                why, finding_new(
+                         "source-value-unreadable",
+                         _("Column %d of the result has TDS type %d, which must be converted in the query."),
+                         i + 1, source->column_types[i]));
+    }
+    return true;
+}

@@ -1,0 +1,47 @@
+/* The inside of a Target, shared by the files that implement target/connection.h. */
+#ifndef CTSYNC_TARGET_LINK_H
+#define CTSYNC_TARGET_LINK_H
+#include "model/activity.h"
+#include "target/connection.h"
+
+#include <mysql.h>
+
+struct Target {
+    GMutex lock; /* between the owner and the pinger, over everything below */
+    MYSQL *mysql;
+    int socket; /* a duplicate, so that its number stays ours after the library has closed its own */
+    Endpoint endpoint;
+    Stop *stop;
+    Activity *activity;
+    TargetInfo info;
+    int lost; /* atomic */
+    int64_t last_used;
+    bool ping_unanswered;
+
+    const char *load; /* NULL unless a LOAD DATA is under way */
+    size_t load_left;
+    bool file_refused;
+};
+
+/* connection.c */
+void target_cut(Target *target);
+
+/* login.c */
+void target_login_init(void);
+bool target_login(Target *target, const char *purpose, Finding **why);
+
+/* infile.c */
+void target_guard_files(Target *target);
+
+/* pinger.c */
+void pinger_add(Target *target);
+void pinger_remove(Target *target);
+bool pinger_collect(Target *target); /* reads the answer to a ping, if one is due; with the lock held */
+
+/* trouble.c */
+Finding *target_login_trouble(const Target *target);
+Finding *target_statement_trouble(Target *target);
+Finding *target_silent(const Endpoint *endpoint, int seconds);
+Finding *target_without_tls(void);
+Finding *target_packet_too_large(const Target *target, size_t length);
+#endif
