@@ -5,7 +5,6 @@
 #include "checks/schema.h"
 #include "checks/survey.h"
 #include "checks/table.h"
-#include "checks/upkeep.h"
 #include "config/names.h"
 #include "source/reading.h"
 #include "source/tracking.h"
@@ -72,12 +71,9 @@ static Finding *check_saved_position(const Inspection *look, const Inspected *en
     const char *name = entity->config->name;
     TableMark mark = marks_find(look->marks, entity->table->object_id);
     Finding *lost = check_position(name, &record->position, &mark, look->clock);
-    if (lost || !look->clock->auto_cleanup || record->position.version == look->clock->version ||
-        !record->current_at)
+    if (lost || record->position.version == look->clock->version)
         return lost;
-    int64_t age = g_get_real_time() / G_USEC_PER_SEC - record->current_at;
-    return check_expiry(look->config, name, look->clock->retention_minutes * 60 - age,
-                        look->clock->retention_minutes);
+    return check_expiry(name, record->current_at, look->clock);
 }
 
 static Finding *check_on_source(Inspection *look, const Inspected *entity)
@@ -146,6 +142,8 @@ static Finding *check_on_target(Inspection *look, const Inspected *entity, Findi
     const json_t *layout = was_started(entity) && !is_about_to_start(entity) ? entity->record->layout : NULL;
     g_autoptr(SchemaPlan) plan =
         schema_plan(entity->config, entity->table, entity->target, target_info(look->target), layout);
+    if (layout && !entity->target && plan->mapping)
+        return finding_target_gone(entity->config->name, entity->target_name);
     if (plan->stop)
         return g_steal_pointer(&plan->stop);
     *advice = g_steal_pointer(&plan->advice);
@@ -156,21 +154,12 @@ static Finding *check_on_target(Inspection *look, const Inspected *entity, Findi
 /* Whether the checks would have found this fault again if it were still there. */
 static bool is_seen_afresh(const Inspection *look, const Record *record)
 {
-    static const char *const ids[] = { "no-primary-key",
-                                       "table-missing",
-                                       "table-untrackable",
-                                       "select-denied",
-                                       "view-change-tracking-denied",
-                                       "tracking-off-database",
-                                       "tracking-off-table",
-                                       "alter-database-denied",
-                                       "alter-table-denied",
-                                       "masked-column",
-                                       "row-level-security",
-                                       "target-claimed",
-                                       "target-not-empty",
-                                       NULL };
-    return look->source && !record->halted && g_strv_contains(ids, record->error->id);
+    /* The rest are about values and rows, and show only when those are written. */
+    static const char *const of_catalogs =
+        "^(no-primary-key|row-level-security|masked-column|.*-denied|(alter|column|table|tracking|type)-.*|"
+        "key-(changed|excluded|not-comparable)|"
+        "target-(charset|claimed|missing|name|no-key|renamed|(column|index|key|not|type)-.*))$";
+    return look->source && !record->halted && g_regex_match_simple(of_catalogs, record->error->id, 0, 0);
 }
 
 static bool stops(const Finding *finding)
@@ -202,6 +191,7 @@ static bool check_entity(Inspection *look, const Inspected *entity)
     add(look, entity, other);
     add(look, entity, on_source);
     add(look, entity, advice);
+    add(look, entity, record ? finding_leftovers(record) : NULL);
     return well;
 }
 

@@ -42,6 +42,9 @@ GPtrArray *check_target_account(Target *admin, const Config *config, Finding **w
 /* Privileges, read-only state, version, packet size and bulk loading, for the pipeline's own connection. */
 GPtrArray *check_target(Target *target, const Config *config, Finding **why);
 
+/* The tip on how to allow bulk loading; NULL when it is allowed. It asks no server. */
+Finding *check_bulk_load(const TargetInfo *info);
+
 typedef struct {
     int64_t rows, bytes; /* approximate, of the tables that the login sees */
 } CopySize;

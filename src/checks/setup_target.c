@@ -77,41 +77,37 @@ static bool check_privileges(GPtrArray *findings, Target *target, const Config *
     return true;
 }
 
-static void add_setting_tip(GPtrArray *findings, Finding *finding, const TargetInfo *info, const char *name,
-                            int64_t wanted, int64_t present)
+static Finding *setting_tip(Finding *finding, const TargetInfo *info, const char *name, int64_t wanted,
+                            int64_t present)
 {
     if (info->flavor.mariadb)
         finding_advice(finding, "%s %s", finding->advice,
                        _("Put the setting into the server's option file too, so that it lasts."));
     finding_fix(finding, FIX_ON_TARGET, ddl_set_variable(&info->flavor, name, wanted));
-    findings_add(findings, SEVERITY_TIP,
-                 finding_undo(finding, ddl_set_variable(&info->flavor, name, present)));
+    return finding_severity(finding_undo(finding, ddl_set_variable(&info->flavor, name, present)),
+                            SEVERITY_TIP);
 }
 
-static void check_settings(GPtrArray *findings, const TargetInfo *info)
+static Finding *check_packet_size(const TargetInfo *info)
 {
     g_autofree char *packet = g_format_size_full(info->max_packet, G_FORMAT_SIZE_IEC_UNITS);
     if (info->max_packet >= ROOMY_PACKET)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new("packet-size", _("max_allowed_packet is %s."), packet));
-    else
-        add_setting_tip(
-            findings,
-            finding_advice(finding_new("packet-small", _("max_allowed_packet is only %s."), packet),
-                           _("A value that is larger stops its entity.")),
-            info, "max_allowed_packet", PROPOSED_PACKET, (int64_t)info->max_packet);
+        return finding_severity(finding_new("packet-size", _("max_allowed_packet is %s."), packet),
+                                SEVERITY_OK);
+    Finding *finding = finding_new("packet-small", _("max_allowed_packet is only %s."), packet);
+    finding_advice(finding, _("A value that is larger stops its entity."));
+    return setting_tip(finding, info, "max_allowed_packet", PROPOSED_PACKET, (int64_t)info->max_packet);
+}
 
+Finding *check_bulk_load(const TargetInfo *info)
+{
     if (info->local_infile)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new("bulk-load-on", _("The server allows bulk loading.")));
-    else
-        add_setting_tip(
-            findings,
-            finding_advice(finding_new("bulk-load-off", _("The server does not allow bulk loading, so "
-                                                          "copies use INSERT, which is slower.")),
-                           _("The setting holds for every client of the server. ctsync sends only its own "
-                             "rows that way, and never a file.")),
-            info, "local_infile", 1, 0);
+        return NULL;
+    Finding *finding = finding_new(
+        "bulk-load-off", _("The target does not allow bulk loading, so copies use INSERT, which is slower."));
+    finding_advice(finding, _("The setting holds for every client of the server. ctsync sends only its own "
+                              "rows that way, and never a file."));
+    return setting_tip(finding, info, "local_infile", 1, 0);
 }
 
 GPtrArray *check_target(Target *target, const Config *config, Finding **why)
@@ -128,6 +124,11 @@ GPtrArray *check_target(Target *target, const Config *config, Finding **why)
                            _("Connect to its primary, or turn read_only off if this is the primary.")));
     else if (!check_privileges(findings, target, config, why))
         return NULL;
-    check_settings(findings, info);
+    g_ptr_array_add(findings, check_packet_size(info));
+    Finding *bulk = check_bulk_load(info);
+    g_ptr_array_add(findings,
+                    bulk ? bulk
+                         : finding_severity(finding_new("bulk-load-on", _("The target allows bulk loading.")),
+                                            SEVERITY_OK));
     return g_steal_pointer(&findings);
 }

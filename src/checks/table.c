@@ -282,3 +282,11 @@ Finding *finding_target_not_empty(const char *entity, const char *table)
     return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND,
                        g_strdup_printf("start %s --from copy --existing merge", word));
 }
+
+Finding *finding_target_gone(const char *entity, const char *table)
+{
+    Finding *finding =
+        finding_new("target-missing", _("The target table %s of %s does not exist any more."), table, entity);
+    finding_advice(finding, _("Put the table back, or start a full copy, which creates it again."));
+    return finding_remedy(finding_fix_by_mirror(finding, entity), REMEDY_FIX);
+}

@@ -31,4 +31,7 @@ Finding *finding_hidden_rows(const Table *table, int64_t hidden);
 
 /* The entity was never started, its target table holds rows, and nothing says what to do with them. */
 Finding *finding_target_not_empty(const char *entity, const char *table);
+
+/* The entity was started, and its target table no longer exists. */
+Finding *finding_target_gone(const char *entity, const char *table);
 #endif
