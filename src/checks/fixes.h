@@ -43,6 +43,9 @@ bool apply_step(Source *source, const Finding *step, const char *password, Findi
  * It can be run again safely, and holds no password. */
 char *script_render(const Config *config, const GPtrArray *findings, FixKind kind);
 
+/* The same for fixes that the operator has weighed already, so that proposals run too. */
+char *script_render_agreed(const Config *config, const GPtrArray *findings, FixKind kind);
+
 /* Text as SQL comment lines that neither a server nor sqlcmd acts on. */
 void script_append_comment(GString *script, const char *text);
 

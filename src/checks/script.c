@@ -76,13 +76,13 @@ static void append_heading(GString *script, const Config *config, const GPtrArra
     g_string_append_printf(script, "\n%s", opening);
 }
 
-static void append_finding(GString *script, const Finding *finding, const Finding *previous)
+static void append_finding(GString *script, const Finding *finding, const Finding *previous, bool agreed)
 {
     g_string_append_c(script, '\n');
     append_prose(script, finding->cause);
     if (finding->advice && (!previous || g_strcmp0(previous->advice, finding->advice) != 0))
         append_prose(script, finding->advice);
-    if (!finding_is_step(finding)) {
+    if (!agreed && !finding_is_step(finding)) {
         script_append_comment(script, finding->fix);
         return;
     }
@@ -96,7 +96,7 @@ static void append_finding(GString *script, const Finding *finding, const Findin
     g_string_append(script, batch);
 }
 
-char *script_render(const Config *config, const GPtrArray *findings, FixKind kind)
+static char *render(const Config *config, const GPtrArray *findings, FixKind kind, bool agreed)
 {
     GString *script = g_string_new(NULL);
     append_heading(script, config, findings, kind);
@@ -105,7 +105,7 @@ char *script_render(const Config *config, const GPtrArray *findings, FixKind kin
         const Finding *finding = findings->pdata[i];
         if (!belongs(finding, kind))
             continue;
-        append_finding(script, finding, previous);
+        append_finding(script, finding, previous, agreed);
         previous = finding;
     }
     if (!previous) {
@@ -115,6 +115,16 @@ char *script_render(const Config *config, const GPtrArray *findings, FixKind kin
     if (kind == FIX_ON_SOURCE)
         g_string_append(script, "\n" TSQL_SCRIPT_CLOSING);
     return g_string_free(script, FALSE);
+}
+
+char *script_render(const Config *config, const GPtrArray *findings, FixKind kind)
+{
+    return render(config, findings, kind, false);
+}
+
+char *script_render_agreed(const Config *config, const GPtrArray *findings, FixKind kind)
+{
+    return render(config, findings, kind, true);
 }
 
 char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtrArray *entities)
