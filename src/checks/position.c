@@ -92,3 +92,24 @@ Finding *check_position(const char *entity, const Position *position, const Tabl
                         (long long)mark->begin_version);
     return position_lost(finding_evidence(finding, evidence), entity);
 }
+
+bool position_time_left(int64_t current_at, const SourceClock *clock, int64_t *seconds)
+{
+    *seconds = MAX(current_at + clock->retention_minutes * 60 - time(NULL), 0);
+    return clock->auto_cleanup && clock->retention_minutes > 0 && current_at > 0;
+}
+
+Finding *finding_leftovers(const Record *record)
+{
+    if (record->leftovers == 0)
+        return NULL;
+    g_autofree char *rows = text_count(record->leftovers), *word = text_shell_word(record->entity);
+    Finding *finding = finding_new(
+        "rows-left-behind",
+        ngettext("Keep and merge left %s row in the target that %s does not have.",
+                 "Keep and merge left %s rows in the target that %s does not have.", record->leftovers),
+        rows, record->entity);
+    finding_advice(finding, _("A repair deletes them."));
+    finding_fix(finding, FIX_BY_COMMAND, g_strdup_printf("repair %s", word));
+    return finding_severity(finding_entity(finding, record->entity), SEVERITY_TIP);
+}

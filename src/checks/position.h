@@ -1,12 +1,18 @@
 /* Whether a saved position may still be read from. */
 #ifndef CTSYNC_CHECKS_POSITION_H
 #define CTSYNC_CHECKS_POSITION_H
-#include "model/finding.h"
-#include "model/position.h"
+#include "model/record.h"
 
 /* NULL when it may. The mark is that of a tracked table. */
 Finding *check_position(const char *entity, const Position *position, const TableMark *mark,
                         const SourceClock *clock);
+
+/* A lower bound on the seconds until cleanup may pass a position that was the newest at that Unix time.
+ * False when nothing is ever cleaned up, or the retention is unknown. */
+bool position_time_left(int64_t current_at, const SourceClock *clock, int64_t *seconds);
+
+/* A tip on the rows that Keep and merge left in the target; NULL when there are none. */
+Finding *finding_leftovers(const Record *record);
 
 /* The table was emptied or its tracking restarted, although its versions look untouched. */
 Finding *finding_silent_reset(const char *entity, const Position *position);

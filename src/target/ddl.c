@@ -212,3 +212,8 @@ char *ddl_add_indexes(const Mapping *mapping, const TargetTable *table, const ch
     }
     return ddl_alter_table(database, table->name, clauses);
 }
+
+char *ddl_empty_table(const char *database, const char *table)
+{
+    return mysql_format("TRUNCATE TABLE {}.{}", database, table);
+}

@@ -21,4 +21,5 @@ char *ddl_rename_column(const char *name, const char *new_name);
 char *ddl_set_primary_key(const Mapping *mapping, const TargetTable *table);
 char *ddl_add_index(const char *column);
 char *ddl_use_innodb(void);
+char *ddl_empty_table(const char *database, const char *table);
 #endif

@@ -1,0 +1,130 @@
+#include "engine/apply.h"
+
+#include "engine/rewrite.h"
+
+#define SPOOL_MEMORY ((size_t)4 << 20)
+/* A round beyond either size commits in pieces, and its position with the last. */
+#define PIECE_ROWS 500000
+#define PIECE_BYTES ((size_t)256 << 20)
+
+typedef struct {
+    Engine *engine;
+    Share *shares;
+    Writer **writers; /* of each share, once it has rows */
+    size_t count;
+    Spool
+        *suspects; /* possible twins, tagged by share; the source is asked once the harvest is done with it */
+    bool open;
+    size_t rows, bytes; /* of this piece */
+    Share *current;
+} Applier;
+
+static bool end_piece(Applier *applier, Finding **why)
+{
+    if (applier->rows < PIECE_ROWS && applier->bytes < PIECE_BYTES)
+        return true;
+    for (size_t i = 0; i < applier->count; i++)
+        if (applier->writers[i] && writer_holds_back(applier->writers[i]))
+            return true;
+    Engine *engine = applier->engine;
+    g_mutex_lock(&engine->lock);
+    engine->catching_up = true;
+    g_mutex_unlock(&engine->lock);
+    applier->rows = applier->bytes = 0;
+    return target_commit(engine->target, why) && state_begin(engine->target, &engine->lease, why);
+}
+
+static bool apply_batch(Applier *applier, size_t index, ChangeKind kind, const Rows *batch, Finding **why)
+{
+    Engine *engine = applier->engine;
+    Entity *entity = applier->shares[index].entity;
+    applier->current = NULL;
+    if (applier->open ? !end_piece(applier, why) : !state_begin(engine->target, &engine->lease, why))
+        return false;
+    applier->open = true;
+    applier->current = &applier->shares[index];
+    if (!applier->writers[index])
+        applier->writers[index] = writer_new(
+            engine->target, entity->mapping, entity->table,
+            (WriterOptions){ .method = entity->speed.live_method, .batch_rows = entity->speed.batch_rows });
+
+    Writer *writer = applier->writers[index];
+    g_autoptr(Rows) suspects = rows_new(batch->width);
+    if (!(kind == CHANGE_WRITE ? writer_write(writer, batch, why) : writer_delete(writer, batch, why)) ||
+        !writer_find_twins(writer, batch, suspects, why))
+        return false;
+    if (rows_count(suspects) && !spool_push(applier->suspects, (int)index, g_steal_pointer(&suspects), why))
+        return false;
+    applier->rows += rows_count(batch);
+    applier->bytes += rows_bytes(batch);
+    LOCKED(engine);
+    meter_add(&entity->meter, (int64_t)rows_count(batch));
+    return true;
+}
+
+static bool apply_stream(Applier *applier, Spool *changes, Finding **why)
+{
+    for (;;) {
+        g_autoptr(Rows) batch = NULL;
+        int tag;
+        if (!spool_take(changes, &tag, &batch, why))
+            return false;
+        if (!batch)
+            return true;
+        if (!apply_batch(applier, (size_t)tag / 2, (ChangeKind)(tag % 2), batch, why))
+            return false;
+    }
+}
+
+static bool finish_writers(Applier *applier, Finding **why)
+{
+    spool_close(applier->suspects);
+    for (;;) {
+        g_autoptr(Rows) suspects = NULL;
+        int index;
+        if (!spool_take(applier->suspects, &index, &suspects, why))
+            return false;
+        if (!suspects)
+            break;
+        applier->current = &applier->shares[index];
+        if (!drop_twins(applier->engine->source, applier->current->entity->mapping, applier->writers[index],
+                        suspects, why))
+            return false;
+    }
+    for (size_t i = 0; i < applier->count; i++) {
+        applier->current = &applier->shares[i];
+        if (applier->writers[i] && !writer_finish(applier->writers[i], why))
+            return false;
+    }
+    return true;
+}
+
+bool apply_changes(Engine *engine, Share *shares, size_t count, bool *wrote, Share **culprit, Finding **why)
+{
+    g_autoptr(Spool) changes = spool_new(SPOOL_MEMORY);
+    g_autoptr(Spool) suspects = spool_new(SPOOL_MEMORY);
+    g_autofree Writer **writers = g_new0(Writer *, count);
+    Harvest reading = {
+        .source = engine->source, .clock = engine->clock, .shares = shares, .count = count, .spool = changes
+    };
+    Applier applier = {
+        .engine = engine, .shares = shares, .writers = writers, .count = count, .suspects = suspects
+    };
+
+    GThread *reader = g_thread_new("harvest", harvest, &reading);
+    bool done = apply_stream(&applier, changes, why);
+    reading.abandoned = !done;
+    g_thread_join(reader);
+    if (done && reading.failure) {
+        applier.current = reading.culprit;
+        done = fail(why, g_steal_pointer(&reading.failure));
+    }
+    finding_free(reading.failure);
+    done = done && finish_writers(&applier, why);
+
+    for (size_t i = 0; i < count; i++)
+        writer_free(writers[i]);
+    *wrote = applier.open;
+    *culprit = done ? NULL : applier.current;
+    return done;
+}

@@ -1,0 +1,116 @@
+#include "engine/pool.h"
+
+#include "source/tracking.h"
+
+#define IDLE_LIFE ((int64_t)30 * G_USEC_PER_SEC)
+
+struct Pool {
+    const Endpoint *endpoint;
+    Stop *stop;
+    GMutex lock;
+    GCond freed;
+    int vacancies; /* how many more may be in use */
+    GQueue idle;
+    int64_t used_at;
+    GQueue line; /* first come, first served: a copy must not starve the others */
+};
+
+Pool *pool_new(const Endpoint *endpoint, int limit, Stop *stop)
+{
+    Pool *pool = g_new0(Pool, 1);
+    pool->endpoint = endpoint;
+    pool->stop = stop;
+    pool->vacancies = limit;
+    g_mutex_init(&pool->lock);
+    g_cond_init(&pool->freed);
+    return pool;
+}
+
+void pool_free(Pool *pool)
+{
+    g_queue_clear_full(&pool->idle, (GDestroyNotify)source_close);
+    g_cond_clear(&pool->freed);
+    g_mutex_clear(&pool->lock);
+    g_free(pool);
+}
+
+static void interrupt(void *waiter)
+{
+    Pool *pool = *(Pool **)waiter;
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&pool->lock);
+    *(Pool **)waiter = NULL;
+    g_cond_broadcast(&pool->freed);
+}
+
+/* Takes a vacancy, and with it an idle connection if there is one. */
+static bool occupy(Pool *pool, Stop *stop, Source **idle, Finding **why)
+{
+    Pool *waiter = pool;
+    stop_watch(stop, interrupt, &waiter);
+    g_mutex_lock(&pool->lock);
+    g_queue_push_tail(&pool->line, &waiter);
+    while (waiter && (pool->vacancies == 0 || g_queue_peek_head(&pool->line) != &waiter))
+        g_cond_wait(&pool->freed, &pool->lock);
+    g_queue_remove(&pool->line, &waiter);
+    g_cond_broadcast(&pool->freed);
+    bool served = waiter != NULL;
+    pool->vacancies -= served;
+    *idle = served ? g_queue_pop_head(&pool->idle) : NULL;
+    g_mutex_unlock(&pool->lock);
+    stop_unwatch(stop, &waiter);
+    return served || stop_check(stop, why);
+}
+
+static void vacate(Pool *pool, Source *idle)
+{
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&pool->lock);
+    if (idle)
+        g_queue_push_head(&pool->idle, idle);
+    pool->vacancies++;
+    pool->used_at = g_get_monotonic_time();
+    g_cond_broadcast(&pool->freed);
+}
+
+Source *pool_take(Pool *pool, Finding **why)
+{
+    Source *source;
+    if (!occupy(pool, pool->stop, &source, why))
+        return NULL;
+    if (!source)
+        source = source_connect_reader(pool->endpoint, "reader", pool->stop, NULL, why);
+    if (!source)
+        vacate(pool, NULL);
+    return source;
+}
+
+void pool_give(Pool *pool, Source *source)
+{
+    if (!source)
+        return;
+    if (!source_alive(source))
+        g_clear_pointer(&source, source_close);
+    vacate(pool, source);
+}
+
+bool pool_reserve(Pool *pool, Stop *stop, Finding **why)
+{
+    g_autoptr(Source) displaced = NULL;
+    return occupy(pool, stop, &displaced, why);
+}
+
+void pool_release(Pool *pool)
+{
+    vacate(pool, NULL);
+}
+
+void pool_trim(Pool *pool)
+{
+    g_mutex_lock(&pool->lock);
+    GQueue unused = G_QUEUE_INIT;
+    if (g_get_monotonic_time() - pool->used_at > IDLE_LIFE) {
+        unused = pool->idle;
+        g_queue_init(&pool->idle);
+    }
+    g_mutex_unlock(&pool->lock);
+    g_queue_clear_full(&unused, (GDestroyNotify)source_close);
+}

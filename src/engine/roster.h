@@ -1,0 +1,22 @@
+/* Which entities the pipeline has: those that the file lists, and those that its patterns match. */
+#ifndef CTSYNC_ENGINE_ROSTER_H
+#define CTSYNC_ENGINE_ROSTER_H
+#include "engine/core.h"
+
+/* Replaces every record with the saved one. Nothing may be under way. Takes records. */
+void roster_load(Engine *engine, GPtrArray *records);
+
+/* Takes up the configuration in force. Nothing may be under way. */
+void roster_rebuild(Engine *engine);
+
+/* Adds the tables that the patterns match and that are not entities yet. */
+bool roster_discover(Engine *engine, Finding **why);
+
+/* Lets go of the target tables of entities that left, so that another may write them. */
+bool roster_release(Engine *engine, Finding **why);
+
+Entity *roster_find(const Engine *engine, const char *name);
+
+/* The entities that a command chooses. Fails on a name that means none. */
+GPtrArray *roster_choose(const Engine *engine, const json_t *command, Finding **why);
+#endif

@@ -1,0 +1,131 @@
+#include "engine/session.h"
+
+#include "engine/commands.h"
+#include "engine/copier.h"
+#include "engine/counter.h"
+#include "engine/entity.h"
+#include "engine/look.h"
+#include "engine/pool.h"
+#include "engine/repair.h"
+#include "engine/roster.h"
+#include "engine/round.h"
+#include "engine/sweep.h"
+#include "engine/tend.h"
+
+#include <glib/gi18n.h>
+
+#define SAVE_INTERVAL SECONDS(61)
+
+static int64_t poll_interval(const Engine *engine)
+{
+    int64_t now = g_get_monotonic_time();
+    if (now - engine->wrote_at < SECONDS(3))
+        return MILLISECONDS(40);
+    return now - engine->moved_at < SECONDS(5) ? MILLISECONDS(200) : MILLISECONDS(700);
+}
+
+/* Marks those whose retry is due, and returns when the next one is. */
+static int64_t next_look(Engine *engine)
+{
+    int64_t next = INT64_MAX, now = g_get_monotonic_time();
+    for (size_t i = 0; i < engine->entities->len; i++) {
+        Entity *entity = engine_entity(engine, i);
+        if (entity->retry_at && entity->retry_at <= now && !entity->job)
+            entity->stale = true;
+        if (entity->stale || (entity->retry_at && !entity->job))
+            next = MIN(next, entity->stale ? now : entity->retry_at);
+    }
+    return next;
+}
+
+static bool replicate(Engine *engine, Finding **why)
+{
+    bool polls = g_get_monotonic_time() >= engine->poll_due;
+    /* A look reads the clock too, and a rewound one must be swept before any round. */
+    if (!commands_serve_wishes(engine, why) || (polls && !engine_read_clock(engine, why)) ||
+        !sweep_due(engine, why) || !look_at_stale(engine, why) || !sweep_due(engine, why) ||
+        !tend_entities(engine, why) || !rounds_run(engine, why) || !tend_entities(engine, why))
+        return false;
+    if (polls)
+        engine->poll_due = g_get_monotonic_time() + poll_interval(engine);
+    return g_get_monotonic_time() - engine->saved_at < SAVE_INTERVAL || rounds_save_positions(engine, why);
+}
+
+static bool maintain(Engine *engine, Finding **why)
+{
+    engine->poll_due = g_get_monotonic_time() + SECONDS(1);
+    return look_at_stale(engine, why) && tend_entities(engine, why);
+}
+
+/* False when the session is to end. */
+static bool rest(Engine *engine)
+{
+    int64_t until = rounds_wanted(engine) ? 0 : MIN(engine->poll_due, next_look(engine));
+    LOCKED(engine);
+    while (!engine->woken && g_cond_wait_until(&engine->wake, &engine->lock, until))
+        continue;
+    engine->woken = false;
+    return !engine->stopping && !engine->suspended && !engine->next_config;
+}
+
+static bool loop(Engine *engine, Goal *goal, Finding **why)
+{
+    bool replicates = engine->mode != ENGINE_MAINTAIN;
+    /* Wishes are older than anything in the inbox, and may hold back an entity that would start by itself. */
+    if (replicates && (!roster_release(engine, why) || !roster_discover(engine, why) ||
+                       !commands_serve_wishes(engine, why)))
+        return false;
+    do {
+        if (!commands_serve(engine, why) || !(replicates ? replicate(engine, why) : maintain(engine, why)) ||
+            !repairs_tend(engine, why))
+            return false;
+        waiters_answer(engine);
+    } while (!(goal && goal_settled(engine, goal)) && rest(engine));
+    return true;
+}
+
+static void begin(Engine *engine, const SourceClock *clock)
+{
+    engine->sources =
+        pool_new(&engine->config->source, engine->config->query_parallelism - 1, engine->session_stop);
+    engine->copier = copier_new(engine);
+    engine->began_at = engine->saved_at = g_get_monotonic_time();
+    engine->poll_due = engine->wishes_due = 0;
+    sweep_soon(engine);
+    if (engine->phase == PHASE_RETRYING)
+        engine_event(engine, "info", NULL,
+                     _("Both servers answer again, and replication resumes where it stopped."));
+    else if (engine->phase != PHASE_REPLICATING && engine->mode != ENGINE_MAINTAIN)
+        engine_event(engine, "info", NULL, _("Both servers are connected."));
+    LOCKED(engine);
+    g_clear_pointer(&engine->outage, finding_free);
+    engine->phase = PHASE_REPLICATING;
+    engine->clock = *clock;
+    engine->clock_at = time(NULL);
+}
+
+bool session_run(Engine *engine, Goal *goal, Finding **why)
+{
+    SourceClock clock;
+    engine->source =
+        source_connect_reader(&engine->config->source, "changes", engine->session_stop, &clock, why);
+    if (!engine->source)
+        return false;
+    begin(engine, &clock);
+    GThread *counter = g_thread_new("pending", count_pending, engine);
+
+    bool ended_well = loop(engine, goal, why);
+
+    stop_raise(engine->session_stop);
+    g_thread_join(counter);
+    if (target_alive(engine->target) && engine->mode != ENGINE_MAINTAIN) {
+        target_rollback(engine->target);
+        rounds_save_positions(engine, NULL); /* at worst, the next session reads some quiet versions again */
+    }
+    for (size_t i = 0; i < engine->entities->len; i++)
+        entity_quiesce(engine, engine_entity(engine, i));
+    g_clear_pointer(&engine->copier, copier_free);
+    g_clear_pointer(&engine->sources, pool_free);
+    g_clear_pointer(&engine->source, source_close);
+    return ended_well;
+}

@@ -1,0 +1,192 @@
+#include "engine/start.h"
+
+#include "checks/table.h"
+#include "engine/entity.h"
+#include "model/text.h"
+#include "source/reading.h"
+#include "target/ddl.h"
+#include <glib/gi18n.h>
+
+static bool command_says(const json_t *command, const char *key, const char *value)
+{
+    return g_strcmp0(member_text(command, key), value) == 0;
+}
+
+Finding *record_take_command(Record *record, const json_t *command)
+{
+    if (command_says(command, "command", "pause")) {
+        record->held = true;
+        record_set_start(record, NULL);
+        return NULL;
+    }
+    const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
+    bool stopped = command_says(command, "from", "stopped");
+    if (stopped && !record->layout) {
+        Finding *finding = finding_new(
+            "no-position", _("%s was never started, so it cannot go on where it stopped."), record->entity);
+        g_autofree char *word = text_shell_word(record->entity);
+        return finding_fix(finding_entity(finding, record->entity), FIX_BY_COMMAND,
+                           g_strdup_printf("start %s --from copy", word));
+    }
+    record->held = false;
+    bool resumes = (stopped && !command_says(command, "existing", "mirror")) || (!from && !existing);
+    if (!resumes)
+        record_set_start(record, json_pack("{ss* ss* sO*}", "from", from, "existing", existing, "version",
+                                           json_object_get(command, "version")));
+    return NULL;
+}
+
+static bool run_ddl(Engine *engine, const Entity *entity, const char *sql, Finding **why)
+{
+    /* On the lease's own connection, which a successor cannot overlap. */
+    engine_event(engine, "sql", entity_name(entity), "%s", sql);
+    return target_execute_slow(engine->target, sql, why);
+}
+
+bool start_by_emptying(Engine *engine, Entity *entity, Finding **why)
+{
+    g_autofree char *sql = ddl_empty_table(target_info(engine->target)->database, entity->table->name);
+    entity->own_ddl = true;
+    return run_ddl(engine, entity, sql, why) &&
+           entity_advance(engine, entity, entity->record->partial ? WORK_CATCH_UP : WORK_COPY, why);
+}
+
+/* While the position lies at the begin version, a reset would leave every version as it is. A key that exists
+ * at that version can tell; if the version moves before one is found, any reset moves the begin version. */
+static bool find_witness(Engine *engine, const Entity *entity, Record *next, Finding **why)
+{
+    g_clear_pointer(&next->witness, g_bytes_unref);
+    if (next->position.version != next->position.begin_version ||
+        next->position.version != engine->clock.version)
+        return true;
+    KeyRange first = { .limit = 1 };
+    if (!source_find_boundary(engine->source, entity->mapping, &first, &next->witness, why) ||
+        !engine_read_clock(engine, why))
+        return false;
+    if (engine->clock.version != next->position.version)
+        g_clear_pointer(&next->witness, g_bytes_unref);
+    return true;
+}
+
+static bool take_position(Engine *engine, const Entity *entity, const TableMark *mark, int64_t version,
+                          Record *next, Finding **why)
+{
+    next->position = (Position){ .version = NO_VERSION,
+                                 .begin_version = NO_VERSION,
+                                 .object_id = entity->mapping->table->object_id };
+    next->modified = entity->mapping->table->modified;
+    if (!mark)
+        return true;
+    next->position.version = version == NO_VERSION ? engine->clock.version : version;
+    next->position.begin_version = mark->begin_version;
+    next->position.history = engine->clock.history;
+    next->current_at = next->position.version == engine->clock.version ? engine->clock_at : 0;
+    next->filled_partitions = mark->filled_partitions;
+    return find_witness(engine, entity, next, why);
+}
+
+typedef struct {
+    bool copies;
+    int64_t version; /* NO_VERSION is the present one */
+    Existing existing;
+    bool consented;
+} Intent;
+
+static Intent read_intent(const Entity *entity)
+{
+    const Record *record = entity->record;
+    const EntityConfig *config = entity->config;
+    const json_t *command = record->start;
+    Intent intent = { .copies = true,
+                      .version = NO_VERSION,
+                      .consented = !member_flag(command, "unattended") };
+    intent.existing = text_choice(existing_names, member_text(command, "existing"), EXISTING_REFUSE);
+    bool first = !record->layout;
+
+    if (command_says(command, "from", "now")) {
+        intent.copies = false;
+        intent.version = member_int(command, "version", NO_VERSION);
+    } else if (first && !member_text(command, "from") && config->initial_version >= 0) {
+        intent.copies = false;
+        intent.version = config->initial_version;
+    }
+    if (intent.existing == EXISTING_REFUSE && (first || intent.copies))
+        intent.existing = config->existing;
+    if (intent.existing == EXISTING_MIRROR || config->key) {
+        intent.copies = true;
+        intent.version = NO_VERSION;
+    }
+
+    if (intent.existing == EXISTING_REFUSE && !intent.copies) {
+        intent.existing = EXISTING_MERGE;
+    } else if (intent.existing == EXISTING_REFUSE && !first &&
+               g_strcmp0(record->target, entity->mapping->target) == 0) {
+        /* The rows are ctsync's own, and copying again is meant to make them exact. */
+        intent.existing = record->merging ? EXISTING_MERGE : EXISTING_MIRROR;
+        intent.consented = false;
+    }
+    return intent;
+}
+
+static void announce(Engine *engine, const Entity *entity, const Intent *intent)
+{
+    long long version = entity->record->position.version;
+    if (!entity_tracked(entity))
+        engine_event(engine, "info", entity_name(entity), _("A full copy has started."));
+    else if (intent->copies)
+        engine_event(engine, "info", entity_name(entity), _("A full copy has started at version %lld."),
+                     version);
+    else
+        engine_event(engine, "info", entity_name(entity), _("It starts at version %lld, without a copy."),
+                     version);
+}
+
+bool start_entity(Engine *engine, Entity *entity, const TableMark *mark, json_t *layout, Finding **why)
+{
+    const Mapping *mapping = entity->mapping;
+    const TargetInfo *server = target_info(engine->target);
+    if (!entity->table) {
+        g_autofree char *sql = ddl_create_table(mapping, server->database, &server->flavor);
+        return run_ddl(engine, entity, sql, why);
+    }
+    bool has_rows;
+    if (!target_has_rows(engine->target, mapping->target, &has_rows, why))
+        return false;
+    Intent intent = read_intent(entity);
+    if (has_rows && intent.existing == EXISTING_REFUSE)
+        return fail(why, finding_target_not_empty(entity_name(entity), mapping->target));
+
+    g_autoptr(Record) next = record_copy(entity->record);
+    if (!take_position(engine, entity, mark, intent.version, next, why))
+        return false;
+    bool keeps = has_rows && intent.existing == EXISTING_MERGE;
+    if (has_rows && intent.existing == EXISTING_EMPTY)
+        next->work = WORK_EMPTY;
+    else if (has_rows && intent.existing == EXISTING_MIRROR)
+        next->work = WORK_MIRROR;
+    else
+        next->work = intent.copies ? WORK_COPY : WORK_CATCH_UP;
+    next->merging = keeps && intent.copies;
+    next->consented = intent.consented;
+    /* An initial version vouches for the rows that are there. */
+    next->partial = !intent.copies && (!keeps || command_says(next->start, "from", "now"));
+    next->refilling = false;
+    next->leftovers = 0;
+    next->doubt = DOUBT_NONE;
+    text_replace(&next->entity, g_strdup(mapping->entity));
+    text_replace(&next->target, g_strdup(mapping->target));
+    text_replace(&next->stamp, g_strdup(entity->table->stamp));
+    json_decref(next->layout);
+    next->layout = json_incref(layout);
+    record_set_copied(next, NULL, 0);
+    record_set_error(next, NULL);
+    record_set_start(next, NULL);
+    if (!entity_save(engine, entity, g_steal_pointer(&next), why))
+        return false;
+    entity->failures = 0;
+    entity->compared_at = 0;
+    entity->round_at = g_get_monotonic_time();
+    entity_note(engine, &entity->differing, NULL);
+    announce(engine, entity, &intent);
+    return true;
+}
