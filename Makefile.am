@@ -1,0 +1,44 @@
+SUBDIRS = . po
+
+AM_CPPFLAGS = -I$(top_srcdir)/src -I$(top_srcdir) -DLOCALEDIR='"$(localedir)"' \
+    $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(XXHASH_CFLAGS) $(LIBCONFIG_CFLAGS) $(MYSQL_CFLAGS) \
+    $(NCURSES_CFLAGS) $(LIBEDIT_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat-security $(HARDENING_CFLAGS)
+AM_LDFLAGS = $(HARDENING_LDFLAGS)
+LDADD = libctsync.a $(GLIB_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) $(LIBCONFIG_LIBS) $(MYSQL_LIBS) \
+    $(NCURSES_LIBS) $(LIBEDIT_LIBS) $(LIBINTL)
+
+bin_PROGRAMS = ctsync
+ctsync_SOURCES = src/cli/main.c
+
+# Everything but main, so that the unit tests can link it too.
+noinst_LIBRARIES = libctsync.a
+libctsync_a_SOURCES =
+include src/sources.am
+include ui/sources.am
+include tests/unit/programs.am
+
+dist_man_MANS = man/ctsync.1 man/ctsync.conf.5
+dist_doc_DATA = README NEWS docs/ctsync.conf.example
+
+completiondir = $(datadir)/bash-completion/completions
+systemdunitdir = $(prefix)/lib/systemd/system
+sysusersdir = $(prefix)/lib/sysusers.d
+
+install-data-local:
+	$(MKDIR_P) $(DESTDIR)$(completiondir) $(DESTDIR)$(systemdunitdir) $(DESTDIR)$(sysusersdir)
+	$(INSTALL_DATA) $(srcdir)/packaging/ctsync.bash $(DESTDIR)$(completiondir)/ctsync
+	$(INSTALL_DATA) $(srcdir)/packaging/ctsync.sysusers $(DESTDIR)$(sysusersdir)/ctsync.conf
+	sed 's|=ctsync |=$(bindir)/ctsync |' $(srcdir)/packaging/ctsync@.service \
+	    >$(DESTDIR)$(systemdunitdir)/ctsync@.service
+
+uninstall-local:
+	rm -f $(DESTDIR)$(completiondir)/ctsync $(DESTDIR)$(sysusersdir)/ctsync.conf \
+	    $(DESTDIR)$(systemdunitdir)/ctsync@.service
+
+EXTRA_DIST = LICENSE debian docs packaging pyproject.toml scripts tests .clang-format .clang-tidy
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir)/tests \( -name '*.o' -o -name '*.log' -o -name '*.trs' -o -name .deps -o -name .dirstamp \) \
+	    -prune -exec rm -rf {} +
