@@ -255,3 +255,8 @@ int draw_wrapped(Rect area, Role role, const char *text)
     doc_draw_bare(doc, area);
     return (int)doc->rows->len;
 }
+
+bool doc_overflows(const Doc *doc)
+{
+    return (int)doc->rows->len > doc->page;
+}

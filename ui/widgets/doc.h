@@ -34,6 +34,7 @@ void doc_draw(Doc *doc, Rect area);      /* its last row says when more follows 
 void doc_draw_bare(Doc *doc, Rect area); /* text only */
 bool doc_key(Doc *doc, int key);         /* scrolls */
 void doc_rewind(Doc *doc);
+bool doc_overflows(const Doc *doc); /* as it was last drawn */
 
 /* Wraps one text into the area, and returns the rows that it needs. An area of no height only measures. */
 int draw_wrapped(Rect area, Role role, const char *text);

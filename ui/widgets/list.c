@@ -256,7 +256,7 @@ static void draw_row(const List *list, Rect line, const int *widths, int index, 
     Role attention = class->attention ? class->attention(row) : ROLE_PLAIN;
     draw_fill(line, plain);
     Rect margin = cut_left(&line, margin_cells(class));
-    draw_next(&margin, plain, index == list->cursor ? ">" : " ");
+    draw_next(&margin, plain, lit || (index == list->cursor && !class->quiet_cursor) ? ">" : " ");
     draw_next(&margin, lit ? plain : attention, attention == ROLE_PLAIN ? " " : "!");
     if (class->marks)
         draw_next(&margin, plain, class->compact_marks ? (marked ? "*" : " ") : marked ? " [x]" : " [ ]");

@@ -24,6 +24,7 @@ typedef struct {
     char *(*searched)(const void *row); /* what the filter searches instead of the name */
     Role (*attention)(const void *row); /* anything but ROLE_PLAIN puts `!` before the row */
     void (*marks_changed)(void *self);  /* by a key */
+    bool quiet_cursor;                  /* shown only while the list has the focus */
     bool marks;
     bool compact_marks; /* a `*` before marked rows, in place of a box before each */
 } ListClass;

@@ -1,0 +1,74 @@
+#include "ui/screens/launch.h"
+
+#include "ui/screens/dashboard.h"
+#include "ui/screens/passwords.h"
+#include "ui/screens/wizard.h"
+#include "ui/session.h"
+#include "ui/widgets/app.h"
+
+#include <glib/gi18n.h>
+
+static Config *successor;
+
+bool launch_needs_setup(const Config *config)
+{
+    return config->entities->len == 0 && !(config->include && *config->include);
+}
+
+static void begin(Config *config, void *unused G_GNUC_UNUSED)
+{
+    session_set_config(config);
+    if (session_attach())
+        return;
+    if (app_read_only())
+        session_show_saved();
+    else
+        session_host();
+}
+
+static void show(Config *config, bool offer_start)
+{
+    app_quit();
+    session_set_config(config);
+    dashboard_open(offer_start);
+    if (!session_attach())
+        passwords_ask(config, begin, NULL);
+}
+
+static void on_set_up(Config *saved, void *unused G_GNUC_UNUSED)
+{
+    show(saved, true);
+}
+
+void launch(Config *config)
+{
+    if (!launch_needs_setup(config))
+        show(config, false);
+    else if (app_read_only())
+        app_say(ROLE_WARNING, _("This screen is read-only."));
+    else
+        wizard_open(config, WIZARD_SETUP, NULL, on_set_up, NULL);
+}
+
+void launch_again(void)
+{
+    g_autoptr(Config) config = passwords_reload(session_config());
+    if (config)
+        passwords_ask(config, begin, NULL);
+}
+
+void launch_replacing(Config *config, void *unused G_GNUC_UNUSED)
+{
+    g_clear_pointer(&successor, config_unref);
+    successor = config_ref(config);
+    app_say(ROLE_PLAIN, _("Restarting the pipeline with the new connections..."));
+    session_stop();
+}
+
+bool launch_successor(void)
+{
+    g_autoptr(Config) config = g_steal_pointer(&successor);
+    if (config)
+        begin(config, NULL);
+    return config;
+}

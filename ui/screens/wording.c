@@ -1,0 +1,210 @@
+#include "ui/screens/wording.h"
+
+#include "model/text.h"
+#include "ui/session.h"
+
+#include <glib/gi18n.h>
+#include <math.h>
+
+typedef struct {
+    const char *word, *text;
+} Phrase;
+
+static const char *phrase_for(const Phrase *phrases, const char *word)
+{
+    while (phrases->word && g_strcmp0(phrases->word, word) != 0)
+        phrases++;
+    return phrases->text ? _(phrases->text) : "-";
+}
+
+bool member_is(const json_t *object, const char *key, const char *word)
+{
+    return g_strcmp0(member_text(object, key), word) == 0;
+}
+
+double member_real(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static char *format_member(const json_t *object, const char *key, char *(*format)(int64_t))
+{
+    return json_is_number(json_object_get(object, key)) ? format(llround(member_real(object, key)))
+                                                        : g_strdup("-");
+}
+
+char *member_count(const json_t *object, const char *key)
+{
+    return format_member(object, key, text_count);
+}
+
+char *member_duration(const json_t *object, const char *key)
+{
+    return format_member(object, key, text_duration);
+}
+
+static char *clock_text(int64_t seconds)
+{
+    g_autoptr(GDateTime) then = g_date_time_new_from_unix_local(seconds);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    if (!then)
+        return g_strdup("-");
+    bool today = g_date_time_get_year(then) == g_date_time_get_year(now) &&
+                 g_date_time_get_day_of_year(then) == g_date_time_get_day_of_year(now);
+    return g_date_time_format(then, today ? "%T" : "%m-%d %R");
+}
+
+char *member_clock(const json_t *object, const char *key)
+{
+    return format_member(object, key, clock_text);
+}
+
+char *member_list(const json_t *object, const char *key)
+{
+    const json_t *words = json_object_get(object, key);
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(words); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", json_string_value(json_array_get(words, i)));
+    return g_string_free(list, FALSE);
+}
+
+char *servers_text(const Config *config)
+{
+    g_autofree char *source = endpoint_label(&config->source);
+    g_autofree char *target = endpoint_label(&config->target);
+    return g_strdup_printf("%s -> %s", source, target);
+}
+
+static const char *phase_text(const json_t *status)
+{
+    static const Phrase phases[] = {
+        { "connecting", N_("Connecting") }, { "replicating", N_("Replicating") },
+        { "retrying", N_("Reconnecting") }, { "standby", N_("Standing by") },
+        { "suspended", N_("All paused") },  { NULL, N_("Not running") },
+    };
+    return phrase_for(phases, member_text(status, "phase"));
+}
+
+char *health_text(const json_t *status)
+{
+    const json_t *entities = json_object_get(status, "entities");
+    unsigned errors = 0, warnings = 0, held = 0;
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        Role attention = entity_attention(json_array_get(entities, i));
+        errors += attention == ROLE_ERROR;
+        warnings += attention == ROLE_WARNING;
+        held += member_is(json_array_get(entities, i), "state", "hold");
+    }
+    bool idle = held > 0 && held == json_array_size(entities) && member_is(status, "phase", "replicating");
+    const char *phase = idle ? _("All on Hold") : phase_text(status);
+    if (errors)
+        return g_strdup_printf(ngettext("%s, %u error", "%s, %u errors", errors), phase, errors);
+    if (warnings)
+        return g_strdup_printf(ngettext("%s, %u warning", "%s, %u warnings", warnings), phase, warnings);
+    return g_strdup(phase);
+}
+
+Role health_role(const json_t *status)
+{
+    if (member_is(status, "health", "error"))
+        return ROLE_ERROR;
+    return member_is(status, "health", "ok") && member_is(status, "phase", "replicating") ? ROLE_OK
+                                                                                          : ROLE_WARNING;
+}
+
+void draw_pipeline_header(Rect line)
+{
+    const json_t *status = session_status();
+    g_autofree char *servers = servers_text(session_config());
+    g_autofree char *health = status || !session_running() ? health_text(status) : g_strdup(_("Connecting"));
+    if (session_silence())
+        draw_header(line, ROLE_ERROR, _("No answer"), servers);
+    else
+        draw_header(line, health_role(status), health, servers);
+}
+
+const char *entity_name(const void *entity)
+{
+    const char *name = member_text(entity, "name");
+    return name ? name : "";
+}
+
+Role entity_attention(const void *entity)
+{
+    if (member_is(entity, "state", "error"))
+        return ROLE_ERROR;
+    const json_t *warnings = json_object_get(entity, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (!member_is(json_array_get(warnings, i), "severity", "tip"))
+            return ROLE_WARNING;
+    return ROLE_PLAIN;
+}
+
+const char *state_text(const json_t *entity)
+{
+    static const Phrase states[] = {
+        { "hold", N_("Hold") },
+        { "copying", N_("Copying") },
+        { "active", N_("Active") },
+        { "error", N_("Error") },
+        { NULL, NULL },
+    };
+    return phrase_for(states, member_text(entity, "state"));
+}
+
+const char *activity_text(const json_t *entity)
+{
+    static const Phrase activities[] = {
+        { "idle", N_("up to date") },         { "applying", N_("applying changes") },
+        { "catching-up", N_("catching up") }, { "queued", N_("queued") },
+        { "copying", N_("copying") },         { "back-filling", N_("filling a column") },
+        { "mirroring", N_("mirroring") },     { "indexing", N_("building indexes") },
+        { "verifying", N_("verifying") },     { "waiting", N_("waiting") },
+        { "new", N_("never started") },       { NULL, NULL },
+    };
+    if (member_is(entity, "state", "error"))
+        return member_text(json_object_get(entity, "finding"), "id");
+    if (member_is(entity, "state", "hold") && !member_is(entity, "activity", "new"))
+        return _("paused");
+    if (!member_is(session_status(), "phase", "replicating") && !member_is(entity, "activity", "new"))
+        return _("waiting");
+    return phrase_for(activities, member_text(entity, "activity"));
+}
+
+static char *marked_duration(const json_t *entity, const char *key, const char *mark)
+{
+    g_autofree char *duration = member_duration(entity, key);
+    return g_strconcat(member_real(entity, key) > 0 ? mark : "", duration, NULL);
+}
+
+char *lag_text(const json_t *entity)
+{
+    return marked_duration(entity, "lag_seconds", member_flag(entity, "lag_estimated") ? "~" : "");
+}
+
+bool entity_lost_position(const json_t *entity)
+{
+    return member_is(json_object_get(entity, "finding"), "remedy", "copy");
+}
+
+char *expiry_text(const json_t *entity)
+{
+    if (entity_lost_position(entity))
+        return g_strdup(C_("position", "lost"));
+    return marked_duration(entity, "expires_seconds", ">");
+}
+
+char *rate_text(double rows_per_second)
+{
+    g_autofree char *count = text_count((int64_t)ceil(rows_per_second));
+    return g_strdup_printf(_("%s rows/s"), count);
+}
+
+char *entities_text(const json_t *entities)
+{
+    size_t count = json_array_size(entities);
+    const json_t *first = json_array_get(entities, 0);
+    if (count == 1)
+        return g_strdup(json_is_string(first) ? json_string_value(first) : entity_name(first));
+    return g_strdup_printf(ngettext("%zu entity", "%zu entities", count), count);
+}
