@@ -100,7 +100,8 @@ typedef struct {
 
 /* The error names the file, the line and what was expected. Passwords are not yet resolved. */
 Config *config_load(const char *path, GError **error);
-Config *config_new(void); /* all defaults */
+Config *config_parse(const char *text, const char *path, GError **error); /* as if read from that path */
+Config *config_new(void);                                                 /* all defaults */
 Config *config_copy(const Config *config);
 Config *config_ref(Config *config);
 void config_unref(Config *config);
@@ -108,11 +109,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 
 /* Atomic and private. Comments in the file at config->path survive. */
 bool config_save(const Config *config, GError **error);
-
-/* Where pipelines are saved: ctsync in the XDG configuration folder. It may not exist yet. */
-char *config_directory(void);
-char *config_path_for(const char *name); /* NAME.conf in that folder */
-GStrv config_list_saved(void);           /* the paths of the .conf files there, sorted */
 
 /* At most 64 characters, and usable in a file name. */
 bool config_name_valid(const char *name, GError **error);

@@ -127,7 +127,7 @@ Finding *certificate_refusal(GBytes *der, const Endpoint *endpoint)
     Element issuer = take(&fields), validity = take(&fields), subject = take(&fields);
     take(&validity); /* its beginning */
 
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     while (fields.length) {
         Element field = take(&fields);
         if (field.tag == TAG_EXTENSIONS)
@@ -138,6 +138,7 @@ Finding *certificate_refusal(GBytes *der, const Endpoint *endpoint)
 
     bool nobody_vouches = holds(issuer, subject.data, subject.length) && !endpoint->ca_file;
     if (!nobody_vouches && names->len && !covers(names, endpoint->host)) {
+        g_ptr_array_add(names, NULL);
         g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
         return finding_advice(
             finding_new("source-certificate-name",

@@ -1,0 +1,24 @@
+/* A pipeline file as libconfig's tree, with the comments that libconfig drops. */
+#ifndef CTSYNC_CONFIG_DOCUMENT_H
+#define CTSYNC_CONFIG_DOCUMENT_H
+#include <glib.h>
+#include <libconfig.h>
+#include <stdbool.h>
+
+enum { MOST_ENTITIES = 10000 };
+
+typedef struct {
+    char *text;   /* with its marks */
+    int setting;  /* counts the named settings and the groups in lists, in file order from 1; 0 is the file */
+    bool closing; /* stands at the end of that setting's group or list, and not before the setting */
+} Comment;
+
+typedef struct {
+    config_t tree; /* names are in lower case, arrays are lists, and integers have 64 bits */
+    GArray *comments;
+} Document;
+
+Document *document_parse(const char *text, const char *path, GError **error);
+void document_free(Document *document);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
+#endif

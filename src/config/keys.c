@@ -1,0 +1,312 @@
+#include "config/keys.h"
+
+#include "config/file.h"
+#include "config/names.h"
+
+#include <glib/gi18n.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 64, LONGEST_NAME_BYTES = 192, LONGEST_KEY = 40 };
+
+bool config_name_valid(const char *name, GError **error)
+{
+    bool fits = g_utf8_validate(name, -1, NULL) && g_utf8_strlen(name, -1) <= LONGEST_NAME &&
+                strlen(name) <= LONGEST_NAME_BYTES;
+    return (fits && g_regex_match_simple("^[^./\\\\\\s\\p{C}-][^/\\\\\\p{C}]*(?<!\\s)\\z", name, 0, 0)) ||
+           config_refuse(error, _("A pipeline's name has 1 to 64 characters, no slash or control character, "
+                                  "no space at either end, and no leading dot or dash."));
+}
+
+bool column_type_valid(const char *type)
+{
+    return g_utf8_validate(type, -1, NULL) &&
+           g_regex_match_simple(
+               "^ *(double +precision|[a-z]+) *(\\( *[0-9]+ *(, *[0-9]+ *)?\\))?( *\\bunsigned)?"
+               "( +(character +set|charset) +[a-z0-9_]+)?( +collate +[a-z0-9_]+)? *\\z",
+               type, G_REGEX_CASELESS, 0);
+}
+
+static bool check_type(const char *type, GError **error)
+{
+    return column_type_valid(type) ||
+           config_refuse(
+               error,
+               _("Expected a MySQL type and nothing more, such as \"VARCHAR(40)\" or \"INT UNSIGNED\"."));
+}
+
+static bool check_table(const char *text, GError **error)
+{
+    g_autofree char *schema = NULL, *table = NULL;
+    return table_name_parse(text, &schema, &table, error);
+}
+
+static bool check_mysql_name(const char *name, GError **error)
+{
+    return (g_utf8_strlen(name, -1) <= LONGEST_NAME && !g_str_has_suffix(name, " ")) ||
+           config_refuse(error, _("A name in MySQL has at most 64 characters, and does not end in a space."));
+}
+
+static bool check_target_table(const char *name, GError **error)
+{
+    if (g_ascii_strncasecmp(name, "_ctsync_", strlen("_ctsync_")) == 0)
+        return config_refuse(error, _("Names that begin with _ctsync_ are kept for ctsync's own tables."));
+    return check_mysql_name(name, error);
+}
+
+/* The text is not repeated, since it may be the password itself. */
+static bool check_variable(const char *name, GError **error)
+{
+    return !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")] ||
+           config_refuse(error,
+                         _("password_env takes the name of an environment variable, without a dollar sign."));
+}
+
+static bool check_address(const char *text, GError **error)
+{
+    g_auto(Endpoint) endpoint = { 0 };
+    return address_parse(text, &endpoint, error);
+}
+
+#define WORDS(...)                 \
+    .words = (const char *const[]) \
+    {                              \
+        __VA_ARGS__, NULL          \
+    }
+#define RANGE(from, to) .least = (from), .most = (to)
+
+// clang-format off
+#define AT(member) .offset = offsetof(Config, member)
+const Key pipeline_keys[] = {
+    { "name",                  KIND_TEXT,     AT(name), .check = config_name_valid },
+    { "note",                  KIND_TEXT,     AT(note) },
+    { "source",                KIND_NESTED,   AT(source) },
+    { "target",                KIND_NESTED,   AT(target) },
+    { "entities",              KIND_NESTED,   AT(entities) },
+    { "include",               KIND_LIST,     AT(include), .check = check_table },
+    { "exclude",               KIND_LIST,     AT(exclude), .check = check_table },
+    { "retention",             KIND_DURATION, AT(retention_minutes), .least = 60 },
+    { "snapshot_isolation",    KIND_FLAG,     AT(snapshot_isolation) },
+    { "track_columns",         KIND_FLAG,     AT(track_columns) },
+    { "grants",                KIND_SWITCH,   AT(grant_per_schema), WORDS("tables", "schemas") },
+    { "auto_activate",         KIND_FLAG,     AT(auto_activate) },
+    { "query_parallelism",     KIND_NUMBER,   AT(query_parallelism), RANGE(2, 64) },
+    { "max_concurrency",       KIND_NUMBER,   AT(max_concurrency), RANGE(1, 128) },
+    { "max_concurrent_copies", KIND_NUMBER,   AT(max_concurrent_copies), RANGE(1, 64) },
+    { "max_rows_per_second",   KIND_NUMBER,   AT(max_rows_per_second), RANGE(0, 1000000000) },
+    { "background_verify",     KIND_DURATION, AT(background_verify_seconds), .least = 1 },
+    { "log_file",              KIND_PATH,     AT(log_file) },
+    { "metrics_file",          KIND_PATH,     AT(metrics_file) },
+    { "alert_command",         KIND_COMMAND,  AT(alert_command) },
+    { "alert_lag",             KIND_DURATION, AT(alert_lag_seconds), .least = 1 },
+    { 0 },
+};
+#undef AT
+
+#define AT(member) .offset = offsetof(Endpoint, member)
+const Key endpoint_keys[] = {
+    { "host",                  KIND_TEXT,     AT(host), .check = check_address },
+    { "port",                  KIND_NUMBER,   AT(port), RANGE(0, 65535) },
+    { "database",              KIND_TEXT,     AT(database) },
+    { "user",                  KIND_TEXT,     AT(user) },
+    { "password_env",          KIND_TEXT,     AT(password_env), .check = check_variable },
+    { "password_file",         KIND_PATH,     AT(password_file) },
+    { "tls",                   KIND_CHOICE,   AT(tls), .words = tls_names },
+    { "ca_file",               KIND_PATH,     AT(ca_file) },
+    { "timeout_seconds",       KIND_NUMBER,   AT(timeout_seconds), RANGE(1, 86400) },
+    { 0 },
+};
+const Key source_keys[] = {
+    { "instance",              KIND_TEXT,     AT(instance) },
+    { 0 },
+};
+const Key target_keys[] = {
+    { "socket",                KIND_PATH,     AT(socket) },
+    { "public_key_retrieval",  KIND_FLAG,     AT(public_key_retrieval) },
+    { 0 },
+};
+#undef AT
+
+#define AT(member) .offset = offsetof(EntityConfig, member)
+const Key entity_keys[] = {
+    { "table",                 KIND_TEXT,     AT(name), .check = check_table },
+    { "target",                KIND_TEXT,     AT(target), .check = check_target_table },
+    { "exclude_columns",       KIND_LIST,     AT(exclude_columns) },
+    { "columns",               KIND_NESTED,   AT(columns) },
+    { "filter",                KIND_TEXT,     AT(filter) },
+    { "soft_delete",           KIND_MARKER,   AT(soft_delete), .check = check_mysql_name },
+    { "initial_version",       KIND_VERSION,  AT(initial_version) },
+    { "key",                   KIND_LIST,     AT(key) },
+    { "refresh",               KIND_DURATION, AT(refresh_seconds), .least = 1 },
+    { "allow_hidden_rows",     KIND_FLAG,     AT(allow_hidden_rows) },
+    { 0 },
+};
+const Key inherited_keys[] = {
+    { "existing",              KIND_CHOICE,   AT(existing), .words = existing_names },
+    { "schema_changes",        KIND_SWITCH,   AT(follow_schema), WORDS("ask", "follow") },
+    { "on_expired",            KIND_SWITCH,   AT(mirror_on_expired), WORDS("stop", "mirror") },
+    { "copy_indexes",          KIND_FLAG,     AT(copy_indexes) },
+    { "speed",                 KIND_SPEED,    AT(speed), .words = speed_names },
+    { 0 },
+};
+#undef AT
+
+#define AT(member) .offset = offsetof(Speed, member)
+const Key speed_keys[] = {
+    { "readers",               KIND_NUMBER,   AT(readers), RANGE(1, 16) },
+    { "writers",               KIND_NUMBER,   AT(writers), RANGE(1, 10) },
+    { "copy_method",           KIND_CHOICE,   AT(copy_method), .words = write_names },
+    { "live_method",           KIND_CHOICE,   AT(live_method), .words = write_names },
+    { "batch_rows",            KIND_NUMBER,   AT(batch_rows), RANGE(0, 1000000) },
+    { "drain_first",           KIND_FLAG,     AT(drain_first) },
+    { 0 },
+};
+#undef AT
+
+#define AT(member) .offset = offsetof(ColumnConfig, member)
+const Key column_keys[] = {
+    { "name",                  KIND_TEXT,     AT(name) },
+    { "target",                KIND_TEXT,     AT(target), .check = check_mysql_name },
+    { "type",                  KIND_TEXT,     AT(type), .check = check_type },
+    { "allow_loss",            KIND_FLAG,     AT(allow_loss) },
+    { 0 },
+};
+#undef AT
+// clang-format on
+
+const Key *keys_find(const Key *keys, const char *name)
+{
+    for (; keys && keys->name; keys++)
+        if (g_str_equal(keys->name, name))
+            return keys;
+    return NULL;
+}
+
+/* The fewest letters to add, drop, change or swap. */
+static int edit_distance(const char *a, const char *b)
+{
+    int rows = (int)strnlen(a, LONGEST_KEY), columns = (int)strnlen(b, LONGEST_KEY);
+    int cost[LONGEST_KEY + 1][LONGEST_KEY + 1] = { 0 };
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int best = i && j ? MIN(cost[i - 1][j], cost[i][j - 1]) + 1 : i + j;
+            if (i && j)
+                best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+const Key *keys_nearest(const Key *keys, const Key *more, const char *name)
+{
+    const Key *nearest = NULL, *tables[] = { keys, more };
+    int shortest = G_MAXINT, length = (int)strlen(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const Key *key = tables[i]; key && key->name; key++) {
+            int distance = edit_distance(name, key->name);
+            bool part = length > 3 && (strstr(key->name, name) || g_str_has_prefix(name, key->name));
+            if ((part || distance <= MAX(1, length / 3)) && distance < shortest) {
+                shortest = distance;
+                nearest = key;
+            }
+        }
+    }
+    return nearest;
+}
+
+static void append_quoted(GString *into, const char *text)
+{
+    g_string_append_c(into, '"');
+    for (; *text; text++) {
+        if (g_ascii_iscntrl(*text))
+            g_string_append_printf(into, "\\x%02X", *text);
+        else
+            g_string_append_c(strchr("\"\\", *text) ? g_string_append_c(into, '\\') : into, *text);
+    }
+    g_string_append_c(into, '"');
+}
+
+static char *spell_text(const char *text)
+{
+    if (!text || !*text)
+        return NULL;
+    GString *quoted = g_string_new(NULL);
+    append_quoted(quoted, text);
+    return g_string_free(quoted, FALSE);
+}
+
+static char *spell_path(const char *path, const char *folder)
+{
+    if (!path || !*path)
+        return NULL;
+    g_autofree char *whole = g_path_is_absolute(path) || g_str_has_prefix(path, "~/")
+                                 ? g_strdup(path)
+                                 : g_canonicalize_filename(path, NULL);
+    const char *rest = folder && g_str_has_prefix(whole, folder) ? whole + strlen(folder) : "";
+    return spell_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
+}
+
+static char *spell_list(GStrv texts)
+{
+    if (!texts || !*texts)
+        return NULL;
+    GString *list = g_string_new("[ ");
+    for (; *texts; texts++) {
+        append_quoted(list, *texts);
+        g_string_append(list, texts[1] ? ", " : " ]");
+    }
+    return g_string_free(list, FALSE);
+}
+
+static char *spell_duration(int seconds)
+{
+    g_autofree char *text = seconds > 0 ? duration_format(seconds) : NULL;
+    return spell_text(text);
+}
+
+char *key_spell(const Key *key, const void *object, const char *folder)
+{
+    switch (key->kind) {
+    case KIND_MARKER:
+        if (g_strcmp0(*KEY_MEMBER(char *, key, object), DEFAULT_MARKER) == 0)
+            return g_strdup("true");
+        G_GNUC_FALLTHROUGH;
+    case KIND_TEXT:
+        return spell_text(*KEY_MEMBER(char *, key, object));
+    case KIND_PATH:
+        return spell_path(*KEY_MEMBER(char *, key, object), folder);
+    case KIND_LIST:
+    case KIND_COMMAND:
+        return spell_list(*KEY_MEMBER(GStrv, key, object));
+    case KIND_NUMBER:
+        return g_strdup_printf("%d", *KEY_MEMBER(int, key, object));
+    case KIND_VERSION: {
+        int64_t version = *KEY_MEMBER(int64_t, key, object);
+        return version < 0 ? NULL : g_strdup_printf("\"%" PRId64 "\"", version);
+    }
+    case KIND_DURATION:
+        return spell_duration((int)MIN((int64_t)*KEY_MEMBER(int, key, object) * key->least, G_MAXINT));
+    case KIND_FLAG:
+        return g_strdup(*KEY_MEMBER(bool, key, object) ? "true" : "false");
+    case KIND_SWITCH:
+        return spell_text(key->words[*KEY_MEMBER(bool, key, object)]);
+    case KIND_CHOICE:
+    case KIND_SPEED:
+        return spell_text(key->words[*KEY_MEMBER(int, key, object)]);
+    default:
+        return NULL;
+    }
+}
+
+bool keys_agree(const Key *keys, const void *a, const void *b)
+{
+    for (; keys->name; keys++) {
+        g_autofree char *first = key_spell(keys, a, NULL), *second = key_spell(keys, b, NULL);
+        if (g_strcmp0(first, second) != 0)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,198 @@
+/* Reads a pipeline, and checks what concerns several keys at once. */
+#include "config/document.h"
+#include "config/file.h"
+#include "config/names.h"
+#include "config/values.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+enum { DEFAULT_REFRESH_SECONDS = 15 * 60 };
+
+typedef const config_setting_t Setting;
+
+static bool require(const Reader *reader, Setting *group, const char *name, const void *value)
+{
+    return value || reader_refuse(reader, group, _("The key \"%s\" is missing or empty here."), name);
+}
+
+static bool read_group(const Reader *reader, Setting *group, const Key *keys, const Key *more, void *object)
+{
+    return reader_check_group(reader, group, keys, more) && reader_fill(reader, group, keys, object) &&
+           (!more || reader_fill(reader, group, more, object));
+}
+
+/* The host may carry a port or an instance, which must agree with any key of their own. */
+static bool split_host(const Reader *reader, Setting *group, Endpoint *endpoint)
+{
+    g_auto(Endpoint) parts = { 0 };
+    if (!endpoint->host || !address_parse(endpoint->host, &parts, NULL))
+        return true;
+    if ((parts.port && endpoint->port && parts.port != endpoint->port) ||
+        (parts.instance && endpoint->instance && g_ascii_strcasecmp(parts.instance, endpoint->instance) != 0))
+        return reader_refuse(reader, config_setting_get_member(group, "host"),
+                             _("The host names another port or instance than the key beside it."));
+    g_free(endpoint->host);
+    endpoint->host = g_steal_pointer(&parts.host);
+    endpoint->port = MAX(endpoint->port, parts.port);
+    if (!endpoint->instance)
+        endpoint->instance = g_steal_pointer(&parts.instance);
+    return true;
+}
+
+static bool read_endpoint(const Reader *reader, Setting *root, const char *name, const Key *own_keys,
+                          Endpoint *endpoint)
+{
+    Setting *group = config_setting_get_member(root, name);
+    int usual_port = endpoint->port;
+    endpoint->port = 0;
+    if (!require(reader, root, name, group) ||
+        !read_group(reader, group, endpoint_keys, own_keys, endpoint) || !split_host(reader, group, endpoint))
+        return false;
+    if (!endpoint->port && !endpoint->instance)
+        endpoint->port = usual_port;
+    if (endpoint->instance && own_keys == target_keys)
+        return reader_refuse(reader, config_setting_get_member(group, "host"),
+                             _("MySQL has no named instances. Give a host and a port."));
+    if (endpoint->password_env && endpoint->password_file)
+        return reader_refuse(reader, config_setting_get_member(group, "password_file"),
+                             _("Give password_env or password_file, not both."));
+    return require(reader, group, "host", endpoint->socket ? endpoint->socket : endpoint->host) &&
+           require(reader, group, "database", endpoint->database) &&
+           (own_keys == source_keys || require(reader, group, "user", endpoint->user));
+}
+
+static bool check_list(const Reader *reader, Setting *list, const Key *keys)
+{
+    return !list || config_setting_is_list(list) ||
+           reader_refuse(reader, list, _("Expected a list of groups, such as ( { %s = ...; } )."),
+                         keys->name);
+}
+
+static GHashTable *claims_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+/* The line of an earlier setting that has this name, or 0. */
+static unsigned claim(GHashTable *claims, const char *name, bool any_case, Setting *setting)
+{
+    char *key = any_case ? g_utf8_strdown(name, -1) : g_strdup(name);
+    Setting *earlier = g_hash_table_lookup(claims, key);
+    g_hash_table_insert(claims, key, (void *)setting);
+    return earlier ? MAX(config_setting_source_line(earlier), 1) : 0;
+}
+
+static bool read_columns(const Reader *reader, Setting *list, EntityConfig *entity)
+{
+    if (!check_list(reader, list, column_keys))
+        return false;
+    g_autoptr(GHashTable) names = claims_new();
+    for (int i = 0; list && i < config_setting_length(list); i++) {
+        Setting *group = config_setting_get_elem(list, i);
+        ColumnConfig *column = column_config_new(NULL);
+        g_ptr_array_add(entity->columns, column);
+        if (!read_group(reader, group, column_keys, NULL, column) ||
+            !require(reader, group, "name", column->name))
+            return false;
+        unsigned line = claim(names, column->name, false, group);
+        if (line)
+            return reader_refuse(reader, group, _("The column %s is already listed on line %u."),
+                                 column->name, line);
+    }
+    return true;
+}
+
+static bool read_entity(const Reader *reader, Setting *group, EntityConfig *entity)
+{
+    if (!read_group(reader, group, entity_keys, inherited_keys, entity) ||
+        !require(reader, group, "table", entity->name) ||
+        !table_name_parse(entity->name, &entity->schema, &entity->table, reader->error))
+        return false;
+    g_free(entity->name);
+    entity->name = table_name_format(entity->schema, entity->table);
+
+    Setting *refresh = config_setting_get_member(group, "refresh");
+    if (refresh && !entity->key != !entity->refresh_seconds)
+        return reader_refuse(reader, refresh,
+                             _("refresh is the time between two comparisons of an entity that has a key "
+                               "setting. Each needs the other."));
+    if (entity->key && !refresh)
+        entity->refresh_seconds = DEFAULT_REFRESH_SECONDS;
+    return read_columns(reader, config_setting_get_member(group, "columns"), entity);
+}
+
+/* Before it is fitted to MySQL's limits, which keeps different names apart. */
+static char *wanted_target(const EntityConfig *entity)
+{
+    if (entity->target)
+        return g_strdup(entity->target);
+    return g_ascii_strcasecmp(entity->schema, "dbo") == 0
+               ? g_strdup(entity->table)
+               : g_strconcat(entity->schema, "_", entity->table, NULL);
+}
+
+static bool read_entities(const Reader *reader, Setting *list, Config *config)
+{
+    if (!check_list(reader, list, entity_keys))
+        return false;
+    g_autoptr(GHashTable) tables = claims_new(), targets = claims_new();
+    for (int i = 0; list && i < config_setting_length(list); i++) {
+        Setting *group = config_setting_get_elem(list, i);
+        EntityConfig *entity = entity_config_copy(config->defaults);
+        g_ptr_array_add(config->entities, entity);
+        if (!read_entity(reader, group, entity))
+            return false;
+
+        /* A case-sensitive database can hold both dbo.T and dbo.t. Their targets must differ by more. */
+        unsigned line = claim(tables, entity->name, false, group);
+        if (line)
+            return reader_refuse(reader, group, _("The table %s is already listed on line %u."), entity->name,
+                                 line);
+        g_autofree char *target = wanted_target(entity);
+        line = claim(targets, target, true, group);
+        if (line)
+            return reader_refuse(reader, group,
+                                 _("The entity on line %u already writes to the table %s. Remove one of the "
+                                   "two, or give it another target."),
+                                 line, target);
+    }
+    return true;
+}
+
+static bool name_after_file(const Reader *reader, Setting *root, Config *config)
+{
+    config->name = g_path_get_basename(config->path);
+    char *dot = strrchr(config->name, '.');
+    if (dot)
+        *dot = '\0';
+    return config_name_valid(config->name, NULL) ||
+           reader_refuse(reader, root,
+                         _("The file's name does not suit a pipeline. Add a line such as: name = \"shop\";"));
+}
+
+Config *config_parse(const char *text, const char *path, GError **error)
+{
+    g_autoptr(Document) document = document_parse(text, path, error);
+    if (!document)
+        return NULL;
+    g_autoptr(Config) config = config_new();
+    config->path = g_canonicalize_filename(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(config->path);
+    const Reader reader = { path, folder, error };
+    Setting *root = config_root_setting(&document->tree);
+    bool ok = reader_check_group(&reader, root, pipeline_keys, inherited_keys) &&
+              reader_fill(&reader, root, pipeline_keys, config) &&
+              reader_fill(&reader, root, inherited_keys, config->defaults) &&
+              read_endpoint(&reader, root, "source", source_keys, &config->source) &&
+              read_endpoint(&reader, root, "target", target_keys, &config->target) &&
+              read_entities(&reader, config_setting_get_member(root, "entities"), config) &&
+              (config->name || name_after_file(&reader, root, config));
+    return ok ? g_steal_pointer(&config) : NULL;
+}
+
+Config *config_load(const char *path, GError **error)
+{
+    g_autofree char *text = config_read_text(path, LARGEST_CONFIG_FILE, error);
+    return text ? config_parse(text, path, error) : NULL;
+}
