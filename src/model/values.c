@@ -52,6 +52,9 @@ static ValueOutcome store_double(const Field *field, double number, Rows *into)
             memmove(start, start + 1, (size_t)length--);
         return finish(field, into, start, start + length);
     }
+    /* Without an exponent, MySQL would read an integer and lose the sign. */
+    if (number == 0 && signbit(number) && field->kind == CELL_FLOAT && !field->of_key)
+        return finish(field, into, start, g_stpcpy(start, "-0e0"));
     if (field->to.kind == TO_FLOAT && fabs(number) <= FLT_MAX) {
         if (!field->lossy && (float)number != number)
             return VALUE_UNEXPECTED;

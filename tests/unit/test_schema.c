@@ -1,0 +1,185 @@
+#include "checks/schema.h"
+#include "tables.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static const TargetInfo server = { .flavor = { .version = 80402 }, .database = "d" };
+
+/* Written like a source table. Text is utf8mb4_0900_bin unless it says otherwise. */
+static TargetTable *target_of(const char *columns)
+{
+    TargetTable *table = target_table_new("t");
+    table->engine = g_strdup("InnoDB");
+    table->transactional = true;
+    g_auto(GStrv) definitions = g_strsplit(columns, "; ", 0);
+    for (char **name = definitions; *name; name++) {
+        char *type = strchr(*name, ' ');
+        *type++ = '\0';
+        bool in_key = cut_suffix(type, " KEY"), required = cut_suffix(type, " NOT NULL");
+        g_auto(GStrv) parts = g_strsplit(type, " COLLATE ", 2);
+        TargetColumn *column = g_new(TargetColumn, 1);
+        *column = (TargetColumn){ g_strdup(*name), g_strdup(parts[0]), .nullable = !in_key && !required };
+        if (strstr(type, "char"))
+            column->collation = g_strdup(parts[1] ? parts[1] : "utf8mb4_0900_bin");
+        g_ptr_array_add(table->columns, column);
+        if (in_key) {
+            TargetIndex *key = g_new(TargetIndex, 1);
+            *key = (TargetIndex){ g_strdup("PRIMARY"), true, true, false, g_strsplit(*name, ",", 0) };
+            g_ptr_array_add(table->indexes, key);
+        }
+    }
+    return table;
+}
+
+static SchemaPlan *plan_of(const EntityConfig *config, const char *source, const char *target,
+                           const json_t *layout)
+{
+    g_autoptr(Table) table = table_of(source);
+    g_autoptr(TargetTable) existing = target ? target_of(target) : NULL;
+    return schema_plan(config, table, existing, &server, layout);
+}
+
+static void check(const SchemaPlan *plan, const char *verdict, const char *fix)
+{
+    const Finding *finding = plan->stop ? plan->stop : plan->advice;
+    g_autofree char *got =
+        g_strconcat(plan->stop     ? "stop "
+                    : plan->advice ? "advice "
+                                   : "ok",
+                    finding ? finding->id : "", plan->follow ? " follow" : "",
+                    plan->backfill ? " backfill" : "", plan->remirror ? " remirror" : "", NULL);
+    assert_string_equal(got, verdict);
+    assert_int_equal(!plan->mapping, plan->stop != NULL);
+    if (fix && !(finding && finding->fix && strstr(finding->fix, fix)))
+        fail_msg("%s is not in %s", fix, finding ? finding->fix : NULL);
+}
+
+static void test_existing_tables(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        { "id int KEY; v varchar(9)", "ID bigint(20) KEY; v varchar(99); extra json", "ok", NULL },
+        { "id int KEY", "id int", "stop target-no-key", "ADD PRIMARY KEY (`id`)" },
+        { "id int KEY", "id int; n int KEY", "stop target-key-differs",
+          "DROP PRIMARY KEY, ADD PRIMARY KEY (`id`)" },
+        { "id int KEY", "id int KEY; n int NOT NULL", "stop target-column-required", "`n` int NULL" },
+        { "id int KEY; v int", "id int KEY", "stop target-column-missing follow", "ADD COLUMN `v` INT NULL" },
+        { "id int KEY; v time(7)", "id int KEY; v time(6)", "stop target-column-missing follow",
+          "`v__100ns`" },
+        { "k varchar(9) KEY", "k varchar(9) KEY", "stop target-column-missing follow",
+          "ADD KEY (`_ctsync_fold`)" },
+        { "k varchar(9) KEY", "k varchar(9) KEY; _ctsync_fold bigint", "advice target-index-missing",
+          "ADD KEY" },
+        { "k varchar(9) KEY", "k varchar(9) COLLATE utf8mb4_bin KEY", "stop target-key-collation",
+          "utf8mb4_0900_bin" },
+        { "id int KEY; v varchar(9)", "id int KEY; v varchar(9) COLLATE latin1_bin", "stop target-charset",
+          "utf8mb4" },
+        { "id int KEY; v varchar(9)", "id int KEY; v varchar(5)", "advice column-widened follow",
+          "VARCHAR(9)" },
+        { "id int KEY; v money", "id int KEY; v decimal(19,2)", "stop target-type-lossy follow",
+          "DECIMAL(19,4)" },
+        { "id int KEY; v int", "id int KEY; v year", "stop target-type-lossy", "`v` `v__old` year NULL" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(SchemaPlan) plan = plan_of(&(EntityConfig){ 0 }, cases[i][0], cases[i][1], NULL);
+        check(plan, cases[i][2], cases[i][3]);
+    }
+}
+
+#define SOURCE "id int KEY; a tinyint NOT NULL; b char(2); c real"
+#define TARGET "id int KEY; a tinyint unsigned NOT NULL; b varchar(2); c float"
+#define MIRROR "--from copy --existing mirror"
+
+static void check_change(const EntityConfig *config, const char *const change[4])
+{
+    g_autoptr(SchemaPlan) first = plan_of(&(EntityConfig){ 0 }, SOURCE, NULL, NULL);
+    g_autoptr(SchemaPlan) plan = plan_of(config, change[0], change[1], first->layout);
+    check(plan, change[2], change[3]);
+    if (plan->stop) {
+        assert_true(json_equal(plan->layout, first->layout));
+        return;
+    }
+    g_autoptr(SchemaPlan) again = plan_of(config, change[0], change[1], plan->layout);
+    assert_false(again->stop || again->backfill || again->remirror);
+}
+
+static void test_source_changes(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        { SOURCE, TARGET, "ok", NULL },
+        { SOURCE "; n int NOT NULL", TARGET, "advice column-added follow", "ADD COLUMN `n` INT NULL" },
+        { SOURCE "; n time(7)", TARGET, "advice column-added follow", "`n__100ns`" },
+        { SOURCE "; n int NOT NULL", TARGET "; n int", "ok backfill", NULL },
+        { "id int KEY; a int NOT NULL; b char(2); c real", TARGET, "advice column-widened follow",
+          "`a` INT NOT NULL" },
+        { "id int KEY; a tinyint; b char(2); c real", TARGET, "advice column-nullable follow",
+          "UNSIGNED NULL" },
+        { "id int KEY; a tinyint NOT NULL; b char(4); c real", TARGET,
+          "advice column-widened follow backfill", NULL },
+        { "id int KEY; a tinyint NOT NULL; b char(2); c float", TARGET, "stop target-type-lossy follow",
+          "DOUBLE" },
+        { "id int KEY; a bit NOT NULL; b char(2); c real", TARGET, "stop column-narrowed", MIRROR },
+        { "id int KEY; a tinyint NOT NULL KEY; b char(2); c real", TARGET, "stop key-changed", MIRROR },
+        { "id int KEY; -; b char(2); c real", TARGET, "stop column-dropped",
+          "`a` `a__old` tinyint unsigned NULL" },
+        { "id int KEY; -; b char(2); c real; a tinyint", TARGET, "stop column-dropped", "`a__old`" },
+        { "id int KEY; -; b char(2); c real; a tinyint NOT NULL", TARGET "; a__old int", "ok backfill",
+          NULL },
+        { "id int KEY; z tinyint NOT NULL; b char(2); c real", TARGET, "stop column-renamed",
+          "RENAME COLUMN `a` TO `z`" },
+        { "id int KEY; a tinyint NOT NULL; c char(2); b real", TARGET, "stop column-renamed",
+          "`c` `c__old`" },
+        { SOURCE, "id int KEY; a smallint; b varchar(2)", "stop target-column-missing",
+          "ADD COLUMN `c` FLOAT" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        check_change(&(EntityConfig){ 0 }, cases[i]);
+}
+
+static void test_edited_mappings(void **state)
+{
+    (void)state;
+    struct {
+        EntityConfig config;
+        ColumnConfig setting;
+        const char *change[4];
+    } cases[] = {
+        { { .filter = "a > 1" }, { .name = "a" }, { SOURCE, TARGET, "ok remirror", NULL } },
+        { { .target = "u" }, { .name = "a" }, { SOURCE, NULL, "stop target-renamed", MIRROR } },
+        { { .soft_delete = "gone" },
+          { .name = "a" },
+          { SOURCE, TARGET, "stop target-column-missing follow", "`gone`" } },
+        { { .exclude_columns = (char *[]){ "b", NULL } },
+          { .name = "a" },
+          { SOURCE, TARGET, "stop column-left-out", "`b__old`" } },
+        { { 0 },
+          { "a", .target = "z" },
+          { SOURCE, TARGET, "stop column-renamed", "RENAME COLUMN `a` TO `z`" } },
+        { { 0 },
+          { "a", .type = "BIGINT" },
+          { SOURCE, TARGET, "stop target-type-differs", "MODIFY COLUMN `a` BIGINT" } },
+        { { 0 }, { "b", NULL, "CHAR(1)", true }, { SOURCE, TARGET, "stop target-type-differs", "`b__old`" } },
+        { { 0 },
+          { "b", .allow_loss = true },
+          { SOURCE, "id int KEY; a int; b char(1); c float", "ok backfill", NULL } },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) settings = cases[i].config.columns = g_ptr_array_new();
+        g_ptr_array_add(settings, &cases[i].setting);
+        check_change(&cases[i].config, cases[i].change);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_existing_tables),
+        cmocka_unit_test(test_source_changes),
+        cmocka_unit_test(test_edited_mappings),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

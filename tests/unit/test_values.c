@@ -1,0 +1,193 @@
+#include "model/charset.h"
+#include "model/literal.h"
+#include "model/values.h"
+#include "source/columns.h"
+#include "tables.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define BYTES(text)                                                       \
+    {                                                                     \
+        WIRE_BYTES, .bytes = {(const uint8_t *)(text), sizeof(text) - 1 } \
+    }
+
+/* The cells that a value gives in a column, joined by |, or else the finding's id. */
+static char *decoded(const char *type, ColumnConfig *setting, const WireValue *value)
+{
+    g_autofree char *columns = g_strconcat("id int KEY; v ", type, NULL);
+    g_autoptr(Mapping) mapping = mapping_of(columns, setting, NULL);
+    assert_non_null(mapping);
+    g_autoptr(Rows) rows = rows_new(mapping->fields->len);
+    g_autoptr(Finding) why = NULL;
+    const WireValue values[] = { { WIRE_INTEGER, .integer = 7 }, *value };
+    if (!columns_decode(mapping, values, COLUMNS_ALL, rows, &why)) {
+        assert_int_equal(rows->cells, 0);
+        assert_non_null(strstr(why->cause, "id=7 of dbo.t, the column v"));
+        return g_strdup(why->id);
+    }
+    GString *cells = g_string_new(NULL);
+    for (size_t i = 1; i < rows->width; i++)
+        g_string_append_printf(cells, "%s%s", i > 1 ? "|" : "", rows_text(rows, 0, i));
+    return g_string_free(cells, FALSE);
+}
+
+static void test_cells(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *from, *to, *value, *cells;
+    } cases[] = {
+        { "bigint", NULL, "-9223372036854775808", "-9223372036854775808" },
+        { "int", NULL, "0", "0" },
+        { "int", "DECIMAL(12,2)", "-5", "-5.00" },
+        { "money", NULL, "922337203685477.5807", "922337203685477.5807" },
+        { "money", NULL, "-0.0001", "-0.0001" },
+        { "money", "DECIMAL(19,2)", "-0.0099", "0.00" },
+        { "money", "BIGINT", "12.9", "12" },
+        { "decimal(38,10)", NULL, "-9999999999999999999999999999.9999999999",
+          "-9999999999999999999999999999.9999999999" },
+        { "decimal(38,38)", NULL, ".00000000000000000000000000000000000001",
+          "0.00000000000000000000000000000000000001" },
+        { "decimal(5,2)", "DECIMAL(9,4)", "0.05", "0.0500" },
+        { "decimal(5,2)", "TEXT", "123", "123.00" },
+        { "float", NULL, "0.30000000000000004", "0.30000000000000004" },
+        { "float", NULL, "-0", "-0e0" },
+        { "float", "FLOAT", "0.1", "0.10000000149011612" },
+        { "float", "DECIMAL(5,2)", "-0.001", "0.00" },
+        { "real", NULL, "3.4028235e38", "3.4028234663852886e+38" },
+        { "date", NULL, "0001-01-01", "0001-01-01" },
+        { "date", "DATETIME(1)", "2024-02-29", "2024-02-29 00:00:00.0" },
+        { "time(0)", NULL, "23:59:59", "23:59:59" },
+        { "datetime", "DATETIME(6)", "1753-01-01 00:00:00.007", "1753-01-01 00:00:00.007000" },
+        { "datetime2(7)", NULL, "9999-12-31 23:59:59.9999999", "9999-12-31 23:59:59.999999|9" },
+        { "datetime2(7)", "DATETIME", "9999-12-31 23:59:59.9999999", "9999-12-31 23:59:59" },
+        { "datetimeoffset(7)", NULL, "2031-03-01 01:30:00.1234567 +05:45",
+          "2031-02-28 19:45:00.123456|7|345" },
+        { "uniqueidentifier", NULL, "00112233-4455-6677-8899-aabbccddeeff",
+          "00112233-4455-6677-8899-AABBCCDDEEFF" },
+        { "uniqueidentifier", "BINARY(16)", "61626364-6566-6768-696A-6B6C6D6E6F70", "abcdefghijklmnop" },
+        { "char(4)", NULL, "a   ", "a   " },
+        { "char(4)", "CHAR(4)", "a   ", "a" },
+        { "nvarchar(9)", "VARCHAR(2)", "é🚀z", "é🚀" },
+        { "varbinary(9)", "VARBINARY(2)", "0x616263", "ab" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Column) column = column_parse("v", cases[i].from);
+        g_autoptr(GString) text = g_string_new(cases[i].value);
+        WireValue value;
+        if (!literal_parse(column, text, &value))
+            fail_msg("%s is no %s", cases[i].value, cases[i].from);
+        ColumnConfig setting = { "v", NULL, (char *)cases[i].to,
+                                 cases[i].to && type_judge(column, cases[i].to, NULL) != FIT_EXACT };
+        g_autofree char *cells = decoded(cases[i].from, &setting, &value);
+        assert_string_equal(cells, cases[i].cells);
+    }
+}
+
+static void test_wire_values(void **state)
+{
+    (void)state;
+    static const uint8_t filled[8000];
+    static const struct {
+        const char *type;
+        WireValue value;
+        const char *cells;
+    } cases[] = {
+        { "uniqueidentifier",
+          { WIRE_GUID,
+            .bytes = { (const uint8_t *)"\x33\x22\x11\0\x55\x44\x77\x66\x88\x99\xAA\xBB\xCC\xDD\xEE\xFF",
+                       16 } },
+          "00112233-4455-6677-8899-AABBCCDDEEFF" },
+        { "datetime2(1)", { WIRE_MOMENT, .moment = { 25567, 1000000, 0 } }, "1970-01-01 00:00:00.1" },
+        { "decimal(20,0)", { WIRE_DECIMAL, .decimal = { .high = 1 } }, "18446744073709551616" },
+        { "nvarchar(9)", BYTES("a\0\x3D\xD8\x80\xDE"), "a🚀" },
+        { "nvarchar(9)", BYTES("a\0\x3D\xD8"), "text-invalid" },
+        { "nvarchar(9)", BYTES("\x80\xDE\x3D\xD8"), "text-invalid" },
+        { "varchar(9) COLLATE Japanese_CI_AS", BYTES("a\x82"), "text-invalid" },
+        /* The column was altered after the catalog was read. */
+        { "tinyint", { WIRE_INTEGER, .integer = 70000 }, "70000" },
+        { "int", { WIRE_DECIMAL, .decimal = { .low = 1500, .scale = 2 } }, "15" },
+        { "int", { WIRE_DECIMAL, .decimal = { .low = 1501, .scale = 2 } }, "column-changed" },
+        { "int", BYTES("1"), "column-changed" },
+        { "real", { WIRE_FLOAT, .real = 0.1 }, "column-changed" },
+        { "date", { WIRE_MOMENT, .moment = { 0, 1, 0 } }, "column-changed" },
+        { "datetime2(3)", { WIRE_MOMENT, .moment = { 0, 1000, 0 } }, "column-changed" },
+        { "datetime2(3)", { WIRE_MOMENT, .moment = { 0, 0, 60 } }, "column-changed" },
+        { "varchar(9)", { WIRE_BYTES, .bytes = { filled, sizeof filled } }, "column-changed" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *cells = decoded(cases[i].type, NULL, &cases[i].value);
+        assert_string_equal(cells, cases[i].cells);
+    }
+}
+
+static void test_row_limit(void **state)
+{
+    (void)state;
+    g_autoptr(Mapping) mapping = mapping_of("v image; id int KEY", NULL, NULL);
+    g_autoptr(Rows) rows = rows_new(2);
+    g_autoptr(Finding) why = NULL;
+    const WireValue values[] = { { WIRE_BYTES, .bytes = { (const uint8_t *)"", COLUMNS_MAX_ROW_BYTES + 1 } },
+                                 { WIRE_INTEGER, .integer = 7 } };
+    assert_false(columns_decode(mapping, values, COLUMNS_ALL, rows, &why));
+    assert_string_equal(why->id, "row-too-large");
+    assert_non_null(strstr(why->cause, "id=7"));
+}
+
+static void test_code_pages(void **state)
+{
+    (void)state;
+    static const struct {
+        int code_page;
+        const char *bytes, *text;
+    } cases[] = {
+        { 1252, "\x80\xE9\x81", "€é\xC2\x81" },
+        { 1251, "\xC6", "Ж" },
+        { 1253, "\xAA\xFF", "\uF8F9\uF8FB" },
+        { 1258, "a\xEC", "a\u0301" },
+        { 437, "\x82", "é" },
+        { 932, "\\\x82\xA0\xB1", "\\あｱ" },
+        { 936, "\xD6\xD0", "中" },
+        { 949, "\xC7\xD1", "한" },
+        { 950, "\xA4\xA4", "中" },
+        { 65001, "a🚀", "a🚀" },
+        { 65001, "\xED\xA0\xBD", NULL },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        char text[32] = "";
+        ptrdiff_t length = charset_decode(charset_find(cases[i].code_page), (const uint8_t *)cases[i].bytes,
+                                          strlen(cases[i].bytes), text);
+        if (cases[i].text)
+            assert_string_equal(text, cases[i].text);
+        else
+            assert_int_equal(length, -1);
+    }
+}
+
+static void test_samples(void **state)
+{
+    (void)state;
+    g_autoptr(Mapping) mapping = mapping_of("v time(7) KEY", NULL, NULL);
+    g_autoptr(Rows) rows = rows_new(2);
+    rows_add_text(rows, "01:02:03.999999");
+    rows_add_text(rows, "9");
+    const Column *column = mapping->key->pdata[0];
+    g_autofree char *whole = value_sample(mapping, column, rows, 0, NULL);
+    g_autofree char *cut = value_sample(mapping, column, rows, 0, "TIME(2)");
+    assert_string_equal(whole, "01:02:03.9999999");
+    assert_string_equal(cut, "01:02:03.99");
+    assert_null(value_sample(mapping, column, rows, 0, "INT"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_cells),     cmocka_unit_test(test_wire_values),
+        cmocka_unit_test(test_row_limit), cmocka_unit_test(test_code_pages),
+        cmocka_unit_test(test_samples),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
