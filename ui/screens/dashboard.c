@@ -13,13 +13,15 @@
 
 enum { LEAST_EVENT_ROWS = 4, LEAST_ENTITY_ROWS = 3 };
 
-static void draw_connection(Rect *line, const char *side, const char *up, const char *down)
+static void draw_connections(Rect *line)
 {
-    const json_t *connected = json_object_get(json_object_get(session_status(), side), "connected");
-    bool expected = member_is(session_status(), "phase", "retrying");
-    draw_next(line, json_is_true(connected) || !expected ? ROLE_PLAIN : ROLE_ERROR,
-              json_is_true(connected) && session_running() ? up : down);
-    cut_left(line, 2);
+    bool source = member_flag(json_object_get(session_status(), "source"), "connected");
+    bool target = member_flag(json_object_get(session_status(), "target"), "connected");
+    const char *text = source && target   ? _("Both connected")
+                       : source || target ? (source ? _("Target not connected") : _("Source not connected"))
+                                          : _("Not connected");
+    draw_next(line, member_is(session_status(), "phase", "retrying") ? ROLE_ERROR : ROLE_PLAIN, text);
+    cut_left(line, 3);
 }
 
 static void draw_summary(Rect line)
@@ -36,12 +38,11 @@ static void draw_summary(Rect line)
                                                  : _("This is the last known state"));
         return;
     }
-    draw_connection(&line, "source", _("Source up"), _("Source DOWN"));
-    draw_connection(&line, "target", _("Target up"), _("Target DOWN"));
+    draw_connections(&line);
     if (member_text(status, "guarantee"))
         draw_text(line, ROLE_PLAIN,
                   member_is(status, "guarantee", "snapshot") ? _("Guarantee: whole transactions")
-                                                             : _("Guarantee: converges (no snapshots)"));
+                                                             : _("Guarantee: converges only"));
 }
 
 static int entity_rows(const Dashboard *dashboard, int shared)

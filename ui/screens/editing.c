@@ -32,7 +32,7 @@ static void on_saved(Config *saved, void *owner)
 
 void editing_open(void *owner, WizardPart part, const char *entity)
 {
-    g_autoptr(Config) config = passwords_reload(session_config());
+    g_autoptr(Config) config = passwords_reload(session_config(), true);
     if (config)
         wizard_open(config, part, entity, on_saved, owner);
 }

@@ -52,7 +52,8 @@ void launch(Config *config)
 
 void launch_again(void)
 {
-    g_autoptr(Config) config = passwords_reload(session_config());
+    /* Typed passwords are asked for again, since one of them may be why it was stopped. */
+    g_autoptr(Config) config = passwords_reload(session_config(), false);
     if (config)
         passwords_ask(config, begin, NULL);
 }

@@ -81,7 +81,7 @@ static void carry_over(Endpoint *endpoint, const Endpoint *before)
         endpoint->password = g_strdup(before->password);
 }
 
-Config *passwords_reload(const Config *before)
+Config *passwords_reload(const Config *before, bool keep_typed)
 {
     g_autoptr(GError) error = NULL;
     Config *config = config_load(before->path, &error);
@@ -89,7 +89,9 @@ Config *passwords_reload(const Config *before)
         message_open(_("The file has a mistake"), error->message);
         return NULL;
     }
-    carry_over(&config->source, &before->source);
-    carry_over(&config->target, &before->target);
+    if (keep_typed) {
+        carry_over(&config->source, &before->source);
+        carry_over(&config->target, &before->target);
+    }
     return config;
 }

@@ -8,7 +8,7 @@
 
 #include <glib/gi18n.h>
 
-enum { MOST_READERS = 16, MOST_WRITERS = 16, MOST_BATCH_ROWS = 1000000 };
+enum { MOST_READERS = 10, MOST_WRITERS = 10, MOST_BATCH_ROWS = 1000000 };
 
 static const char *const titles[] = { N_("Standard"), N_("Faster"), N_("Custom") };
 

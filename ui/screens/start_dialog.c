@@ -123,8 +123,8 @@ static void on_change(void *self)
     int from = field_value(start->from);
     bool can_mirror = from != FROM_NOW, can_empty = from != FROM_STOPPED;
     g_autofree char *rows = total_text(start, "target_rows");
-    g_autofree char *loss =
-        rows ? g_strdup_printf(_("DELETES ~%s rows"), rows) : g_strdup(_("DELETES every row"));
+    g_autofree char *loss = rows && *rows != '0' ? g_strdup_printf(_("DELETES every row, ~%s"), rows)
+                                                 : g_strdup(_("DELETES every row"));
     field_set_option(start->existing, MIRROR,
                      can_mirror ? _("writes differences, deletes extras")
                                 : _("unavailable: needs a full copy"),
@@ -153,12 +153,21 @@ static void on_start(void *self)
     g_autoptr(json_t) speed = speed_fields_read(&start->speed, dialog->form);
     if (!speed)
         return;
-    int from = field_value(start->from);
     app_close(dialog);
-    order_start(start->owner, start->entities,
-                from == FROM_STOPPED && !only_resumes(start) ? NULL : from_words[from],
-                only_resumes(start) ? NULL : existing_words[field_value(start->existing)],
-                json_equal(speed, start->first_speed) ? NULL : json_incref(speed));
+    int from = field_value(start->from);
+    g_autoptr(json_t) resuming = json_array();
+    g_autoptr(json_t) beginning = json_array();
+    for (size_t i = 0; i < start->count; i++) {
+        json_t *entity = json_array_get(start->entities, i);
+        json_array_append(from == FROM_STOPPED && member_flag(entity, "can_resume") ? resuming : beginning,
+                          entity);
+    }
+    json_t *new_speed = json_equal(speed, start->first_speed) ? NULL : speed;
+    if (json_array_size(resuming))
+        order_start(start->owner, resuming, from_words[FROM_STOPPED], NULL, json_incref(new_speed));
+    if (json_array_size(beginning))
+        order_start(start->owner, beginning, from_words[from == FROM_NOW ? FROM_NOW : FROM_COPY],
+                    existing_words[field_value(start->existing)], json_incref(new_speed));
 }
 
 void start_dialog_open(void *owner, json_t *entities, const char *from, const char *existing)
@@ -170,7 +179,7 @@ void start_dialog_open(void *owner, json_t *entities, const char *from, const ch
     for (size_t i = 0; i < start->count; i++) {
         const json_t *entity = json_array_get(entities, i);
         start->lost += entity_lost_position(entity);
-        start->resumable += member_flag(entity, "can_resume") && !entity_lost_position(entity);
+        start->resumable += member_flag(entity, "can_resume");
     }
     g_autofree char *whom = entities_text(entities);
     g_autofree char *title = g_strdup_printf(_("Start %s"), whom);
@@ -190,7 +199,8 @@ void start_dialog_open(void *owner, json_t *entities, const char *from, const ch
     int chosen = text_choice(from_words, from, FROM_STOPPED);
     field_set_value(start->from, chosen == FROM_STOPPED && !start->resumable ? FROM_COPY : chosen);
     field_set_value(start->existing,
-                    text_choice(existing_words, existing, start->lost ? MIRROR : KEEP_AND_MERGE));
+                    text_choice(existing_words, existing,
+                                start->lost || start->resumable == start->count ? MIRROR : KEEP_AND_MERGE));
     on_change(dialog);
     if (empties(start))
         form_focus(form, start->name);

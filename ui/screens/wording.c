@@ -184,7 +184,10 @@ char *lag_text(const json_t *entity)
 
 bool entity_lost_position(const json_t *entity)
 {
-    return member_is(json_object_get(entity, "finding"), "remedy", "copy");
+    /* On Hold, what stopped it is the first of its warnings. */
+    return member_is(json_object_get(entity, "finding"), "remedy", "copy") ||
+           (member_is(entity, "state", "hold") && !member_flag(entity, "can_resume") &&
+            !member_is(entity, "activity", "new"));
 }
 
 char *expiry_text(const json_t *entity)
