@@ -5,6 +5,7 @@
 #include "checks/schema.h"
 #include "checks/survey.h"
 #include "checks/table.h"
+#include "checks/upkeep.h"
 #include "config/names.h"
 #include "source/reading.h"
 #include "source/tracking.h"
@@ -71,9 +72,11 @@ static Finding *check_saved_position(const Inspection *look, const Inspected *en
     const char *name = entity->config->name;
     TableMark mark = marks_find(look->marks, entity->table->object_id);
     Finding *lost = check_position(name, &record->position, &mark, look->clock);
-    if (lost || record->position.version == look->clock->version)
+    int64_t left = 0;
+    if (lost || record->position.version == look->clock->version ||
+        !position_time_left(record->current_at, look->clock, &left))
         return lost;
-    return check_expiry(name, record->current_at, look->clock);
+    return check_expiry(look->config, name, left, look->clock->retention_minutes);
 }
 
 static Finding *check_on_source(Inspection *look, const Inspected *entity)

@@ -62,3 +62,22 @@ Finding *check_cleanup(Source *source, const Config *config, const DatabaseState
                      "snapshot transaction. sys.sp_flush_CT_internal_table_on_demand cleans one table."));
     return finding_severity(finding, SEVERITY_WARNING);
 }
+
+Finding *check_expiry(const Config *config, const char *entity, int64_t seconds_left,
+                      int64_t retention_minutes)
+{
+    if (retention_minutes == 0 || seconds_left * 4 >= retention_minutes * 60)
+        return NULL;
+    g_autofree char *left = text_duration(seconds_left);
+    Finding *finding =
+        seconds_left > 0
+            ? finding_new("position-expiring", _("The position of %s may expire in %s."), entity, left)
+            : finding_new("position-expiring", _("The position of %s may expire at any moment."), entity);
+    finding_advice(finding,
+                   _("Get the entity running before then, or it needs a full copy. A longer retention buys "
+                     "time."));
+    int64_t longer = MIN(retention_minutes * 2, G_MAXINT32);
+    finding_fix(finding, FIX_ON_SOURCE, tsql_set_retention(config->source.database, longer));
+    finding_undo(finding, tsql_set_retention(config->source.database, retention_minutes));
+    return finding_severity(finding_entity(finding, entity), SEVERITY_WARNING);
+}

@@ -1,4 +1,4 @@
-/* Findings about a source that is set up: the guarantee in force, and cleanup. */
+/* Findings about a source that is set up: the guarantee in force, cleanup and expiry. */
 #ifndef CTSYNC_CHECKS_UPKEEP_H
 #define CTSYNC_CHECKS_UPKEEP_H
 #include "source/database.h"
@@ -8,4 +8,8 @@ Finding *finding_cleanup_off(const Config *config);
 
 /* Cleanup that is off or has fallen far behind. NULL when it is well, or the login cannot tell. */
 Finding *check_cleanup(Source *source, const Config *config, const DatabaseState *database);
+
+/* A warning once less than a quarter of the retention is left; otherwise NULL. */
+Finding *check_expiry(const Config *config, const char *entity, int64_t seconds_left,
+                      int64_t retention_minutes);
 #endif
