@@ -20,6 +20,15 @@ static void on_reply(json_t *message, void *data)
     json_decref(message);
 }
 
+json_t *inquire_here(const Config *config, json_t *command, Inquiry inquiry, Stop *stop, Finding **why)
+{
+    Listening listening = { 0 };
+    inquiry(config, request_new(command, stop, on_reply, &listening));
+    progress_clear(&listening.progress);
+    g_autoptr(json_t) reply = listening.reply;
+    return reply_result(reply, why);
+}
+
 /* False when the command is left to this process, which then has the passwords. */
 static bool settled_elsewhere(Invocation *call, json_t *command, json_t **result, Finding **why)
 {
@@ -33,12 +42,7 @@ json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding *
     json_t *result;
     if (settled_elsewhere(call, command, &result, why))
         return result;
-
-    Listening listening = { 0 };
-    inquiry(call->config, request_new(command, call->stop, on_reply, &listening));
-    progress_clear(&listening.progress);
-    g_autoptr(json_t) reply = listening.reply;
-    return reply_result(reply, why);
+    return inquire_here(call->config, command, inquiry, call->stop, why);
 }
 
 json_t *ask_writer(Invocation *call, json_t *command, Finding **why)

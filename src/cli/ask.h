@@ -6,6 +6,9 @@
 
 typedef void (*Inquiry)(const Config *config, Request *request);
 
+/* In this process, which must have the passwords. */
+json_t *inquire_here(const Config *config, json_t *command, Inquiry inquiry, Stop *stop, Finding **why);
+
 /* Through the socket, or else by running the inquiry in this process. */
 json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding **why);
 

@@ -33,6 +33,8 @@ int command_teardown(Invocation *call);
 int command_start(Invocation *call);
 int command_pause(Invocation *call);
 int command_recheck(Invocation *call);
+int command_suspend(Invocation *call);
+int command_resume(Invocation *call);
 int command_reload(Invocation *call);
 int command_stop(Invocation *call);
 int command_wait(Invocation *call);

@@ -35,7 +35,7 @@ static bool resolve(Endpoint *endpoint, Stop *stop, Finding **why)
     g_autoptr(GError) error = NULL;
     if (!endpoint->password && !endpoint_resolve_password(endpoint, &error))
         return fail(why, finding_new("password-missing", "%s", error->message));
-    if (endpoint->password)
+    if (endpoint->password || !endpoint->user) /* Kerberos takes neither */
         return true;
 
     g_autofree char *label = endpoint_label(endpoint);

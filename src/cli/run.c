@@ -129,5 +129,6 @@ int command_run(Invocation *call)
     if (forgive_absence(&why, call->stop))
         return run_here(call);
     int verdict = judge(call->config, status);
-    return verdict == EXIT_WELL && why ? report_failure(call->config, why) : verdict;
+    bool unexplained = verdict == EXIT_WELL && why && !finding_is(why, "on-hold");
+    return unexplained ? report_failure(call->config, why) : verdict;
 }

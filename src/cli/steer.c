@@ -1,4 +1,4 @@
-/* start, pause, recheck, reload and stop: the commands that steer a pipeline. */
+/* The commands that steer a pipeline. */
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "engine/engine.h"
@@ -23,11 +23,23 @@ static bool add_choice(json_t *into, const char *member, const char *option, con
     return false;
 }
 
-static void print_names(const json_t *result, const char *outcome)
+static int report_outcome(const Invocation *call, const json_t *result, const char *outcome)
 {
-    const json_t *names = json_object_get(result, "entities");
-    for (size_t i = 0; i < json_array_size(names); i++)
-        print_line(stdout, "%s: %s", json_string_value(json_array_get(names, i)), outcome);
+    const json_t *names = json_object_get(result, "entities"), *refused = json_object_get(result, "refused");
+    /* An entity that took the command and then failed is in both lists. */
+    g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(refused); i++) {
+        const char *name = member_text(json_array_get(refused, i), "entity");
+        if (name)
+            g_hash_table_add(failed, (char *)name);
+        print_finding_json(stderr, call->config, json_array_get(refused, i));
+    }
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!g_hash_table_contains(failed, name))
+            print_line(stdout, "%s: %s", name, outcome);
+    }
+    return json_array_size(refused) > 0 ? EXIT_ATTENTION : EXIT_WELL;
 }
 
 static int send_wish(Invocation *call, json_t *command, const char *done, const char *recorded)
@@ -40,14 +52,8 @@ static int send_wish(Invocation *call, json_t *command, const char *done, const 
     bool wished = forgive_absence(&why, call->stop);
     if (wished && passwords_resolve_for_state(call->config, call->stop, &why))
         result = engine_record_wish(call->config, command, call->stop, &why);
-    if (!result)
-        return report_failure(call->config, why);
-
-    print_names(result, wished ? recorded : done);
-    const json_t *refused = json_object_get(result, "refused");
-    for (size_t i = 0; i < json_array_size(refused); i++)
-        print_finding_json(stderr, call->config, json_array_get(refused, i));
-    return json_array_size(refused) > 0 ? EXIT_ATTENTION : EXIT_WELL;
+    return result ? report_outcome(call, result, wished ? recorded : done)
+                  : report_failure(call->config, why);
 }
 
 int command_start(Invocation *call)
@@ -75,44 +81,35 @@ int command_recheck(Invocation *call)
     g_autoptr(Finding) why = NULL;
     g_autoptr(json_t) command = command_new("recheck", call->arguments);
     g_autoptr(json_t) result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, &why);
-    g_autoptr(json_t) question = command_new("status", NULL);
-    g_autoptr(json_t) status =
-        result ? pipeline_ask(call->config, question, call->stop, NO_DEADLINE, &why) : NULL;
-    if (!status)
-        return report_failure(call->config, why);
+    return result ? report_outcome(call, result, _("No error.")) : report_failure(call->config, why);
+}
 
-    g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
-    const json_t *names = json_object_get(result, "entities"),
-                 *entities = json_object_get(status, "entities");
-    for (size_t i = 0; i < json_array_size(names); i++)
-        g_hash_table_add(chosen, (char *)json_string_value(json_array_get(names, i)));
-    int verdict = EXIT_WELL;
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const char *name = member_text(json_array_get(entities, i), "name");
-        const json_t *finding = json_object_get(json_array_get(entities, i), "finding");
-        if (!g_hash_table_contains(chosen, name))
-            continue;
-        if (json_is_object(finding)) {
-            print_finding_json(stdout, call->config, finding);
-            verdict = EXIT_ATTENTION;
-        } else {
-            print_line(stdout, "%s: %s", name, _("No error."));
-        }
-    }
-    return verdict;
+static int send_order(Invocation *call, const char *done)
+{
+    g_autoptr(Finding) why = NULL;
+    /* A reload reads the file that the pipeline was started with, and must not pass that off as this one. */
+    g_autoptr(json_t) command =
+        json_pack("{ss so}", "command", call->name, "file", text_to_json(call->config->path));
+    g_autoptr(json_t) result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, &why);
+    if (!result)
+        return report_failure(call->config, why);
+    print_line(stdout, "%s", done);
+    return EXIT_WELL;
+}
+
+int command_suspend(Invocation *call)
+{
+    return send_order(call, _("The pipeline lets go of the source until it is resumed or restarted."));
+}
+
+int command_resume(Invocation *call)
+{
+    return send_order(call, _("The pipeline goes on."));
 }
 
 int command_reload(Invocation *call)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = command_new("reload", NULL);
-    /* The pipeline reads the file that it was started with, and must not pass that off as this one. */
-    json_object_set_new(command, "file", text_to_json(call->config->path));
-    g_autoptr(json_t) result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, &why);
-    if (!result)
-        return report_failure(call->config, why);
-    print_line(stdout, _("The pipeline has taken up the file and its passwords."));
-    return EXIT_WELL;
+    return send_order(call, _("The pipeline has taken up the file and its passwords."));
 }
 
 int command_stop(Invocation *call)

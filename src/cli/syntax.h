@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
     const char *name;
     char letter;
+    bool general;      /* goes with every command, and with none */
     size_t offset;     /* in Options */
     const char *value; /* as the help shows it; NULL for a flag */
-    bool general;      /* goes with every command, and with none */
     const char *summary;
 } Option;
 

@@ -1,6 +1,7 @@
-#include "cli/command.h"
+#include "cli/ask.h"
 #include "cli/remote.h"
 #include "engine/engine.h"
+#include "engine/inquiry.h"
 #include "model/text.h"
 #include "source/tracking.h"
 
@@ -8,13 +9,14 @@
 #include <inttypes.h>
 
 enum { LAUNCH_SECONDS = 2 }; /* how long a pipeline that was started just before may take to show */
-static const int64_t look_interval = 500 * G_TIME_SPAN_MILLISECOND;
+static const int64_t least_pause = 500 * G_TIME_SPAN_MILLISECOND;
 
 typedef struct {
     Invocation *call;
     int64_t deadline, launch_deadline;
     int64_t version;   /* the source's, at the first look; NO_VERSION before it */
     Finding *obstacle; /* why the last look found it behind */
+    GHashTable *level; /* names of the entities that were found to lack nothing */
 } Vigil;
 
 typedef enum { CAUGHT_UP, BEHIND, HOPELESS } Standing;
@@ -47,46 +49,62 @@ static bool read_version(Vigil *vigil, Stop *stop, Finding **why)
     return source;
 }
 
-static bool has_applied(const json_t *entity, int64_t version)
+/* Asks the servers whether the entity lacks anything, for when its saved version cannot tell. */
+static bool lacks_nothing(Vigil *vigil, const char *name, bool tracked, Stop *stop, Finding **why)
 {
-    const char *state = member_text(entity, "state");
-    if (g_strcmp0(state, "active") != 0 && g_strcmp0(state, "hold") != 0)
-        return false;
-    if (json_is_object(json_object_get(entity, "copy")))
-        return false;
-    return member_int(entity, "version", NO_VERSION) >= version || member_int(entity, "pending", -1) == 0;
+    g_autoptr(json_t) command = json_pack("{s[s] si}", "entities", name, "limit", 1);
+    g_autoptr(json_t) result =
+        inquire_here(vigil->call->config, command, tracked ? inquire_changes : inquire_verify, stop, why);
+    if (tracked)
+        return member_int(result, "total", -1) == 0;
+    const json_t *tally = json_array_get(json_object_get(result, "entities"), 0);
+    if (json_object_get(tally, "finding"))
+        return fail(why, finding_from_json(json_object_get(tally, "finding")));
+    return member_int(tally, "missing", -1) == 0 && member_int(tally, "extra", -1) == 0 &&
+           member_int(tally, "different", -1) == 0;
 }
 
-/* A table that only a pattern names waits on Hold until someone starts it. */
-static bool is_unwanted(const Config *config, const json_t *entity)
+static bool has_caught_up(Vigil *vigil, const json_t *entity, bool running, Stop *stop, Finding **why)
 {
-    if (g_strcmp0(member_text(entity, "state"), "hold") != 0 ||
-        member_int(entity, "version", NO_VERSION) >= 0)
+    const char *name = member_text(entity, "name"), *state = member_text(entity, "state");
+    bool held = g_str_equal(state, "hold");
+    int64_t version = member_int(entity, "version", NO_VERSION);
+    if (held && g_str_equal(member_text(entity, "activity"), "new"))
+        return true; /* nobody has asked for it yet */
+    if ((!held && !g_str_equal(state, "active")) || json_is_object(json_object_get(entity, "copy")))
         return false;
-    for (guint i = 0; i < config->entities->len; i++)
-        if (g_ascii_strcasecmp(((EntityConfig *)config->entities->pdata[i])->name,
-                               member_text(entity, "name")) == 0)
-            return false;
-    return true;
+    if (version >= vigil->version)
+        return true;
+    /* The source's version also moves for other tables, and only a writer carries a position along. */
+    bool tracked = version != NO_VERSION;
+    return (held || !running || !tracked) && lacks_nothing(vigil, name, tracked, stop, why);
 }
 
-static Standing judge_entity(Vigil *vigil, const json_t *entity, bool running)
+static Standing judge_entity(Vigil *vigil, const json_t *entity, bool running, Stop *stop)
 {
     const char *name = member_text(entity, "name");
-    if (has_applied(entity, vigil->version) || is_unwanted(vigil->call->config, entity))
+    Finding *why = NULL;
+    if (g_hash_table_contains(vigil->level, name))
         return CAUGHT_UP;
-    Finding *error = finding_from_json(json_object_get(entity, "finding"));
-    if (error)
-        return note(vigil, running || vigil->deadline == NO_DEADLINE ? HOPELESS : BEHIND, error);
-    if (!running) {
-        bool may_launch = vigil->deadline != NO_DEADLINE || g_get_monotonic_time() < vigil->launch_deadline;
-        return note(
-            vigil, may_launch ? BEHIND : HOPELESS,
-            finding_new("not-running", _("The pipeline is not running, and %s has not caught up."), name));
+    if (has_caught_up(vigil, entity, running, stop, &why)) {
+        g_hash_table_add(vigil->level, g_strdup(name));
+        return CAUGHT_UP;
     }
-    if (g_strcmp0(member_text(entity, "state"), "hold") == 0 && member_int(entity, "pending", 0) > 0)
+    if (why)
+        return note_failure(vigil, why);
+
+    bool may_launch =
+        !running && (vigil->deadline != NO_DEADLINE || g_get_monotonic_time() < vigil->launch_deadline);
+    Standing prospect = may_launch ? BEHIND : HOPELESS;
+    if (json_object_get(entity, "finding"))
+        return note(vigil, prospect, finding_from_json(json_object_get(entity, "finding")));
+    if (!running)
+        return note(
+            vigil, prospect,
+            finding_new("not-running", _("The pipeline is not running, and %s has not caught up."), name));
+    if (g_str_equal(member_text(entity, "state"), "hold"))
         return note(vigil, HOPELESS,
-                    finding_new("not-caught-up", _("%s is on Hold with rows pending."), name));
+                    finding_new("on-hold", _("%s is on Hold, and has changes that are not applied."), name));
     return note(vigil, BEHIND, finding_new("not-caught-up", _("%s has not caught up in time."), name));
 }
 
@@ -104,10 +122,8 @@ static Standing look_at_saved_state(Vigil *vigil, Stop *stop)
     bool running = member_flag(status, "running");
     Standing standing = CAUGHT_UP;
     const json_t *entities = json_object_get(status, "entities");
-    for (size_t i = 0; i < json_array_size(entities) && standing != HOPELESS; i++) {
-        Standing its = judge_entity(vigil, json_array_get(entities, i), running);
-        standing = MAX(standing, its);
-    }
+    for (size_t i = 0; i < json_array_size(entities) && standing == CAUGHT_UP; i++)
+        standing = judge_entity(vigil, json_array_get(entities, i), running, stop);
     if (standing == BEHIND && running) {
         /* A writer whose tables are quiet saves its version only now and then. */
         g_autoptr(json_t) save = json_pack("{ss}", "command", "save");
@@ -151,8 +167,12 @@ static bool keep_vigil(Vigil *vigil)
     GThread *clock = vigil->deadline != NO_DEADLINE ? g_thread_new("timeout", sound_alarm, &alarm) : NULL;
     stop_watch(vigil->call->stop, (StopFunc)stop_raise, stop);
     Standing standing;
-    while ((standing = look(vigil, stop)) == BEHIND && stop_sleep(stop, look_interval))
-        continue;
+    int64_t cost;
+    do {
+        int64_t began = g_get_monotonic_time();
+        standing = look(vigil, stop);
+        cost = g_get_monotonic_time() - began; /* looking takes at most half of the time */
+    } while (standing == BEHIND && stop_sleep(stop, MAX(least_pause, cost)));
     stop_unwatch(vigil->call->stop, stop);
     stop_raise(stop);
     if (clock)
@@ -172,6 +192,7 @@ int command_wait(Invocation *call)
         vigil.deadline = deadline_after(seconds);
     }
 
+    g_autoptr(GHashTable) level = vigil.level = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool caught_up = keep_vigil(&vigil);
     g_autoptr(Finding) why = vigil.obstacle;
     if (caught_up) {

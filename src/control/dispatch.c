@@ -121,6 +121,8 @@ static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **
 {
     if (!endpoint_resolve_password(endpoint, error))
         return false;
+    if (!endpoint->user) /* Kerberos takes no password */
+        return true;
     /* A password that was typed goes only to the login that it was typed for. */
     if (!endpoint->password && g_strcmp0(endpoint->host, before->host) == 0 &&
         g_strcmp0(endpoint->user, before->user) == 0)
