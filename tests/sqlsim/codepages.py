@@ -14,8 +14,7 @@ DOUBLE_BYTE = frozenset({932, 936, 949, 950})
 def _characters(code_page: int) -> str:
     # Windows maps the unassigned bytes 80 to 9F to the C1 controls.
     return "".join(
-        bytes([byte]).decode(f"cp{code_page}", "ignore")
-        or chr(byte if byte < 0xA0 else 0xDC00 + byte)
+        bytes([byte]).decode(f"cp{code_page}", "ignore") or chr(byte if byte < 0xA0 else 0xDC00 + byte)
         for byte in range(256)
     )
 

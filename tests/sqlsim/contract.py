@@ -223,16 +223,7 @@ class Flush:
 
 
 Event = (
-    Columns
-    | Rows
-    | CachedRows
-    | Done
-    | Message
-    | EnvChange
-    | ReturnStatus
-    | ReturnValue
-    | WireFault
-    | Flush
+    Columns | Rows | CachedRows | Done | Message | EnvChange | ReturnStatus | ReturnValue | WireFault | Flush
 )
 
 

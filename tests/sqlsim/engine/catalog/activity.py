@@ -1,0 +1,214 @@
+"""Dynamic management views of sessions, requests, transactions and locks."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from sqlsim.contract import SqlError
+from sqlsim.engine.catalog.registry import Entries, Entry, Reader, view
+from sqlsim.engine.schema import Table, timestamp
+from sqlsim.engine.transactions import Transaction
+
+if TYPE_CHECKING:
+    from sqlsim.engine.session import Session
+
+_LEVELS = ("", "READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE", "SNAPSHOT")
+_SETTINGS = """session_id smallint, database_id smallint, transaction_isolation_level smallint, lock_timeout int,
+    deadlock_priority int, text_size int, open_transaction_count int, status nvarchar(30), cpu_time int=0,
+    total_elapsed_time int, reads bigint=0, writes bigint=0, logical_reads bigint=0, row_count bigint"""
+
+
+def _sessions(reader: Reader, *, required: bool = False) -> list[Session]:
+    """Return the sessions that a login may watch: without the permission, its own or an error."""
+    own = reader.run.session
+    everyone = list(own.server.sessions.values())
+    if reader.rights.on_server("VIEW SERVER PERFORMANCE STATE"):
+        return everyone
+    if own.profile.is_azure_database and reader.rights.in_database("VIEW DATABASE PERFORMANCE STATE"):
+        return [session for session in everyone if session.database is own.database]
+    if required:
+        denied = SqlError(297, "The user does not have permission to perform this action.")
+        raise SqlError(
+            300,
+            "VIEW SERVER STATE permission was denied on object 'server', database 'master'.",
+            14,
+            then=denied,
+        )
+    return [own]
+
+
+def _milliseconds_since(moment: int) -> int:
+    return (timestamp() - moment) * 10 // 3
+
+
+def _settings(session: Session) -> Entry:
+    return {
+        "session_id": session.spid,
+        "database_id": session.database.id,
+        "transaction_isolation_level": _LEVELS.index(session.options.isolation),
+        "lock_timeout": session.options.lock_timeout,
+        "deadlock_priority": session.options.deadlock_priority,
+        "text_size": session.options.text_size,
+        "open_transaction_count": session.transaction_depth,
+        "row_count": session.row_count,
+    }
+
+
+def _handle(session: Session) -> bytes:
+    return session.spid.to_bytes(44, "big")
+
+
+@view(
+    "dm_exec_sessions",
+    f"""{_SETTINGS}, login_time datetime, host_name server_name, program_name server_name, host_process_id int,
+    client_interface_name nvarchar(32), login_name server_name, original_login_name server_name, security_id varbinary(85),
+    last_request_start_time datetime, last_request_end_time datetime, is_user_process bit=1, memory_usage int=0""",
+)
+def _session_rows(reader: Reader) -> Entries:
+    for session in _sessions(reader):
+        yield _settings(session) | {
+            "status": "sleeping" if session.request is None else "running",
+            "total_elapsed_time": _milliseconds_since(session.connected),
+            "login_time": session.connected,
+            "host_name": session.client.host,
+            "program_name": session.client.application,
+            "host_process_id": session.client.process_id % 2**31,
+            "client_interface_name": session.client.library[:32],
+            "login_name": session.login.name,
+            "original_login_name": session.user,
+            "security_id": session.login.sid,
+            "last_request_start_time": session.request_began,
+            "last_request_end_time": session.request_ended,
+        }
+
+
+@view(
+    "dm_exec_requests",
+    f"""{_SETTINGS}, request_id int=0, start_time datetime, command nvarchar(32), sql_handle varbinary(64),
+    statement_start_offset int=0, statement_end_offset int=-1, blocking_session_id smallint, wait_type desc, wait_time int,
+    last_wait_type desc=MISCELLANEOUS, wait_resource nvarchar(256), transaction_id bigint""",
+)
+def _request_rows(reader: Reader) -> Entries:
+    for session in _sessions(reader):
+        text, blocked, blockers = session.request, session.waiting, session.blockers()
+        if text is None:
+            continue
+        table = blocked.table if blocked else None
+        yield _settings(session) | {
+            "status": "suspended" if blocked else "running",
+            "start_time": session.request_began,
+            "total_elapsed_time": _milliseconds_since(session.request_began),
+            "command": "".join(text[:200].split()[:1]).upper()[:32],
+            "sql_handle": _handle(session),
+            "blocking_session_id": blockers[0].spid if blockers else 0,
+            "wait_type": "LCK_M_" + blocked.mode.upper().replace("-", "_") if blocked else None,
+            "wait_time": int(1000 * (time.monotonic() - session.waiting_since)) if blocked else 0,
+            "wait_resource": f"OBJECT: {table.database.id}:{table.id}:0" if table else "",
+            "transaction_id": session.transaction.id,
+        }
+
+
+@view(
+    "dm_exec_connections",
+    """session_id int, most_recent_session_id int, connect_time datetime, net_transport nvarchar(40)=TCP,
+    protocol_type nvarchar(40)=TSQL, encrypt_option nvarchar(40), auth_scheme nvarchar(40)=SQL, last_read datetime,
+    last_write datetime, client_net_address varchar(48), local_net_address varchar(48)=127.0.0.1, local_tcp_port int,
+    most_recent_sql_handle varbinary(64)""",
+)
+def _connection_rows(reader: Reader) -> Entries:
+    for session in _sessions(reader, required=True):
+        yield {
+            "session_id": session.spid,
+            "most_recent_session_id": session.spid,
+            "connect_time": session.connected,
+            "encrypt_option": "TRUE" if session.client.encrypted else "FALSE",
+            "last_read": session.request_began,
+            "last_write": session.request_ended,
+            "client_net_address": session.client.client_address,
+            "local_tcp_port": session.client.local_port,
+            "most_recent_sql_handle": _handle(session),
+        }
+
+
+@view(
+    "dm_exec_sql_text",
+    "dbid smallint, objectid int, number smallint, encrypted bit=0, text nvarchar(-1)",
+    parameters=1,
+)
+def _sql_text(reader: Reader, handle: bytes | None) -> Entries:
+    return ({"text": s.last_request} for s in _sessions(reader, required=True) if _handle(s) == handle)
+
+
+def _transactions(reader: Reader) -> list[Transaction]:
+    return [session.transaction for session in _sessions(reader, required=True) if session.transaction.began]
+
+
+@view(
+    "dm_tran_session_transactions",
+    "session_id int, transaction_id bigint, is_user_transaction bit=1, is_local bit=1, open_transaction_count int",
+)
+def _session_transactions(reader: Reader) -> Entries:
+    for transaction in _transactions(reader):
+        session = transaction.session
+        yield {
+            "session_id": session.spid,
+            "transaction_id": transaction.id,
+            "open_transaction_count": session.transaction_depth,
+        }
+
+
+@view(
+    "dm_tran_active_transactions",
+    "transaction_id bigint, name nvarchar(32), transaction_begin_time datetime, transaction_type int=1, transaction_state int=2",
+)
+def _active_transactions(reader: Reader) -> Entries:
+    for t in _transactions(reader):
+        yield {
+            "transaction_id": t.id,
+            "name": t.name[:32] or "user_transaction",
+            "transaction_begin_time": t.began,
+        }
+
+
+@view(
+    "dm_tran_active_snapshot_database_transactions",
+    "transaction_id bigint, transaction_sequence_num bigint, session_id int, is_snapshot bit=1, elapsed_time_seconds bigint",
+)
+def _snapshot_transactions(reader: Reader) -> Entries:
+    for transaction in _transactions(reader):
+        if transaction.snapshot is not None:
+            yield {
+                "transaction_id": transaction.id,
+                "transaction_sequence_num": transaction.snapshot,
+                "session_id": transaction.session.spid,
+                "elapsed_time_seconds": _milliseconds_since(transaction.began) // 1000,
+            }
+
+
+def _lock(session: Session, table: Table | None, mode: str, status: str = "GRANT") -> Entry:
+    return {
+        "resource_type": "OBJECT" if table else "DATABASE",
+        "resource_database_id": (table.database if table else session.database).id,
+        "resource_associated_entity_id": table.id if table else 0,
+        "request_mode": mode,
+        "request_status": status,
+        "request_session_id": session.spid,
+        "request_owner_type": "TRANSACTION" if table else "SHARED_TRANSACTION_WORKSPACE",
+        "request_owner_id": session.transaction.id if table else 0,
+    }
+
+
+@view(
+    "dm_tran_locks",
+    """resource_type desc, resource_subtype desc=, resource_database_id int, resource_description nvarchar(256)=,
+    resource_associated_entity_id bigint, request_mode desc, request_type desc=LOCK, request_status desc,
+    request_session_id int, request_owner_type desc, request_owner_id bigint""",
+)
+def _locks(reader: Reader) -> Entries:
+    for session in _sessions(reader, required=True):
+        yield _lock(session, None, "S")
+        for table, modes in list(session.transaction.locks.items()):
+            yield from (_lock(session, table, mode) for mode in sorted(modes))
+        if (blocked := session.waiting) and blocked.table:
+            yield _lock(session, blocked.table, blocked.mode, "WAIT")

@@ -1,0 +1,435 @@
+"""Views of objects, their columns, indexes and constraints."""
+
+from sqlsim.contract import SqlType
+from sqlsim.engine import convert, names, types
+from sqlsim.engine.catalog.registry import Entries, Entry, Reader, view
+from sqlsim.engine.functions.metadata import RULE_TYPES
+from sqlsim.engine.schema import DbObject, Policy, Rule, Table, TableColumn
+
+OBJECT = """name sysname, object_id int, principal_id int, schema_id int, parent_object_id int=0, type code(2),
+    type_desc desc, create_date datetime, modify_date datetime, is_ms_shipped bit=0, is_published bit=0,
+    is_schema_published bit=0"""
+_COLUMN = """object_id int, name sysname, column_id int, system_type_id tinyint, user_type_id int, max_length smallint,
+    precision tinyint, scale tinyint, collation_name sysname, is_nullable bit, is_ansi_padded bit, is_rowguidcol bit,
+    is_identity bit, is_computed bit, is_filestream bit=0, is_replicated bit=0, is_xml_document bit=0,
+    xml_collection_id int=0, default_object_id int, rule_object_id int=0, is_sparse bit, is_column_set bit,
+    generated_always_type tinyint@13, generated_always_type_desc desc@13, encryption_type int@13,
+    encryption_type_desc desc@13, is_hidden bit@13, is_masked bit@13, graph_type int@14, ledger_view_column_type int@16,
+    is_dropped_ledger_column bit=0@16, vector_dimensions int@17"""
+_DESCRIPTIONS = {
+    "U": "USER_TABLE",
+    "V": "VIEW",
+    "IF": "SQL_INLINE_TABLE_VALUED_FUNCTION",
+    "SP": "SECURITY_POLICY",
+    "PK": "PRIMARY_KEY_CONSTRAINT",
+    "UQ": "UNIQUE_CONSTRAINT",
+    "F": "FOREIGN_KEY_CONSTRAINT",
+    "C": "CHECK_CONSTRAINT",
+    "D": "DEFAULT_CONSTRAINT",
+    "IT": "INTERNAL_TABLE",
+}
+_GENERATED = ("NOT_APPLICABLE", "AS_ROW_START", "AS_ROW_END")
+_TEMPORAL = ("NON_TEMPORAL_TABLE", "HISTORY_TABLE", "SYSTEM_VERSIONED_TEMPORAL_TABLE")
+_INDEX_TYPES = {
+    0: "HEAP",
+    1: "CLUSTERED",
+    2: "NONCLUSTERED",
+    5: "CLUSTERED COLUMNSTORE",
+    6: "NONCLUSTERED COLUMNSTORE",
+}
+_ACTIONS = {"CASCADE": (1, "CASCADE"), "SET": (2, "SET_NULL")}
+_CLR_TYPE_ID = 240
+SYS_SCHEMA_ID = 4
+
+
+def kind_of(code: str) -> Entry:
+    """Return the type columns of sys.objects."""
+    return {"type": code.ljust(2), "type_desc": _DESCRIPTIONS[code]}
+
+
+def _object(item: DbObject) -> Entry:
+    dates = {"create_date": item.created, "modify_date": item.modified}
+    identity = {"name": item.name, "object_id": item.id, "schema_id": item.schema.id}
+    return identity | dates | kind_of(item.kind) | {"is_ms_shipped": int(item.shipped)}
+
+
+def _rules(item: DbObject, *kinds: str) -> list[Rule]:
+    return [rule for rule in item.rules if rule.spec.kind in kinds] if isinstance(item, Table) else []
+
+
+def _constraint(item: DbObject, rule: Rule) -> Entry:
+    own = {"name": rule.spec.name, "object_id": rule.id, "parent_object_id": item.id}
+    return _object(item) | own | kind_of(RULE_TYPES[rule.spec.kind])
+
+
+def _definition(reader: Reader, item: DbObject, text: str) -> str | None:
+    return f"({text})" if reader.rights.on_object("VIEW DEFINITION", item) else None
+
+
+def _column_id(item: DbObject, name: str) -> int:
+    return next(column.id for column in item.columns if column.name == name)
+
+
+@view("all_objects", OBJECT, of_objects=True, stable=True)
+@view("objects", OBJECT, of_objects=True, stable=True)
+def _objects(reader: Reader, item: DbObject) -> Entries:
+    return [_object(item), *(_constraint(item, rule) for rule in _rules(item, *RULE_TYPES))]
+
+
+@view(
+    "tables",
+    f"""{OBJECT}, lob_data_space_id int=0, max_column_id_used int, lock_on_bulk_load bit=0, uses_ansi_nulls bit=1,
+    is_replicated bit=0, is_merge_published bit=0, is_tracked_by_cdc bit=0, lock_escalation tinyint=0,
+    lock_escalation_desc desc=TABLE, is_filetable bit=0@11, is_memory_optimized bit@12, durability tinyint=0@12,
+    temporal_type tinyint@13, temporal_type_desc desc@13, history_table_id int@13, is_external bit=0@13,
+    is_node bit=0@14, is_edge bit=0@14, ledger_type tinyint=0@16, is_dropped_ledger_table bit=0@16""",
+    of_objects=True,
+    stable=True,
+)
+def _tables(reader: Reader, item: DbObject) -> Entries:
+    if isinstance(item, Table):
+        yield _object(item) | {
+            "max_column_id_used": item.last_column_id,
+            "is_memory_optimized": int(item.memory_optimized),
+            "temporal_type": item.temporal_type,
+            "temporal_type_desc": _TEMPORAL[item.temporal_type],
+            "history_table_id": item.history_id or None,
+        }
+
+
+@view("views", f"{OBJECT}, is_replicated bit=0, with_check_option bit=0", of_objects=True, stable=True)
+def _views(reader: Reader, item: DbObject) -> Entries:
+    return [_object(item)] if item.kind == "V" else []
+
+
+@view(
+    "triggers", f"{OBJECT}, parent_class tinyint, parent_id int, is_disabled bit, is_instead_of_trigger bit"
+)
+@view("procedures", OBJECT)
+@view("synonyms", f"{OBJECT}, base_object_name nvarchar(1035)")
+def _kinds_that_cannot_be_created(reader: Reader) -> Entries:
+    return []
+
+
+def _type_columns(kind: SqlType) -> Entry:
+    size, precision, scale = types.dimensions(kind)
+    number = types.SYSTEM_TYPES[kind.name].id
+    return {
+        "system_type_id": _CLR_TYPE_ID if kind.name in types.CLR else number,
+        "user_type_id": number,
+        "max_length": size,
+        "precision": precision,
+        "scale": scale,
+        "collation_name": types.collation_of(kind).name if kind.name in types.TEXTS else None,
+    }
+
+
+def _column(item: DbObject, column: TableColumn) -> Entry:
+    default = next((rule.id for rule in _rules(item, "DEFAULT") if rule.spec.columns == (column.name,)), 0)
+    entry = _type_columns(column.type) | ({"user_type_id": column.alias.id} if column.alias else {})
+    return entry | {
+        "object_id": item.id,
+        "name": column.name,
+        "column_id": column.id,
+        "is_nullable": int(column.nullable),
+        "is_ansi_padded": int(column.type.name in types.SIZED),
+        "is_rowguidcol": int(column.rowguid),
+        "is_identity": int(bool(column.identity)),
+        "is_computed": int(bool(column.computed)),
+        "default_object_id": default,
+        "is_sparse": int(column.sparse),
+        "is_column_set": int(column.column_set),
+        "generated_always_type": column.generated,
+        "generated_always_type_desc": _GENERATED[column.generated],
+        "encryption_type": column.encryption,
+        "encryption_type_desc": (None, "DETERMINISTIC", "RANDOMIZED")[column.encryption or 0],
+        "is_hidden": int(column.hidden),
+        "is_masked": int(bool(column.mask)),
+    }
+
+
+@view("all_columns", _COLUMN, of_objects=True, stable=True)
+@view("columns", _COLUMN, of_objects=True, stable=True)
+def _columns(reader: Reader, item: DbObject) -> Entries:
+    return (_column(item, column) for column in item.columns)
+
+
+@view(
+    "computed_columns", f"{_COLUMN}, definition nvarchar(-1), is_persisted bit", of_objects=True, stable=True
+)
+def _computed_columns(reader: Reader, item: DbObject) -> Entries:
+    for column in item.columns:
+        if column.computed:
+            definition = _definition(reader, item, column.computed_text)
+            yield _column(item, column) | {"definition": definition, "is_persisted": int(column.persisted)}
+
+
+@view(
+    "identity_columns",
+    f"{_COLUMN}, seed_value sql_variant, increment_value sql_variant, last_value sql_variant, is_not_for_replication bit=0",
+    of_objects=True,
+)
+def _identity_columns(reader: Reader, item: DbObject) -> Entries:
+    for column in item.columns:
+        if column.identity and isinstance(item, Table):
+            wrap = convert.compose(
+                convert.converter(types.BIGINT, column.type), convert.converter(column.type, types.VARIANT)
+            )
+            numbers = zip(
+                ("seed_value", "increment_value", "last_value"),
+                (*column.identity, item.last_identity),
+                strict=True,
+            )
+            yield _column(item, column) | {
+                name: wrap(number) for name, number in numbers if number is not None
+            }
+
+
+@view("masked_columns", f"{_COLUMN}, masking_function nvarchar(4000)", of_objects=True, stable=True, since=13)
+def _masked_columns(reader: Reader, item: DbObject) -> Entries:
+    return (
+        _column(item, column) | {"masking_function": column.mask} for column in item.columns if column.mask
+    )
+
+
+@view(
+    "types",
+    """name sysname, system_type_id tinyint, user_type_id int, schema_id int=4, principal_id int, max_length smallint,
+    precision tinyint, scale tinyint, collation_name sysname, is_nullable bit=1, is_user_defined bit=0,
+    is_assembly_type bit=0, default_object_id int=0, rule_object_id int=0, is_table_type bit=0""",
+)
+def _types(reader: Reader) -> Entries:
+    database, session = reader.database, reader.run.session
+    for name, system in types.SYSTEM_TYPES.items():
+        if name != "json" or session.profile.major >= names.JSON_SINCE:
+            entry = _type_columns(SqlType(name, collation=database.collation))
+            shape = {"max_length": system.size, "precision": system.precision, "scale": system.scale}
+            yield entry | shape | {"name": name, "is_assembly_type": int(name in types.CLR)}
+    if session.profile.major >= names.JSON_SINCE:
+        yield _type_columns(SqlType("varbinary", types.MAX_BYTES)) | {"name": "vector", "user_type_id": 255}
+    visible = [alias for alias in list(database.types.values()) if reader.rights.sees_type(alias)]
+    for alias in filter(None, [names.find_alias(session, database, ("sysname",)), *visible]):
+        yield _type_columns(alias.base) | {
+            "name": alias.name,
+            "user_type_id": alias.id,
+            "schema_id": alias.schema.id,
+            "is_nullable": int(alias.nullable),
+            "is_user_defined": int(alias.id != names.SYSNAME_ID),
+        }
+
+
+@view("schemas", "name sysname, schema_id int, principal_id int")
+def _schemas(reader: Reader) -> Entries:
+    database = reader.database
+    yield from (
+        {"name": s.name, "schema_id": s.id, "principal_id": s.owner} for s in list(database.schemas.values())
+    )
+    yield from (
+        {"name": r.name, "schema_id": r.id, "principal_id": r.id} for r in database.realm.all() if r.fixed
+    )
+
+
+@view(
+    "indexes",
+    """object_id int, name sysname, index_id int=0, type tinyint=0, type_desc desc=HEAP, is_unique bit=0,
+    data_space_id int=1, ignore_dup_key bit=0, is_primary_key bit=0, is_unique_constraint bit=0, fill_factor tinyint=0,
+    is_padded bit=0, is_disabled bit=0, is_hypothetical bit=0, allow_row_locks bit=1, allow_page_locks bit=1,
+    has_filter bit=0, filter_definition nvarchar(-1)""",
+    of_objects=True,
+    stable=True,
+)
+def _indexes(reader: Reader, item: DbObject) -> Entries:
+    if not isinstance(item, Table):
+        return
+    if not any(rule.index_id == 1 for rule in item.indexes):
+        yield {"object_id": item.id}
+    for rule in sorted(item.indexes, key=lambda rule: rule.index_id):
+        spec, kind = rule.spec, min(rule.index_id, 2) + 4 * rule.spec.columnstore
+        yield {
+            "object_id": item.id,
+            "name": spec.name,
+            "index_id": rule.index_id,
+            "type": kind,
+            "type_desc": _INDEX_TYPES[kind],
+            "is_unique": int(spec.unique),
+            "is_primary_key": int(spec.kind == "PRIMARY KEY"),
+            "is_unique_constraint": int(spec.kind == "UNIQUE"),
+            "is_disabled": int(rule.disabled),
+            "has_filter": int(bool(spec.expression)),
+            "filter_definition": _definition(reader, item, spec.text) if spec.expression else None,
+        }
+
+
+@view(
+    "index_columns",
+    """object_id int, index_id int, index_column_id int, column_id int, key_ordinal tinyint, partition_ordinal tinyint=0,
+    is_descending_key bit, is_included_column bit""",
+    of_objects=True,
+    stable=True,
+)
+def _index_columns(reader: Reader, item: DbObject) -> Entries:
+    for rule in item.indexes if isinstance(item, Table) else ():
+        spec = rule.spec
+        keys = () if spec.columnstore else spec.columns
+        listed = spec.columns + spec.included or tuple(column.name for column in item.columns)
+        # A clustered index lists its columns in table order; only key_ordinal gives the key's.
+        ordered = sorted(listed, key=lambda name: _column_id(item, name)) if rule.index_id == 1 else listed
+        for position, name in enumerate(ordered, 1):
+            ordinal = keys.index(name) + 1 if name in keys else 0
+            yield {
+                "object_id": item.id,
+                "index_id": rule.index_id,
+                "index_column_id": position,
+                "column_id": _column_id(item, name),
+                "key_ordinal": ordinal,
+                "is_descending_key": int(spec.descending[ordinal - 1 : ordinal] == (True,)),
+                "is_included_column": int(not ordinal),
+            }
+
+
+def _named_constraint(item: DbObject, rule: Rule) -> Entry:
+    return _constraint(item, rule) | {"is_system_named": int(rule.system_named)}
+
+
+@view("key_constraints", f"{OBJECT}, unique_index_id int, is_system_named bit", of_objects=True, stable=True)
+def _key_constraints(reader: Reader, item: DbObject) -> Entries:
+    return (
+        _named_constraint(item, r) | {"unique_index_id": r.index_id}
+        for r in _rules(item, "PRIMARY KEY", "UNIQUE")
+    )
+
+
+_EXPRESSION_CONSTRAINT = f"{OBJECT}, parent_column_id int, definition nvarchar(-1), is_system_named bit"
+
+
+def _expression_constraint(reader: Reader, item: DbObject, rule: Rule) -> Entry:
+    column = _column_id(item, rule.spec.columns[0]) if rule.spec.columns else 0
+    return _named_constraint(item, rule) | {
+        "parent_column_id": column,
+        "definition": _definition(reader, item, rule.spec.text),
+    }
+
+
+@view("default_constraints", _EXPRESSION_CONSTRAINT, of_objects=True, stable=True)
+def _default_constraints(reader: Reader, item: DbObject) -> Entries:
+    return (_expression_constraint(reader, item, rule) for rule in _rules(item, "DEFAULT"))
+
+
+@view("check_constraints", f"{_EXPRESSION_CONSTRAINT}, is_disabled bit", of_objects=True, stable=True)
+def _check_constraints(reader: Reader, item: DbObject) -> Entries:
+    return (
+        _expression_constraint(reader, item, r) | {"is_disabled": int(r.disabled)}
+        for r in _rules(item, "CHECK")
+    )
+
+
+@view(
+    "foreign_keys",
+    f"""{OBJECT}, referenced_object_id int, is_disabled bit, delete_referential_action tinyint,
+    delete_referential_action_desc desc, update_referential_action tinyint, update_referential_action_desc desc,
+    is_system_named bit""",
+    of_objects=True,
+    stable=True,
+)
+def _foreign_keys(reader: Reader, item: DbObject) -> Entries:
+    for rule in _rules(item, "FOREIGN KEY"):
+        entry = _named_constraint(item, rule) | {
+            "referenced_object_id": rule.parent_id,
+            "is_disabled": int(rule.disabled),
+        }
+        for event, action in (("delete", rule.spec.on_delete), ("update", rule.spec.on_update)):
+            columns = f"{event}_referential_action", f"{event}_referential_action_desc"
+            entry.update(zip(columns, _ACTIONS.get(action, (0, "NO_ACTION")), strict=True))
+        yield entry
+
+
+@view(
+    "foreign_key_columns",
+    """constraint_object_id int, constraint_column_id int, parent_object_id int, parent_column_id int,
+    referenced_object_id int, referenced_column_id int""",
+    of_objects=True,
+    stable=True,
+)
+def _foreign_key_columns(reader: Reader, item: DbObject) -> Entries:
+    for rule in _rules(item, "FOREIGN KEY"):
+        for position, (own, theirs) in enumerate(
+            zip(rule.spec.columns, rule.spec.referenced_columns, strict=True), 1
+        ):
+            yield {
+                "constraint_object_id": rule.id,
+                "constraint_column_id": position,
+                "parent_object_id": item.id,
+                "parent_column_id": _column_id(item, own),
+                "referenced_object_id": rule.parent_id,
+                "referenced_column_id": _column_id(reader.database.by_id[rule.parent_id], theirs),
+            }
+
+
+@view(
+    "security_policies",
+    f"{OBJECT}, is_enabled bit, is_schema_bound bit=1",
+    of_objects=True,
+    stable=True,
+    since=13,
+)
+def _security_policies(reader: Reader, item: DbObject) -> Entries:
+    return [_object(item) | {"is_enabled": int(item.enabled)}] if isinstance(item, Policy) else []
+
+
+@view(
+    "security_predicates",
+    """object_id int, security_predicate_id int, target_object_id int, predicate_definition nvarchar(-1),
+    predicate_type int=0, predicate_type_desc desc=FILTER, operation int, operation_desc desc""",
+    of_objects=True,
+    stable=True,
+    since=13,
+)
+def _security_predicates(reader: Reader, item: DbObject) -> Entries:
+    for number, (_, function, table_id) in enumerate(item.predicates if isinstance(item, Policy) else (), 1):
+        text = _definition(reader, item, ".".join(f"[{part}]" for part in function.name))
+        yield {
+            "object_id": item.id,
+            "security_predicate_id": number,
+            "target_object_id": table_id,
+            "predicate_definition": text,
+        }
+
+
+_STANDARD_NAME = "TABLE_CATALOG sysname, TABLE_SCHEMA sysname, TABLE_NAME sysname"
+
+
+def _standard_name(item: DbObject) -> Entry:
+    return {"TABLE_CATALOG": item.database.name, "TABLE_SCHEMA": item.schema.name, "TABLE_NAME": item.name}
+
+
+@view("information_schema.tables", f"{_STANDARD_NAME}, TABLE_TYPE varchar(10)", of_objects=True, stable=True)
+def _standard_tables(reader: Reader, item: DbObject) -> Entries:
+    if item.kind in ("U", "V"):
+        yield _standard_name(item) | {"TABLE_TYPE": "VIEW" if item.kind == "V" else "BASE TABLE"}
+
+
+@view(
+    "information_schema.columns",
+    f"""{_STANDARD_NAME}, COLUMN_NAME sysname, ORDINAL_POSITION int, COLUMN_DEFAULT nvarchar(4000), IS_NULLABLE varchar(3),
+    DATA_TYPE sysname, CHARACTER_MAXIMUM_LENGTH int, NUMERIC_PRECISION tinyint, NUMERIC_SCALE int,
+    DATETIME_PRECISION smallint, COLLATION_NAME sysname""",
+    of_objects=True,
+    stable=True,
+)
+def _standard_columns(reader: Reader, item: DbObject) -> Entries:
+    defaults = {r.spec.columns[0]: _definition(reader, item, r.spec.text) for r in _rules(item, "DEFAULT")}
+    for position, column in enumerate(item.columns if item.kind in ("U", "V") else (), 1):
+        kind, shape = column.type, _type_columns(column.type)
+        numeric = kind.name in types.NUMBERS - {"bit"}
+        yield _standard_name(item) | {
+            "COLUMN_NAME": column.name,
+            "ORDINAL_POSITION": position,
+            "COLUMN_DEFAULT": defaults.get(column.name),
+            "IS_NULLABLE": "YES" if column.nullable else "NO",
+            "DATA_TYPE": kind.name,
+            "CHARACTER_MAXIMUM_LENGTH": kind.length or None,
+            "NUMERIC_PRECISION": shape["precision"] if numeric else None,
+            "NUMERIC_SCALE": shape["scale"] if numeric else None,
+            "DATETIME_PRECISION": shape["scale"] if kind.name in types.TEMPORALS else None,
+            "COLLATION_NAME": shape["collation_name"],
+        }

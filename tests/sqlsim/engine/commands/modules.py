@@ -1,0 +1,260 @@
+"""Schemas, types, views, functions, security policies and partitioning; DROP of objects."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sqlsim.contract import SqlError, Variant
+from sqlsim.engine import convert, errors, expressions, names, sources, types
+from sqlsim.engine.codegen import Expr, Program, Scope
+from sqlsim.engine.commands import registry, rules
+from sqlsim.engine.commands.registry import changing, handler, put, redefine
+from sqlsim.engine.principals import OBJECT_CLASS
+from sqlsim.engine.schema import AliasType, DbObject, Module, Partitioning, Policy, Schema, Table, TableColumn
+from sqlsim.tsql import ast
+
+if TYPE_CHECKING:
+    from sqlsim.engine.session import Session
+
+_KINDS = {"TABLE": "U", "VIEW": "V", "FUNCTION": "IF", "SECURITY POLICY": "SP"}
+_LAST_BUILTIN_SCHEMA = 4
+Predicates = tuple[tuple[str, ast.TableRef, ast.Name], ...]
+
+
+@handler
+def create_schema(session: Session, name: str, owner: str) -> None:
+    """CREATE SCHEMA."""
+    database, rights = session.database, session.rights(session.database)
+    rights.require_in_database("CREATE SCHEMA")
+    if database.fold(name) in database.schemas:
+        raise registry.name_taken(name)
+    user = database.realm.named(owner) if owner else rights.user
+    if user is None:
+        raise errors.cannot("find", "user", owner)
+    number = max(schema.id for schema in database.schemas.values()) + 1
+    put(session, database, database.schemas, database.fold(name), Schema(name, number, user.id))
+
+
+@handler
+def drop_schema(session: Session, name: str, optional: bool) -> None:
+    """DROP SCHEMA."""
+    database = session.database
+    schema = database.schemas.get(database.fold(name))
+    if schema is None and optional:
+        return
+    if (
+        not schema
+        or schema.id <= _LAST_BUILTIN_SCHEMA
+        or not session.rights(database).on_schema("CONTROL", schema)
+    ):
+        raise errors.cannot("drop", "schema", name)
+    for item in database.by_id.values():
+        if item.schema is schema:
+            raise SqlError(
+                3729, f"Cannot drop schema '{name}' because it is being referenced by object '{item.name}'."
+            )
+    put(session, database, database.schemas, database.fold(name), None)
+
+
+def _forget(session: Session, item: DbObject, *, properties: bool) -> None:
+    database = item.database
+    for minor in (0, *(column.id for column in item.columns)):
+        if (OBJECT_CLASS, item.id, minor) in database.realm.permissions:
+            put(session, database, database.realm.permissions, (OBJECT_CLASS, item.id, minor), None)
+    for key in [key for key in database.properties if properties and key[:2] == (OBJECT_CLASS, item.id)]:
+        put(session, database, database.properties, key, None)
+
+
+@handler
+def transfer_object(session: Session, schema: str, name: ast.Name) -> None:
+    """ALTER SCHEMA ... TRANSFER, which drops the object's permissions."""
+    database, item = session.database, names.find_settled(session, name)
+    target = database.schemas.get(database.fold(schema))
+    if target is None:
+        raise errors.cannot("alter", "schema", schema)
+    if item is None or not session.rights(database).on_object("CONTROL", item):
+        raise errors.cannot("find", "object", name[-1])
+    registry.require_free(database, target, item.name)
+    if isinstance(item, Table):
+        session.transaction.lock(item, "Sch-M")
+    _forget(session, item, properties=False)
+    redefine(session, item, schema=target)
+
+
+@handler
+def create_type(session: Session, name: ast.Name, base: ast.TypeName, nullable: bool) -> None:
+    """CREATE TYPE ... FROM."""
+    database, schema = registry.home_of(session, name, "CREATE TYPE")
+    key = schema.id, database.fold(name[-1])
+    if key in database.types or name[-1].lower() in types.SYSTEM_TYPES:
+        raise SqlError(
+            219, f"The type '{'.'.join(name)}' already exists, or you do not have permission to create it."
+        )
+    number = max((alias.id for alias in database.types.values()), default=names.SYSNAME_ID) + 1
+    kind = names.resolve_type(session, database, base)
+    put(session, database, database.types, key, AliasType(name[-1], number, schema, kind, nullable))
+
+
+@handler
+def drop_type(session: Session, name: ast.Name, optional: bool) -> None:
+    """DROP TYPE."""
+    database = session.database
+    alias = names.find_alias(session, database, name)
+    if alias is None and optional:
+        return
+    if alias is None or not session.rights(database).on_schema("ALTER", alias.schema):
+        raise SqlError(
+            218,
+            f"Could not find the type '{'.'.join(name)}'. Either it does not exist or you do not have the necessary permission.",
+        )
+    for table in database.tables():
+        if any(column.alias is alias for column in table.columns):
+            raise SqlError(
+                3732,
+                f"Cannot drop type '{'.'.join(name)}' because it is being referenced by object '{table.name}'.",
+            )
+    put(session, database, database.types, (alias.schema.id, database.fold(alias.name)), None)
+
+
+@handler
+def define_module(
+    session: Session,
+    kind: str,
+    mode: str,
+    name: ast.Name,
+    body: ast.Derived,
+    ctes: tuple[ast.Derived, ...],
+    parameters: dict[str, ast.TypeName],
+) -> None:
+    """CREATE or ALTER of a view or an inline function."""
+    database, schema = registry.home_of(session, name, f"CREATE {kind}")
+    typed = {
+        parameter: names.resolve_type(session, database, written) for parameter, written in parameters.items()
+    }
+    module = Module(name[-1], schema, database, _KINDS[kind], body=body, ctes=ctes, parameters=typed)
+    source = sources.expand(
+        Scope(Program(session, {}), database), module, [Expr("x", t) for t in typed.values()]
+    )
+    module.columns = tuple(
+        TableColumn(f.name, i, f.expr.type, f.expr.nullable) for i, f in enumerate(source.fields, 1)
+    )
+    old = database.objects.get(database.key_of(module))
+    if old and old.kind == module.kind and mode != "create":
+        redefine(session, old, body=body, ctes=ctes, parameters=typed, columns=module.columns)
+    elif mode == "alter":
+        raise errors.invalid_object(name)
+    else:
+        registry.create(session, module)
+
+
+def _bind_predicates(session: Session, predicates: Predicates) -> tuple[tuple[str, ast.TableRef, int], ...]:
+    bound = []
+    for kind, function, name in predicates:
+        if kind == "BLOCK":
+            raise errors.unsupported("block predicates")
+        table = registry.table_for_ddl(session, name, 33268)
+        query = ast.Query(ast.Select((ast.SelectItem(ast.Star()),), function))
+        expressions.subquery(rules.table_scope(session, table), query)
+        bound.append((kind, function, table.id))
+    return tuple(bound)
+
+
+@handler
+def create_policy(session: Session, name: ast.Name, predicates: Predicates, enabled: bool) -> None:
+    """CREATE SECURITY POLICY."""
+    database, schema = registry.home_of(session, name, "ALTER ANY SECURITY POLICY")
+    bound = _bind_predicates(session, predicates)
+    registry.create(session, Policy(name[-1], schema, database, "SP", predicates=bound, enabled=enabled))
+
+
+@handler
+def alter_policy(session: Session, name: ast.Name, predicates: Predicates, enabled: bool | None) -> None:
+    """ALTER SECURITY POLICY."""
+    policy = names.find(session, name)
+    if not isinstance(policy, Policy) or not session.rights(policy.database).in_database(
+        "ALTER ANY SECURITY POLICY"
+    ):
+        raise errors.cannot_find(33268, ".".join(name))
+    bound = policy.predicates + _bind_predicates(session, predicates)
+    redefine(session, policy, predicates=bound, enabled=policy.enabled if enabled is None else enabled)
+
+
+@handler
+def create_partition_function(
+    session: Session, name: str, base: ast.TypeName, right: bool, bounds: list[Variant]
+) -> None:
+    """CREATE PARTITION FUNCTION."""
+    database = session.database
+    session.rights(database).require_in_database("ALTER")
+    kind = names.resolve_type(session, database, base)
+    function = Partitioning(kind, tuple(convert.cast(bound, kind) for bound in bounds), right)
+    put(session, database, database.partitionings, "function " + name.lower(), function)
+
+
+@handler
+def create_partition_scheme(session: Session, name: str, function: str) -> None:
+    """CREATE PARTITION SCHEME."""
+    database = session.database
+    session.rights(database).require_in_database("ALTER")
+    if "function " + function.lower() not in database.partitionings:
+        raise errors.invalid_object((function,))
+    put(
+        session,
+        database,
+        database.partitionings,
+        "scheme " + name.lower(),
+        database.partitionings["function " + function.lower()],
+    )
+
+
+def _check_droppable(session: Session, item: DbObject) -> None:
+    for policy in item.database.policies.values():
+        for _, function, table_id in policy.predicates:
+            if table_id == item.id or names.find(session, function.name, item.database) is item:
+                raise SqlError(
+                    3729,
+                    f"Cannot DROP '{item.full_name}' because it is being referenced by object '{policy.name}'.",
+                )
+    if isinstance(item, Table):
+        if any(child is not item for child, _ in item.database.references_to(item)):
+            raise SqlError(
+                3726,
+                f"Could not drop object '{item.full_name}' because it is referenced by a FOREIGN KEY constraint.",
+            )
+        if item.temporal_type:
+            raise SqlError(
+                13552,
+                f"Drop table operation failed on table '{item.full_name}' because it is not a supported operation on system-versioned temporal tables.",
+            )
+        session.transaction.lock(item, "Sch-M")
+
+
+def _drop(session: Session, item: DbObject) -> None:
+    database, key = item.database, item.database.key_of(item)
+    if item.name[0] == "#":
+        put(session, database, session.temporary, item.name.lower(), None)
+        return
+    session.require_writable(database)
+    _check_droppable(session, item)
+    _forget(session, item, properties=True)
+    database.dropping[key] = item
+    session.transaction.on_end.append(lambda: database.dropping.pop(key, None))
+    database.remove(item)
+    changing(session, database, lambda: database.add(item))
+
+
+@handler
+def drop_objects(session: Session, kind: str, listed: tuple[ast.Name, ...], optional: bool) -> None:
+    """DROP TABLE, VIEW, FUNCTION or SECURITY POLICY."""
+    for name in listed:
+        item = names.find_settled(session, name)
+        if item is None and optional:
+            continue
+        rights = session.rights(item.database if item else session.database)
+        if item is None or not (rights.on_object("CONTROL", item) or rights.on_schema("ALTER", item.schema)):
+            raise errors.cannot("drop", kind.lower(), ".".join(name), 3701)
+        if item.kind != _KINDS[kind]:
+            raise SqlError(
+                3705, f"Cannot use DROP {kind} with '{'.'.join(name)}' because it is another kind of object."
+            )
+        _drop(session, item)

@@ -1,0 +1,190 @@
+"""Faults that a test stages, and when they strike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from sqlsim.contract import Event, Flush, Login, Message, SqlError, WireFault
+from sqlsim.engine.profile import Profile
+
+if TYPE_CHECKING:
+    from sqlsim.engine.codegen import Program
+    from sqlsim.engine.session import Session
+
+T = TypeVar("T")
+# A login and a database in lower case; an empty one stands for any.
+Target = tuple[str, str]
+_DEFAULT_PROFILE = Profile()
+_ERRORS = {
+    615: (21, "Could not find database ID, name '{database}'. The database may be offline."),
+    926: (14, "Database '{database}' cannot be opened. It has been marked SUSPECT by recovery."),
+    1205: (
+        13,
+        "Transaction (Process ID {spid}) was deadlocked on lock resources with another process and has been "
+        "chosen as the deadlock victim. Rerun the transaction.",
+    ),
+    1222: (16, "Lock request time out period exceeded."),
+    3958: (
+        16,
+        "Transaction aborted when accessing versioned row in database '{database}'. Requested versioned row was not found.",
+    ),
+    3961: (
+        16,
+        "Snapshot isolation transaction failed in database '{database}' because the object accessed by the "
+        "statement has been modified by a DDL statement in another concurrent transaction since the start of "
+        "this transaction.",
+    ),
+    3966: (17, "Transaction is rolled back when accessing version store."),
+    4060: (11, 'Cannot open database "{database}" requested by the login. The login failed.'),
+    4221: (
+        16,
+        "Login to read-secondary failed due to long wait on 'HADR_DATABASE_WAIT_FOR_TRANSITION_TO_VERSIONING'.",
+    ),
+    40197: (17, "The service has encountered an error processing your request. Please try again."),
+    40501: (20, "The service is currently busy. Retry the request after 10 seconds."),
+    40613: (
+        17,
+        "Database '{database}' on server 'sqlsim' is not currently available. Please retry the connection later.",
+    ),
+    40615: (
+        14,
+        "Cannot open server 'sqlsim' requested by the login. Client is not allowed to access the server.",
+    ),
+    49918: (16, "Cannot process request. Not enough resources to process request."),
+    49919: (16, "Cannot process create or update request. Too many create or update operations in progress."),
+    49920: (16, "Cannot process request. Too many operations in progress."),
+}
+
+
+def staged_error(number: int, database: str, spid: int = 0, text: str = "", severity: int = 0) -> SqlError:
+    """Return an error with SQL Server's severity and words, where they are known."""
+    usual, template = _ERRORS.get(number, (16, "A staged error occurred."))
+    return SqlError(number, text or template.format(database=database, spid=spid), severity or usual)
+
+
+@dataclass
+class ReadFault:
+    """Strikes statements that read a table; without a login, those of anyone but its owner."""
+
+    owner: str
+    login: str
+    database: str
+    table: tuple[str, str] | None
+    reads: str
+    skip: int
+    times: int
+    moment: str
+    after_rows: int
+    action: str
+    sql: str
+    error: int
+    message: str
+    severity: int
+    milliseconds: int
+    fired: int = 0
+    failure: str | None = None
+
+    def matches(self, session: Session, program: Program) -> bool:
+        """Tell whether a statement is of the kind that the fault waits for."""
+        login = session.user.lower()
+        if (login != self.login if self.login else login == self.owner) or self.fired == self.times:
+            return False
+        rows, logs = set(program.tables), program.logs
+        read = {"any": rows | logs, "table": rows - logs, "changes": logs}[self.reads]
+        return any(
+            table.database.name.lower() == self.database
+            and self.table in (None, (table.schema.name, table.name))
+            for table in read
+        )
+
+    def act(self, session: Session) -> Iterator[Event]:
+        """Strike."""
+        if self.action == "error":
+            raise staged_error(self.error, session.database.name, session.spid, self.message, self.severity)
+        if self.action == "sleep":
+            yield from session.sleep(self.milliseconds / 1000)
+        elif self.action == "sql":
+            yield Flush()
+            self._run_elsewhere(session)
+        else:
+            yield WireFault("cut" if self.action == "cut" else "silence")
+
+    def _run_elsewhere(self, session: Session) -> None:
+        admin = session.server.admin
+        client = Login(admin.name, admin.password or "", self.database, "staged fault", odbc=True)
+        client.interrupted = session.client.interrupted
+        other = session.server.login(client)
+        try:
+            for event in other.execute(self.sql):
+                if isinstance(event, Message) and event.error.severity > 10:
+                    self.failure = self.failure or str(event.error)
+        finally:
+            other.close()
+
+
+@dataclass
+class LoginFault:
+    """Refuses logins with an error."""
+
+    target: Target
+    error: int
+    times: int
+    fired: int = 0
+
+
+def _lookup(staged: dict[Target, T], login: str, database: str) -> T | None:
+    login, database = login.lower(), database.lower()
+    targets = ((login, database), (login, ""), ("", database), ("", ""))
+    return next((staged[target] for target in targets if target in staged), None)
+
+
+class Faults:
+    """All that is staged on a server."""
+
+    def __init__(self) -> None:
+        self.reads: list[ReadFault] = []
+        self.logins: list[LoginFault] = []
+        self.profiles: dict[Target, Profile] = {}
+        self.secondaries: dict[Target, bool] = {}
+
+    def profile(self, login: str, database: str) -> Profile:
+        """Return the product that a login sees in a database."""
+        return (self.profiles and _lookup(self.profiles, login, database)) or _DEFAULT_PROFILE
+
+    def is_secondary(self, login: str, database: str) -> bool:
+        """Tell whether a login sees a database as a read-only replica."""
+        return bool(_lookup(self.secondaries, login, database))
+
+    def check_login(self, login: Login) -> None:
+        """Raise the error staged for a login, if any."""
+        for fault in self.logins:
+            if fault.fired != fault.times and _lookup({fault.target: True}, login.user, login.database):
+                fault.fired += 1
+                raise staged_error(fault.error, login.database)
+
+    def due(self, session: Session, program: Program) -> list[ReadFault]:
+        """Count a statement against the faults, and return those that strike it."""
+        if not self.reads:
+            return []
+        struck = []
+        with session.server.lock:
+            for fault in self.reads:
+                if fault.matches(session, program):
+                    fault.skip -= 1
+                    if fault.skip < 0:
+                        fault.fired += 1
+                        struck.append(fault)
+        return struck
+
+    def clear(self, login: str = "", database: str = "") -> None:
+        """Remove the faults that name a login or a database; with neither, all."""
+
+        def stays(target: Target) -> bool:
+            return bool(login or database) and not (login == target[0] != "" or database == target[1] != "")
+
+        self.reads = [fault for fault in self.reads if stays((fault.login, fault.database))]
+        self.logins = [fault for fault in self.logins if stays(fault.target)]
+        self.profiles = {target: value for target, value in self.profiles.items() if stays(target)}
+        self.secondaries = {target: value for target, value in self.secondaries.items() if stays(target)}

@@ -1,0 +1,303 @@
+"""Functions that describe the server, databases, objects and Change Tracking."""
+
+from __future__ import annotations
+
+import struct
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from sqlsim.contract import SqlError, SqlType, Variant
+from sqlsim.engine import collations, names, types
+from sqlsim.engine.functions.general import variant
+from sqlsim.engine.functions.registry import TEXT, builtin
+from sqlsim.engine.schema import DbObject, Table
+from sqlsim.engine.types import BIGINT, INT, SYSNAME, VARIANT
+from sqlsim.tsql.lexer import split_name
+
+if TYPE_CHECKING:
+    from sqlsim.engine.plans import Run
+
+RULE_TYPES = {"PRIMARY KEY": "PK", "UNIQUE": "UQ", "FOREIGN KEY": "F", "CHECK": "C", "DEFAULT": "D"}
+_SMALLEST_MASK = 8
+
+
+def _object(run: Run, number: int, database_id: int | None = None) -> DbObject | None:
+    session = run.session
+    database = session.database if database_id is None else session.server.database_by_id(database_id)
+    item = database.by_id.get(number) if database else None
+    return item if item and session.rights(item.database).sees(item) else None
+
+
+def _table(run: Run, number: int) -> Table | None:
+    item = _object(run, number)
+    return item if isinstance(item, Table) else None
+
+
+def _constraint_id(run: Run, text: str, kind: str) -> int | None:
+    database, name = run.session.database, split_name(text) or ("",)
+    for schema in names.schemas_for(run.session, database, name):
+        table = database.rule_owners.get((schema.id, database.fold(name[-1])))
+        for rule in table.rules if table and run.rights.sees(table) else ():
+            if database.fold(rule.spec.name) == database.fold(name[-1]):
+                return rule.id if kind in ("", RULE_TYPES.get(rule.spec.kind)) else None
+    return None
+
+
+@builtin("OBJECT_ID", INT, TEXT, TEXT, optional=1, run=True)
+def _object_id(run: Run, text: str, kind: str = "") -> int | None:
+    kind = kind.strip().upper()
+    if item := names.find_visible(run.session, text):
+        in_tempdb = not item.name.startswith("#") or text.lower().lstrip("[").startswith("tempdb")
+        return item.id if kind in ("", item.kind) and in_tempdb else None
+    return _constraint_id(run, text, kind)
+
+
+@builtin("OBJECT_NAME", SYSNAME, INT, INT, optional=1, run=True)
+def _object_name(run: Run, number: int, database_id: int | None = None) -> str | None:
+    if item := _object(run, number, database_id):
+        return item.name
+    tables = (table for table in run.session.database.tables() if run.rights.sees(table))
+    return next((rule.spec.name for table in tables for rule in table.rules if rule.id == number), None)
+
+
+@builtin("OBJECT_SCHEMA_NAME", SYSNAME, INT, INT, optional=1, run=True)
+def _object_schema_name(run: Run, number: int, database_id: int | None = None) -> str | None:
+    item = _object(run, number, database_id)
+    return item.schema.name if item else None
+
+
+@builtin("DB_ID", INT, TEXT, optional=1, volatile=True)
+def _db_id(run: Run, name: str | None = None) -> int | None:
+    database = run.session.database if name is None else run.session.server.database(name)
+    return database.id if database and run.session.sees_database(database) else None
+
+
+@builtin("DB_NAME", SYSNAME, INT, optional=1, volatile=True)
+def _db_name(run: Run, number: int = 0) -> str | None:
+    database = run.session.server.database_by_id(number) if number else run.session.database
+    return database.name if database and run.session.sees_database(database) else None
+
+
+@builtin("SCHEMA_ID", INT, TEXT, optional=1, run=True)
+def _schema_id(run: Run, name: str | None = None) -> int | None:
+    database = run.session.database
+    schema = database.schemas.get(database.fold(run.rights.user.default_schema if name is None else name))
+    return schema.id if schema else None
+
+
+@builtin("SCHEMA_NAME", SYSNAME, INT, optional=1, run=True)
+def _schema_name(run: Run, number: int | None = None) -> str | None:
+    number = _schema_id(run) if number is None else number
+    return next((s.name for s in list(run.session.database.schemas.values()) if s.id == number), None)
+
+
+_TYPE_NAMES = {system.id: name for name, system in types.SYSTEM_TYPES.items()} | {names.SYSNAME_ID: "sysname"}
+
+
+@builtin("TYPE_NAME", SYSNAME, INT, run=True)
+def _type_name(run: Run, number: int) -> str | None:
+    aliases = list(run.session.database.types.values())
+    return _TYPE_NAMES.get(number) or next(
+        (a.name for a in aliases if a.id == number and run.rights.sees_type(a)), None
+    )
+
+
+@builtin("TYPE_ID", INT, TEXT, run=True)
+def _type_id(run: Run, text: str) -> int | None:
+    name = split_name(text) or ("",)
+    if system := types.SYSTEM_TYPES.get(name[-1].lower()):
+        return system.id
+    alias = names.find_alias(run.session, run.session.database, name)
+    return alias.id if alias and (alias.id == names.SYSNAME_ID or run.rights.sees_type(alias)) else None
+
+
+@builtin("COL_NAME", SYSNAME, INT, INT, run=True)
+def _col_name(run: Run, number: int, column_id: int) -> str | None:
+    item = _object(run, number)
+    return next((column.name for column in item.columns if column.id == column_id), None) if item else None
+
+
+@builtin("COL_LENGTH", types.SMALLINT, TEXT, TEXT, run=True)
+def _col_length(run: Run, text: str, name: str) -> int | None:
+    item = names.find_visible(run.session, text)
+    column = item.column(name) if item else None
+    return types.dimensions(column.type)[0] if column else None
+
+
+def _number(properties: dict[str, Any], name: str) -> int | None:
+    value = properties.get(name.lower())
+    return None if value is None else int(value)
+
+
+@builtin("COLUMNPROPERTY", INT, INT, TEXT, TEXT, run=True)
+def _column_property(run: Run, number: int, column_name: str, name: str) -> int | None:
+    item = _object(run, number)
+    column = item.column(column_name) if item else None
+    if column is None:
+        return None
+    _, precision, scale = types.dimensions(column.type)
+    properties = {
+        "columnid": column.id,
+        "allowsnull": column.nullable,
+        "isidentity": bool(column.identity),
+        "iscomputed": bool(column.computed),
+        "isdeterministic": not column.volatile if column.computed else None,
+        "issparse": column.sparse,
+        "iscolumnset": column.column_set,
+        "isrowguidcol": column.rowguid,
+        "precision": column.type.length or precision,
+        "scale": scale if precision else None,
+        "charmaxlen": column.type.length or None,
+    }
+    if run.session.profile.major >= 13:
+        properties |= {"ishidden": column.hidden, "generatedalwaystype": column.generated}
+    return _number(properties, name)
+
+
+@builtin("OBJECTPROPERTY", INT, INT, TEXT, run=True)
+def _object_property(run: Run, number: int, name: str) -> int | None:
+    item = _object(run, number)
+    if item is None:
+        return None
+    properties: dict[str, Any] = {
+        "istable": item.kind == "U",
+        "isusertable": item.kind == "U",
+        "isview": item.kind == "V",
+        "isinlinefunction": item.kind == "IF",
+        "ismsshipped": item.shipped,
+        "schemaid": item.schema.id,
+        "ownerid": item.schema.owner,
+    }
+    if isinstance(item, Table):
+        properties |= {
+            "tablehasprimarykey": bool(item.primary_key),
+            "tablehasidentity": any(column.identity for column in item.columns),
+            "tablehasindex": bool(item.indexes),
+            "tablehasclustindex": any(rule.index_id == 1 for rule in item.rules),
+            "tablehastimestamp": any(column.type.name == "timestamp" for column in item.columns),
+            "tableismemoryoptimized": item.memory_optimized,
+            "tabletemporaltype": item.temporal_type,
+        }
+    return _number(properties, name)
+
+
+builtin("OBJECTPROPERTYEX", VARIANT, INT, TEXT, run=True)(lambda *given: variant(_object_property(*given)))
+
+
+@builtin("IDENT_CURRENT", SqlType("numeric", precision=38), TEXT, volatile=True)
+def _ident_current(run: Run, text: str) -> Decimal | None:
+    table = names.find_visible(run.session, text)
+    seeds = [column.identity[0] for column in table.columns if column.identity] if table else []
+    if not seeds or not isinstance(table, Table):
+        return None
+    return Decimal(seeds[0] if table.last_identity is None else table.last_identity)
+
+
+@builtin("SERVERPROPERTY", VARIANT, TEXT, volatile=True)
+def _server_property(run: Run, name: str) -> Variant | None:
+    session, profile = run.session, run.session.profile
+    major, minor, build = profile.version
+    properties = {
+        "productversion": f"{major}.{minor}.{build}.1",
+        "productmajorversion": str(major) if major > 10 else None,
+        "productminorversion": str(minor) if major > 10 else None,
+        "productbuild": str(build) if major > 10 else None,
+        "productlevel": "RTM",
+        "edition": profile.edition,
+        "engineedition": profile.engine_edition,
+        "servername": session.server.name,
+        "machinename": None if profile.is_azure_database else session.server.name,
+        "collation": collations.DEFAULT.name,
+        "isclustered": 0,
+        "issingleuser": 0,
+        "isintegratedsecurityonly": 0,
+        "ishadrenabled": None
+        if profile.is_azure_database
+        else profile.availability_group or session.on_secondary(),
+    }
+    return variant(properties.get(name.lower()))
+
+
+@builtin("DATABASEPROPERTYEX", VARIANT, TEXT, TEXT, volatile=True)
+def _database_property(run: Run, database_name: str, name: str) -> Variant | None:
+    database = run.session.server.database(database_name)
+    if database is None:
+        return None
+    properties = {
+        "updateability": "READ_ONLY"
+        if database.read_only or run.session.on_secondary(database)
+        else "READ_WRITE",
+        "collation": database.collation.name,
+        "status": "ONLINE" if database.online else "OFFLINE",
+        "recovery": database.recovery,
+        "useraccess": database.access,
+        "isinstandby": 0,
+        "isautoclose": 0,
+        "edition": "GeneralPurpose" if run.session.profile.is_azure_database else None,
+    }
+    return variant(properties.get(name.lower()))
+
+
+@builtin("CONNECTIONPROPERTY", VARIANT, TEXT, volatile=True)
+def _connection_property(run: Run, name: str) -> Variant | None:
+    client = run.session.client
+    properties = {
+        "net_transport": "TCP",
+        "physical_net_transport": "TCP",
+        "protocol_type": "TSQL",
+        "auth_scheme": "SQL",
+        "local_net_address": "127.0.0.1",
+        "local_tcp_port": client.local_port,
+        "client_net_address": client.client_address,
+    }
+    return variant(properties.get(name.lower()))
+
+
+@builtin("COLLATIONPROPERTY", VARIANT, TEXT, TEXT)
+def _collation_property(collation_name: str, name: str) -> Variant | None:
+    collation = collations.find(collation_name)
+    if collation is None:
+        return None
+    bits = int.from_bytes(collation.wire[:4], "little")
+    flags = bits >> 20
+    properties = {
+        "codepage": collation.code_page,
+        "lcid": bits & 0xFFFFF,
+        "comparisonstyle": flags & 3 | (flags & 12) << 14,
+        "version": bits >> 28,
+    }
+    return variant(properties.get(name.lower()))
+
+
+@builtin("CHANGE_TRACKING_CURRENT_VERSION", BIGINT, run=True)
+def _current_version(run: Run) -> int | None:
+    database = run.session.database
+    if database.tracking is None:
+        return None
+    return 0 if run.session.on_secondary() else database.version.at(run.snapshot)
+
+
+def min_valid_version(run: Run, table: Table) -> int | None:
+    """Return a table's minimum; on a secondary it is nonsense, above the current version."""
+    log = table.log.at(run.snapshot)
+    if log is None:
+        return None
+    return table.database.version.latest + 1 if run.session.on_secondary() else log.min_valid_version
+
+
+@builtin("CHANGE_TRACKING_MIN_VALID_VERSION", BIGINT, INT, run=True)
+def _min_valid_version(run: Run, number: int) -> int | None:
+    table = _table(run, number)
+    if table is None or not run.rights.on_object("VIEW CHANGE TRACKING", table):
+        return None
+    return min_valid_version(run, table)
+
+
+@builtin("CHANGE_TRACKING_IS_COLUMN_IN_MASK", INT, INT, types.VARBINARY_MAX, nulls=True)
+def _is_column_in_mask(column_id: int | None, mask: bytes | None) -> int | None:
+    if mask is None:
+        return 1
+    if len(mask) < _SMALLEST_MASK or len(mask) % 4:
+        message = "The value supplied for the change_columns argument of CHANGE_TRACKING_IS_COLUMN_IN_MASK function is not valid."
+        raise SqlError(22101, message)
+    return int(column_id in struct.unpack(f"<{len(mask) // 4}i", mask)[1:])

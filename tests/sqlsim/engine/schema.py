@@ -1,0 +1,340 @@
+"""What a database holds: schemas, tables, views, types and their settings."""
+
+from __future__ import annotations
+
+import itertools
+import uuid
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sqlsim.contract import Collation, Row, SqlType
+from sqlsim.engine import collations, temporal, types
+from sqlsim.engine.principals import Realm, database_realm
+from sqlsim.engine.tracking import ChangeLog
+from sqlsim.engine.tree import Key, Tree, Versioned
+from sqlsim.tsql import ast
+
+_object_ids = itertools.count(245_575_913, 57)
+INDEX_KINDS = ("PRIMARY KEY", "UNIQUE", "INDEX")
+revisions = itertools.count(1)
+
+
+def new_id() -> int:
+    """Return an unused object id."""
+    return next(_object_ids)
+
+
+def timestamp() -> int:
+    """Return the present as a datetime value."""
+    return temporal.to_datetime(temporal.now())
+
+
+class Derivations:
+    """Everything worked out from definitions; DDL replaces it."""
+
+    def __init__(self) -> None:
+        self.plans: WeakKeyDictionary[ast.Planned, dict[Any, Any]] = WeakKeyDictionary()
+        self.values: dict[Any, Any] = {}
+
+    def __deepcopy__(self, memo: object) -> Derivations:
+        return Derivations()
+
+
+@dataclass(eq=False)
+class Schema:
+    """A schema; ``owner`` is a principal's id."""
+
+    name: str
+    id: int
+    owner: int = 1
+
+
+@dataclass(eq=False)
+class AliasType:
+    """A type made by CREATE TYPE, or sysname."""
+
+    name: str
+    id: int
+    schema: Schema
+    base: SqlType
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    """A column. A volatile computed column is evaluated when read; others are stored."""
+
+    name: str
+    id: int
+    type: SqlType
+    nullable: bool = True
+    alias: AliasType | None = None
+    identity: tuple[int, int] | None = None
+    computed: ast.Node | None = None
+    computed_text: str = ""
+    volatile: bool = False
+    persisted: bool = False
+    sparse: bool = False
+    column_set: bool = False
+    hidden: bool = False
+    rowguid: bool = False
+    generated: int = 0
+    mask: str = ""
+    encryption: int | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A constraint or an index, with its columns spelled as the table does."""
+
+    spec: ast.Constraint
+    id: int
+    index_id: int = 0
+    disabled: bool = False
+    system_named: bool = False
+    parent_id: int = 0
+
+
+@dataclass(frozen=True)
+class Partitioning:
+    """A partition function or scheme; on a table, ``column_id`` is set."""
+
+    type: SqlType
+    bounds: tuple[Any, ...]
+    right: bool
+    column_id: int = 0
+
+
+@dataclass(eq=False)
+class DbObject:
+    """Anything in sys.objects. Attributes are replaced, never changed in place."""
+
+    name: str
+    schema: Schema
+    database: Database
+    kind: str = "U"
+    id: int = field(default_factory=new_id)
+    created: int = field(default_factory=timestamp)
+    modified: int = field(default_factory=timestamp)
+    columns: tuple[TableColumn, ...] = ()
+    shipped: bool = False
+    derived: Derivations = field(default_factory=Derivations)
+
+    @property
+    def full_name(self) -> str:
+        """schema.name, as error messages give it."""
+        return f"{self.schema.name}.{self.name}"
+
+    def slot(self, name: str) -> int | None:
+        """Return the position of a column."""
+        fold = self.database.fold
+        wanted = fold(name)
+        return next((i for i, column in enumerate(self.columns) if fold(column.name) == wanted), None)
+
+    def column(self, name: str) -> TableColumn | None:
+        """Return a column by name."""
+        slot = self.slot(name)
+        return None if slot is None else self.columns[slot]
+
+
+@dataclass(eq=False)
+class Table(DbObject):
+    """A table. Rows follow ``columns``; a heap's rows end with a row number."""
+
+    rules: tuple[Rule, ...] = ()
+    data: Versioned[Tree] = field(default_factory=lambda: Versioned(Tree()))
+    log: Versioned[ChangeLog | None] = field(default_factory=lambda: Versioned(None))
+    last_column_id: int = 0
+    last_identity: int | None = None
+    revision: int = field(default_factory=revisions.__next__)
+    ddl_commit: int = 0
+    history_id: int = 0
+    temporal_type: int = 0
+    memory_optimized: bool = False
+    partitioning: Partitioning | None = None
+
+    @property
+    def primary_key(self) -> Rule | None:
+        """The primary key, if there is one."""
+        return next((rule for rule in self.rules if rule.spec.kind == "PRIMARY KEY"), None)
+
+    @property
+    def indexes(self) -> list[Rule]:
+        """The indexes, including those of constraints."""
+        return [rule for rule in self.rules if rule.index_id]
+
+    def slots(self, names: ast.Name) -> list[int]:
+        """Return the positions of columns spelled as the table does."""
+        spelled = [column.name for column in self.columns]
+        return [spelled.index(name) for name in names]
+
+    @property
+    def key_slots(self) -> list[int]:
+        """The positions of the primary key's columns."""
+        key = self.primary_key
+        return self.slots(key.spec.columns) if key else []
+
+    def key_function(self, slots: list[int] | None = None) -> Callable[[Row], Key]:
+        """Return what gives a row's comparable key: its storage key by default."""
+        slots = self.key_slots if slots is None else slots
+        if not slots:
+            return itemgetter(slice(-1, None))
+        parts = [(slot, types.sort_key(self.columns[slot].type)) for slot in slots]
+        if not any(key for _, key in parts):
+            return picker(slots)
+        return lambda row: tuple([key(row[i]) if key and row[i] is not None else row[i] for i, key in parts])
+
+
+def partition_of(table: Table) -> Callable[[Row], int]:
+    """Return what gives the number of a row's partition."""
+    scheme = table.partitioning
+    if scheme is None:
+        return lambda _: 1
+    slot = [column.id for column in table.columns].index(scheme.column_id)
+    key = types.sort_key(scheme.type) or (lambda value: value)
+    bounds, search = sorted(map(key, scheme.bounds)), bisect_right if scheme.right else bisect_left
+    return lambda row: 1 if row[slot] is None else 1 + search(bounds, key(row[slot]))
+
+
+def picker(slots: list[int]) -> Callable[[Row], Row]:
+    """Return what takes these positions of a row as a tuple."""
+    return itemgetter(*slots) if slots[1:] else itemgetter(slice(slots[0], slots[0] + 1))
+
+
+@dataclass(eq=False, kw_only=True)
+class Module(DbObject):
+    """A view (V) or an inline table-valued function (IF)."""
+
+    body: ast.Derived
+    ctes: tuple[ast.Derived, ...]
+    parameters: dict[str, SqlType]
+
+
+@dataclass(eq=False)
+class Policy(DbObject):
+    """A security policy: each predicate is its kind, function and table's id."""
+
+    predicates: tuple[tuple[str, ast.TableRef, int], ...] = ()
+    enabled: bool = True
+
+
+@dataclass
+class TrackingOptions:
+    """A database's Change Tracking settings."""
+
+    retention: int = 2
+    unit: str = "DAYS"
+    auto_cleanup: bool = True
+    cleanup_version: int | None = None
+
+
+def _guid() -> bytes:
+    return uuid.uuid4().bytes_le
+
+
+class Database:
+    """A database. A deep copy is a backup, since rows are immutable and shared."""
+
+    def __init__(self, name: str, number: int, collation: Collation, owner_sid: bytes) -> None:
+        self.name = name
+        self.id = number
+        self.collation = collation
+        self.ignores_case = collations.ignores_case(collation)
+        self.owner_sid = owner_sid
+        self.created = timestamp()
+        builtin = ("dbo", "guest", "INFORMATION_SCHEMA", "sys")
+        self.schemas = {self.fold(n): Schema(n, i, i) for i, n in enumerate(builtin, 1)}
+        self.objects: dict[tuple[int, str], DbObject] = {}
+        self.by_id: dict[int, DbObject] = {}
+        self.dropping: dict[tuple[int, str], DbObject] = {}
+        self.policies: dict[int, Policy] = {}
+        self.rule_owners: dict[tuple[int, str], Table] = {}
+        self.types: dict[tuple[int, str], AliasType] = {}
+        self.partitionings: dict[str, Partitioning] = {}
+        self.properties: dict[tuple[int, int, int, str], tuple[str, Any]] = {}
+        self.realm: Realm = database_realm(owner_sid)
+        self.derived = Derivations()
+        self.tracking: TrackingOptions | None = None
+        self.version: Versioned[int] = Versioned(0)
+        self.commit_times: list[tuple[int, int]] = []
+        self.last_commit = 0
+        self.row_version = 2000
+        self.snapshot_state = 0
+        self.read_committed_snapshot = False
+        self.read_only = False
+        self.contained = False
+        self.online = True
+        self.access = "MULTI_USER"
+        self.recovery = "FULL"
+        self.compatibility: int | None = None
+        self.guid = _guid()
+        self.family_guid = self.fork_guid = _guid()
+        self.first_fork_guid: bytes | None = None
+
+    def fold(self, name: str) -> str:
+        """Return the form under which a name is looked up."""
+        return name.rstrip(" ").lower() if self.ignores_case else name.rstrip(" ")
+
+    def changed(self) -> None:
+        """Forget plans and catalog rows after a definition or permission changed."""
+        self.derived = Derivations()
+
+    def fork(self) -> None:
+        """Start a new recovery branch."""
+        self.first_fork_guid, self.fork_guid = self.fork_guid, _guid()
+
+    def key_of(self, item: DbObject) -> tuple[int, str]:
+        """Return an object's key in ``objects``."""
+        return item.schema.id, self.fold(item.name)
+
+    def _rule_keys(self, item: DbObject) -> list[tuple[int, str]]:
+        rules = item.rules if isinstance(item, Table) else ()
+        return [(item.schema.id, self.fold(r.spec.name)) for r in rules if r.spec.kind != "INDEX"]
+
+    def add(self, item: DbObject) -> None:
+        """Enter an object, with the names of its constraints."""
+        self.objects[self.key_of(item)] = self.by_id[item.id] = item
+        if isinstance(item, Table):
+            self.rule_owners.update(dict.fromkeys(self._rule_keys(item), item))
+        elif isinstance(item, Policy):
+            self.policies[item.id] = item
+
+    def update(self, item: DbObject, attributes: dict[str, Any]) -> None:
+        """Change an object, which stays findable meanwhile for readers without the lock."""
+        key, rule_keys = self.key_of(item), self._rule_keys(item)
+        vars(item).update(attributes, derived=Derivations())
+        if item.id in self.by_id:
+            for rule_key in rule_keys:
+                self.rule_owners.pop(rule_key, None)
+            self.add(item)
+            if key != self.key_of(item):
+                del self.objects[key]
+            self.changed()
+
+    def remove(self, item: DbObject) -> None:
+        """Invert ``add``, if the object is there."""
+        if self.by_id.pop(item.id, None):
+            del self.objects[self.key_of(item)]
+            self.policies.pop(item.id, None)
+            for key in self._rule_keys(item):
+                self.rule_owners.pop(key, None)
+
+    def tables(self) -> Iterator[Table]:
+        """Yield the tables."""
+        return (item for item in list(self.by_id.values()) if isinstance(item, Table))
+
+    def references_to(self, table: Table) -> list[tuple[Table, Rule]]:
+        """Return the foreign keys that point at a table."""
+        values = self.derived.values
+        if "references" not in values:
+            found: dict[int, list[tuple[Table, Rule]]] = {}
+            for child in self.tables():
+                for rule in child.rules:
+                    if rule.parent_id:
+                        found.setdefault(rule.parent_id, []).append((child, rule))
+            values["references"] = found
+        return list(values["references"].get(table.id, ()))

@@ -1,0 +1,339 @@
+"""Compiles what FROM can name: tables, views, derived tables, functions and CHANGETABLE."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from xml.sax.saxutils import escape
+
+from sqlsim.contract import Row, SqlError, SqlType
+from sqlsim.engine import catalog, convert, errors, expressions, functions, names, operators, select, types
+from sqlsim.engine.codegen import (
+    IMPLICIT,
+    UNKNOWN,
+    Expr,
+    Field,
+    Pred,
+    Relation,
+    Scope,
+    Source,
+    rows_used,
+    tuple_code,
+)
+from sqlsim.engine.schema import DbObject, Module, Table, TableColumn
+from sqlsim.tsql import ast
+
+if TYPE_CHECKING:
+    from sqlsim.engine.plans import Run
+
+MAX_NESTING = 32
+_CIPHERTEXT = SqlType("varbinary", types.MAX_BYTES)
+_CONTEXT = SqlType("varbinary", 128)
+
+
+def enter(scope: Scope, source: Source) -> None:
+    """Make a source's names visible."""
+    fold = scope.database.fold
+    for other in scope.sources:
+        distinct_tables = source.item and other.item and source.item.schema is not other.item.schema
+        if fold(other.alias) == fold(source.alias) and not distinct_tables:
+            message = f"The correlation name '{source.alias}' is specified multiple times in a FROM clause."
+            raise SqlError(1011, message)
+    scope.sources.append(source)
+
+
+def compile_source(scope: Scope, node: ast.TableRef | ast.Derived | ast.ChangeTable) -> Source:
+    """Compile one source; ``scope`` holds only what it may refer to."""
+    first = scope.program.row_count
+    if isinstance(node, ast.Derived):
+        source = derived(scope, node)
+    elif isinstance(node, ast.ChangeTable):
+        source = _change_table(scope, node)
+    else:
+        source = _named(scope, node)
+        source.alias = node.alias or node.name[-1]
+        _rename(source, node.columns)
+    source.lateral = any(row <= first for row in rows_used(source.rows))
+    return source
+
+
+def _rename(source: Source, columns: ast.Name) -> None:
+    if columns and len(columns) != len(source.fields):
+        more = len(source.fields) > len(columns)
+        message = f"'{source.alias}' has {'more' if more else 'fewer'} columns than were specified in the column list."
+        raise SqlError(8158 if more else 8159, message)
+    for column, name in zip(source.fields, columns, strict=False):
+        column.name = name
+
+
+def listed(scope: Scope, rows: str, columns: Iterable[tuple[str, SqlType]]) -> Source:
+    """Return a source over plain tuples."""
+    row = scope.program.new_row()
+    fields = [Field(n, Expr(f"{row}[{i}]", kind, firmness=IMPLICIT)) for i, (n, kind) in enumerate(columns)]
+    return Source(row, rows, fields)
+
+
+def values(scope: Scope, node: ast.Values) -> Relation:
+    """Compile VALUES."""
+    return unified_rows(scope, [[expressions.scalar(scope, cell) for cell in row] for row in node.rows])
+
+
+def unified_rows(scope: Scope, rows: list[list[Expr]]) -> Relation:
+    """Give each column of some rows its common type."""
+    cells = [operators.unify(scope.program, column, "UNION ALL") for column in zip(*rows, strict=True)]
+    fields = [Field("", replace(c[0], nullable=any(cell.nullable for cell in c))) for c in cells]
+    return Relation(rows_code(scope, list(zip(*cells, strict=True))), fields)
+
+
+def rows_code(scope: Scope, rows: Sequence[Sequence[Expr]]) -> str:
+    """Return the code of a list of rows."""
+    if all(cell.value is not UNKNOWN for row in rows for cell in row):
+        return scope.program.bind([tuple(cell.value for cell in row) for row in rows])
+    return tuple_code(tuple_code(cell.code for cell in row) for row in rows)
+
+
+def from_relation(scope: Scope, relation: Relation) -> Source:
+    """Return a source over a query's rows."""
+    row = scope.program.new_row()
+    fields = [
+        Field(
+            f.name,
+            replace(f.expr, code=f"{row}[{i}]", value=UNKNOWN, firmness=min(f.expr.firmness, IMPLICIT)),
+        )
+        for i, f in enumerate(relation.fields)
+    ]
+    return Source(row, relation.code, fields)
+
+
+def derived(scope: Scope, node: ast.Derived) -> Source:
+    """Compile a derived table. A plain one is merged, so that conditions reach its table."""
+    if isinstance(node.query, ast.Values):
+        relation = values(scope, node.query)
+    else:
+        relation = select.compile_query(scope, node.query)
+    if relation.simple:
+        fields = [Field(f.name, f.expr, origin=f.origin) for f in relation.fields]
+        source = replace(relation.simple, fields=fields, merged=True)
+    else:
+        source = from_relation(scope, relation)
+    source.alias = node.alias
+    _rename(source, node.columns)
+    seen = set()
+    for position, column in enumerate(source.fields, 1):
+        column.expr = replace(column.expr, untyped=False)
+        if not column.name:
+            raise SqlError(8155, f"No column name was specified for column {position} of '{node.alias}'.")
+        if scope.database.fold(column.name) in seen:
+            raise SqlError(
+                8156, f"The column '{column.name}' was specified multiple times for '{node.alias}'."
+            )
+        seen.add(scope.database.fold(column.name))
+    return source
+
+
+def lookup(scope: Scope, name: ast.Name) -> DbObject | None:
+    """Find an object and make the plan depend on it."""
+    program = scope.program
+    if database := names.database_of(program.session, name, scope.database):
+        program.depends.setdefault(database, database.derived)
+    if name[-1][0] in "#@":
+        program.reusable = False
+    item = names.find_settled(program.session, name, scope.database, scope.schema)
+    if item is None and name[-1][0] == "@":
+        raise SqlError(1087, f'Must declare the table variable "{name[-1]}".', 15)
+    return item
+
+
+def _named(scope: Scope, node: ast.TableRef) -> Source:
+    fold = scope.database.fold
+    for index, cte in enumerate(scope.ctes):
+        if not node.name[1:] and fold(cte.alias) == fold(node.name[0]):
+            return select.common_table(replace(scope, sources=[], parent=None, ctes=scope.ctes[:index]), cte)
+    arguments = None if node.arguments is None else [expressions.scalar(scope, a) for a in node.arguments]
+    if arguments is not None and not node.name[1:] and node.name[0].upper() in functions.TABLE_FUNCTIONS:
+        return listed(scope, *functions.TABLE_FUNCTIONS[node.name[0].upper()](scope, arguments))
+    if source := catalog.source(scope, node.name, arguments):
+        return source
+    item = lookup(scope, node.name)
+    if isinstance(item, Table) and arguments is None:
+        source = table_source(scope, item, node.hints)
+    elif isinstance(item, Module) and (item.kind == "V") == (arguments is None):
+        source = expand(scope, item, arguments or [])
+    else:
+        raise errors.invalid_object(node.name)
+    source.item = item
+    guard(scope, source, item)
+    return source
+
+
+def guard(scope: Scope, source: Source, item: DbObject, *, reads: bool = True) -> None:
+    """Require SELECT on an object that is read, and on each column when it is used."""
+    program = scope.program
+    rights = program.session.rights(item.database)
+    if scope.arguments is None and not rights.is_owner:
+        if reads:
+            program.check(lambda: rights.require("SELECT", item))
+        for column, definition in zip(source.fields, item.columns, strict=False):
+            column.origin, column.guarded = (item, definition), True
+
+
+def expand(scope: Scope, module: Module, arguments: list[Expr]) -> Source:
+    """Compile a view or an inline function where it is used."""
+    program = scope.program
+    if len(arguments) != len(module.parameters):
+        message = f"An insufficient number of arguments were supplied for the procedure or function {module.full_name}."
+        raise SqlError(313, message)
+    if scope.depth >= MAX_NESTING:
+        raise SqlError(
+            217, "Maximum stored procedure, function, trigger, or view nesting level exceeded (limit 32)."
+        )
+    bound = {
+        n: program.coerce(a, kind) for (n, kind), a in zip(module.parameters.items(), arguments, strict=True)
+    }
+    inner = Scope(program, module.database, ctes=module.ctes, arguments=bound, schema=module.schema.name)
+    inner.depth = scope.depth + 1
+    source = derived(inner, module.body)
+    if module.columns:
+        source.fields = source.fields[: len(module.columns)]
+    return source
+
+
+def _column_set(columns: list[TableColumn], row: Row) -> str | None:
+    def text(column: TableColumn, value: Any) -> str:
+        style = 126 if column.type.name in types.TEMPORALS else None
+        return escape(convert.converter(column.type, types.NVARCHAR_MAX, style)(value))
+
+    pairs = zip(columns, row, strict=False)
+    return (
+        "".join(f"<{c.name}>{text(c, v)}</{c.name}>" for c, v in pairs if c.sparse and v is not None) or None
+    )
+
+
+def stored_type(column: TableColumn) -> SqlType:
+    """Return the type of a column's stored values."""
+    return _CIPHERTEXT if column.encryption else column.type
+
+
+def row_source(scope: Scope, table: Table, rows: str = "") -> Source:
+    """Return the columns of a table over a fresh row variable, unmasked and unfiltered."""
+    program = scope.program
+    row = program.new_row()
+    has_set = any(column.column_set for column in table.columns)
+    fields = [
+        Field(
+            column.name,
+            Expr(f"{row}[{slot}]", stored_type(column), column.nullable, firmness=IMPLICIT),
+            column.hidden or (has_set and column.sparse),
+            (table, column),
+        )
+        for slot, column in enumerate(table.columns)
+    ]
+    source = Source(row, rows, fields, table.name, table, [fields[slot].expr for slot in table.key_slots])
+    for column, entry in zip(table.columns, fields, strict=True):
+        if column.column_set:
+            entry.expr.code = program.invoke(_column_set, program.bind(list(table.columns)), row)
+        elif column.volatile and column.computed:
+            entry.expr.code = expressions.scalar(own_scope(scope, source), column.computed).code
+    return source
+
+
+def own_scope(scope: Scope, source: Source) -> Scope:
+    """Return the scope of an expression in a table's definition."""
+    assert source.item
+    database = scope.database if source.item.name[0] in "#@" else source.item.database
+    return Scope(scope.program, database, [source], arguments={}, depth=scope.depth)
+
+
+def _apply_masks(scope: Scope, table: Table, source: Source) -> None:
+    program = scope.program
+    rights = program.session.rights(table.database)
+    used = program.masks_used
+    for column, entry in zip(table.columns, source.fields, strict=True):
+        if column.mask and not rights.on_column("UNMASK", table, column):
+            entry.expr.mask = column.mask
+    for column, entry in zip(table.columns, source.fields, strict=True):
+        if column.computed:
+            expressions.scalar(own_scope(scope, source), column.computed)
+            entry.expr.mask = "default()" * (program.masks_used > used)
+            program.masks_used = used
+
+
+def table_source(scope: Scope, table: Table, hints: frozenset[str]) -> Source:
+    """Return a table as a query sees it, through masks and security policies."""
+    program = scope.program
+    program.tables[table] = program.tables.get(table, frozenset()) | hints
+    if disabled := next((rule for rule in table.indexes if rule.disabled and rule.index_id == 1), None):
+        message = (
+            f"The query processor is unable to produce a plan because the index '{disabled.spec.name}' on "
+            f"table or view '{table.name}' is disabled."
+        )
+        raise SqlError(8655, message)
+    source = row_source(scope, table, f"x.trees[{program.bind(table)}]")
+    if any(column.mask for column in table.columns):
+        _apply_masks(scope, table, source)
+    for policy in list(table.database.policies.values()):
+        for kind, function, table_id in policy.predicates:
+            if policy.enabled and table_id == table.id and kind == "FILTER":
+                query = ast.Query(ast.Select((ast.SelectItem(ast.Star()),), function))
+                used = program.masks_used
+                code, _, _ = expressions.subquery(own_scope(scope, source), query)
+                program.masks_used = used
+                source.filters.append(Pred(f"any(True for _ in {code})"))
+    return source
+
+
+def _row_version(run: Run, table: Table, key: Row) -> list[Row]:
+    change = None if None in key else run.logs[table].since(None).get(key)
+    version = (change[0], change[4]) if change else (None, None)
+    return [(*version, *(row[slot] for slot in table.key_slots)) for row in run.trees[table].find(key)]
+
+
+def _change_table(scope: Scope, node: ast.ChangeTable) -> Source:
+    program = scope.program
+    table = lookup(scope, node.table)
+    if table is None:
+        raise errors.invalid_object(node.table)
+    if not isinstance(table, Table):
+        raise SqlError(
+            22107, f"Object '{table.name}' specified in the CHANGETABLE function is not a user table."
+        )
+    if table.log.latest is None:
+        raise SqlError(22105, f"Change tracking is not enabled on table '{table.name}'.")
+    if node.force_seek and program.session.profile.major < 13:
+        raise SqlError(102, "Incorrect syntax near 'FORCESEEK'.", 15)
+    keys = [table.columns[slot] for slot in table.key_slots]
+    rights = program.session.rights(table.database)
+    program.check(lambda: rights.require("SELECT", table, keys))
+    program.check(lambda: rights.require("VIEW CHANGE TRACKING", table))
+    program.logs.add(table)
+    columns = [("SYS_CHANGE_VERSION", types.BIGINT), ("SYS_CHANGE_CONTEXT", _CONTEXT)]
+    if node.since:
+        columns[1:1] = [
+            ("SYS_CHANGE_CREATION_VERSION", types.BIGINT),
+            ("SYS_CHANGE_OPERATION", scope.text_type("nchar", 1)),
+            ("SYS_CHANGE_COLUMNS", SqlType("varbinary", 4100)),
+        ]
+        since = program.coerce(expressions.scalar(scope, node.since), types.BIGINT)
+        rows = f"x.logs[{program.bind(table)}].since({since.code})"
+    else:
+        given = dict(zip(map(table.database.fold, node.key_columns), node.key_values, strict=False))
+        if set(given) != {table.database.fold(key.name) for key in keys}:
+            message = (
+                "The columns specified in the CHANGETABLE(VERSION ...) function must be the primary key "
+                f"columns of table '{table.name}'."
+            )
+            raise SqlError(22111, message)
+        parts = [expressions.scalar(scope, given[table.database.fold(key.name)]) for key in keys]
+        codes = [program.keyed(program.coerce(p, key.type)).code for p, key in zip(parts, keys, strict=True)]
+        program.tables.setdefault(table, frozenset())
+        rows = program.invoke(_row_version, "x", program.bind(table), tuple_code(codes))
+    source = listed(scope, rows, columns + [(key.name, key.type) for key in keys])
+    for key, entry in zip(keys, source.fields[len(columns) :], strict=True):
+        entry.expr.nullable = False
+        entry.expr.mask = "" if rights.on_column("UNMASK", table, key) else key.mask
+    if node.since:
+        source.keys = [entry.expr for entry in source.fields[len(columns) :]]
+    source.alias = node.alias
+    _rename(source, node.columns)
+    return source
