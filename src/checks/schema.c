@@ -56,7 +56,7 @@ static Finding *conclude(const Review *review, Verdict *verdict)
             g_strdup_printf(ngettext("There is %d more.", "There are %d more.", more), more);
         text_replace(&finding->cause, g_strjoin(" ", finding->cause, rest, NULL));
     }
-    if (verdict->clauses->len && !finding->fix)
+    if (finding && verdict->clauses->len && !finding->fix)
         finding_fix(finding, FIX_ON_TARGET,
                     ddl_alter_table(review->server->database, review->target->name, verdict->clauses));
     g_ptr_array_unref(verdict->clauses);
@@ -67,7 +67,12 @@ SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetT
                         const TargetInfo *server, const json_t *layout)
 {
     SchemaPlan *plan = g_new0(SchemaPlan, 1);
-    g_autoptr(Mapping) mapping = mapping_new(source, config, &server->flavor, &plan->stop);
+    g_autoptr(GPtrArray) excluded = g_ptr_array_new();
+    g_autoptr(json_t) exclusions = layout_exclusions(layout, source, config->exclude_columns, excluded);
+    g_ptr_array_add(excluded, NULL);
+    EntityConfig effective = *config;
+    effective.exclude_columns = (GStrv)excluded->pdata;
+    g_autoptr(Mapping) mapping = mapping_new(source, &effective, &server->flavor, &plan->stop);
     if (!mapping) {
         plan->layout = json_deep_copy(layout);
         return plan;
@@ -99,6 +104,7 @@ SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetT
     if (review.layout && target)
         review_rewrites(&review, plan);
     plan->layout = review_layout(&review);
+    json_object_set(plan->layout, "excluded", exclusions);
     plan->mapping = g_steal_pointer(&mapping);
     return plan;
 }

@@ -1,5 +1,6 @@
-/* The layout is { target, object_id, filter, soft_delete, fold, key: [column], fields: [field] }, where a
- * column is { column, id, source } and a field adds { name, part, type, lossy, mark, aside } to that. */
+/* The layout is { target, object_id, filter, soft_delete, fold, excluded: { name: id }, key: [column],
+ * fields: [field] }, where a column is { column, id, source } and a field adds { name, part, type, lossy,
+ * mark, aside } to that. */
 #include "checks/schema_review.h"
 #include "model/fold.h"
 #include "model/naming.h"
@@ -64,6 +65,28 @@ static bool is_saved_column(const Review *review, const json_t *saved, const Col
     if (table->is_view || member_int(review->layout, "object_id", 0) != table->object_id)
         return strcmp(saved_text(saved, "column"), column->name) == 0;
     return member_int(saved, "id", -1) == column->id;
+}
+
+static bool has_column_id(const Table *table, int64_t id)
+{
+    for (guint i = 0; i < table->columns->len; i++)
+        if (((const Column *)table->columns->pdata[i])->id == id)
+            return true;
+    return false;
+}
+
+json_t *layout_exclusions(const json_t *layout, const Table *table, GStrv names, GPtrArray *present)
+{
+    bool same_ids = !table->is_view && member_int(layout, "object_id", 0) == table->object_id;
+    json_t *ids = json_object();
+    for (; names && *names; names++) {
+        const Column *column = table_find_column(table, *names);
+        int64_t id = column ? column->id : member_int(json_object_get(layout, "excluded"), *names, 0);
+        json_object_set_new(ids, *names, json_integer(id));
+        if (column || !id || !same_ids || has_column_id(table, id))
+            g_ptr_array_add(present, *names);
+    }
+    return ids;
 }
 
 static bool is_saved_field(const Review *review, const json_t *saved, const Field *field)

@@ -42,6 +42,10 @@ void review_rewrites(const Review *review, SchemaPlan *plan);
 const json_t *review_saved_field(const Review *review, const Field *field); /* NULL if it is new */
 json_t *review_layout(const Review *review);
 
+/* The layout's record of the excluded columns, by which one that was dropped is told from one that was
+ * renamed or misspelt. `present` gets the names that still have to be found in the table. */
+json_t *layout_exclusions(const json_t *layout, const Table *table, GStrv names, GPtrArray *present);
+
 /* schema_target.c: whether the target table can take the mapping. */
 void review_target(Review *review);
 #endif

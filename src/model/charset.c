@@ -6,9 +6,8 @@
 struct Charset {
     int code_page;
     gunichar private_use; /* where Windows maps the undefined bytes from A0 up, in order */
-    bool double_byte;
     gsize prepared;
-    bool usable;
+    bool double_byte, usable;
     char name[8];
     gunichar upper_half[128];
 };

@@ -36,7 +36,7 @@ char *spell_decimal(char *at, const WireValue *value, int scale, bool *cut)
 {
     bool whole = value->kind == WIRE_INTEGER;
     int given = whole ? 0 : value->decimal.scale;
-    char digits[40], *end = digits + sizeof digits;
+    char digits[40] = { 0 }, *end = digits + sizeof digits;
     char *first = whole ? magnitude_digits(end, 0, magnitude(value->integer))
                         : magnitude_digits(end, value->decimal.high, value->decimal.low);
     *cut = false;

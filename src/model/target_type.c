@@ -7,7 +7,7 @@
 typedef struct {
     const char *name; /* the first of a kind and size is the one written */
     TargetKind kind;
-    int64_t size;
+    uint32_t size;
     int most; /* the highest argument; 0 where there is none */
 } Known;
 

@@ -174,12 +174,26 @@ static void test_edited_mappings(void **state)
     }
 }
 
+static void test_excluded_column_may_be_dropped_but_not_renamed(void **state)
+{
+    (void)state;
+    const EntityConfig config = { .exclude_columns = (char *[]){ "secret", NULL } };
+    g_autoptr(SchemaPlan) first = plan_of(&config, "id int KEY; secret int", NULL, NULL);
+    g_autoptr(SchemaPlan) renamed = plan_of(&config, "id int KEY; hidden int", "id int KEY", first->layout);
+    g_autoptr(SchemaPlan) dropped = plan_of(&config, "id int KEY", "id int KEY", first->layout);
+    g_autoptr(SchemaPlan) later = plan_of(&config, "id int KEY", "id int KEY", dropped->layout);
+    check(renamed, "stop column-unknown", NULL);
+    check(dropped, "ok", NULL);
+    check(later, "ok", NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_existing_tables),
         cmocka_unit_test(test_source_changes),
         cmocka_unit_test(test_edited_mappings),
+        cmocka_unit_test(test_excluded_column_may_be_dropped_but_not_renamed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
