@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from . import workload
+from .clients import SourceError, TargetError
 from .errors import LabError
 from .lab import Lab
 
@@ -72,7 +73,7 @@ def main() -> int:
         signal.signal(number, signal.default_int_handler)
     try:
         _run(arguments)
-    except (LabError, OSError) as error:
+    except (LabError, OSError, SourceError, TargetError) as error:
         print(f"lab: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
