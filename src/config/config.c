@@ -120,7 +120,8 @@ static void *copy_entity(const void *entity, void *unused G_GNUC_UNUSED)
 
 Config *config_copy(const Config *config)
 {
-    Config *copy = g_atomic_rc_box_dup(sizeof *config, config);
+    Config *copy = g_atomic_rc_box_new(Config);
+    *copy = *config;
     copy->path = g_strdup(config->path);
     copy->name = g_strdup(config->name);
     copy->note = g_strdup(config->note);

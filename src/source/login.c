@@ -49,6 +49,7 @@ static bool settings_write(const Endpoint *endpoint, int port, Finding **why)
     g_string_printf(
         text, "[%s]\nhost = %s\nport = %d\ntds version = 7.4\nconnect timeout = %d\nencryption = %s\n",
         endpoint->host, endpoint->host, port, TICK_SECONDS, endpoint->tls == TLS_OFF ? "off" : "require");
+    g_string_append(text, "enable tls v1 = no\n");
     settings.file = settings.ca_file = -1;
     if (endpoint->tls == TLS_VERIFY && endpoint->ca_file) {
         /* By descriptor, since the file's syntax cannot hold every path. */

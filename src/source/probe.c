@@ -239,9 +239,9 @@ static void exchange_hello(Talk *talk, ServerHello *answer)
 {
     // clang-format off
     static const uint8_t hello[] = {
-        22, 3, 1, 0, 122,   1, 0, 0, 118,   3, 3,   [43] = 0, /* a random of zeros, and no session */
-        0, 28, 0xC0, 0x30, 0xC0, 0x2F, 0xC0, 0x2C, 0xC0, 0x2B, 0xC0, 0x28, 0xC0, 0x27, 0xC0, 0x14, /* ciphers */
-        0xC0, 0x13, 0, 0x9F, 0, 0x9D, 0, 0x9C, 0, 0x35, 0, 0x2F, 0, 0xFF,
+        22, 3, 1, 0, 126,   1, 0, 0, 122,   3, 3,   [43] = 0, /* a random of zeros, and no session */
+        0, 32, 0xC0, 0x30, 0xC0, 0x2F, 0xC0, 0x2C, 0xC0, 0x2B, 0xC0, 0x28, 0xC0, 0x27, 0xC0, 0x14, /* ciphers */
+        0xC0, 0x13, 0xC0, 0x0A, 0xC0, 0x09, 0, 0x9F, 0, 0x9D, 0, 0x9C, 0, 0x35, 0, 0x2F, 0, 0xFF,
         1, 0,   0, 49,                                                        /* no compression; extensions: */
         0, 10, 0, 8, 0, 6, 0, 29, 0, 23, 0, 24,                               /* curves */
         0, 11, 0, 2, 1, 0,                                                    /* point formats */
@@ -250,7 +250,7 @@ static void exchange_hello(Talk *talk, ServerHello *answer)
         0, 21, 0, 1, 0,                                                       /* padding */
     };
     // clang-format on
-    G_STATIC_ASSERT(sizeof hello == 5 + 122);
+    G_STATIC_ASSERT(sizeof hello == 5 + 126);
     g_autoptr(GByteArray) records = g_byte_array_new();
     if (!send_packet(talk, hello, sizeof hello))
         return;

@@ -172,10 +172,18 @@ static Finding *explain_login(const Source *source, const Probe *probe)
 
     /* FreeTDS reports a refused certificate and a missing Kerberos ticket with the same bare error. */
     bool bare = trouble->library_code == SYBEFCON, kerberos = !endpoint->user || !*endpoint->user;
-    if (bare && endpoint->tls == TLS_VERIFY && probe->certificate && !kerberos)
-        return certificate_refusal(probe->certificate, endpoint);
+    if (endpoint->tls != TLS_OFF && !probe->certificate)
+        return finding_advice(
+            finding_new("source-tls-failed", _("The TLS handshake with the source failed.")),
+            _("Check that the server has TLS 1.2 enabled and a usable certificate."));
+    if (bare && kerberos && endpoint->tls == TLS_VERIFY)
+        return finding_advice(login_refused(endpoint, 0),
+                              _("Give a user, or get a ticket with kinit. If there is a ticket, the cause "
+                                "may be the server's certificate, which a login with a user will show."));
     if (bare && kerberos)
         return login_refused(endpoint, 0);
+    if (bare && endpoint->tls == TLS_VERIFY)
+        return certificate_refusal(probe->certificate, endpoint);
     return finding_advice(
         finding_new("source-login-broken", _("The connection to the source broke during the login.")),
         _("The server's error log may say why."));

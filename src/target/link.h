@@ -6,6 +6,8 @@
 
 #include <mysql.h>
 
+enum { CONNECT_SECONDS = 10 };
+
 struct Target {
     GMutex lock; /* between the owner and the pinger, over everything below */
     MYSQL *mysql;

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { CONNECT_SECONDS = 10, LARGEST_PACKET = 1 << 30 };
+enum { LARGEST_PACKET = 1 << 30 };
 
 static const char tls_versions[] = "TLSv1.2,TLSv1.3";
 
@@ -174,11 +174,12 @@ bool target_login(Target *target, const char *purpose, Finding **why)
     greeting.lacks_tls = false;
     target->last_used = g_get_monotonic_time();
     /* Nothing is left NULL or 0 that the library would then take from the environment. */
-    bool connected =
-        mysql_real_connect(target->mysql, endpoint->socket ? "localhost" : endpoint->host,
-                           endpoint->user ? endpoint->user : "", endpoint->password ? endpoint->password : "",
-                           endpoint->database && *endpoint->database ? endpoint->database : NULL,
-                           endpoint->port ? endpoint->port : TARGET_DEFAULT_PORT, endpoint->socket, 0);
+    bool connected = mysql_real_connect(
+        target->mysql, endpoint->socket ? "localhost" : endpoint->host, endpoint->user ? endpoint->user : "",
+        endpoint->password ? endpoint->password : "",
+        endpoint->database && *endpoint->database ? endpoint->database : NULL,
+        endpoint->port ? endpoint->port : TARGET_DEFAULT_PORT, endpoint->socket, CLIENT_REMEMBER_OPTIONS);
+    mysql_options(target->mysql, MYSQL_SERVER_PUBLIC_KEY, NULL); /* Connector/C would leak its copy */
     greeting.bytes = NULL;
     if (greeting.lacks_tls || (connected && needs_tls && !mysql_get_ssl_cipher(target->mysql)))
         return fail(why, target_without_tls());

@@ -21,14 +21,18 @@ bool pinger_collect(Target *target)
     return !mysql_read_query_result(target->mysql) || mysql_errno(target->mysql) < 2000;
 }
 
+static bool can_read(const Target *target)
+{
+    return poll(&(struct pollfd){ .fd = target->socket, .events = POLLIN }, 1, 0) > 0;
+}
+
 static void tend(Target *target)
 {
     static const char ping[] = "DO 0";
     int64_t now = g_get_monotonic_time();
     if (g_atomic_int_get(&target->lost) || now - target->last_used < IDLE_SECONDS * G_USEC_PER_SEC)
         return;
-    if (target->ping_unanswered &&
-        poll(&(struct pollfd){ .fd = target->socket, .events = POLLIN }, 1, 0) <= 0)
+    if (target->ping_unanswered && !can_read(target))
         return;
     target->ping_unanswered =
         pinger_collect(target) && mysql_send_query(target->mysql, ping, sizeof ping - 1) == 0;
@@ -73,4 +77,7 @@ void pinger_remove(Target *target)
 {
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     g_queue_remove(&targets, target);
+    /* Closing over an unread answer would make the server log an aborted connection. */
+    if (target->ping_unanswered && can_read(target))
+        pinger_collect(target);
 }

@@ -94,6 +94,24 @@ static Finding *unreachable(const Endpoint *endpoint)
         _("Check the port, that the server runs and listens on that address, and any firewall on the way."));
 }
 
+static Finding *key_needed(void)
+{
+    return finding_advice(
+        finding_new("target-public-key-needed", _("Without TLS, this login needs the target's public key.")),
+        _("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who "
+          "poses as the server read the password."));
+}
+
+static Finding *login_broken(const Target *target)
+{
+    const Endpoint *endpoint = &target->endpoint;
+    if (silent_seconds(target) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
+        return target_silent(endpoint, silent_seconds(target));
+    return finding_advice(
+        finding_new("target-login-broken", _("The login to the target could not be completed.")),
+        _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
+}
+
 static Finding *explain_login(const Target *target)
 {
     const Endpoint *endpoint = &target->endpoint;
@@ -113,11 +131,10 @@ static Finding *explain_login(const Target *target)
         return finding_advice(
             finding_new("target-tls-required", _("The target insists on TLS, which is turned off for it.")),
             _("Set tls = \"verify\" or \"trust\"."));
+    case 2000: /* all that Connector/C says when it has no key */
     case 2061:
-        return finding_advice(finding_new("target-public-key-needed",
-                                          _("Without TLS, this login needs the target's public key.")),
-                              _("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who "
-                                "poses as the server read the password."));
+        return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? key_needed()
+                                                                           : login_broken(target);
     case 1045:
     case 1698:
     case 1862:
@@ -150,11 +167,7 @@ static Finding *explain_login(const Target *target)
                               _("Create the account for this machine's address, or unblock the address by "
                                 "emptying the host cache."));
     default:
-        if (silent_seconds(target) >= MIN(endpoint_timeout(endpoint), 10))
-            return target_silent(endpoint, silent_seconds(target));
-        return finding_advice(
-            finding_new("target-login-broken", _("The login to the target could not be completed.")),
-            _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
+        return login_broken(target);
     }
 }
 

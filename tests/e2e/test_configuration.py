@@ -1,0 +1,58 @@
+"""The pipeline file as people save it, and its manual. tests/unit/test_config.c has the single mistakes."""
+
+import re
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+def test_every_key_is_in_the_manual():
+    keys = set(re.findall(r'\{ "(\w+)", +KIND_', (TOP / "src/config/keys.c").read_text()))
+    entries = re.findall(r"^\.It (.*)", (TOP / "man/ctsync.conf.5").read_text(), re.MULTILINE)
+    assert "password_env" in keys
+    assert set(re.findall(r"\bIc (\w+)", " ".join(entries))) == keys
+
+
+def test_the_example_loads(pipeline):
+    example = (TOP / "docs/ctsync.conf.example").read_text()
+    enabled = re.sub(r"# (?!password_file)(\w+ = )", r"\1", example)
+    del pipeline.env["SOURCE_PASSWORD"], pipeline.env["TARGET_PASSWORD"]
+    for text in example, enabled:
+        # Passwords are looked up after the whole file is read, and before any server is called.
+        pipeline.file.write_text(re.sub(r"\w+\.example\.com", "127.0.0.1", text))
+        assert "_PASSWORD, which password_env names" in pipeline.ctsync("check", expect=2).stderr
+
+
+def test_a_file_from_windows(pipeline):
+    pipeline.create_table("dbo.Orders", "id int PRIMARY KEY", "(1), (2)", entity=False)
+    (pipeline.folder / "secret.txt").write_text(pipeline.env.pop("SOURCE_PASSWORD") + "\r\n", "utf-8-sig")
+    pipeline.configure(
+        source={
+            "tls": "Trust",
+            "port": str(pipeline.source_account.port),
+            "password_env": None,
+            "password_file": "secret.txt",
+        },
+        entities=[{"table": "[DBO].[orders]", "target": "orders", "Existing": "MERGE"}],
+    )
+    pipeline.file.write_text(pipeline.file.read_text() + "\n# the end", "utf-8-sig", newline="\r\n")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.Orders", target="orders") == 2
+
+
+def test_files_that_are_refused(pipeline):
+    good = pipeline.file.read_text()
+    last_line = good.count("\n") + 1
+    for content, message in [
+        (good.encode("utf-16"), "not as UTF-16"),
+        ((good + "# Größe").encode("cp1252"), f"pipeline.conf:{last_line}: This is not UTF-8"),
+        (
+            (good + "retension = 1;").encode(),
+            f'pipeline.conf:{last_line}: There is no key "retension" here. Did you mean "retention"?',
+        ),
+        (good.replace("password_env", "password").encode(), "password_env or a file in password_file"),
+        (good.encode() + b" " * 2**24, "larger than the limit"),
+        (good.replace("SOURCE_PASSWORD", "NOT_SET").encode(), "NOT_SET"),
+    ]:
+        pipeline.file.write_bytes(content)
+        assert message in pipeline.ctsync("check", expect=2).stderr

@@ -1,0 +1,17 @@
+/* A name that is accepted must survive being formatted and parsed again, and must match itself. */
+#include "config/names.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree char *text = g_strndup((const char *)data, size), *schema = NULL, *table = NULL;
+    table_name_matches(text, "dbo", "orders");
+    if (!table_name_parse(text, &schema, &table, NULL))
+        return 0;
+    g_autofree char *name = table_name_format(schema, table), *same_schema = NULL, *same_table = NULL;
+    g_assert(table_name_parse(name, &same_schema, &same_table, NULL));
+    g_assert(g_str_equal(schema, same_schema) && g_str_equal(table, same_table));
+    g_assert(table_name_matches(name, schema, table));
+    return 0;
+}

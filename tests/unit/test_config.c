@@ -1,0 +1,319 @@
+#include "config/keys.h"
+
+#include <glib/gstdio.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define TARGET "target = { host = \"m\"; database = \"d\"; user = \"u\"; };\n"
+#define SOURCE_WITH(settings) TARGET "source = { database = \"d\"; " settings " };\n"
+#define SERVERS SOURCE_WITH("host = \"s\";")
+#define ENTITY_WITH(settings) SERVERS "entities = ( { table = \"t\"; " settings " } );"
+
+static Config *parse(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    Config *config = config_parse(text, "/etc/ctsync/shop.conf", &error);
+    if (!config)
+        fail_msg("%s", error->message);
+    return config;
+}
+
+static EntityConfig *entity_at(const Config *config, guint index)
+{
+    assert_in_range(index, 0, config->entities->len - 1);
+    return config->entities->pdata[index];
+}
+
+static void expect_within(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("%s\nis not in:\n%s", part, text);
+}
+
+static void test_defaults_are_safe(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Config) config = parse(ENTITY_WITH(""));
+    assert_string_equal(config->name, "shop");
+    assert_true(config->source.tls == TLS_VERIFY && config->target.tls == TLS_VERIFY);
+    assert_true(config->source.port == 1433 && config->target.port == 3306);
+    assert_true(config->snapshot_isolation && !config->auto_activate && !config->target.public_key_retrieval);
+    const EntityConfig *entity = entity_at(config, 0);
+    assert_string_equal(entity->name, "dbo.t");
+    assert_true(entity->existing == EXISTING_REFUSE && !entity->follow_schema && !entity->mirror_on_expired);
+    assert_true(entity->initial_version == -1 && entity->refresh_seconds == 0 && entity->speed.writers == 2);
+}
+
+static void test_entities_inherit(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Config) config =
+        parse(SERVERS "entities = ( { table = \"a\"; }, { table = \"b\"; existing = \"refuse\"; speed = { "
+                      "writers = 7; }; } );"
+                      "existing = \"mirror\"; speed = \"faster\"; schema_changes = \"follow\";");
+    const EntityConfig *a = entity_at(config, 0), *b = entity_at(config, 1);
+    assert_true(a->existing == EXISTING_MIRROR && a->follow_schema && a->speed.readers == 2);
+    assert_true(b->existing == EXISTING_REFUSE && b->follow_schema);
+    assert_true(b->speed.preset == SPEED_CUSTOM && b->speed.readers == 1 && b->speed.writers == 7);
+}
+
+static void test_spellings(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *text;
+        const Key *keys;
+        const char *key, *value;
+    } cases[] = {
+        { SOURCE_WITH("host = \"s\\new\";"), source_keys, "instance", "\"new\"" },
+        { SOURCE_WITH("host = \"s\\\\test\";"), source_keys, "instance", "\"test\"" },
+        { SOURCE_WITH("host = \"s\\x41\";"), source_keys, "instance", "\"x41\"" },
+        { SOURCE_WITH("host = \"s\\test\";"), endpoint_keys, "port", "0" },
+        { SOURCE_WITH("host = \"s,1444\";"), endpoint_keys, "port", "1444" },
+        { SOURCE_WITH("host = \"s\"; user = \"CORP\\robert\";"), endpoint_keys, "user",
+          "\"CORP\\\\robert\"" },
+        { SOURCE_WITH("host = \"s\"; port = \" 1444\";"), endpoint_keys, "port", "1444" },
+        { SOURCE_WITH("HOST: \"s\", Tls = \"Trust\""), endpoint_keys, "tls", "\"trust\"" },
+        { SOURCE_WITH("host = \"s\"; ca_file = \"tls/ca.pem\";"), endpoint_keys, "ca_file",
+          "\"/etc/ctsync/tls/ca.pem\"" },
+        { SERVERS "retention = \"48H\"; # no line end", pipeline_keys, "retention", "\"2 days\"" },
+        { SERVERS "auto_activate = \"TRUE\";\r\n\r\n", pipeline_keys, "auto_activate", "true" },
+        { SERVERS "include = ( \"a.*\", \"b\", );", pipeline_keys, "include", "[ \"a.*\", \"b\" ]" },
+        { SERVERS "include = \"a.*\";", pipeline_keys, "include", "[ \"a.*\" ]" },
+        { SERVERS "note = \"a # b\" /* c */ \"\\tc\";", pipeline_keys, "note", "\"a # b\\x09c\"" },
+        { SERVERS "alert_command = \"./page 'a b' $X;\";", pipeline_keys, "alert_command",
+          "[ \"/etc/ctsync/./page\", \"a b\", \"$X;\" ]" },
+        { ENTITY_WITH("initial_version = 5000000000;"), entity_keys, "initial_version", "\"5000000000\"" },
+        { ENTITY_WITH("initial_version = 9223372036854775807L;"), entity_keys, "initial_version",
+          "\"9223372036854775807\"" },
+        { ENTITY_WITH("soft_delete = \"deleted_at\";"), entity_keys, "soft_delete", "true" },
+        { ENTITY_WITH("key = \"id\";"), entity_keys, "refresh", "\"15 minutes\"" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Config) config = parse(cases[i].text);
+        const void *object = cases[i].keys == pipeline_keys ? (void *)config
+                             : cases[i].keys == entity_keys ? (void *)entity_at(config, 0)
+                                                            : &config->source;
+        g_autofree char *value = key_spell(keys_find(cases[i].keys, cases[i].key), object, NULL);
+        assert_string_equal(value ? value : "nothing", cases[i].value);
+    }
+}
+
+static void test_mistakes(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *text, *message;
+    } cases[] = {
+        { "", "f.conf:1: The key \"source\" is missing" },
+        { SOURCE_WITH(""), "f.conf:2: The key \"host\" is missing" },
+        { SOURCE_WITH("hots = \"s\";"), "f.conf:2: There is no key \"hots\" here. Did you mean \"host\"?" },
+        { SOURCE_WITH("timeout = 5;"), "Did you mean \"timeout_seconds\"?" },
+        { SOURCE_WITH("socket = \"s\";"), "Expected one of: host, port," },
+        { SOURCE_WITH("password = \"hunter2\";"), "f.conf:2: A password is not kept in this file" },
+        { SOURCE_WITH("password = hunter2;"), "f.conf:2: Expected a value" },
+        { SOURCE_WITH("password_env = \"hunter2!\";"), "name of an environment variable" },
+        { SOURCE_WITH("password_env = \"A\"; password_file = \"b\";"), "not both" },
+        { SOURCE_WITH("host = \"s,1\"; port = 2;"), "another port" },
+        { SOURCE_WITH("port = 4294968729;"), "from 0 to 65535 for port" },
+        { SOURCE_WITH("tls = true;"), "\"verify\", \"trust\", \"off\"" },
+        { SERVERS "\nretention = 7;", "f.conf:4: Expected a time with its unit" },
+        { SERVERS "retention = \"90s\";", "whole number of minutes" },
+        { SERVERS "name = \"../x\";", "f.conf:3: A pipeline's name" },
+        { SERVERS "name = \"a\";\nName = \"b\";", "f.conf:4: This setting appears twice" },
+        { SERVERS "@include \"other.conf\"", "f.conf:3: @include is not supported" },
+        { SERVERS "name = \u201Ca\u201D;", "f.conf:3: The character U+201C" },
+        { SERVERS "name = \"a;\nnote = \"b\";\n", "f.conf:3: The text that begins here lacks" },
+        { SERVERS "note = \"a\\x00b\";", "\\x00" },
+        { SERVERS "name \"a\";", "f.conf:3: Expected =" },
+        { SERVERS "/* open\n\n", "f.conf:3: The comment that begins here" },
+        { SERVERS "entities = ( { table = \"a\"; }\n", "f.conf:3: The list that begins here" },
+        { SERVERS "entities = ( { table = \"a\"; }\n{ table = \"b\"; } );", "f.conf:4: Expected a comma" },
+        { SERVERS "entities = [ \"a\" ];", "Expected a group in braces, such as { table" },
+        { SERVERS "entities = (((((((((((((((((", "nested too deeply" },
+        { SERVERS "entities = ( { table = \"a\"; },\n{ table = \"[dbo].a\"; target = \"b\"; } );",
+          "f.conf:4: The table dbo.a is already listed on line 3" },
+        { SERVERS "entities = ( { table = \"s.t\"; }, { table = \"S_T\"; } );",
+          "already writes to the table S_T" },
+        { ENTITY_WITH("target = \"_ctsync_x\";"), "ctsync's own tables" },
+        { ENTITY_WITH("initial_version = 9223372036854775808;"), "to 9223372036854775807" },
+        { ENTITY_WITH("refresh = \"1h\";"), "Each needs the other" },
+        { ENTITY_WITH("speed = { writers = 11; };"), "from 1 to 10 for writers" },
+        { ENTITY_WITH("columns = ( { name = \"c\"; type = \"INT, DROP id\"; } );"),
+          "a MySQL type and nothing more" },
+        { ENTITY_WITH("columns = ( { name = \"c\"; }, { name = \"c\"; } );"),
+          "The column c is already listed" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Config) config = config_parse(cases[i].text, "f.conf", &error);
+        expect_within(error ? error->message : "It was accepted.", cases[i].message);
+        assert_true(!config && !strstr(error->message, "hunter2"));
+    }
+}
+
+static void test_most_entities(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) text = g_string_new(SERVERS "entities = (");
+    for (int i = 0; i < 10000; i++)
+        g_string_append_printf(text, "{ table = \"t%d\"; },\n", i);
+    g_autofree char *full = g_strconcat(text->str, ");", NULL),
+                    *over = g_strconcat(text->str, "{ table = \"x\"; });", NULL);
+    g_autoptr(Config) config = parse(full);
+    assert_string_equal(entity_at(config, 9999)->table, "t9999");
+    g_autoptr(GError) error = NULL;
+    assert_null(config_parse(over, "f.conf", &error));
+    expect_within(error->message, "at most 10,000");
+}
+
+static int make_file(void **state)
+{
+    return close(g_file_open_tmp("ctsync-XXXXXX.conf", (char **)state, NULL));
+}
+
+static int remove_file(void **state)
+{
+    g_autofree char *path = *state;
+    return g_unlink(path);
+}
+
+static Config *load_text(const char *path, const char *text)
+{
+    assert_true(g_file_set_contents(path, text, -1, NULL));
+    Config *config = config_load(path, NULL);
+    assert_non_null(config);
+    return config;
+}
+
+static char *contents(const char *path)
+{
+    char *text = NULL;
+    assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    return text;
+}
+
+static char *saved_text(const Config *config)
+{
+    g_autoptr(GError) error = NULL;
+    if (!config_save(config, &error))
+        fail_msg("%s", error->message);
+    return contents(config->path);
+}
+
+static void test_saving_is_private_and_brief(void **state)
+{
+    g_autoptr(Config) config =
+        load_text(*state, ENTITY_WITH("speed = \"standard\";") "name = \"n\"; query_parallelism = 4;");
+    config->source.password = g_strdup("hunter2");
+    assert_int_equal(g_chmod(*state, 0644), 0);
+    g_autofree char *text = saved_text(config);
+    assert_string_equal(text,
+                        "name = \"n\";\n\nsource = {\n    host = \"s\";\n    database = \"d\";\n};\n\n"
+                        "target = {\n    host = \"m\";\n    database = \"d\";\n    user = \"u\";\n};\n\n"
+                        "entities = (\n    { table = \"dbo.t\"; }\n);\n");
+    GStatBuf status;
+    assert_int_equal(g_stat(*state, &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+}
+
+static void test_round_trip(void **state)
+{
+    g_autoptr(Config) loaded = load_text(
+        *state,
+        SOURCE_WITH("host = \"s\\new,1433\"; user = \"CORP\\tom\"; password_file = \"p\"; tls = \"off\"; "
+                    "timeout_seconds = 5;") "note = \"a \\\"b\\\"\\n\\\\\"; include = [ \"s.*\" ]; retention "
+                                            "= \"90 min\"; grants = \"schemas\"; speed = { readers = 3; };"
+                                            "snapshot_isolation = false; alert_command = [ \"page\", \"\" ]; "
+                                            "on_expired = \"mirror\";"
+                                            "entities = ( { table = \"v\"; key = [ \"a\", \"b\" ]; speed = "
+                                            "\"standard\"; on_expired = \"stop\"; soft_delete = \"gone\";"
+                                            "filter = \"a = N'\\\\'\"; initial_version = 0; columns = ( { "
+                                            "name = \"it's\"; type = \"TEXT\"; allow_loss = true; } ); } );");
+    g_autoptr(Config) config = config_copy(loaded);
+    g_ptr_array_add(config->entities, entity_config_new(config, "erp.v2-x", " My Co$Line]s.1\\n\"\t"));
+    g_autofree char *text = saved_text(config);
+    expect_within(text, "password_file = \"p\";");
+
+    g_autoptr(Config) again = config_load(*state, NULL);
+    assert_true(keys_agree(pipeline_keys, loaded, again) && endpoint_equal(&loaded->source, &again->source));
+    assert_true(entity_config_equal(loaded->defaults, again->defaults));
+    assert_true(entity_config_equal(entity_at(loaded, 0), entity_at(again, 0)));
+    assert_true(entity_config_equal(entity_at(config, 1), entity_at(again, 1)));
+    assert_string_equal(entity_at(again, 1)->table, " My Co$Line]s.1\\n\"\t");
+    entity_at(again, 1)->speed.drain_first = true;
+    assert_false(entity_config_equal(entity_at(config, 1), entity_at(again, 1)));
+}
+
+static void test_comments_survive(void **state)
+{
+    g_autoptr(Config) config = load_text(
+        *state, "\xEF\xBB\xBF# header\r\nname = \"n\";\n" TARGET
+                "source = {\n host = \"s\"; // near\n port = 1433; # usual\n database = \"d\";\n # tls = "
+                "\"off\";\n};\n"
+                "entities = (\n # going\n { table = \"a\"; },\n { table = \"[B]\"; }, /* two\nlines */\n"
+                " { table = \"c\";\n exclude_columns = [\n # secret\n \"x\" ]; }\n);\n# footer");
+    g_ptr_array_remove_index(config->entities, 0);
+    g_autofree char *text = saved_text(config);
+    static const char *const kept[] = {
+        "# header\nname",
+        "// near\n    host",
+        "# usual\n    port = 1433;",
+        "    # tls = \"off\";\n};",
+        "/* two\nlines */\n    {\n        table = \"dbo.B\";",
+        "# secret\n        exclude_columns",
+        ");\n\n# going\n# footer\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        expect_within(text, kept[i]);
+    g_autofree char *second = saved_text(config);
+    assert_string_equal(second, text);
+}
+
+static void test_a_failed_save_changes_nothing(void **state)
+{
+    g_autoptr(Config) config = load_text(*state, ENTITY_WITH(""));
+    g_ptr_array_add(config->entities, entity_config_new(config, "dbo", "t"));
+    assert_false(config_save(config, NULL));
+    g_autofree char *unloadable = contents(*state);
+    assert_string_equal(unloadable, ENTITY_WITH(""));
+
+    g_ptr_array_remove_index(config->entities, 1);
+    assert_true(g_file_set_contents(*state, "# mine\nname = ", -1, NULL));
+    assert_false(config_save(config, NULL));
+    g_autofree char *half_edited = contents(*state);
+    assert_string_equal(half_edited, "# mine\nname = ");
+}
+
+static void test_passwords(void **state)
+{
+    g_auto(Endpoint) endpoint = { .password = g_strdup("typed") };
+    assert_true(endpoint_resolve_password(&endpoint, NULL));
+    assert_string_equal(endpoint.password, "typed");
+
+    assert_true(g_file_set_contents(*state, "\xEF\xBB\xBF pä ss \r\n", -1, NULL));
+    endpoint.password_file = g_strdup(*state);
+    assert_true(endpoint_resolve_password(&endpoint, NULL));
+    assert_string_equal(endpoint.password, " pä ss ");
+
+    g_autoptr(GError) error = NULL;
+    endpoint.password_env = g_strdup("CTSYNC_TEST_UNSET");
+    assert_false(endpoint_resolve_password(&endpoint, &error));
+    expect_within(error->message, "CTSYNC_TEST_UNSET");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_defaults_are_safe),
+        cmocka_unit_test(test_entities_inherit),
+        cmocka_unit_test(test_spellings),
+        cmocka_unit_test(test_mistakes),
+        cmocka_unit_test(test_most_entities),
+        cmocka_unit_test_setup_teardown(test_saving_is_private_and_brief, make_file, remove_file),
+        cmocka_unit_test_setup_teardown(test_round_trip, make_file, remove_file),
+        cmocka_unit_test_setup_teardown(test_comments_survive, make_file, remove_file),
+        cmocka_unit_test_setup_teardown(test_a_failed_save_changes_nothing, make_file, remove_file),
+        cmocka_unit_test_setup_teardown(test_passwords, make_file, remove_file),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
