@@ -96,20 +96,11 @@ static bool check_source(const Look *look, Finding **untracked, Finding **why)
     return !fault || fail(why, fault);
 }
 
-static Finding *finding_target_missing(const Entity *entity)
-{
-    g_autofree char *target = entity_target(entity);
-    Finding *finding = finding_new("target-missing", _("The target table %s of %s does not exist any more."),
-                                   target, entity_name(entity));
-    finding_advice(finding, _("Put the table back, or start a full copy, which creates it again."));
-    return finding_remedy(finding_fix_by_mirror(finding, entity_name(entity)), REMEDY_FIX);
-}
-
 static bool check_target(const Look *look, Finding **why)
 {
     const Entity *entity = look->entity;
     if (!entity->table && !look->starting && entity->mapping)
-        return fail(why, finding_target_missing(entity));
+        return fail(why, finding_target_gone(entity_name(entity), entity->mapping->target));
     if (look->plan->stop)
         return fail(why, finding_remedy(finding_copy(look->plan->stop), REMEDY_FIX));
     if (g_strcmp0(entity->record->target, entity->mapping->target) == 0)
@@ -281,7 +272,11 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
     if (record->halted && !record->start)
         return true;
     Finding *fault = NULL;
-    return decide(&look, trouble, catalogs_changed, &fault) || record_fault(&look, fault, why);
+    if (!decide(&look, trouble, catalogs_changed, &fault))
+        return record_fault(&look, fault, why);
+    if (entity->ready)
+        engine->sweep_due[SWEEP_MARKS] = 0; /* the sweep sees the resets that leave the versions alone */
+    return true;
 }
 
 static GPtrArray *describe_targets(Engine *engine, const GPtrArray *entities, const GPtrArray *tables,
