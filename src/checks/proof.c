@@ -107,7 +107,7 @@ static bool is_needless(const Config *config, const char *permission)
 static void list_once(GPtrArray *names, const char *name)
 {
     if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        g_ptr_array_insert(names, (gint)names->len - 1, (char *)name);
+        g_ptr_array_add(names, (char *)name);
 }
 
 GPtrArray *check_needless_rights(Source *source, const Config *config, Finding **why)
@@ -124,7 +124,6 @@ GPtrArray *check_needless_rights(Source *source, const Config *config, Finding *
         return findings;
     }
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_ptr_array_add(names, NULL);
     g_autoptr(GString) fix = g_string_new(NULL);
     for (char **right = broad; *right; right++) {
         list_once(names, *right);
@@ -140,6 +139,7 @@ GPtrArray *check_needless_rights(Source *source, const Config *config, Finding *
         g_autofree char *revoke = tsql_revoke(grant->permission, &grant->on, NULL, user);
         g_string_append_printf(fix, "%s\n", revoke);
     }
+    g_ptr_array_add(names, NULL);
     g_autofree char *rights = g_strjoinv(", ", (char **)names->pdata);
     if (*rights)
         add_needless(findings, config->source.user, rights, fix->len ? g_strchomp(g_strdup(fix->str)) : NULL);

@@ -64,8 +64,8 @@ static void append_heading(GString *script, const Config *config, const GPtrArra
         return;
     }
     append_prose(script,
-                 _("Use sqlcmd, or SSMS in SQLCMD mode. The extended properties record what was changed, "
-                   "for ctsync teardown."));
+                 _("Use sqlcmd, or SSMS in SQLCMD mode. It can be run again, as when a table was locked. The "
+                   "extended properties record what was changed, for ctsync teardown."));
     g_autofree char *hint =
         g_strdup_printf(_("Give the new login's password in the sqlcmd variable %s, through the "
                           "environment or :setvar. Write each ' in it twice."),

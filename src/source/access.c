@@ -32,7 +32,7 @@ bool source_read_account(Source *source, const char *login, Account *account, Fi
     bool azure = source_is_azure_database(source);
     if (!azure && !read_login(source, login, account, why))
         return false;
-    const char *sid = account->sid ? account->sid : "0x";
+    const char *sid = account->sid ? account->sid : "NULL";
     g_autofree char *sql =
         tsql_format("SELECT name, authentication_type, CASE WHEN sid = {r} THEN 1 ELSE 0 END AS mapped "
                     "FROM sys.database_principals WHERE name = {s} OR (type <> 'R' AND sid = {r}) "

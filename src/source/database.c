@@ -76,6 +76,8 @@ bool source_is_azure_database(const Source *source)
 
 char *source_user_name(Source *source, Finding **why)
 {
-    g_autoptr(Rows) rows = source_query(source, "SELECT USER_NAME()", why);
+    /* A login without a user may get in as guest, and a grant to guest would be one to everybody. */
+    g_autoptr(Rows) rows =
+        source_query(source, "SELECT COALESCE(NULLIF(USER_NAME(), N'guest'), SUSER_SNAME())", why);
     return rows ? g_strdup(rows_count(rows) && rows_text(rows, 0, 0) ? rows_text(rows, 0, 0) : "") : NULL;
 }

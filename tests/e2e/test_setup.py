@@ -1,0 +1,311 @@
+"""setup and teardown: their scripts, --apply, and what they leave alone."""
+
+import re
+
+import pytest
+
+from labkit.clients import SourceError, bracket, literal
+
+untouched = pytest.mark.pipeline(tracking=False, snapshot=False, login=False)
+KEYED = "id int PRIMARY KEY, v int"
+NOTHING = {"database": 0, "snapshot": 0, "tables": [], "login": 0, "user": 0, "grants": [], "notes": 0}
+
+
+def run_script(source, script, password=None):
+    """Runs it as sqlcmd would, or without a password as SSMS would outside SQLCMD mode."""
+    assert set(re.findall(r"\$\((\w*)", script)) <= {"CTSYNC_PASSWORD"}
+    if password is not None:
+        script = script.replace("$(CTSYNC_PASSWORD)", password.replace("'", "''"))
+    for batch in re.split(r"(?m)^GO$", script):
+        if statements(batch):
+            source.execute(batch)
+
+
+def statements(script):
+    return "\n".join(line for line in script.splitlines() if line and not line.startswith("--"))
+
+
+def footprint(pipeline):
+    source, name = pipeline.source, literal(pipeline.name)
+    return {
+        "database": source.value(
+            "SELECT COUNT(*) FROM sys.change_tracking_databases WHERE database_id = DB_ID()"
+        ),
+        "snapshot": source.value("SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()"),
+        "tables": sorted(source.column("SELECT OBJECT_NAME(object_id) FROM sys.change_tracking_tables")),
+        "login": source.value(f"SELECT COUNT(*) FROM sys.server_principals WHERE name = {name}"),
+        "user": source.value(f"SELECT COUNT(*) FROM sys.database_principals WHERE name = {name}"),
+        "grants": sorted(
+            source.query(
+                "SELECT CASE class WHEN 1 THEN OBJECT_NAME(major_id) WHEN 3 THEN SCHEMA_NAME(major_id) "
+                "ELSE N'' END, permission_name FROM sys.database_permissions "
+                f"WHERE grantee_principal_id = DATABASE_PRINCIPAL_ID({name}) AND permission_name <> 'CONNECT'"
+            )
+        ),
+        "notes": source.value("SELECT COUNT(*) FROM sys.extended_properties"),
+    }
+
+
+def reading(*names):
+    return [(name, right) for name in sorted(names) for right in ("SELECT", "VIEW CHANGE TRACKING")]
+
+
+def as_admin(pipeline, *arguments, **options):
+    return pipeline.ctsync(*arguments, env=pipeline.admin_env, **options)
+
+
+@untouched
+def test_apply_sets_up_the_least_and_teardown_removes_it(pipeline):
+    password = pipeline.env["SOURCE_PASSWORD"] = 'It\'s $(a) "Secret" 7;--'
+    pipeline.create_table("dbo.orders", KEYED, "(1, 1), (2, 2)")
+    pipeline.create_table("sales.lines", KEYED, "(1, 1)")
+    pipeline.create_table("dbo.private", KEYED, entity=False)
+    pipeline.target.execute(f"DROP USER {pipeline.name}")
+    pipeline.target.execute(f"DROP DATABASE {pipeline.target_database}")
+
+    output = as_admin(pipeline, "setup", "--apply").output
+    made = footprint(pipeline)
+    assert made["tables"] == ["lines", "orders"]
+    assert made["grants"] == reading("lines", "orders")
+    assert (made["database"], made["snapshot"], made["login"], made["user"]) == (1, 1, 1, 1)
+    assert pipeline.source.query(
+        "SELECT retention_period, retention_period_units FROM sys.change_tracking_databases "
+        "WHERE database_id = DB_ID()"
+    ) == [(7, 3)]
+    assert "has read 2 tables and their changes" in output
+    grants = pipeline.target.column(f"SHOW GRANTS FOR {pipeline.name}")
+    assert sorted(re.match(r"GRANT (.*) ON", grant)[1] for grant in grants) == [
+        "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, INDEX, ALTER",
+        "USAGE",
+    ]
+
+    again = as_admin(pipeline, "setup", "--apply").output
+    assert not re.search("ALTER|GRANT|CREATE", again)
+    assert footprint(pipeline) == made
+    output += pipeline.ctsync("check").output + pipeline.run_once().output
+    pipeline.target = pipeline.connect_target()
+    pipeline.assert_equal("dbo.orders")
+
+    output += as_admin(pipeline, "teardown", "--apply").output
+    assert footprint(pipeline) == NOTHING
+    pipeline.assert_equal("dbo.orders")
+    as_admin(pipeline, "teardown", "--apply")
+
+    written = [path for path in (pipeline.folder / "state").rglob("*") if path.is_file()]
+    output += "".join(path.read_text() for path in written)
+    for secret in ("Secret", password, pipeline.target_account.password, pipeline.lab.source_admin.password):
+        assert secret not in output
+
+
+@untouched
+def test_scripts_alone_do_the_same_twice_over(pipeline):
+    names = ["orders", "My $(Co)]s.'1", "two\nGO\nlines"]
+    for name in names:
+        pipeline.source.execute(f"CREATE TABLE dbo.{bracket(name)} ({KEYED})")
+    entities = [{"table": f"dbo.{bracket(name)}", "target": f"t{i}"} for i, name in enumerate(names)]
+    pipeline.configure(entities=entities)
+    script = pipeline.ctsync("setup").stdout
+    assert footprint(pipeline) == NOTHING
+    assert pipeline.source_account.password not in script
+
+    with pytest.raises(SourceError, match="SQLCMD mode"):
+        run_script(pipeline.source, script)
+    assert footprint(pipeline)["login"] == 0
+
+    pipeline.env["SOURCE_PASSWORD"] = "Rock'n'roll 4 ever"
+    run_script(pipeline.source, script, pipeline.env["SOURCE_PASSWORD"])
+    made = footprint(pipeline)
+    assert (made["tables"], made["grants"]) == (sorted(names), reading(*names))
+    run_script(pipeline.source, script, "Another password 5")
+    assert footprint(pipeline) == made
+    pipeline.ctsync("check")
+    assert "Nothing needs to change." in pipeline.ctsync("setup").stdout
+
+    own_view = pipeline.ctsync("teardown").stdout
+    assert "DROP USER" in statements(own_view)
+    assert "-- DROP LOGIN" in own_view
+    script = as_admin(pipeline, "teardown").stdout
+    assert footprint(pipeline) == made
+    order = ["DISABLE CHANGE_TRACKING", "CHANGE_TRACKING = OFF", "DROP USER", "DROP LOGIN"]
+    assert sorted(order, key=statements(script).index) == order
+    for _ in range(2):
+        run_script(pipeline.source, script)
+        assert footprint(pipeline) == NOTHING
+
+
+def test_teardown_leaves_what_was_there_before(pipeline):
+    pipeline.create_table("dbo.old", KEYED)
+    pipeline.create_table("dbo.new", KEYED, track=False, grant=False)
+    before = footprint(pipeline)
+    # Printed without any login, so only the script can tell what is there.
+    script = pipeline.ctsync("setup", env={"SOURCE_PASSWORD": None}).stdout
+    run_script(pipeline.source, script, "Unused password 1")
+    assert footprint(pipeline)["tables"] == ["new", "old"]
+
+    script = as_admin(pipeline, "teardown").stdout
+    for kept in (
+        "ALTER TABLE [dbo].[old] DISABLE CHANGE_TRACKING;",
+        f"ALTER DATABASE [{pipeline.database}] SET CHANGE_TRACKING = OFF;",
+        f"DROP LOGIN [{pipeline.name}];",
+    ):
+        assert f"\n-- {kept}\n" in script
+        assert kept not in statements(script)
+
+    run = pipeline.run()
+    pipeline.wait_state("dbo.new", "active")
+    assert "pipeline-running" in as_admin(pipeline, "teardown", "--apply", expect=1).stderr
+    run.stop()
+    as_admin(pipeline, "teardown", "--apply")
+    assert footprint(pipeline) == before
+
+
+@untouched
+def test_teardown_leaves_what_another_pipeline_uses(pipeline):
+    for table in ("dbo.first", "dbo.both", "dbo.second", "dbo.removed"):
+        pipeline.create_table(table, KEYED, entity=False)
+    pipeline.configure(name="one", entities=["dbo.first", "dbo.both", "dbo.removed"])
+    as_admin(pipeline, "setup", "--apply")
+    pipeline.configure(name="two", entities=["dbo.both", "dbo.second"])
+    as_admin(pipeline, "setup", "--apply")
+
+    pipeline.configure(name="one", entities=["dbo.first", "dbo.both"])
+    assert "two still uses it" in as_admin(pipeline, "teardown", "--apply").stdout
+    left = footprint(pipeline)
+    assert (left["tables"], left["grants"]) == (["both", "second"], reading("both", "second"))
+    assert (left["database"], left["snapshot"], left["login"]) == (1, 1, 1)
+
+    pipeline.configure(name="two", entities=["dbo.both", "dbo.second"])
+    pipeline.ctsync("check")
+    with pipeline.lab.source() as elsewhere:
+        other = f"{pipeline.name}_other"
+        elsewhere.execute(f"CREATE DATABASE {other}")
+        try:
+            elsewhere.execute(f"USE {other}; CREATE USER someone FOR LOGIN {pipeline.name}; USE master")
+            assert f"{other} still uses it" in as_admin(pipeline, "teardown", "--apply").stdout
+            assert footprint(pipeline) == NOTHING | {"login": 1, "notes": 1}
+        finally:
+            elsewhere.drop_database(other)
+    as_admin(pipeline, "teardown", "--apply")
+    assert footprint(pipeline) == NOTHING
+
+
+@untouched
+def test_patterns_schema_grants_and_retention(pipeline):
+    for table in ("sales.a", "sales.b", "sales.tmp_c", "dbo.d"):
+        pipeline.create_table(table, KEYED, entity=False)
+    pipeline.configure(include=["sales.*"], exclude=["*.tmp_*"], grants="schemas", retention="36 hours")
+    assert "patterns-unseen" in pipeline.ctsync("setup").stderr
+    as_admin(pipeline, "setup", "--apply")
+    made = footprint(pipeline)
+    assert (made["tables"], made["grants"]) == (["a", "b"], reading("sales"))
+
+    project = pipeline.ctsync("setup", "--sqlproj").stdout
+    assert "<ChangeTrackingRetentionPeriod>36<" in project
+    assert "<ChangeTrackingRetentionUnit>Hours<" in project
+    assert re.findall(r"ALTER TABLE (\S+) ENABLE", project) == ["[sales].[a]", "[sales].[b]"]
+
+    pipeline.create_table("sales.later", KEYED, entity=False)
+    problems = [(f["id"], f["entity"]) for f in pipeline.findings() if f["severity"] == "error"]
+    assert problems == [("tracking-off-table", "sales.later")]
+    pipeline.source.execute(
+        f"ALTER DATABASE {pipeline.database} SET CHANGE_TRACKING (CHANGE_RETENTION = 1 DAYS)"
+    )
+    assert "CHANGE_RETENTION = 36 HOURS" in as_admin(pipeline, "setup", "--apply").stdout
+    pipeline.ctsync("check")
+    as_admin(pipeline, "teardown", "--apply")
+    assert footprint(pipeline) == NOTHING
+
+
+@untouched
+def test_what_cannot_be_set_up_is_explained_and_the_rest_is_done(pipeline):
+    pipeline.create_table("dbo.good", KEYED)
+    pipeline.create_table("dbo.keyless", "v int")
+    pipeline.configure(entities=["dbo.good", "dbo.keyless", "dbo.absent"], target={"port": 1})
+
+    printed = as_admin(pipeline, "setup", expect=1)
+    assert re.findall(r"error \[(.*?)\]", printed.stderr) == ["no-primary-key", "table-missing"]
+    assert "ADD [row_id]" in printed.stdout
+    assert "row_id" not in statements(printed.stdout)
+    assert "-- CREATE USER IF NOT EXISTS" in printed.stdout
+
+    weak = pipeline.admin_env | {"SOURCE_PASSWORD": "weak"}
+    refused = pipeline.ctsync("setup", "--apply", env=weak, expect=1)
+    assert re.findall(r"error \[(.*?)\]", refused.stderr)[0] == "password-rejected"
+    assert "grant-missing" not in refused.stderr
+    assert footprint(pipeline)["tables"] == ["good"]
+
+    pipeline.configure(entities=["dbo.good"])
+    as_admin(pipeline, "setup", "--apply")
+    assert footprint(pipeline)["grants"] == reading("good")
+
+
+def test_a_blocked_table_is_named_with_its_blocker_and_tried_again(pipeline):
+    pipeline.create_table("dbo.busy", KEYED, "(1, 1)", track=False)
+    pipeline.create_table("dbo.calm", KEYED, track=False)
+    holder = pipeline.connect_source()
+    spid = holder.value("SELECT @@SPID")
+    holder.execute("BEGIN TRANSACTION; UPDATE dbo.busy SET v = 2")
+
+    setup = pipeline.spawn("setup", "--apply", env=pipeline.admin_env)
+    setup.wait_for(f"Trying again: dbo.busy is in use, so it was left as it is. Session {spid} holds a lock")
+    assert footprint(pipeline)["tables"] == ["calm"]
+    holder.execute("COMMIT")
+    setup.wait()
+    assert footprint(pipeline)["tables"] == ["busy", "calm"]
+
+
+@pytest.mark.pipeline(tracking=False)
+def test_apply_without_the_rights_says_which_are_missing(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    refused = pipeline.ctsync("setup", "--apply", expect=1).stderr
+    assert "[alter-database-denied]" in refused
+    assert "does not have permission to alter database" in refused
+    assert "[alter-table-denied]" not in refused
+    assert footprint(pipeline)["database"] == 0
+    assert (
+        "CTSYNC_ADMIN_PASSWORD" in pipeline.ctsync("setup", "--apply", "--admin-user", "x", expect=2).stderr
+    )
+
+
+def test_a_user_that_lost_its_login_is_attached_again(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    pipeline.source.execute(f"DROP LOGIN {pipeline.name}")
+    assert f"ALTER USER [{pipeline.name}] WITH LOGIN" in as_admin(pipeline, "setup", "--apply").stdout
+    pipeline.ctsync("check")
+
+    # Someone else's login of the same name is not ctsync's to drop.
+    pipeline.source.execute(f"DROP LOGIN {pipeline.name}")
+    pipeline.source.execute(f"CREATE LOGIN {pipeline.name} WITH PASSWORD = 'Their own 123'")
+    assert "created another login of that name" in as_admin(pipeline, "teardown").stdout
+
+
+@pytest.mark.simulator
+@untouched
+@pytest.mark.parametrize(
+    "server", ["@major = 11", "@engine_edition = 5", "@engine_edition = 8", "@rds = 1, @major = 15"]
+)
+def test_other_servers(pipeline, server):
+    pipeline.create_table("dbo.t", KEYED, "(1, 1)")
+    pipeline.source.execute(f"EXEC sim.set_version {server}")
+    contained = server == "@engine_edition = 5"
+    output = as_admin(pipeline, "setup", "--apply").stdout
+    assert ("CREATE LOGIN" in output) != contained
+    assert (f"CREATE USER [{pipeline.name}] WITH PASSWORD" in output) == contained
+    assert ("policies-unseen" in pipeline.ctsync("check").stdout) == (server != "@major = 11")
+    as_admin(pipeline, "teardown", "--apply")
+    pipeline.source.execute("EXEC sim.clear")
+    assert footprint(pipeline) == NOTHING
+
+
+@pytest.mark.simulator
+@untouched
+def test_an_availability_group_gets_the_login_with_the_same_sid(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    pipeline.source.execute("EXEC sim.set_version @availability_group = 1")
+    output = as_admin(pipeline, "setup", "--apply").stdout
+    sid = pipeline.source.value(f"SELECT SUSER_SID('{pipeline.name}')")
+    for_replicas = re.search(r"(?s)IF NOT EXISTS.*?, SID = 0x\w+;", output)[0]
+    pipeline.source.execute(f"DROP LOGIN {pipeline.name}")
+    run_script(pipeline.source, for_replicas, pipeline.source_account.password)
+    assert pipeline.source.value(f"SELECT SUSER_SID('{pipeline.name}')") == sid
+    pipeline.ctsync("check")
