@@ -63,8 +63,9 @@ static void print_fix(FILE *stream, const Config *config, const Finding *finding
 void print_finding(FILE *stream, const Config *config, const Finding *finding)
 {
     static const char *const severities[] = { N_("ok"), N_("tip"), N_("warning"), N_("error") };
+    bool unnamed = finding->entity && !g_str_has_prefix(finding->cause, finding->entity);
     print_line(stream, "%s [%s] %s%s%s", _(severities[finding->severity]), finding->id,
-               finding->entity ? finding->entity : "", finding->entity ? ": " : "", finding->cause);
+               unnamed ? finding->entity : "", unnamed ? ": " : "", finding->cause);
     if (finding->evidence)
         print_indented(stream, 2, finding->evidence);
     if (finding->advice)

@@ -84,12 +84,6 @@ static int run_here(Invocation *call)
     return call->options.once && !stop_raised(call->stop) ? judge(call->config, status) : EXIT_WELL;
 }
 
-static bool is_stuck(const json_t *status)
-{
-    const char *phase = member_text(status, "phase");
-    return g_strcmp0(phase, "retrying") == 0 || g_strcmp0(phase, "suspended") == 0;
-}
-
 /* Returns the status once the running pipeline has caught up or cannot; `why` says what it could not. */
 static json_t *await_running(Client *client, Stop *stop, Finding **why)
 {
@@ -100,7 +94,7 @@ static json_t *await_running(Client *client, Stop *stop, Finding **why)
         if (!message)
             return NULL;
         json_t *status = json_object_get(message, "status");
-        if (is_stuck(status)) {
+        if (g_strcmp0(member_text(status, "phase"), "retrying") == 0) {
             fail(why, finding_new("not-caught-up", _("The running pipeline is not replicating just now.")));
             return json_incref(status);
         }

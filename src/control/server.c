@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { RECENT_EVENTS = 500, MAX_VIEWERS = 128, FAREWELL_MS = 1000 };
+enum { RECENT_EVENTS = 500, MAX_VIEWERS = 128, EVENT_STATUS_MS = 500, FAREWELL_MS = 1000 };
 
 struct Server {
     Engine *engine;
@@ -79,8 +79,12 @@ void server_broadcast(Server *server, json_t *event)
     g_queue_push_tail(&server->recent, json_incref(event));
     if (server->recent.length > RECENT_EVENTS)
         json_decref(g_queue_pop_head(&server->recent));
-    for (guint i = 0; i < server->viewers->len; i++)
-        viewer_send_event(server->viewers->pdata[i], event);
+    int64_t soon = g_get_monotonic_time() + EVENT_STATUS_MS * G_TIME_SPAN_MILLISECOND;
+    for (guint i = 0; i < server->viewers->len; i++) {
+        Viewer *viewer = server->viewers->pdata[i];
+        viewer_send_event(viewer, event);
+        viewer->status_due = MIN(viewer->status_due, soon);
+    }
 }
 
 static void watch(Server *server, Viewer *viewer, int64_t interval_ms)

@@ -2,7 +2,7 @@
  *
  * A viewer sends lines of {id, command, ...}. Each gets any number of {id, progress}, then one
  * {id, ok: true, result} or {id, ok: false, finding}. After `watch` it also gets the recent and all new
- * {event}, and a {status} every interval_ms (none if that is 0) and after each command that acts.
+ * {event}, and a {status} every interval_ms (none if that is 0) and after events and commands that act.
  * `cancel` names an open request; closing the socket cancels them all. */
 #ifndef CTSYNC_CONTROL_SERVER_H
 #define CTSYNC_CONTROL_SERVER_H
