@@ -19,7 +19,7 @@ static const char session_settings[] =
     "foreign_key_checks = 0, unique_checks = 1, autocommit = 1, completion_type = 0, sql_notes = 1, "
     "sql_safe_updates = 0, sql_auto_is_null = 0, sql_big_selects = 1, sql_select_limit = "
     "18446744073709551615, "
-    "max_error_count = 64, wait_timeout = 15, net_read_timeout = 15, innodb_lock_wait_timeout = 10, "
+    "wait_timeout = 15, net_read_timeout = 15, innodb_lock_wait_timeout = 10, "
     "lock_wait_timeout = 10";
 
 static const char server_facts[] = "SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@local_infile + 0, "
