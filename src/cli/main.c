@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "cli/interrupt.h"
 #include "config/saved.h"
+#include "model/errand.h"
 #include "source/connection.h"
 #include "target/connection.h"
 #include "ui/ui.h"
@@ -91,9 +92,8 @@ static int finish_output(int status)
     return MAX(status, EXIT_ATTENTION);
 }
 
-int main(int argc G_GNUC_UNUSED, char **argv)
+static int run_program(char **argv)
 {
-    prepare_process();
     g_auto(Invocation) call = { 0 };
     const Command *command;
     if (!arguments_parse(argv, &call, &command))
@@ -111,4 +111,14 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     else
         return run_screen(&call.options);
     return finish_output(status);
+}
+
+int main(int argc G_GNUC_UNUSED, char **argv)
+{
+    prepare_process();
+    int status = run_program(argv);
+    if (!errand_ever_abandoned())
+        return status;
+    fflush(NULL);
+    _exit(status);
 }

@@ -8,6 +8,13 @@ typedef struct {
     int settled; /* whichever side sets this second is left with data */
 } Errand;
 
+static int ever_abandoned;
+
+bool errand_ever_abandoned(void)
+{
+    return g_atomic_int_get(&ever_abandoned);
+}
+
 static void errand_clear(void *data)
 {
     stop_unref(((Errand *)data)->over);
@@ -45,10 +52,12 @@ bool errand_run(void (*work)(void *data), void *data, GDestroyNotify discard, St
     stop_unwatch(stop, errand->over);
 
     bool finished = settles_second(errand);
-    if (finished)
+    if (finished) {
         g_thread_join(thread);
-    else
+    } else {
+        g_atomic_int_set(&ever_abandoned, true);
         g_thread_unref(thread);
+    }
     g_atomic_rc_box_release_full(errand, errand_clear);
     return finished;
 }
