@@ -201,7 +201,7 @@ static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Fi
     if (!check_target(look, why))
         return false;
     Finding *advice = finding_copy(untracked ? untracked : look->plan->advice);
-    if (advice && !finding_is(entity->advice, advice->id) && !look->starting)
+    if (advice && !finding_is(entity->advice, advice->id) && !look->starting && !entity->record->error)
         engine_event(engine, "warn", entity_name(entity), "%s", advice->cause);
     entity_note(engine, &entity->advice,
                 advice ? finding_severity(finding_entity(advice, entity_name(entity)), SEVERITY_WARNING)

@@ -37,7 +37,7 @@ void pool_free(Pool *pool)
 static void interrupt(void *waiter)
 {
     Pool *pool = *(Pool **)waiter;
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&pool->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
     *(Pool **)waiter = NULL;
     g_cond_broadcast(&pool->freed);
 }
@@ -63,7 +63,7 @@ static bool occupy(Pool *pool, Stop *stop, Source **idle, Finding **why)
 
 static void vacate(Pool *pool, Source *idle)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&pool->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
     if (idle)
         g_queue_push_head(&pool->idle, idle);
     pool->vacancies++;

@@ -117,7 +117,7 @@ bool spool_push(Spool *spool, int tag, Rows *batch, Finding **why)
         return false;
     }
 
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&spool->lock);
     g_queue_push_tail(&spool->entries, entry);
     g_cond_signal(&spool->changed);
     return true;
@@ -125,7 +125,7 @@ bool spool_push(Spool *spool, int tag, Rows *batch, Finding **why)
 
 void spool_close(Spool *spool)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&spool->lock);
+    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&spool->lock);
     spool->closed = true;
     g_cond_signal(&spool->changed);
 }

@@ -1,0 +1,212 @@
+"""Lost links, failing statements and rival writers cost time, and never a row."""
+
+import signal
+
+import pytest
+
+ROWS = 3000
+
+
+def table(pipeline, name="dbo.t", rows=ROWS):
+    pipeline.create_table(name, "id int PRIMARY KEY, v int")
+    pipeline.source.execute(f"INSERT INTO {name} SELECT value, 0 FROM GENERATE_SERIES(1, {rows})")
+
+
+def bump(pipeline, name="dbo.t"):
+    pipeline.source.execute(f"UPDATE {name} SET v = v + 1")
+
+
+def faults_fired(pipeline):
+    return all(fired > 0 for _, fired, *_ in pipeline.source.query("EXEC sim.list_faults"))
+
+
+def running(pipeline):
+    run = pipeline.run()
+    pipeline.wait_equal()
+    pipeline.ctsync("wait")
+    return run
+
+
+@pytest.mark.simulator
+@pytest.mark.threads
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "@action = 'error', @error = 1205",
+        "@action = 'error', @error = 40197",
+        "@action = 'cut'",
+        "@action = 'silence'",
+        "@action = 'sql', @sql = N'EXEC sim.fail_login @error = 40613, @times = 2'",
+    ],
+)
+def test_a_fault_in_the_middle_of_a_result(pipeline, fault):
+    table(pipeline)
+    pipeline.configure(source={"timeout_seconds": 2})
+    for reads, skip in (("table", 1), ("changes", 0)):
+        pipeline.source.execute(
+            f"EXEC sim.on_read {fault}, @reads = '{reads}', @skip = {skip}, @after_rows = 100"
+        )
+        pipeline.run_once()
+        assert pipeline.assert_equal("dbo.t") == ROWS
+        pipeline.source.execute("EXEC sim.clear")
+        bump(pipeline)
+
+
+@pytest.mark.simulator
+@pytest.mark.pipeline(snapshot=False)
+def test_a_row_deleted_between_the_change_table_and_the_join(pipeline):
+    table(pipeline, rows=5)
+    pipeline.source.execute("UPDATE dbo.t SET v = 1")
+    pipeline.run_once()
+    bump(pipeline)
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, @sql = N'DELETE FROM dbo.t WHERE id = 3'"
+    )
+    pipeline.run_once()
+    assert faults_fired(pipeline)
+    assert pipeline.target.value("SELECT COUNT(*) FROM t WHERE v IS NULL") == 0
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 4
+
+
+@pytest.mark.pipeline(snapshot=False)
+def test_a_blocked_table_holds_up_no_other(pipeline):
+    table(pipeline, "dbo.blocked", rows=5)
+    table(pipeline, "dbo.free", rows=5)
+    run = running(pipeline)
+    blocker = pipeline.connect_source()
+    run.send_signal(signal.SIGSTOP)
+    bump(pipeline, "dbo.blocked")
+    bump(pipeline, "dbo.free")
+    blocker.execute("BEGIN TRANSACTION; SELECT TOP 0 * FROM dbo.blocked WITH (TABLOCKX)")
+    run.send_signal(signal.SIGCONT)
+
+    pipeline.wait_equal("dbo.free")
+    assert pipeline.entity("dbo.blocked")["warnings"][0]["id"] == "source-lock-timeout"
+    blocker.execute("ROLLBACK")
+    pipeline.wait_equal()
+    run.stop()
+
+
+@pytest.mark.simulator
+def test_a_secondary_is_waited_out(pipeline):
+    table(pipeline, rows=5)
+    run = running(pipeline)
+    secondary = f"EXEC sim.set_secondary @login = '{pipeline.name}', @on = "
+    pipeline.source.execute(secondary + "1")
+    pipeline.wait_until(lambda: pipeline.status()["findings"], "the finding")
+    assert pipeline.status()["findings"][0]["id"] == "source-read-only"
+    bump(pipeline)
+    pipeline.source.execute(secondary + "0")
+    pipeline.wait_equal()
+    assert run.output.count("full copy") == 1
+    run.stop()
+
+
+@pytest.mark.threads
+def test_cut_links_and_a_cut_commit_count_each_change_once(pipeline):
+    table(pipeline, rows=5)
+    source, target = pipeline.proxy("source"), pipeline.proxy("target", tls="off")
+    run = running(pipeline)
+    for stage in (source.cut, target.cut, target.cut_before_commit, target.cut_after_commit):
+        sprung = stage()
+        bump(pipeline)
+        assert sprung is None or sprung.wait(60)
+        pipeline.wait_equal()
+    pipeline.ctsync("wait")
+    assert pipeline.entity("dbo.t")["updates"] == 4 * 5
+    run.stop()
+
+
+@pytest.mark.parametrize("after", [rb"CREATE TABLE `", rb"TRUNCATE TABLE"])
+def test_a_crash_between_ddl_and_its_bookkeeping(pipeline, after):
+    table(pipeline, rows=5)
+    if b"TRUNCATE" in after:
+        pipeline.run_once()
+        pipeline.ctsync("start", "dbo.t", "--from", "copy", "--existing", "empty")
+    target = pipeline.proxy("target", tls="off")
+    sprung = target.on_request(after, "cut-reply")
+    run = pipeline.run()
+    assert sprung.wait(60)
+    run.kill()
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 5
+
+
+@pytest.mark.own_target
+def test_a_read_only_and_a_restarted_target(pipeline):
+    table(pipeline, rows=5)
+    run = running(pipeline)
+    pipeline.set_target_global("read_only", 1)
+    bump(pipeline)
+    pipeline.wait_until(lambda: pipeline.status()["findings"], "the finding")
+    assert pipeline.status()["findings"][0]["id"] == "target-read-only"
+    pipeline.restart_target(kill=True)
+    pipeline.wait_equal()
+    run.stop()
+
+
+@pytest.mark.simulator
+def test_a_stalled_target_keeps_no_source_transaction_open(pipeline):
+    table(pipeline)
+    table(pipeline, "dbo.other", rows=1)
+    run = running(pipeline)
+    blocker = pipeline.connect_target()
+    blocker.execute("BEGIN")
+    blocker.execute("SELECT * FROM t WHERE id = 1 FOR UPDATE")
+    sent = len(pipeline.statements())
+    bump(pipeline)
+
+    def snapshot_ended():
+        statements = pipeline.statements()[sent:]
+        reads = [i for i, sql in enumerate(statements) if "SYS_CHANGE_OPERATION" in sql]
+        return reads and any("ROLLBACK" in sql for sql in statements[reads[0] :])
+
+    pipeline.wait_until(snapshot_ended, "the source transaction to end")
+    assert pipeline.target.value("SELECT SUM(v) FROM t") == 0
+    blocker.execute("ROLLBACK")
+    pipeline.wait_equal()
+    run.stop()
+
+
+def test_a_standby_takes_over_from_a_frozen_writer(pipeline):
+    table(pipeline, rows=5)
+    target = pipeline.proxy("target", tls="off")
+    first = running(pipeline)
+    second = pipeline.run()
+    second.wait_for("standby")
+
+    # The first freezes with a round read and written, and its COMMIT not yet delivered.
+    sprung = target.on_request(rb"\x00\x00\x00\x03(\x00\x01)?COMMIT", "silence")
+    bump(pipeline)
+    assert sprung.wait(60)
+    first.send_signal(signal.SIGSTOP)
+    bump(pipeline)
+    pipeline.wait_equal()
+
+    target.resume()
+    first.send_signal(signal.SIGCONT)
+    first.wait_for("standby")
+    assert pipeline.target.value("SELECT MIN(v) FROM t") == 2
+    second.stop()
+    bump(pipeline)
+    pipeline.wait_equal()
+    first.stop()
+
+
+def test_two_pipelines_cannot_claim_one_table(pipeline):
+    table(pipeline, rows=5)
+    table(pipeline, "dbo.kept", rows=5)
+    pipeline.run_once()
+    owner = dict(pipeline.settings)
+    rival = {"name": "rival", "entities": [{"table": "dbo.t", "existing": "empty"}]}
+    pipeline.configure(**rival)
+    pipeline.run_once(expect=1)
+    assert pipeline.entity("dbo.t")["finding"]["id"] == "target-claimed"
+    assert pipeline.assert_equal("dbo.t") == 5
+
+    pipeline.configure(name=owner["name"], entities=["dbo.kept"])
+    pipeline.run_once()
+    pipeline.configure(**rival)
+    pipeline.run_once()
+    assert pipeline.entity("dbo.t")["state"] == "active"
