@@ -7,15 +7,6 @@
 
 #include <glib/gi18n.h>
 
-char *sql_on_one_line(const char *sql)
-{
-    GString *line = g_string_new(NULL);
-    for (const char *at = sql; at && *at; at++)
-        if (!g_ascii_isspace(*at) || !g_ascii_isspace(at[1]))
-            g_string_append_c(line, g_ascii_isspace(*at) ? ' ' : *at);
-    return g_string_free(line, FALSE);
-}
-
 static const char *side_text(const json_t *object)
 {
     return member_is(object, "side", "source") ? _("source") : _("target");
@@ -43,7 +34,7 @@ void activity_add_connections(Doc *doc, const json_t *activity, const char *side
         g_autofree char *session = g_strdup_printf("%" G_GINT64_FORMAT, member_int(connection, "session", 0));
         g_autofree char *running = milliseconds_text(connection, "running_ms");
         g_autofree char *open = milliseconds_text(connection, "transaction_ms");
-        g_autofree char *sql = sql_on_one_line(member_text(connection, "sql"));
+        g_autofree char *sql = on_one_line(member_text(connection, "sql"));
         doc_columns(doc, ROLE_PLAIN, widths, width,
                     (const char *[]){ side_text(connection), member_text(connection, "purpose"), session,
                                       running, open, *sql ? sql : _("idle") });
@@ -67,7 +58,7 @@ static void add_recent(Doc *doc, const json_t *recent, int width)
         g_autofree char *time = member_clock(statement, "time");
         g_autofree char *took = milliseconds_text(statement, "ms");
         g_autofree char *repeats = member_count(statement, "repeats");
-        g_autofree char *sql = sql_on_one_line(member_text(statement, "sql"));
+        g_autofree char *sql = on_one_line(member_text(statement, "sql"));
         doc_columns(doc, ROLE_PLAIN, widths, width,
                     (const char *[]){ time, side_text(statement), took, repeats, sql });
     }

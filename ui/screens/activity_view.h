@@ -7,6 +7,4 @@ void activity_view_open(void);
 
 /* A table of the connections in an activity report: of one side, or with NULL of both. */
 void activity_add_connections(Doc *doc, const json_t *activity, const char *side, int width);
-
-char *sql_on_one_line(const char *sql); /* accepts NULL */
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     void *owner;
     Action applied;
     FixKind kind;
-    char *fix, *summary;
+    char *fix, *summary, *advice;
     bool as_admin;
     FormField *user, *password, *gap;
 } Applying;
@@ -24,6 +24,7 @@ static void applying_free(void *data)
     Applying *applying = data;
     g_free(applying->fix);
     g_free(applying->summary);
+    g_free(applying->advice);
     g_free(applying);
 }
 
@@ -44,6 +45,7 @@ static void describe(Dialog *dialog, const Finding *failure)
         doc_text(dialog->doc, ROLE_PLAIN, failure->evidence);
         doc_text(dialog->doc, ROLE_PLAIN, failure->advice);
     } else if (applying->kind == FIX_BY_COMMAND) {
+        doc_text(dialog->doc, ROLE_PLAIN, applying->advice);
         doc_text(dialog->doc, ROLE_PLAIN, _("This command will run:"));
     } else {
         doc_printf(dialog->doc, ROLE_PLAIN, _("This will run on %s as %s:"), server, endpoint->user);
@@ -118,6 +120,7 @@ void apply_open(void *owner, const Problem *problem, Action applied)
     applying->owner = owner;
     applying->applied = applied;
     applying->kind = first->fix_kind;
+    applying->advice = g_strdup(first->advice);
     applying->fix = problem_fix(problem, false);
     applying->summary = problem_fix(problem, true);
     Dialog *dialog = dialog_open(_("Apply the fix"), applying, applying_free);

@@ -129,8 +129,7 @@ void arguments_complete_entities(GPtrArray *completions)
     const json_t *entities = json_object_get(session_status(), "entities");
     for (size_t i = 0; i < json_array_size(entities); i++) {
         const json_t *entity = json_array_get(entities, i);
-        g_autofree char *note = g_strjoin(", ", state_text(entity), activity_text(entity), NULL);
-        completion_add(completions, entity_name(entity), note);
+        completion_add(completions, entity_name(entity), state_text(entity));
     }
 }
 

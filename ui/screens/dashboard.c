@@ -68,7 +68,7 @@ static void dashboard_draw(void *self, Rect area)
                      top && !dashboard->on_events);
     entity_detail_draw(list_current(dashboard->entities->list), dashboard->entities->rates,
                        cut_top(&area, detail_rows));
-    event_pane_draw(dashboard->events, area, top && dashboard->on_events);
+    event_pane_draw(dashboard->events, area, dashboard->on_events);
 }
 
 /* Of the findings that concern the whole pipeline, the first that is more than a tip. */

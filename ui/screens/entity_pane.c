@@ -12,6 +12,18 @@ enum { BY_STATE, BY_LAG, BY_PENDING, BY_EXPIRY, BY_RATE, BY_NAME };
 
 const char *const sort_words[] = { "state", "lag", "pending", "expires", "rate", "name", NULL };
 
+static const ListColumn columns[] = {
+    [NAME] = { N_("ENTITY"), .cells = 10 },
+    [STATE] = { N_("STATE"), .cells = 7 },
+    [ACTIVITY] = { N_("ACTIVITY"), .cells = 20 },
+    [PENDING] = { N_("PENDING"), .cells = 7, .right = true },
+    [LAG] = { N_("LAG"), .cells = 6, .right = true },
+    [EXPIRES] = { N_("EXPIRES"), .cells = 7, .right = true },
+    [APPLIED] = { N_("APPLIED"), .cells = 11, .right = true, .from_width = 100 },
+    [VERSION] = { N_("VERSION"), .cells = 13, .right = true, .from_width = 116 },
+    [EVENTS] = { N_("EVENTS"), .cells = 13, .right = true, .from_width = 132 },
+};
+
 static char *progress_cell(const json_t *copy)
 {
     int64_t done = member_int(copy, "done", 0), total = member_int(copy, "total", 0);
@@ -73,24 +85,12 @@ static char *entity_searched(const void *entity)
 
 EntityPane *entity_pane_new(void)
 {
-    static const ListColumn columns[] = {
-        [NAME] = { N_("ENTITY"), .cells = 10, .stretch = 3 },
-        [STATE] = { N_("STATE"), .cells = 9 },
-        [ACTIVITY] = { N_("ACTIVITY"), .cells = 20 },
-        [PENDING] = { N_("PENDING"), .cells = 9, .right = true },
-        [LAG] = { N_("LAG"), .cells = 8, .right = true },
-        [EXPIRES] = { N_("EXPIRES"), .cells = 8, .right = true },
-        [APPLIED] = { N_("APPLIED"), .cells = 11, .right = true, .from_width = 100 },
-        [VERSION] = { N_("VERSION"), .cells = 13, .right = true, .from_width = 116 },
-        [EVENTS] = { N_("EVENTS"), .cells = 13, .right = true, .from_width = 132 },
-    };
-    static const ListClass class = {
-        columns,       G_N_ELEMENTS(columns),       entity_name,
-        entity_cell,   .searched = entity_searched, .attention = entity_attention,
-        .marks = true, .compact_marks = true
-    };
     EntityPane *pane = g_new0(EntityPane, 1);
-    pane->list = list_new(&class, pane);
+    pane->columns = g_memdup2(columns, sizeof columns);
+    pane->class = (ListClass){ pane->columns, G_N_ELEMENTS(columns),       entity_name,
+                               entity_cell,   .searched = entity_searched, .attention = entity_attention,
+                               .marks = true, .compact_marks = true };
+    pane->list = list_new(&pane->class, pane);
     pane->rates = rates_new();
     pane->rows = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
     pane->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -101,6 +101,7 @@ EntityPane *entity_pane_new(void)
 void entity_pane_free(EntityPane *pane)
 {
     list_free(pane->list);
+    g_free(pane->columns);
     rates_free(pane->rates);
     g_ptr_array_unref(pane->rows);
     g_hash_table_unref(pane->places);
@@ -118,13 +119,29 @@ static int by_place(const void *a, const void *b, void *places)
     return place_of(places, *(json_t *const *)a) - place_of(places, *(json_t *const *)b);
 }
 
+/* Columns grow with what they hold and never shrink, so they do not twitch. What is left goes to the names.
+ */
+static void widen_columns(EntityPane *pane, const json_t *entity)
+{
+    static const int measured[] = { STATE, PENDING, LAG, EXPIRES };
+    for (size_t i = 0; i < G_N_ELEMENTS(measured); i++) {
+        Role role = ROLE_PLAIN;
+        g_autofree char *text = entity_cell(pane, entity, measured[i], &role);
+        pane->columns[measured[i]].cells =
+            MAX(pane->columns[measured[i]].cells, (int)g_utf8_strlen(text, -1));
+    }
+    pane->longest_name = MAX(pane->longest_name, cells_of(entity_name(entity)));
+}
+
 void entity_pane_update(EntityPane *pane, const json_t *status)
 {
     const json_t *entities = json_object_get(status, "entities");
     rates_record(pane->rates, status);
     g_ptr_array_set_size(pane->rows, 0);
-    for (size_t i = 0; i < json_array_size(entities); i++)
+    for (size_t i = 0; i < json_array_size(entities); i++) {
         g_ptr_array_add(pane->rows, json_incref(json_array_get(entities, i)));
+        widen_columns(pane, json_array_get(entities, i));
+    }
     if (pane->order >= 0)
         g_ptr_array_sort_with_data(pane->rows, by_place, pane->places);
     list_set_rows(pane->list, pane->rows);
@@ -192,5 +209,9 @@ void entity_pane_draw(EntityPane *pane, Rect area, bool focused)
     g_autofree char *rate = rate_text(member_real(session_status(), "rows_per_second"));
     g_autofree char *flow = line ? g_strdup_printf("%s %s", line, rate) : g_strdup(rate);
     list_draw_title(pane->list, cut_top(&area, 1), title->str, session_running() ? flow : NULL);
+    bool names_fit = pane->longest_name <= area.width / 5;
+    pane->columns[NAME].cells = names_fit ? pane->longest_name + 1 : columns[NAME].cells;
+    pane->columns[NAME].stretch = !names_fit;
+    pane->columns[ACTIVITY].stretch = names_fit;
     list_draw(pane->list, area, focused);
 }

@@ -6,6 +6,9 @@
 
 typedef struct {
     List *list;
+    ListClass class;
+    ListColumn *columns;
+    int longest_name; /* in cells */
     Rates *rates;
     GPtrArray *rows;
     GHashTable *places; /* name -> place in the order, from 1; rows move only when the operator sorts */

@@ -34,7 +34,8 @@ static char *event_cell(void *self G_GNUC_UNUSED, const void *event, int column,
         return g_strdup(level_text(event, role));
     const char *entity = member_text(event, "entity"), *text = member_text(event, "text");
     bool named = !entity || strstr(text, entity);
-    return g_strdelimit(named ? g_strdup(text) : g_strdup_printf("%s: %s", entity, text), "\n", ' ');
+    g_autofree char *line = on_one_line(text);
+    return named ? g_strdup(line) : g_strdup_printf("%s: %s", entity, line);
 }
 
 static char *event_searched(const void *event)
@@ -101,8 +102,12 @@ static void catch_up(EventPane *pane)
 void event_pane_draw(EventPane *pane, Rect area, bool focused)
 {
     catch_up(pane);
+    if (!focused && !following(pane))
+        follow(pane);
     list_draw_title(pane->list, cut_top(&area, 1), _("Events"),
-                    following(pane) ? _("following") : _("End follows"));
+                    !focused          ? _("Tab scrolls")
+                    : following(pane) ? _("following")
+                                      : _("End follows"));
     list_draw(pane->list, area, focused);
 }
 

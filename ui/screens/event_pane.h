@@ -1,4 +1,4 @@
-/* The dashboard's event log. It follows new events while its cursor is on the last. */
+/* The dashboard's event log. It follows new events unless the operator has scrolled back in it. */
 #ifndef CTSYNC_UI_SCREENS_EVENT_PANE_H
 #define CTSYNC_UI_SCREENS_EVENT_PANE_H
 #include "model/finding.h"

@@ -58,7 +58,7 @@ static void add_sessions(Doc *doc, const json_t *sessions, int width)
         g_autofree char *waits = blocker ? g_strdup_printf("%d", blocker) : g_strdup("");
         g_autofree char *blocks = member_count(session, "blocking");
         g_autofree char *age = member_duration(session, "transaction_seconds");
-        g_autofree char *sql = sql_on_one_line(member_text(session, "statement"));
+        g_autofree char *sql = on_one_line(member_text(session, "statement"));
         doc_columns(doc, member_int(session, "blocking", 0) > 0 ? ROLE_WARNING : ROLE_PLAIN, widths, width,
                     (const char *[]){ spid, member_text(session, "program"), member_text(session, "status"),
                                       waits, blocks, age, sql });

@@ -68,6 +68,15 @@ char *member_list(const json_t *object, const char *key)
     return g_string_free(list, FALSE);
 }
 
+char *on_one_line(const char *text)
+{
+    GString *line = g_string_new(NULL);
+    for (const char *at = text; at && *at; at++)
+        if (!g_ascii_isspace(*at) || !g_ascii_isspace(at[1]))
+            g_string_append_c(line, g_ascii_isspace(*at) ? ' ' : *at);
+    return g_string_free(line, FALSE);
+}
+
 char *servers_text(const Config *config)
 {
     g_autofree char *source = endpoint_label(&config->source);

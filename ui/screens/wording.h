@@ -12,6 +12,8 @@ char *member_duration(const json_t *object, const char *key);
 char *member_clock(const json_t *object, const char *key); /* the date too, unless it is today */
 char *member_list(const json_t *object, const char *key);  /* an array of strings, with commas */
 
+char *on_one_line(const char *text); /* accepts NULL */
+
 char *servers_text(const Config *config);
 char *health_text(const json_t *status);
 Role health_role(const json_t *status);

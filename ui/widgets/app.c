@@ -10,7 +10,7 @@
 #include <glib/gi18n.h>
 #include <unistd.h>
 
-enum { LEAST_WIDTH = 80, LEAST_HEIGHT = 24, MESSAGE_SECONDS = 8 };
+enum { LEAST_WIDTH = 80, LEAST_HEIGHT = 24, MESSAGE_SECONDS = 8, PASTE_PAUSE_SECONDS = 3 };
 
 static struct {
     GQueue stack;  /* Screen, top first */
@@ -19,6 +19,7 @@ static struct {
     guint input; /* 0 while the terminal is not ours */
     bool suspended;
     bool pasting;
+    int64_t last_input;
     bool read_only;
     char *message;
     Role message_role;
@@ -117,8 +118,11 @@ static void draw_screens(Rect whole)
     int depth = 0;
     while (app_screen(depth)->class->overlay && app_screen(depth + 1))
         depth++;
-    for (; depth >= 0; depth--) {
+    for (int base = depth; depth >= 0; depth--) {
         const Screen *screen = app_screen(depth);
+        if (depth != base && depth > top->class->bare)
+            continue; /* one dialog at a time */
+
         terminal_caret(-1, 0);
         screen->class->draw(screen->self, screen->class->bare ? whole : area);
     }
@@ -182,6 +186,10 @@ static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, void *unu
         app.hooks.on_hangup();
         return G_SOURCE_REMOVE;
     }
+    /* A paste whose end got lost must not swallow the keys for good. */
+    app.pasting =
+        app.pasting && g_get_monotonic_time() - app.last_input < PASTE_PAUSE_SECONDS * G_TIME_SPAN_SECOND;
+    app.last_input = g_get_monotonic_time();
     while (app.input && app_screen(0)) {
         int key = terminal_key();
         if (key == K_NONE)

@@ -203,14 +203,12 @@ static void describe(Doc *doc, const Binding *binding, bool with_key)
     g_autofree char *label = g_strconcat(column, binding->command ? ":" : NULL, binding->command, NULL);
     Role role = binding->acts && app_read_only() ? ROLE_DIM : ROLE_PLAIN;
     doc_item(doc, ROLE_ACCENT, label, role, _(binding->help));
-    if (binding->usage)
-        doc_item(doc, ROLE_PLAIN, "", ROLE_DIM, _(binding->usage));
 }
 
 void bindings_show_help(void)
 {
     static const Binding everywhere[] = {
-        { ':', NULL, NULL, .help = N_("Type a command; Tab completes and Up recalls") },
+        { ':', NULL, NULL, .help = N_("Type a command; it shows its arguments as you go") },
         { 'j', NULL, NULL, .help = N_("Move down; k, the arrows, PgUp, PgDn, g and G move too") },
         { K_CONTROL('L'), NULL, NULL, .help = N_("Draw the screen again") },
         { K_CONTROL('Z'), NULL, NULL, .help = N_("Go to the shell; replication carries on") },

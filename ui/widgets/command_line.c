@@ -140,9 +140,10 @@ static void command_line_draw(void *self, Rect whole)
     g_autofree char *usage =
         command ? g_strjoin(" ", command->command, command->usage ? _(command->usage) : NULL, NULL) : NULL;
     g_autofree char *count = g_strdup_printf(_("%u of %u"), rows, line->matches->len);
-    draw_rule(cut_top(&area, 1), usage, rows < (int)line->matches->len ? count : NULL);
+    draw_rule(cut_top(&area, 1), usage, NULL);
     draw_matches(line, cut_top(&area, rows));
-    draw_rule(cut_top(&area, 1), NULL, _("Tab Complete  Up History  Enter Run  Esc Cancel"));
+    draw_rule(cut_top(&area, 1), rows < (int)line->matches->len ? count : NULL,
+              _("Tab Complete  Up History  Enter Run  Esc Cancel"));
     size_t caret = 0;
     g_autofree char *text = line_editor_text(line->editor, &caret);
     area = inset(area, 1);

@@ -112,7 +112,7 @@ static void apply_filter(List *list, int fallback_cursor)
 
 void list_set_rows(List *list, GPtrArray *rows)
 {
-    g_autoptr(GPtrArray) old = list->rows;
+    G_GNUC_UNUSED g_autoptr(GPtrArray) old = list->rows;
     list->rows = g_ptr_array_ref(rows);
     apply_filter(list, list->cursor);
 }

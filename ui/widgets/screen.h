@@ -9,8 +9,8 @@ typedef void (*Action)(void *self);
 /* One row feeds the key, the key bar, the help and the `:` command. For example:
  *   { 'a', "apply", N_("Apply"), N_("Run the statements"), .run = on_apply, .acts = true }
  * The key bar drops labels from the end of the table when they do not fit, Esc last. */
-typedef struct {
-    int key;             /* K_NONE for a command without a key */
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): rows are written in this order */
+    int key;     /* K_NONE for a command without a key */
     const char *command; /* NULL for a key without a command */
     const char *label;   /* NULL keeps it off the key bar */
     const char *help;
