@@ -61,6 +61,8 @@ static void set_speed(Engine *engine, Entity *entity, const json_t *wanted)
         if (json_object_get(wanted, "drain_first"))
             speed.drain_first = member_flag(wanted, "drain_first");
     }
+    g_hash_table_replace(engine->chosen_speeds, g_strdup(entity->config->name),
+                         g_memdup2(&speed, sizeof speed));
     g_mutex_lock(&engine->lock);
     entity->speed = speed;
     g_mutex_unlock(&engine->lock);

@@ -19,6 +19,7 @@ struct Copy {
     GQueue chunks;  /* in key order, from the first that is not written */
     GBytes *cursor; /* the next chunk comes after this key */
     bool cursor_taken, exhausted, gate_closed;
+    bool limit_was_filled; /* otherwise the end is near, and one reader finds it without chasing new rows */
     int64_t limit;
     int reading, writing;
     Finding *failure;
@@ -151,7 +152,7 @@ static void read_chunk(Copier *copier, Copy *copy)
         copier->next_read_at = MAX(copier->next_read_at, now) + SECONDS(limit) / cap;
     }
     Chunk *chunk = chunk_new(copy->cursor, limit);
-    bool shared = copy->speed.readers > 1 && copy->rows_read > copy->rows_before;
+    bool shared = copy->speed.readers > 1 && copy->limit_was_filled;
     g_queue_push_tail(&copy->chunks, chunk);
     copy->cursor_taken = true;
     copy->reading++;
@@ -170,6 +171,7 @@ static void read_chunk(Copier *copier, Copy *copy)
     if (!failure) {
         if (!chunk->range.up_to)
             release_cursor(copier, copy, chunk->last, was_last(chunk));
+        copy->limit_was_filled = chunk->rows * 2 > limit;
         if (chunk->rows)
             copy->limit = chunk_next_limit(chunk);
         chunk->stage = chunk->rows ? CHUNK_READ : CHUNK_WRITTEN;

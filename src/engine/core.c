@@ -20,12 +20,14 @@ Engine *engine_new(Config *config, EngineMode mode, EngineListener listener)
     engine->entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_free);
     engine->unlisted = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
     engine->waiters = g_ptr_array_new();
+    engine->chosen_speeds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     engine->clock.version = NO_VERSION;
     return engine;
 }
 
 void engine_free(Engine *engine)
 {
+    g_hash_table_unref(engine->chosen_speeds);
     g_ptr_array_unref(engine->waiters);
     g_ptr_array_unref(engine->unlisted);
     g_ptr_array_unref(engine->entities);

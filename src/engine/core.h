@@ -106,6 +106,8 @@ struct Engine {
     Lease lease;
     GPtrArray *unlisted; /* the Record of each entity that is not in the pipeline today */
     bool first_run;
+    GHashTable *chosen_speeds; /* name -> Speed that a command set; it lasts until a reload */
+    int silences;              /* sessions in a row that ended because the source said nothing */
     Source *source;
     Pool *sources;
     Copier *copier;

@@ -6,14 +6,34 @@
 
 #include <glib/gi18n.h>
 
-static Record *take_record(Engine *engine, const char *name, bool exactly)
+static Record *take_record(Engine *engine, const char *name)
 {
     Record *record = records_find(engine->unlisted, name);
     guint index;
-    if (!record || (exactly && !g_str_equal(record->entity, name)) ||
-        !g_ptr_array_find(engine->unlisted, record, &index))
-        return NULL;
-    return g_ptr_array_steal_index(engine->unlisted, index);
+    return record && g_ptr_array_find(engine->unlisted, record, &index)
+               ? g_ptr_array_steal_index(engine->unlisted, index)
+               : record_new(name);
+}
+
+/* Exact names first: in a case-sensitive database, two tables may differ in case alone. */
+static void add_listed(Engine *engine)
+{
+    const GPtrArray *listed = engine->config->entities;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < listed->len; i++) {
+        const EntityConfig *config = listed->pdata[i];
+        Entity *entity = entity_new(config, NULL);
+        g_ptr_array_add(engine->entities, entity);
+        g_hash_table_insert(by_name, config->name, entity);
+    }
+    for (guint i = engine->unlisted->len; i-- > 0;) {
+        Entity *entity = g_hash_table_lookup(by_name, ((Record *)engine->unlisted->pdata[i])->entity);
+        if (entity)
+            entity->record = g_ptr_array_steal_index(engine->unlisted, i);
+    }
+    for (size_t i = 0; i < listed->len; i++)
+        if (!engine_entity(engine, i)->record)
+            engine_entity(engine, i)->record = take_record(engine, engine_entity(engine, i)->config->name);
 }
 
 /* A table that a pattern once matched stays an entity when it vanishes, so that someone hears of it. */
@@ -35,21 +55,14 @@ static void add_matched_records(Engine *engine)
 /* Makes the entities anew from the records in `unlisted`. */
 static void fill(Engine *engine)
 {
-    const GPtrArray *listed = engine->config->entities;
     g_ptr_array_set_size(engine->entities, 0);
-    /* Exact names first: in a case-sensitive database, two tables may differ in case alone. */
-    for (size_t i = 0; i < listed->len; i++) {
-        const EntityConfig *config = listed->pdata[i];
-        g_ptr_array_add(engine->entities, entity_new(config, take_record(engine, config->name, true)));
-    }
-    for (size_t i = 0; i < listed->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        if (!entity->record)
-            entity->record = take_record(engine, entity->config->name, false);
-        if (!entity->record)
-            entity->record = record_new(entity->config->name);
-    }
+    add_listed(engine);
     add_matched_records(engine);
+    for (size_t i = 0; i < engine->entities->len; i++) {
+        Entity *entity = engine_entity(engine, i);
+        const Speed *chosen = g_hash_table_lookup(engine->chosen_speeds, entity->config->name);
+        entity->speed = chosen ? *chosen : entity->speed;
+    }
 }
 
 void roster_load(Engine *engine, GPtrArray *records)
@@ -64,6 +77,7 @@ void roster_load(Engine *engine, GPtrArray *records)
 void roster_rebuild(Engine *engine)
 {
     LOCKED(engine);
+    g_hash_table_remove_all(engine->chosen_speeds);
     for (size_t i = 0; i < engine->entities->len; i++)
         g_ptr_array_add(engine->unlisted, g_steal_pointer(&engine_entity(engine, i)->record));
     fill(engine);

@@ -18,11 +18,18 @@ static bool behind(const Engine *engine, const Entity *entity)
     return entity->record->position.version != engine->clock.version;
 }
 
+/* A position above the clock means a restore, which the sweep must get to see. */
+static bool takes_rounds(const Engine *engine, const Entity *entity)
+{
+    return entity_runs(engine, entity) && entity_tracked(entity) &&
+           entity->record->position.version <= engine->clock.version;
+}
+
 /* Asking closes a copy's gate, so that it is due as soon as its chunks have drained. */
 static bool is_due(Engine *engine, Entity *entity)
 {
     const Record *record = entity->record;
-    if (!entity_runs(engine, entity) || !entity_tracked(entity))
+    if (!takes_rounds(engine, entity))
         return false;
     if (entity_on_probation(entity))
         return true;
@@ -46,8 +53,7 @@ bool rounds_wanted(Engine *engine)
 /* Whether the pipeline's version may stand for this entity's own. */
 static bool in_step(const Engine *engine, const Entity *entity)
 {
-    return entity_runs(engine, entity) && entity_tracked(entity) && entity->record->work == WORK_NONE &&
-           !entity_on_probation(entity);
+    return takes_rounds(engine, entity) && entity->record->work == WORK_NONE && !entity_on_probation(entity);
 }
 
 static bool has_changes(const Share *share)

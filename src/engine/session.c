@@ -112,10 +112,15 @@ bool session_run(Engine *engine, Goal *goal, Finding **why)
     if (!engine->source)
         return false;
     begin(engine, &clock);
+    /* The first row of a huge backlog may honestly take longer than the timeout, so each silence doubles it.
+     */
+    source_set_timeout(engine->source, engine->config->source.timeout_seconds << MIN(engine->silences, 6));
     GThread *counter = g_thread_new("pending", count_pending, engine);
 
     bool ended_well = loop(engine, goal, why);
 
+    bool silent = !ended_well && finding_is(*why, "source-silent");
+    engine->silences = !silent ? 0 : engine->wrote_at > engine->began_at ? 1 : engine->silences + 1;
     stop_raise(engine->session_stop);
     g_thread_join(counter);
     if (target_alive(engine->target) && engine->mode != ENGINE_MAINTAIN) {

@@ -104,6 +104,9 @@ static bool tend_job(Engine *engine, Entity *entity, Finding **why)
     g_auto(JobOutcome) outcome = { 0 };
     if (job_kind(entity->job) == JOB_REPAIR || !job_collect(engine, entity, &outcome))
         return true;
+    /* Looking again would only propose the same statement. */
+    if (outcome.failure && outcome.kind == JOB_DDL && outcome.failure->remedy == REMEDY_FIX)
+        return entity_fail(engine, entity, g_steal_pointer(&outcome.failure), why);
     if (outcome.failure)
         return entity_stumble(engine, entity, g_steal_pointer(&outcome.failure), why);
     if (outcome.kind == JOB_DDL) {

@@ -60,7 +60,8 @@ def test_a_row_deleted_between_the_change_table_and_the_join(pipeline):
     pipeline.run_once()
     bump(pipeline)
     pipeline.source.execute(
-        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, @sql = N'DELETE FROM dbo.t WHERE id = 3'"
+        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, "
+        "@sql = N'DELETE FROM dbo.t WHERE id = 3'"
     )
     pipeline.run_once()
     assert faults_fired(pipeline)

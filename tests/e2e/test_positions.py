@@ -12,9 +12,13 @@ RESETS = {
     "truncate": [TRUNCATE],
     "truncate and insert": [TRUNCATE, "INSERT INTO {0} VALUES (99, 1)"],
     "truncate and reload": [TRUNCATE, "INSERT INTO {0} SELECT value, 1 FROM GENERATE_SERIES(1, 19)"],
-    "truncate, insert and delete": [TRUNCATE, "INSERT INTO {0} VALUES (1, 1), (2, 1)", "DELETE FROM {0} WHERE id = 1"],
+    "truncate, insert and delete": [
+        TRUNCATE,
+        "INSERT INTO {0} VALUES (1, 1), (2, 1)",
+        "DELETE FROM {0} WHERE id = 1",
+    ],
     "off and on": [OFF_AND_ON],
-}  # fmt: skip
+}
 
 
 def table(pipeline, name="dbo.t", **settings):
@@ -42,7 +46,8 @@ def test_cleanup_expires_the_position(pipeline):
     pipeline.run_once()
     saved = pipeline.entity("dbo.t")["version"]
     pipeline.source.execute(
-        "DELETE FROM dbo.t WHERE id = 1; DELETE FROM dbo.healing WHERE id = 1; DELETE FROM dbo.gutted WHERE id < 9"
+        "DELETE FROM dbo.t WHERE id = 1; DELETE FROM dbo.healing WHERE id = 1; "
+        "DELETE FROM dbo.gutted WHERE id < 9"
     )
     pipeline.source.execute("EXEC sim.cleanup; UPDATE dbo.t SET v = 1 WHERE id = 2")
     oldest = pipeline.source.value("SELECT CHANGE_TRACKING_MIN_VALID_VERSION(OBJECT_ID('dbo.t'))")

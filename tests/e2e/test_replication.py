@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-ORDER = "INSERT INTO dbo.orders (id, customer, status, amount, created_at) VALUES (%s, 'new', 'open', 1.5, '2031-01-02')"
+ORDER = "INSERT INTO dbo.orders VALUES (%s, 'new', 'open', 1.5, '2031-01-02')"
 
 
 def numbered(pipeline, table="dbo.t", rows=10, **settings):
