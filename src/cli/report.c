@@ -54,7 +54,7 @@ void report_summary(const json_t *status)
         g_string_append(line, " |");
         for (int i = 0; i < STATE_COUNT; i++)
             g_string_append_printf(line, " %s=%d", states[i], counts[i]);
-        if (member_flag(status, "running"))
+        if (member_int(status, "pid", 0)) /* saved state knows neither */
             g_string_append_printf(line, " pending=%" PRId64 " lag=%" PRId64 "s", pending, lag);
     }
     print_line(stdout, "%s", line->str);
@@ -68,6 +68,13 @@ static char *describe_state(const json_t *entity)
     if (total <= 0)
         return g_strdup(label);
     return g_strdup_printf("%s %d%%", label, (int)MIN(member_int(copy, "done", 0) * 100 / total, 99));
+}
+
+static char *describe_lag(const json_t *entity)
+{
+    int64_t seconds = member_int(entity, "lag_seconds", -1);
+    g_autofree char *lag = seconds >= 0 ? text_duration(seconds) : NULL;
+    return lag ? g_strconcat(member_flag(entity, "lag_estimated") ? "~" : "", lag, NULL) : NULL;
 }
 
 void report_entities(const json_t *status)
@@ -86,7 +93,7 @@ void report_entities(const json_t *status)
         grid_add(grid, member_text(entity, "name"));
         grid_take(grid, describe_state(entity));
         grid_add_count(grid, entity, "pending");
-        grid_add_duration(grid, entity, "lag_seconds");
+        grid_take(grid, describe_lag(entity));
         grid_add_duration(grid, entity, "expires_seconds");
         grid_add_count(grid, entity, "events");
         grid_take(grid, version >= 0 ? g_strdup_printf("%" PRId64, version) : NULL);
