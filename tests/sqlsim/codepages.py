@@ -56,7 +56,7 @@ def decode(data: bytes, code_page: int) -> str:
     if data.isascii():
         return data.decode("ascii")
     if is_single_byte(code_page):
-        return codecs.charmap_decode(data, "strict", _characters(code_page))[0]
+        return data.decode("latin-1").translate(_characters(code_page))
     text = data.decode(_codec(code_page), "surrogateescape")
     if encode(text, code_page) == data:
         return text

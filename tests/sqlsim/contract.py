@@ -37,6 +37,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from sqlsim import codepages
 
 MAX = -1
+UNSUPPORTED = 59999
 Row = tuple[Any, ...]
 
 
@@ -97,6 +98,11 @@ class SqlError(Exception):
         self.state = state
         self.then = then
         self.line = 1
+
+
+def unsupported(what: str) -> SqlError:
+    """Refuse something that SQL Server may accept but the simulator does not know."""
+    return SqlError(UNSUPPORTED, f"The simulator does not support {what}.")
 
 
 class Column(NamedTuple):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial, reduce
 from itertools import islice
+from operator import itemgetter, xor
 from typing import Any
 
-from sqlsim.contract import MAX, Row, SqlError, SqlType
-from sqlsim.engine import convert, errors, expressions, functions, types
+from sqlsim.contract import MAX, Row, SqlError, SqlType, unsupported
+from sqlsim.engine import convert, expressions, functions, types
 from sqlsim.engine.codegen import Expr, Grouping, Scope, tuple_code
 from sqlsim.engine.tree import Tree
 from sqlsim.engine.types import Function
@@ -15,6 +17,7 @@ from sqlsim.tsql import ast
 
 NAMES = frozenset({"COUNT", "COUNT_BIG", "SUM", "AVG", "MIN", "MAX", "STRING_AGG", "CHECKSUM_AGG"})
 _RANKINGS = ("ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE")
+_EXTREMES: dict[str, Function] = {"MIN": min, "MAX": max}
 _STRING_AGG_SINCE = 14
 
 
@@ -24,7 +27,7 @@ def sort_rows(rows: Iterable[Row], descending: Sequence[bool]) -> list[Row]:
     for position in range(len(descending), 0, -1):
         nulls = [row for row in ordered if row[position] is None]
         others = [row for row in ordered if row[position] is not None] if nulls else ordered
-        others.sort(key=lambda row, at=position: row[at], reverse=descending[position - 1])  # type: ignore[misc]
+        others.sort(key=itemgetter(position), reverse=descending[position - 1])
         ordered = others + nulls if descending[position - 1] else nulls + others
     return ordered
 
@@ -68,27 +71,22 @@ def _total(name: str, kind: SqlType) -> tuple[Function, SqlType]:
     return total, result
 
 
-def _xor(values: list[int]) -> int:
-    result = 0
-    for value in values:
-        result ^= value
-    return result
-
-
 def _fold(name: str, kind: SqlType, *, distinct: bool) -> tuple[Function, SqlType]:
     """Return the function from a list of values to the aggregate, and its type."""
     fold: Function
     counts = name.startswith("COUNT")
     if counts:
         fold, result = len, types.INT if name == "COUNT" else types.BIGINT
+    elif name == "CHECKSUM_AGG":
+        fold, result = partial(reduce, xor), types.INT
     elif name in ("MIN", "MAX"):
         if kind.name == "bit":
             raise SqlError(8117, f"Operand data type bit is invalid for {name.lower()} operator.")
-        pick: Function = min if name == "MIN" else max
+        pick = _EXTREMES[name]
         order = types.sort_key(kind)
         fold, result = lambda values: pick(values, key=order), kind
     else:
-        fold, result = (_xor, types.INT) if name == "CHECKSUM_AGG" else _total(name, kind)
+        fold, result = _total(name, kind)
     key = (types.sort_key(kind) or convert.identity) if distinct else None
 
     def aggregate(values: list[Any]) -> Any:
@@ -115,7 +113,10 @@ def _string_agg(scope: Scope, node: ast.Call, grouping: Grouping) -> Expr:
         ]
         text = (between or "").join(texts)
         if 0 < kind.length < len(text):
-            message = "STRING_AGG aggregation result exceeded the limit of 8000 bytes. Use LOB types to avoid result truncation."
+            message = (
+                "STRING_AGG aggregation result exceeded the limit of 8000 bytes. Use LOB types to avoid "
+                "result truncation."
+            )
             raise SqlError(9829, message)
         return text if texts else None
 
@@ -202,7 +203,7 @@ def _window_function(scope: Scope, node: ast.Call, window: ast.Window) -> tuple[
         value = _argument(scope, node) if name == "NTILE" else program.constant(0, types.INT)
         return lambda rows: _ranks(name, rows), value, types.BIGINT
     if name not in ("LAG", "LEAD") or node.arguments[1:]:
-        raise errors.unsupported(f"this use of the window function {name}")
+        raise unsupported(f"this use of the window function {name}")
     value = _argument(scope, node)
 
     def shifted(rows: list[Row]) -> list[Any]:
@@ -232,8 +233,10 @@ def _window(scope: Scope, node: ast.Call, window: ast.Window, grouping: Grouping
     rows, position = grouping.window_rows
     results = program.new_row()
     pair = f"({tuple_code([f'({position}, {value.code})', *order])}, {tuple_code(partition)})"
-    clause: Callable[[str], str] = lambda pattern: (  # noqa: E731
-        f"for {results} in [{program.invoke(evaluate, f'[{pair} for {position}, {pattern} in enumerate({rows})]')}]"
-    )
+
+    def clause(pattern: str) -> str:
+        pairs = f"[{pair} for {position}, {pattern} in enumerate({rows})]"
+        return f"for {results} in [{program.invoke(evaluate, pairs)}]"
+
     grouping.windows.append(clause)
     return Expr(f"{results}[{position}]", kind)

@@ -7,6 +7,7 @@ equal code means an equal expression, and the rows that it uses can be read off.
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlsim.contract import SqlError, SqlType
 from sqlsim.engine import convert, types
-from sqlsim.engine.schema import Database, DbObject, Derivations, Table, TableColumn
+from sqlsim.engine.schema import Database, DbObject, Table, TableColumn
 from sqlsim.engine.types import Function
 from sqlsim.tsql import ast
 
@@ -26,6 +27,7 @@ UNKNOWN: Any = object()
 NULL_ROW = (None,) * 4100
 # How firmly a string holds its collation.
 COERCIBLE, IMPLICIT, EXPLICIT = range(3)
+_memo_slots = itertools.count()
 _ROW = re.compile(r"\br(\d+)\b")
 _SIMPLE = re.compile(r"r\d+\[\d+\]|x\.variables\[k\d+\]|k\d+|\d+|None")
 
@@ -119,6 +121,7 @@ class Source:
     narrow: tuple[str, str] | None = None
     lateral: bool = False
     merged: bool = False
+    force_seek: bool = False
 
 
 class Program:
@@ -134,10 +137,11 @@ class Program:
         self.tables: dict[Table, frozenset[str]] = {}
         self.logs: set[Table] = set()
         self.written: set[Table] = set()
-        self.depends: dict[Database, Derivations] = {session.database: session.database.derived}
+        self.depends: dict[Database, int] = {session.database: session.database.generation}
         self.denied: SqlError | None = None
         self.masks_used = 0
         self.volatile = False
+        self.asks_server = False
         self.reusable = True
 
     def bind(self, value: Any) -> str:
@@ -164,7 +168,7 @@ class Program:
 
     def once(self, code: str) -> str:
         """Return code that evaluates some code at most once per run."""
-        slot = self._slots.setdefault(code, len(self._slots))
+        slot = self._slots.setdefault(code, next(_memo_slots))
         return f"(x.memo[{slot}] if {slot} in x.memo else x.memo.setdefault({slot}, {code}))"
 
     def call(

@@ -7,13 +7,13 @@ import struct
 import threading
 import uuid
 from decimal import ROUND_DOWN, Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from sqlsim import codepages
-from sqlsim.contract import MAX, SqlError, SqlType, Variant
+from sqlsim.contract import MAX, SqlError, SqlType, Variant, unsupported
 from sqlsim.engine import hierarchy, spatial, temporal, types, xmltext
-from sqlsim.engine.errors import overflow, unsupported
+from sqlsim.engine.errors import overflow
 from sqlsim.engine.types import (
     BINARIES,
     CLR,
@@ -91,7 +91,8 @@ def fit_number(target: SqlType, source: str = "expression") -> Function:
 
         return integer
     if name in FLOATS:
-        return _single if name == "real" else _double
+        floats: dict[str, Function] = {"real": _single, "float": _double}
+        return floats[name]
     step = Decimal(1).scaleb(-4 if name in MONEY else -target.scale)
     limit = _MONEY_LIMITS.get(name) or Decimal(10 ** (target.precision - target.scale))
     lowest = limit.copy_negate() if name in MONEY else EXACT.subtract(step, limit)
@@ -140,7 +141,9 @@ def _parse_number(source: str, target: str) -> Function:
             raise _bad_text(source, "numeric" if target in DECIMALS else target)
         return Decimal(text.strip())
 
-    return integer if target in INTEGERS else fractional
+    if target in INTEGERS:
+        return integer
+    return fractional
 
 
 def _number_from_bytes(target: SqlType) -> Function:
@@ -198,7 +201,11 @@ def _number_text(source: SqlType, target: SqlType, style: int | None) -> Functio
         places = source.scale if source.name in DECIMALS else 4 if style in (2, 126) else 2
         step = Decimal(1).scaleb(-places)
         layout = ",f" if source.name in MONEY and style == 1 else "f"
-        write = lambda value: format(EXACT.quantize(value, step), layout)  # noqa: E731
+
+        def fixed(value: Decimal) -> str:
+            return format(EXACT.quantize(value, step), layout)
+
+        write = fixed
     if target.length == MAX:
         return write
 
@@ -236,7 +243,9 @@ def _text_to_text(source: SqlType, target: SqlType) -> Function:
         stand_in = "\ufffd" if page == codepages.UTF8 else "?"
         return lambda text: text if text.isascii() else re.sub("[\udc00-\udcff]", stand_in, text)
     same_page = types.collation_of(source).code_page == types.collation_of(target).code_page
-    return identity if same_page and source.name in TEXTS - WIDE else _to_code_page(target)
+    if same_page and source.name in TEXTS - WIDE:
+        return identity
+    return _to_code_page(target)
 
 
 def _bytes_to_text(target: SqlType, style: int | None) -> Function:
@@ -438,6 +447,10 @@ def _cut_text(target: SqlType) -> Function:
     return cut
 
 
+def _cut_bytes(length: int, width: int, data: bytes) -> bytes:
+    return data[:length].ljust(width, b"\0")
+
+
 def _fit_length(source: SqlType, target: SqlType, *, strict: bool) -> Function:
     length = 8 if target.name == "timestamp" else target.length
     same_unit = source.collation == target.collation and (
@@ -450,7 +463,7 @@ def _fit_length(source: SqlType, target: SqlType, *, strict: bool) -> Function:
         cut = _cut_text(target)
     else:
         padding, width = b"\0", 0 if target.name == "varbinary" else length
-        cut = lambda data: data[:length].ljust(width, b"\0")  # noqa: E731
+        cut = partial(_cut_bytes, length, width)
 
     def checked(value: Any) -> Any:
         fitted = cut(value)
@@ -458,7 +471,9 @@ def _fit_length(source: SqlType, target: SqlType, *, strict: bool) -> Function:
             raise TruncationError(fitted)
         return fitted
 
-    return checked if strict else cut
+    if strict:
+        return checked
+    return cut
 
 
 def _wrap_variant(source: SqlType) -> Function:

@@ -2,8 +2,6 @@
 
 from sqlsim.contract import SqlError
 
-UNSUPPORTED = 59999
-
 # These end the whole request and roll its transaction back.
 ABORT_TRANSACTION = frozenset(
     {235, 241, 245, 281, 295, 1205, 3951, 3952, 3956, 3958, 3960, 3961, 3966, 8114, 8169, 22117}
@@ -23,17 +21,8 @@ class RaisedError(SqlError):
     """Raised by RAISERROR, which XACT_ABORT does not affect."""
 
 
-class RaisedError(SqlError):
-    """Raised by RAISERROR, which XACT_ABORT does not affect."""
-
-
 class InterruptedRequestError(Exception):
     """The client cancelled the request, or the session was killed."""
-
-
-def unsupported(what: str) -> SqlError:
-    """Refuse something that SQL Server may accept but the simulator does not know."""
-    return SqlError(UNSUPPORTED, f"The simulator does not support {what}.")
 
 
 def invalid_object(name: tuple[str, ...]) -> SqlError:

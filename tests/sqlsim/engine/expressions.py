@@ -10,7 +10,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from sqlsim.contract import MAX, Row, SqlError, SqlType
+from sqlsim.contract import MAX, Row, SqlError, SqlType, unsupported
 from sqlsim.engine import (
     aggregates,
     collations,
@@ -204,7 +204,7 @@ def _cast(scope: Scope, node: ast.Cast) -> Expr:
         target = target._replace(collation=operand.type.collation)
     style = program.coerce(scalar(scope, node.style), types.INT).value if node.style else None
     if style is UNKNOWN:
-        raise errors.unsupported("a style of CONVERT that is not constant")
+        raise unsupported("a style of CONVERT that is not constant")
     if style == 3 and operand.type.name in types.FLOATS and program.session.profile.major < 13:
         style = 0
     function = convert.converter(operand.type, target, style)

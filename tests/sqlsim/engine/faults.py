@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,7 +28,8 @@ _ERRORS = {
     1222: (16, "Lock request time out period exceeded."),
     3958: (
         16,
-        "Transaction aborted when accessing versioned row in database '{database}'. Requested versioned row was not found.",
+        "Transaction aborted when accessing versioned row in database '{database}'. Requested versioned "
+        "row was not found.",
     ),
     3961: (
         16,
@@ -40,13 +41,15 @@ _ERRORS = {
     4060: (11, 'Cannot open database "{database}" requested by the login. The login failed.'),
     4221: (
         16,
-        "Login to read-secondary failed due to long wait on 'HADR_DATABASE_WAIT_FOR_TRANSITION_TO_VERSIONING'.",
+        "Login to read-secondary failed due to long wait on "
+        "'HADR_DATABASE_WAIT_FOR_TRANSITION_TO_VERSIONING'.",
     ),
     40197: (17, "The service has encountered an error processing your request. Please try again."),
     40501: (20, "The service is currently busy. Retry the request after 10 seconds."),
     40613: (
         17,
-        "Database '{database}' on server 'sqlsim' is not currently available. Please retry the connection later.",
+        "Database '{database}' on server 'sqlsim' is not currently available. Please retry the connection "
+        "later.",
     ),
     40615: (
         14,
@@ -134,7 +137,7 @@ class LoginFault:
     fired: int = 0
 
 
-def _lookup(staged: dict[Target, T], login: str, database: str) -> T | None:
+def _lookup(staged: Mapping[Target, T], login: str, database: str) -> T | None:
     login, database = login.lower(), database.lower()
     targets = ((login, database), (login, ""), ("", database), ("", ""))
     return next((staged[target] for target in targets if target in staged), None)
@@ -151,7 +154,8 @@ class Faults:
 
     def profile(self, login: str, database: str) -> Profile:
         """Return the product that a login sees in a database."""
-        return (self.profiles and _lookup(self.profiles, login, database)) or _DEFAULT_PROFILE
+        staged = _lookup(self.profiles, login, database) if self.profiles else None
+        return staged or _DEFAULT_PROFILE
 
     def is_secondary(self, login: str, database: str) -> bool:
         """Tell whether a login sees a database as a read-only replica."""

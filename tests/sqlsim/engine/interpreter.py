@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sqlsim.contract import (
@@ -48,13 +50,14 @@ def request(session: Session, events: Iterator[Event]) -> Iterator[Event]:
     finished = False
     convert.language.date_order = session.options.date_order
     try:
-        try:
+        with suppress(_JumpError):
             yield from events
-        except _JumpError:
-            pass
         if session.transaction.doomed:
             session.finish(commit=False)
-            message = "Uncommittable transaction is detected at the end of the batch. The transaction is rolled back."
+            message = (
+                "Uncommittable transaction is detected at the end of the batch. The transaction is rolled "
+                "back."
+            )
             yield from _report(session, SqlError(3998, message))
         finished = True
     except errors.InterruptedRequestError:
@@ -111,7 +114,7 @@ def _precompile(session: Session, batch: ast.Batch) -> None:
     try:
         for statement in batch.planned:
             if isinstance(statement, ast.Command):
-                session.database = session.server.database(statement.arguments["name"]) or session.database
+                session.database = session.server.require_database(statement.arguments["name"])
                 continue
             assert isinstance(statement, ast.Planned)
             try:
@@ -138,6 +141,7 @@ def _prepare(
     frame.variable_types = {
         n: names.resolve_type(session, session.database, t) for n, t in batch.variables.items()
     }
+    frame.single = len(batch.body.body) == 1 and isinstance(batch.body.body[0], ast.Command)
     frame.variables = dict.fromkeys(batch.variables)
     if len(arguments) > len(batch.parameters):
         raise SqlError(8144, "Procedure or function has too many arguments specified.", state=2)
@@ -334,7 +338,7 @@ def _command(session: Session, statement: ast.Command) -> Iterator[Event]:
     if inspect.isgeneratorfunction(handler):
         yield from handler(session, **arguments)
     else:
-        yield from registry.run_locked(session, lambda: handler(session, **arguments))
+        yield from registry.run_locked(session, partial(handler, session, **arguments))
 
 
 def _exec(session: Session, statement: ast.Execute) -> Iterator[Event]:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sqlsim.contract import SqlError
 from sqlsim.engine import predicates, seeks, sources
 from sqlsim.engine.codegen import UNKNOWN, Pred, Program, Scope, Source, rows_used, tuple_code
+from sqlsim.engine.schema import Table
 from sqlsim.tsql import ast
 
 
@@ -213,6 +215,19 @@ class Joins:
         matches = f"[{pattern} for {pattern} in {self._access(step.source, step.on, first=False)}]"
         return f"for {pattern} in {matches} or [{null_pattern(pattern)}]{_filtered(ready)}"
 
+    def _check_scan_allowed(self, source: Source, preds: list[Pred]) -> None:
+        """Refuse FORCESEEK when no index starts with a column that the conditions use."""
+        table = source.item
+        if not isinstance(table, Table) or not source.force_seek:
+            return
+        leading = [table.slots(rule.spec.columns[:1]) for rule in table.indexes]
+        if not any(f"{source.pattern}{slots}" in pred.code for slots in leading for pred in preds):
+            message = (
+                "Query processor could not produce a query plan because of the hints defined in this query. "
+                "Resubmit the query without specifying any hints and without using SET FORCEPLAN."
+            )
+            raise SqlError(8622, message)
+
     def _access(self, source: Source, preds: list[Pred], *, first: bool, reverse: bool = False) -> str:
         """Return the code of the rows to loop over, followed by the conditions left to test."""
         program, own = self.program, rows_used(source.pattern)
@@ -249,6 +264,7 @@ class Joins:
             self.key_range = boxes if len(used) == len(preds) and not reverse else ""
             test = f"lambda {source.pattern}: {whole.code}"
             return program.invoke(seeks.seek, source.rows, boxes, test, str(reverse)) + without(used)
+        self._check_scan_allowed(source, preds)
         if source.keys is not None:
             self.key_range = "" if preds or reverse else "[{}]"
             return f"{source.rows}.scan(reverse={reverse}){_filtered(preds)}"

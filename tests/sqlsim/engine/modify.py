@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from sqlsim.contract import Row, SqlError, SqlType
+from sqlsim.contract import Row, SqlError, SqlType, unsupported
 from sqlsim.engine import (
     convert,
     errors,
@@ -58,7 +59,8 @@ def fit_column(scope: Scope, table: Table, column: TableColumn, value: Expr) -> 
         except convert.TruncationError as cut:
             kept = cut.args[0][:100] if kind.name in types.TEXTS else ""
             message = (
-                f"String or binary data would be truncated in table '{table.database.name}.{table.full_name}', "
+                "String or binary data would be truncated in table "
+                f"'{table.database.name}.{table.full_name}', "
                 f"column '{column.name}'. Truncated value: '{kept}'."
             )
             raise SqlError(2628, message) from None
@@ -102,7 +104,7 @@ def _check_writable(column: TableColumn, verb: str) -> None:
     if column.identity and verb == "UPDATE":
         raise SqlError(8102, f"Cannot update identity column '{column.name}'.")
     if column.column_set:
-        raise errors.unsupported("writing to a column set")
+        raise unsupported("writing to a column set")
 
 
 def _slots(table: Table, names: ast.Name) -> list[int]:
@@ -112,7 +114,10 @@ def _slots(table: Table, names: ast.Name) -> list[int]:
         if slot is None:
             raise errors.invalid_column(name)
         if slot in slots:
-            message = f"The column name '{name}' is specified more than once in the SET clause or column list of an INSERT."
+            message = (
+                f"The column name '{name}' is specified more than once in the SET clause or column list of "
+                "an INSERT."
+            )
             raise SqlError(264, message)
         slots.append(slot)
     return slots
@@ -123,7 +128,8 @@ def _insert_slots(table: Table, names: ast.Name, given: int) -> list[int]:
         if given != len(names):
             more = len(names) > given
             message = (
-                f"There are {'more' if more else 'fewer'} columns in the INSERT statement than values specified "
+                f"There are {'more' if more else 'fewer'} columns in the INSERT statement than values "
+                "specified "
                 "in the VALUES clause."
             )
             raise SqlError(109 if more else 110, message, 15)
@@ -158,7 +164,9 @@ def new_row_code(scope: Scope, table: Table, given: dict[int, Expr], old: str = 
     return tuple_code(cells)
 
 
-def _value(scope: Scope, table: Table, slot: int, node: ast.Node) -> Expr:
+def _value(scope: Scope, table: Table, slot: int, node: ast.Node, alias: str = "") -> Expr:
+    if isinstance(node, ast.Binary) and isinstance(node.left, ast.AssignedColumn):
+        node = replace(node, left=ast.ColumnRef((alias, node.left.parts[-1])))
     if not isinstance(node, ast.Default):
         return expressions.scalar(scope, node)
     column = table.columns[slot]
@@ -173,7 +181,7 @@ def target_table(scope: Scope, name: ast.Name) -> Table:
     if table is None and name[-1] not in (cte.alias for cte in scope.ctes):
         raise errors.invalid_object(name)
     if not isinstance(table, Table):
-        raise errors.unsupported("changing rows through a view or a common table expression")
+        raise unsupported("changing rows through a view or a common table expression")
     if table.temporal_type == 1:
         raise SqlError(13559, f"Cannot modify rows in a temporal history table '{table.full_name}'.")
     scope.program.written.add(table)
@@ -210,7 +218,7 @@ class ModifyPlan(Plan):
             columns = [
                 table.columns[slot] for slot in _slots(table, action.columns) if action.verb == "UPDATE"
             ]
-            program.check(lambda: rights.require(action.verb, table, columns))  # noqa: B023
+            program.check(partial(rights.require, action.verb, table, columns))
         code = self._insert(scope, node) if node.rows else self._change(scope, node, target)
         if node.top:
             code = program.invoke(select.limited, code, "None", select.count_code(scope, node.top))
@@ -311,7 +319,8 @@ class ModifyPlan(Plan):
         else:
             slots = _slots(table, action.columns)
         given = {
-            slot: _value(scope, table, slot, value) for slot, value in zip(slots, action.values, strict=True)
+            slot: _value(scope, table, slot, value, own.alias)
+            for slot, value in zip(slots, action.values, strict=True)
         }
         if action.verb == "INSERT":
             return f"(None, {new_row_code(scope, table, given)}, {bind(NOTHING)})"

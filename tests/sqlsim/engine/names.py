@@ -73,6 +73,8 @@ def find_settled(
 def find_visible(session: Session, text: str) -> DbObject | None:
     """Find an object named in a string, as the metadata functions do."""
     name = split_name(text)
+    if name and name[1:] and name[-2].lower() in ("sys", "information_schema"):
+        return session.system_objects().get(".".join(name[-2:]).lower())
     try:
         item = find(session, name) if name else None
     except SqlError:

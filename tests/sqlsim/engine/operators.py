@@ -155,7 +155,9 @@ def _concatenate(program: Program, left: Expr, right: Expr, top: SqlType) -> Exp
     lengths = [8 if e.type.name == "timestamp" else e.type.length for e in (left, right)]
     length = MAX if MAX in lengths else min(sum(lengths), types.longest(name))
     kind = open_ended._replace(length=length)
-    join = operator.add if length in (MAX, sum(lengths)) else _joiner(kind)
+    join: Function = operator.add
+    if length not in (MAX, sum(lengths)):
+        join = _joiner(kind)
     result = program.call(join, [program.coerce(expr, open_ended) for expr in (left, right)], kind)
     result.firmness = firmness
     return result

@@ -47,7 +47,7 @@ class Plan:
     @property
     def is_current(self) -> bool:
         """Tell whether the definitions that it was compiled against still hold."""
-        return all(database.derived is derived for database, derived in self.program.depends.items())
+        return all(database.generation == known for database, known in self.program.depends.items())
 
     def execute(self, run: Run) -> Outcome:
         """Do the work; BlockedError leaves no effect behind."""

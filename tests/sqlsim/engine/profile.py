@@ -49,4 +49,7 @@ class Profile:
     def banner(self) -> str:
         """The value of @@VERSION."""
         product = "SQL Azure" if self.edition == "SQL Azure" else f"SQL Server {_RELEASES[self.major]}"
-        return f"Microsoft {product} (RTM) - {'.'.join(map(str, self.version))}.1 (X64)\n\t{self.edition} (simulated)"
+        return (
+            f"Microsoft {product} (RTM) - {'.'.join(map(str, self.version))}.1 (X64)\n\t{self.edition} "
+            "(simulated)"
+        )

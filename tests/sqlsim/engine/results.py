@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from threading import Lock
 from typing import Any
@@ -12,11 +12,12 @@ from sqlsim.contract import CachedRows, Column, Row, RowBlock, Rows, SqlError
 from sqlsim.engine import expressions, masks, predicates, seeks, select, sources, types
 from sqlsim.engine.codegen import Expr, Field, Relation, Scope, tuple_code
 from sqlsim.engine.plans import Outcome, Plan, Run
-from sqlsim.engine.schema import Table
+from sqlsim.engine.schema import Database, Table
 from sqlsim.engine.tree import Page, Tree
 from sqlsim.tsql import ast
 
 Span = Rows | CachedRows
+Projection = Callable[[list[Row]], list[Row]]
 BLOCK_ROWS = 2048
 _WORTH_CACHING = 200
 _RESULT_CACHE_ROWS = 2_000_000
@@ -68,6 +69,13 @@ class ResultCache:
         self._rows = 0
         self._lock = Lock()
 
+    @staticmethod
+    def of(database: Database) -> ResultCache:
+        """Return a database's cache."""
+        values = database.derived.values
+        cache: ResultCache = values.get("results") or values.setdefault("results", ResultCache())
+        return cache
+
     def get(self, key: Any) -> Outcome | None:
         """Look a result up."""
         return self._entries.get(key)
@@ -104,7 +112,7 @@ class SelectPlan(Plan):
         if self._range and not limit and (outcome := self._from_pages(*self._range(run))):
             return outcome
         key = None if self.program.volatile or limit else self._cache_key(run)
-        if key and (outcome := run.session.server.results.get(key)):
+        if key and (outcome := ResultCache.of(run.session.database).get(key)):
             return outcome
         rows = collect(run, islice(self._rows(run), limit or None))
         if not key or len(rows) < _WORTH_CACHING:
@@ -113,18 +121,19 @@ class SelectPlan(Plan):
             )
         chunks = [rows[i : i + BLOCK_ROWS] for i in range(0, len(rows), BLOCK_ROWS)]
         outcome = Outcome(len(rows), spans=[CachedRows(_block(chunk), 0, len(chunk)) for chunk in chunks])
-        run.session.server.results.put(key, outcome)
+        ResultCache.of(run.session.database).put(key, outcome)
         return outcome
 
     def _cache_key(self, run: Run) -> Any:
         if not (run.trees or run.logs) or not self.program.reusable:
             return None
-        last_commit = run.session.database.last_commit
+        # Functions such as CHANGE_TRACKING_CURRENT_VERSION change with any commit.
+        last_commit = run.session.database.last_commit if self.program.asks_server else 0
         seen = last_commit if run.snapshot is None else min(last_commit, run.snapshot)
         return self, seen, *run.variables.values(), *run.trees.values(), *run.logs.values()
 
     def _from_pages(
-        self, tree: Tree, boxes: list[seeks.Box], limit: int | None, project: types.Function
+        self, tree: Tree, boxes: list[seeks.Box], limit: int | None, project: Projection
     ) -> Outcome | None:
         intervals, exact = seeks.intervals(boxes)
         if not exact or type(tree) is not Tree:
@@ -142,7 +151,7 @@ class SelectPlan(Plan):
             count += end - start
         return Outcome(count, spans=spans)
 
-    def _page_block(self, page: Page, project: types.Function) -> RowBlock | None:
+    def _page_block(self, page: Page, project: Projection) -> RowBlock | None:
         rows = page.rows
         try:
             ready = [project(rows)]

@@ -154,7 +154,7 @@ class Rights:
 
     def on_object(self, permission: str, item: DbObject) -> bool:
         """Test a permission on an object as a whole."""
-        if self.is_owner or item.name[0] in "#@":
+        if self.is_owner or item.name[0] in "#@" or (item.shipped and permission == "SELECT"):
             return True
         return self._decide(self._object_held(item), permission)
 

@@ -167,6 +167,10 @@ class Table(DbObject):
         """The indexes, including those of constraints."""
         return [rule for rule in self.rules if rule.index_id]
 
+    def discard(self) -> None:
+        """Free the rows of a table that is gone."""
+        self.data, self.log = Versioned(Tree()), Versioned(None)
+
     def slots(self, names: ast.Name) -> list[int]:
         """Return the positions of columns spelled as the table does."""
         spelled = [column.name for column in self.columns]
@@ -182,7 +186,7 @@ class Table(DbObject):
         """Return what gives a row's comparable key: its storage key by default."""
         slots = self.key_slots if slots is None else slots
         if not slots:
-            return itemgetter(slice(-1, None))
+            return lambda row: row[-1:]
         parts = [(slot, types.sort_key(self.columns[slot].type)) for slot in slots]
         if not any(key for _, key in parts):
             return picker(slots)
@@ -202,7 +206,10 @@ def partition_of(table: Table) -> Callable[[Row], int]:
 
 def picker(slots: list[int]) -> Callable[[Row], Row]:
     """Return what takes these positions of a row as a tuple."""
-    return itemgetter(*slots) if slots[1:] else itemgetter(slice(slots[0], slots[0] + 1))
+    first = slots[0]
+    if slots[1:]:
+        return itemgetter(*slots)
+    return lambda row: (row[first],)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -253,14 +260,17 @@ class Database:
         self.dropping: dict[tuple[int, str], DbObject] = {}
         self.policies: dict[int, Policy] = {}
         self.rule_owners: dict[tuple[int, str], Table] = {}
+        self._with_foreign_keys: dict[int, Table] = {}
         self.types: dict[tuple[int, str], AliasType] = {}
         self.partitionings: dict[str, Partitioning] = {}
         self.properties: dict[tuple[int, int, int, str], tuple[str, Any]] = {}
         self.realm: Realm = database_realm(owner_sid)
         self.derived = Derivations()
+        self.generation = 0
         self.tracking: TrackingOptions | None = None
         self.version: Versioned[int] = Versioned(0)
         self.commit_times: list[tuple[int, int]] = []
+        self.checkpoint_version = 0
         self.last_commit = 0
         self.row_version = 2000
         self.snapshot_state = 0
@@ -269,6 +279,7 @@ class Database:
         self.contained = False
         self.online = True
         self.access = "MULTI_USER"
+        self.single_user = 0
         self.recovery = "FULL"
         self.compatibility: int | None = None
         self.guid = _guid()
@@ -282,6 +293,7 @@ class Database:
     def changed(self) -> None:
         """Forget plans and catalog rows after a definition or permission changed."""
         self.derived = Derivations()
+        self.generation += 1
 
     def fork(self) -> None:
         """Start a new recovery branch."""
@@ -300,6 +312,8 @@ class Database:
         self.objects[self.key_of(item)] = self.by_id[item.id] = item
         if isinstance(item, Table):
             self.rule_owners.update(dict.fromkeys(self._rule_keys(item), item))
+            if any(rule.parent_id for rule in item.rules):
+                self._with_foreign_keys[item.id] = item
         elif isinstance(item, Policy):
             self.policies[item.id] = item
 
@@ -320,6 +334,7 @@ class Database:
         if self.by_id.pop(item.id, None):
             del self.objects[self.key_of(item)]
             self.policies.pop(item.id, None)
+            self._with_foreign_keys.pop(item.id, None)
             for key in self._rule_keys(item):
                 self.rule_owners.pop(key, None)
 
@@ -329,12 +344,11 @@ class Database:
 
     def references_to(self, table: Table) -> list[tuple[Table, Rule]]:
         """Return the foreign keys that point at a table."""
-        values = self.derived.values
-        if "references" not in values:
-            found: dict[int, list[tuple[Table, Rule]]] = {}
-            for child in self.tables():
-                for rule in child.rules:
-                    if rule.parent_id:
-                        found.setdefault(rule.parent_id, []).append((child, rule))
-            values["references"] = found
-        return list(values["references"].get(table.id, ()))
+        children = list(self._with_foreign_keys.values())
+        return [(child, rule) for child in children for rule in child.rules if rule.parent_id == table.id]
+
+    def discard(self) -> None:
+        """Free the rows of a database that is gone, without waiting for the garbage collector."""
+        self.changed()
+        for table in self.tables():
+            table.discard()

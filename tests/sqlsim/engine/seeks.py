@@ -53,6 +53,9 @@ def _both(boxes: list[Box], *unions: list[Box]) -> list[Box]:
     return boxes
 
 
+_COMBINERS: dict[str, Callable[..., list[Box]]] = {"AND": _both, "OR": _either}
+
+
 def intervals(boxes: list[Box]) -> tuple[list[Interval], bool]:
     """Return ordered, disjoint key intervals, and whether they hold only matching rows."""
     spans, exact = [], True
@@ -113,7 +116,7 @@ class KeyMatcher:
         """Return the code of a condition's boxes."""
         program = self._program
         if pred.parts:
-            return program.invoke(_both if pred.operator == "AND" else _either, *map(self.boxes, pred.parts))
+            return program.invoke(_COMBINERS[pred.operator], *map(self.boxes, pred.parts))
         found = sides(pred, self._own)
         if found and found[0] in self._keys:
             return program.invoke(_bounded, str(self._keys.index(found[0])), program.bind(found[1]), found[2])

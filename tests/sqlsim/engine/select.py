@@ -78,7 +78,10 @@ def _order_key(scope: Scope, node: ast.Node, position: int, fields: list[Field])
                 408, f"A constant expression was encountered in the ORDER BY list, position {position}."
             )
         if not 0 < int(node.text) <= len(fields):
-            message = f"The ORDER BY position number {node.text} is out of range of the number of items in the select list."
+            message = (
+                f"The ORDER BY position number {node.text} is out of range of the number of items in the "
+                "select list."
+            )
             raise SqlError(108, message)
         return fields[int(node.text) - 1].expr
     if isinstance(node, ast.ColumnRef) and not node.parts[1:]:

@@ -11,7 +11,6 @@ from sqlsim.contract import Collation, Login, SqlError
 from sqlsim.engine import collations
 from sqlsim.engine.faults import Faults
 from sqlsim.engine.principals import SERVER, Principal, server_realm
-from sqlsim.engine.results import ResultCache
 from sqlsim.engine.schema import Database
 from sqlsim.engine.session import Session
 from sqlsim.engine.transactions import Transactions
@@ -32,7 +31,6 @@ class Server:
         self.transactions = Transactions()
         self.transaction_ids = itertools.count(1001)
         self.faults = Faults()
-        self.results = ResultCache()
         self.sessions: dict[int, Session] = {}
         self.backups: dict[str, Database] = {}
         self.settings: dict[str, int] = {"contained database authentication": 0, "show advanced options": 0}
@@ -48,12 +46,21 @@ class Server:
         }
         self.databases["master"].snapshot_state = 1
         self.database_ids = itertools.count(len(SYSTEM_DATABASES) + 1)
+        self.rds_admin = Database("rdsadmin", next(self.database_ids), collations.DEFAULT, system_admin.sid)
         self._batches: OrderedDict[tuple[str, str], ast.Batch] = OrderedDict()
         self._cached_text = 0
 
     def database(self, name: str) -> Database | None:
         """Find a database by name."""
         return self.databases.get(name.rstrip(" ").lower())
+
+    def require_database(self, name: str) -> Database:
+        """Find a database by name, or raise error 911."""
+        if database := self.database(name):
+            return database
+        raise SqlError(
+            911, f"Database '{name}' does not exist. Make sure that the name is entered correctly."
+        )
 
     def database_by_id(self, number: int) -> Database | None:
         """Find a database by id."""
@@ -114,5 +121,5 @@ class Server:
 def create_server(admin_user: str, admin_password: str) -> Server:
     """Return a new instance with one administrator."""
     # Tables are millions of small objects without cycles, which the collector need not keep visiting.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(100_000, 10, 10)
     return Server(admin_user, admin_password)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlsim.contract import Collation, EnvChange, Event, Flush, Login, Parameter, SqlError, SqlType
-from sqlsim.engine import interpreter
+from sqlsim.engine import catalog, interpreter
 from sqlsim.engine.errors import InterruptedRequestError
 from sqlsim.engine.principals import Principal
 from sqlsim.engine.profile import Profile
 from sqlsim.engine.rights import Rights
-from sqlsim.engine.schema import Database, Table, timestamp
+from sqlsim.engine.schema import Database, DbObject, Table, timestamp
 from sqlsim.engine.transactions import BlockedError, Transaction
 from sqlsim.engine.tree import Key
 
@@ -49,6 +49,7 @@ ANSI_SWITCHES = frozenset(
 )
 DEFAULT_TEXT_SIZE = 4096
 _POLL_SECONDS = 0.02
+_GRACE_SECONDS = 0.5
 
 
 @dataclass
@@ -78,10 +79,21 @@ class Frame:
     variable_types: dict[str, SqlType] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
     try_depth: int = 0
+    # Whether the batch is a single command.
+    single: bool = False
 
 
 class Session:
     """One connection."""
+
+    database: Database
+    transaction: Transaction
+    transaction_depth: int
+    connected: int
+    request_began: int
+    request_ended: int
+    last_request: str
+    waiting_since: float
 
     def __init__(self, server: Server, spid: int, client: Login, login: Principal) -> None:
         self.server = server
@@ -187,10 +199,20 @@ class Session:
                 f'"{database.name}" under the current security context.'
             )
             raise SqlError(916, message, 14)
-        if database.access == "SINGLE_USER" and self.others_in(database):
+        if database.access == "SINGLE_USER" and (self.others_in(database) or self._held_back(database)):
             raise SqlError(
                 924, f"Database '{database.name}' is already open and can only have one user at a time.", 14
             )
+
+    def _held_back(self, database: Database) -> bool:
+        """Keep a reconnecting reader from taking the one place before its administrator does."""
+        holder = self.server.sessions.get(database.single_user)
+        return holder not in (None, self) and not self.rights(database).is_sysadmin
+
+    def visible_databases(self) -> list[Database]:
+        """Return the databases that sys.databases shows."""
+        found = [*self.server.databases.values(), *([self.server.rds_admin] if self.profile.rds else [])]
+        return sorted(filter(self.sees_database, found), key=lambda database: database.id)
 
     def require_writable(self, database: Database) -> None:
         """Raise unless a database can be changed."""
@@ -219,13 +241,13 @@ class Session:
 
     def enter(self, name: str) -> None:
         """Change the current database."""
-        database = self.server.database(name)
-        if database is None:
-            raise SqlError(
-                911, f"Database '{name}' does not exist. Make sure that the name is entered correctly."
-            )
+        database = self.server.require_database(name)
         self.require_access(database)
         self.database = database
+
+    def system_objects(self) -> dict[str, DbObject]:
+        """Return the system views, by schema and name in lower case."""
+        return catalog.system_objects(self.database, self.profile)
 
     def temporary_table(self, name: str) -> Table | None:
         """Find a #table or a table variable."""
@@ -271,6 +293,12 @@ class Session:
         while (left := deadline - time.monotonic()) > 0:
             self.check_interrupt()
             time.sleep(min(left, _POLL_SECONDS))
+
+    def outlast(self, busy: Callable[[], object]) -> Iterator[Event]:
+        """Give connections that are just closing a moment to go."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while busy() and time.monotonic() < deadline:
+            yield from self.sleep(_POLL_SECONDS)
 
     def attempt(self, action: Callable[[], T]) -> Generator[Event, None, T]:
         """Run an action, waiting and trying again whenever it is blocked."""

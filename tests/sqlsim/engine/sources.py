@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from xml.sax.saxutils import escape
 
@@ -61,7 +62,10 @@ def compile_source(scope: Scope, node: ast.TableRef | ast.Derived | ast.ChangeTa
 def _rename(source: Source, columns: ast.Name) -> None:
     if columns and len(columns) != len(source.fields):
         more = len(source.fields) > len(columns)
-        message = f"'{source.alias}' has {'more' if more else 'fewer'} columns than were specified in the column list."
+        message = (
+            f"'{source.alias}' has {'more' if more else 'fewer'} columns than were specified in the column "
+            "list."
+        )
         raise SqlError(8158 if more else 8159, message)
     for column, name in zip(source.fields, columns, strict=False):
         column.name = name
@@ -136,7 +140,7 @@ def lookup(scope: Scope, name: ast.Name) -> DbObject | None:
     """Find an object and make the plan depend on it."""
     program = scope.program
     if database := names.database_of(program.session, name, scope.database):
-        program.depends.setdefault(database, database.derived)
+        program.depends.setdefault(database, database.generation)
     if name[-1][0] in "#@":
         program.reusable = False
     item = names.find_settled(program.session, name, scope.database, scope.schema)
@@ -182,7 +186,10 @@ def expand(scope: Scope, module: Module, arguments: list[Expr]) -> Source:
     """Compile a view or an inline function where it is used."""
     program = scope.program
     if len(arguments) != len(module.parameters):
-        message = f"An insufficient number of arguments were supplied for the procedure or function {module.full_name}."
+        message = (
+            "An insufficient number of arguments were supplied for the procedure or function "
+            f"{module.full_name}."
+        )
         raise SqlError(313, message)
     if scope.depth >= MAX_NESTING:
         raise SqlError(
@@ -270,6 +277,7 @@ def table_source(scope: Scope, table: Table, hints: frozenset[str]) -> Source:
         )
         raise SqlError(8655, message)
     source = row_source(scope, table, f"x.trees[{program.bind(table)}]")
+    source.force_seek = "FORCESEEK" in hints
     if any(column.mask for column in table.columns):
         _apply_masks(scope, table, source)
     for policy in list(table.database.policies.values()):
@@ -304,8 +312,8 @@ def _change_table(scope: Scope, node: ast.ChangeTable) -> Source:
         raise SqlError(102, "Incorrect syntax near 'FORCESEEK'.", 15)
     keys = [table.columns[slot] for slot in table.key_slots]
     rights = program.session.rights(table.database)
-    program.check(lambda: rights.require("SELECT", table, keys))
-    program.check(lambda: rights.require("VIEW CHANGE TRACKING", table))
+    program.check(partial(rights.require, "SELECT", table, keys))
+    program.check(partial(rights.require, "VIEW CHANGE TRACKING", table))
     program.logs.add(table)
     columns = [("SYS_CHANGE_VERSION", types.BIGINT), ("SYS_CHANGE_CONTEXT", _CONTEXT)]
     if node.since:

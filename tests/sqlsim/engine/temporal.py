@@ -11,8 +11,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from sqlsim.contract import SqlError, SqlType
-from sqlsim.engine.errors import unsupported
+from sqlsim.contract import SqlError, SqlType, unsupported
 
 SECOND = 10_000_000
 MINUTE = 60 * SECOND

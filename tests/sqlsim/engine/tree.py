@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, Generic, TypeVar
 
 from sqlsim.contract import Row
@@ -158,12 +158,9 @@ class Versioned(Generic[T]):
     def set(self, value: T, commit: int, snapshots: Sequence[int]) -> None:
         """Record the value of a commit, keeping older ones only for these snapshots."""
         history = [*self._history, (commit, value)]
-        self._history = (
-            [
-                entry
-                for entry, following in zip(history, history[1:], strict=False)  # noqa: RUF007
-                if any(entry[0] <= snapshot < following[0] for snapshot in snapshots)
-            ]
-            + history[-1:]
-        )
+        self._history = [
+            entry
+            for entry, following in pairwise(history)
+            if any(entry[0] <= snapshot < following[0] for snapshot in snapshots)
+        ] + history[-1:]
         self.latest = value

@@ -35,7 +35,7 @@ class TableCode:
         outer = Scope(program, session.database)
         source = sources.row_source(outer, table)
         scope, row = sources.own_scope(outer, source), source.pattern
-        self.compute: types.Function | None = None
+        self.compute: Callable[[Run, Row], Row] | None = None
         if any(column.computed for column in table.columns):
             cells = [
                 expressions.scalar(scope, c.computed).code
@@ -87,7 +87,8 @@ def _duplicate(table: Table, rule: Rule, row: Row) -> SqlError:
 
 def _conflict(verb: str, kind: str, rule: Rule, table: Table) -> SqlError:
     message = (
-        f'The {verb} statement conflicted with the {kind} constraint "{rule.spec.name}". The conflict occurred '
+        f'The {verb} statement conflicted with the {kind} constraint "{rule.spec.name}". The conflict '
+        "occurred "
         f'in database "{table.database.name}", table "{table.full_name}".'
     )
     return SqlError(547, message, state=0)

@@ -51,6 +51,10 @@ class ColumnRef(Node):
     parts: Name
 
 
+class AssignedColumn(ColumnRef):
+    """The column on the left of += and the like, which is always the target's."""
+
+
 @dataclass
 class Star(Node):
     """All columns."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlsim.contract import SqlError
+from sqlsim.contract import SqlError, unsupported
 from sqlsim.tsql import ast
 from sqlsim.tsql.tables import TableParser, command
 
@@ -10,6 +10,7 @@ _DROPPABLE = (
     *("TABLE", "VIEW", "FUNCTION", "SECURITY POLICY", "DATABASE", "SCHEMA", "TYPE"),
     *("LOGIN", "USER", "ROLE"),
 )
+_NOT_SIMULATED = ("PROC", "PROCEDURE", "TRIGGER", "SEQUENCE", "SYNONYM", "STATISTICS", "FULLTEXT", "SPATIAL")
 _DATABASE_SWITCHES = (
     *("READ_ONLY", "READ_WRITE", "SINGLE_USER", "MULTI_USER", "RESTRICTED_USER"),
     *("ONLINE", "OFFLINE"),
@@ -74,6 +75,8 @@ class DefinitionParser(TableParser):
             "PARTITION": self._create_partitioning,
             "COLUMN": self._create_column_key,
         }
+        if self.token.key in _NOT_SIMULATED:
+            raise unsupported(f"CREATE {self.token.key}")
         kind = self.accept_any(*parsers)
         return parsers[kind]() if kind else self.create_index()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from sqlsim.contract import SqlError
@@ -225,6 +226,7 @@ class TokenCursor:
         return self.parenthesized(lambda: self.comma_list(item))
 
 
+@lru_cache(maxsize=32768)
 def split_name(text: str) -> tuple[str, ...] | None:
     """Parse a name held in a string, as OBJECT_ID does; None if it is malformed."""
     part = r'\[(?:[^\]]|\]\])+\]|"(?:[^"]|"")+"|[^.\[\]"]*'

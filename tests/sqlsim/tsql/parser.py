@@ -350,7 +350,7 @@ class BatchParser(DefinitionParser):
         if self.token.key == "(" and len(parts) > 1 and parts[-1].upper() == "WRITE":
             arguments = (ast.ColumnRef(parts[:-1]), *self.paren_list(self.expression))
             return parts[-2], ast.Call(".WRITE", arguments)
-        return parts[-1], self.assigned_value(ast.ColumnRef(parts))
+        return parts[-1], self.assigned_value(ast.AssignedColumn(parts))
 
     def _update_action(self) -> ast.Action:
         self.expect("SET")

@@ -414,7 +414,7 @@ class QueryParser(TokenCursor):
             if self.peek(distance).key not in ("SELECT", "VALUES"):
                 return self.parenthesized(self.joined_table)
             self.advance()
-            query = self.values() if self.accept("VALUES") else self.subquery()
+            query: ast.Query | ast.Values = self.values() if self.accept("VALUES") else self.subquery()
             self.expect(")")
             self.accept("AS")
             return ast.Derived(query, self.name(), self.column_names())

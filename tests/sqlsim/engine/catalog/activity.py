@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from sqlsim.engine.session import Session
 
 _LEVELS = ("", "READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE", "SNAPSHOT")
-_SETTINGS = """session_id smallint, database_id smallint, transaction_isolation_level smallint, lock_timeout int,
-    deadlock_priority int, text_size int, open_transaction_count int, status nvarchar(30), cpu_time int=0,
-    total_elapsed_time int, reads bigint=0, writes bigint=0, logical_reads bigint=0, row_count bigint"""
+_SETTINGS = """session_id smallint, database_id smallint, transaction_isolation_level smallint,
+    lock_timeout int, deadlock_priority int, text_size int, open_transaction_count int,
+    status nvarchar(30), cpu_time int=0, total_elapsed_time int, reads bigint=0,
+    writes bigint=0, logical_reads bigint=0, row_count bigint"""
 
 
 def _sessions(reader: Reader, *, required: bool = False) -> list[Session]:
@@ -61,9 +62,10 @@ def _handle(session: Session) -> bytes:
 
 @view(
     "dm_exec_sessions",
-    f"""{_SETTINGS}, login_time datetime, host_name server_name, program_name server_name, host_process_id int,
-    client_interface_name nvarchar(32), login_name server_name, original_login_name server_name, security_id varbinary(85),
-    last_request_start_time datetime, last_request_end_time datetime, is_user_process bit=1, memory_usage int=0""",
+    f"""{_SETTINGS}, login_time datetime, host_name server_name, program_name server_name,
+    host_process_id int, client_interface_name nvarchar(32), login_name server_name,
+    original_login_name server_name, security_id varbinary(85), last_request_start_time datetime,
+    last_request_end_time datetime, is_user_process bit=1, memory_usage int=0""",
 )
 def _session_rows(reader: Reader) -> Entries:
     for session in _sessions(reader):
@@ -86,8 +88,9 @@ def _session_rows(reader: Reader) -> Entries:
 @view(
     "dm_exec_requests",
     f"""{_SETTINGS}, request_id int=0, start_time datetime, command nvarchar(32), sql_handle varbinary(64),
-    statement_start_offset int=0, statement_end_offset int=-1, blocking_session_id smallint, wait_type desc, wait_time int,
-    last_wait_type desc=MISCELLANEOUS, wait_resource nvarchar(256), transaction_id bigint""",
+    statement_start_offset int=0, statement_end_offset int=-1, blocking_session_id smallint,
+    wait_type desc, wait_time int, last_wait_type desc=MISCELLANEOUS, wait_resource nvarchar(256),
+    transaction_id bigint""",
 )
 def _request_rows(reader: Reader) -> Entries:
     for session in _sessions(reader):
@@ -112,9 +115,9 @@ def _request_rows(reader: Reader) -> Entries:
 @view(
     "dm_exec_connections",
     """session_id int, most_recent_session_id int, connect_time datetime, net_transport nvarchar(40)=TCP,
-    protocol_type nvarchar(40)=TSQL, encrypt_option nvarchar(40), auth_scheme nvarchar(40)=SQL, last_read datetime,
-    last_write datetime, client_net_address varchar(48), local_net_address varchar(48)=127.0.0.1, local_tcp_port int,
-    most_recent_sql_handle varbinary(64)""",
+    protocol_type nvarchar(40)=TSQL, encrypt_option nvarchar(40), auth_scheme nvarchar(40)=SQL,
+    last_read datetime, last_write datetime, client_net_address varchar(48),
+    local_net_address varchar(48)=127.0.0.1, local_tcp_port int, most_recent_sql_handle varbinary(64)""",
 )
 def _connection_rows(reader: Reader) -> Entries:
     for session in _sessions(reader, required=True):
@@ -146,7 +149,8 @@ def _transactions(reader: Reader) -> list[Transaction]:
 
 @view(
     "dm_tran_session_transactions",
-    "session_id int, transaction_id bigint, is_user_transaction bit=1, is_local bit=1, open_transaction_count int",
+    """session_id int, transaction_id bigint, is_user_transaction bit=1, is_local bit=1,
+    open_transaction_count int""",
 )
 def _session_transactions(reader: Reader) -> Entries:
     for transaction in _transactions(reader):
@@ -160,7 +164,8 @@ def _session_transactions(reader: Reader) -> Entries:
 
 @view(
     "dm_tran_active_transactions",
-    "transaction_id bigint, name nvarchar(32), transaction_begin_time datetime, transaction_type int=1, transaction_state int=2",
+    """transaction_id bigint, name nvarchar(32), transaction_begin_time datetime, transaction_type int=1,
+    transaction_state int=2""",
 )
 def _active_transactions(reader: Reader) -> Entries:
     for t in _transactions(reader):
@@ -173,7 +178,8 @@ def _active_transactions(reader: Reader) -> Entries:
 
 @view(
     "dm_tran_active_snapshot_database_transactions",
-    "transaction_id bigint, transaction_sequence_num bigint, session_id int, is_snapshot bit=1, elapsed_time_seconds bigint",
+    """transaction_id bigint, transaction_sequence_num bigint, session_id int, is_snapshot bit=1,
+    elapsed_time_seconds bigint""",
 )
 def _snapshot_transactions(reader: Reader) -> Entries:
     for transaction in _transactions(reader):
@@ -201,9 +207,10 @@ def _lock(session: Session, table: Table | None, mode: str, status: str = "GRANT
 
 @view(
     "dm_tran_locks",
-    """resource_type desc, resource_subtype desc=, resource_database_id int, resource_description nvarchar(256)=,
-    resource_associated_entity_id bigint, request_mode desc, request_type desc=LOCK, request_status desc,
-    request_session_id int, request_owner_type desc, request_owner_id bigint""",
+    """resource_type desc, resource_subtype desc=, resource_database_id int,
+    resource_description nvarchar(256)=, resource_associated_entity_id bigint, request_mode desc,
+    request_type desc=LOCK, request_status desc, request_session_id int, request_owner_type desc,
+    request_owner_id bigint""",
 )
 def _locks(reader: Reader) -> Entries:
     for session in _sessions(reader, required=True):

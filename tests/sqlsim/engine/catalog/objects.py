@@ -2,20 +2,21 @@
 
 from sqlsim.contract import SqlType
 from sqlsim.engine import convert, names, types
-from sqlsim.engine.catalog.registry import Entries, Entry, Reader, view
+from sqlsim.engine.catalog.registry import Entries, Entry, Reader, system_objects, view
 from sqlsim.engine.functions.metadata import RULE_TYPES
 from sqlsim.engine.schema import DbObject, Policy, Rule, Table, TableColumn
 
-OBJECT = """name sysname, object_id int, principal_id int, schema_id int, parent_object_id int=0, type code(2),
-    type_desc desc, create_date datetime, modify_date datetime, is_ms_shipped bit=0, is_published bit=0,
-    is_schema_published bit=0"""
-_COLUMN = """object_id int, name sysname, column_id int, system_type_id tinyint, user_type_id int, max_length smallint,
-    precision tinyint, scale tinyint, collation_name sysname, is_nullable bit, is_ansi_padded bit, is_rowguidcol bit,
-    is_identity bit, is_computed bit, is_filestream bit=0, is_replicated bit=0, is_xml_document bit=0,
-    xml_collection_id int=0, default_object_id int, rule_object_id int=0, is_sparse bit, is_column_set bit,
+OBJECT = """name sysname, object_id int, principal_id int, schema_id int, parent_object_id int=0,
+    type code(2), type_desc desc, create_date datetime, modify_date datetime, is_ms_shipped bit=0,
+    is_published bit=0, is_schema_published bit=0"""
+_COLUMN = """object_id int, name sysname, column_id int, system_type_id tinyint, user_type_id int,
+    max_length smallint, precision tinyint, scale tinyint, collation_name sysname,
+    is_nullable bit, is_ansi_padded bit, is_rowguidcol bit, is_identity bit, is_computed bit,
+    is_filestream bit=0, is_replicated bit=0, is_xml_document bit=0, xml_collection_id int=0,
+    default_object_id int, rule_object_id int=0, is_sparse bit, is_column_set bit,
     generated_always_type tinyint@13, generated_always_type_desc desc@13, encryption_type int@13,
-    encryption_type_desc desc@13, is_hidden bit@13, is_masked bit@13, graph_type int@14, ledger_view_column_type int@16,
-    is_dropped_ledger_column bit=0@16, vector_dimensions int@17"""
+    encryption_type_desc desc@13, is_hidden bit@13, is_masked bit@13, graph_type int@14,
+    ledger_view_column_type int@16, is_dropped_ledger_column bit=0@16, vector_dimensions int@17"""
 _DESCRIPTIONS = {
     "U": "USER_TABLE",
     "V": "VIEW",
@@ -70,7 +71,6 @@ def _column_id(item: DbObject, name: str) -> int:
     return next(column.id for column in item.columns if column.name == name)
 
 
-@view("all_objects", OBJECT, of_objects=True, stable=True)
 @view("objects", OBJECT, of_objects=True, stable=True)
 def _objects(reader: Reader, item: DbObject) -> Entries:
     return [_object(item), *(_constraint(item, rule) for rule in _rules(item, *RULE_TYPES))]
@@ -78,11 +78,12 @@ def _objects(reader: Reader, item: DbObject) -> Entries:
 
 @view(
     "tables",
-    f"""{OBJECT}, lob_data_space_id int=0, max_column_id_used int, lock_on_bulk_load bit=0, uses_ansi_nulls bit=1,
-    is_replicated bit=0, is_merge_published bit=0, is_tracked_by_cdc bit=0, lock_escalation tinyint=0,
-    lock_escalation_desc desc=TABLE, is_filetable bit=0@11, is_memory_optimized bit@12, durability tinyint=0@12,
-    temporal_type tinyint@13, temporal_type_desc desc@13, history_table_id int@13, is_external bit=0@13,
-    is_node bit=0@14, is_edge bit=0@14, ledger_type tinyint=0@16, is_dropped_ledger_table bit=0@16""",
+    f"""{OBJECT}, lob_data_space_id int=0, max_column_id_used int, lock_on_bulk_load bit=0,
+    uses_ansi_nulls bit=1, is_replicated bit=0, is_merge_published bit=0, is_tracked_by_cdc bit=0,
+    lock_escalation tinyint=0, lock_escalation_desc desc=TABLE, is_filetable bit=0@11,
+    is_memory_optimized bit@12, durability tinyint=0@12, temporal_type tinyint@13,
+    temporal_type_desc desc@13, history_table_id int@13, is_external bit=0@13, is_node bit=0@14,
+    is_edge bit=0@14, ledger_type tinyint=0@16, is_dropped_ledger_table bit=0@16""",
     of_objects=True,
     stable=True,
 )
@@ -148,7 +149,6 @@ def _column(item: DbObject, column: TableColumn) -> Entry:
     }
 
 
-@view("all_columns", _COLUMN, of_objects=True, stable=True)
 @view("columns", _COLUMN, of_objects=True, stable=True)
 def _columns(reader: Reader, item: DbObject) -> Entries:
     return (_column(item, column) for column in item.columns)
@@ -166,7 +166,8 @@ def _computed_columns(reader: Reader, item: DbObject) -> Entries:
 
 @view(
     "identity_columns",
-    f"{_COLUMN}, seed_value sql_variant, increment_value sql_variant, last_value sql_variant, is_not_for_replication bit=0",
+    f"{_COLUMN}, seed_value sql_variant, increment_value sql_variant, last_value sql_variant, "
+    "is_not_for_replication bit=0",
     of_objects=True,
 )
 def _identity_columns(reader: Reader, item: DbObject) -> Entries:
@@ -194,9 +195,10 @@ def _masked_columns(reader: Reader, item: DbObject) -> Entries:
 
 @view(
     "types",
-    """name sysname, system_type_id tinyint, user_type_id int, schema_id int=4, principal_id int, max_length smallint,
-    precision tinyint, scale tinyint, collation_name sysname, is_nullable bit=1, is_user_defined bit=0,
-    is_assembly_type bit=0, default_object_id int=0, rule_object_id int=0, is_table_type bit=0""",
+    """name sysname, system_type_id tinyint, user_type_id int, schema_id int=4, principal_id int,
+    max_length smallint, precision tinyint, scale tinyint, collation_name sysname, is_nullable bit=1,
+    is_user_defined bit=0, is_assembly_type bit=0, default_object_id int=0, rule_object_id int=0,
+    is_table_type bit=0""",
 )
 def _types(reader: Reader) -> Entries:
     database, session = reader.database, reader.run.session
@@ -232,9 +234,9 @@ def _schemas(reader: Reader) -> Entries:
 @view(
     "indexes",
     """object_id int, name sysname, index_id int=0, type tinyint=0, type_desc desc=HEAP, is_unique bit=0,
-    data_space_id int=1, ignore_dup_key bit=0, is_primary_key bit=0, is_unique_constraint bit=0, fill_factor tinyint=0,
-    is_padded bit=0, is_disabled bit=0, is_hypothetical bit=0, allow_row_locks bit=1, allow_page_locks bit=1,
-    has_filter bit=0, filter_definition nvarchar(-1)""",
+    data_space_id int=1, ignore_dup_key bit=0, is_primary_key bit=0, is_unique_constraint bit=0,
+    fill_factor tinyint=0, is_padded bit=0, is_disabled bit=0, is_hypothetical bit=0,
+    allow_row_locks bit=1, allow_page_locks bit=1, has_filter bit=0, filter_definition nvarchar(-1)""",
     of_objects=True,
     stable=True,
 )
@@ -262,8 +264,8 @@ def _indexes(reader: Reader, item: DbObject) -> Entries:
 
 @view(
     "index_columns",
-    """object_id int, index_id int, index_column_id int, column_id int, key_ordinal tinyint, partition_ordinal tinyint=0,
-    is_descending_key bit, is_included_column bit""",
+    """object_id int, index_id int, index_column_id int, column_id int, key_ordinal tinyint,
+    partition_ordinal tinyint=0, is_descending_key bit, is_included_column bit""",
     of_objects=True,
     stable=True,
 )
@@ -326,8 +328,8 @@ def _check_constraints(reader: Reader, item: DbObject) -> Entries:
 @view(
     "foreign_keys",
     f"""{OBJECT}, referenced_object_id int, is_disabled bit, delete_referential_action tinyint,
-    delete_referential_action_desc desc, update_referential_action tinyint, update_referential_action_desc desc,
-    is_system_named bit""",
+    delete_referential_action_desc desc, update_referential_action tinyint,
+    update_referential_action_desc desc, is_system_named bit""",
     of_objects=True,
     stable=True,
 )
@@ -410,9 +412,9 @@ def _standard_tables(reader: Reader, item: DbObject) -> Entries:
 
 @view(
     "information_schema.columns",
-    f"""{_STANDARD_NAME}, COLUMN_NAME sysname, ORDINAL_POSITION int, COLUMN_DEFAULT nvarchar(4000), IS_NULLABLE varchar(3),
-    DATA_TYPE sysname, CHARACTER_MAXIMUM_LENGTH int, NUMERIC_PRECISION tinyint, NUMERIC_SCALE int,
-    DATETIME_PRECISION smallint, COLLATION_NAME sysname""",
+    f"""{_STANDARD_NAME}, COLUMN_NAME sysname, ORDINAL_POSITION int, COLUMN_DEFAULT nvarchar(4000),
+    IS_NULLABLE varchar(3), DATA_TYPE sysname, CHARACTER_MAXIMUM_LENGTH int, NUMERIC_PRECISION tinyint,
+    NUMERIC_SCALE int, DATETIME_PRECISION smallint, COLLATION_NAME sysname""",
     of_objects=True,
     stable=True,
 )
@@ -433,3 +435,24 @@ def _standard_columns(reader: Reader, item: DbObject) -> Entries:
             "DATETIME_PRECISION": shape["scale"] if kind.name in types.TEMPORALS else None,
             "COLLATION_NAME": shape["collation_name"],
         }
+
+
+def _system(reader: Reader) -> list[DbObject]:
+    return list(system_objects(reader.database, reader.run.session.profile).values())
+
+
+def _everything(reader: Reader) -> list[DbObject]:
+    return [*_system(reader), *filter(reader.rights.sees, list(reader.database.by_id.values()))]
+
+
+view("system_objects", OBJECT)(lambda reader: map(_object, _system(reader)))
+view("system_views", OBJECT)(lambda reader: (_object(item) for item in _system(reader) if item.kind == "V"))
+view("system_columns", _COLUMN)(
+    lambda reader: (c for item in _system(reader) for c in _columns(reader, item))
+)
+view("all_objects", OBJECT)(
+    lambda reader: (o for item in _everything(reader) for o in _objects(reader, item))
+)
+view("all_columns", _COLUMN)(
+    lambda reader: (c for item in _everything(reader) for c in _columns(reader, item))
+)

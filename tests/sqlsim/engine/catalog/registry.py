@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sqlsim.contract import Row, SqlError, SqlType
 from sqlsim.engine import collations, errors, names, sources, types
 from sqlsim.engine.codegen import Expr, Scope, Source
+from sqlsim.engine.profile import Profile
 from sqlsim.engine.rights import Rights
-from sqlsim.engine.schema import Database, DbObject, Table
+from sqlsim.engine.schema import Database, DbObject, Table, TableColumn
 from sqlsim.tsql import ast
 
 if TYPE_CHECKING:
@@ -62,6 +63,10 @@ class View:
     since: int
     on_azure: bool
 
+    def exists_in(self, profile: Profile) -> bool:
+        """Tell whether a product has the view."""
+        return self.since <= profile.major and (self.on_azure or not profile.is_azure_database)
+
     def rows(self, entries: Entries) -> list[Row]:
         """Turn entries into rows."""
         return [tuple((self.defaults | entry).values()) for entry in entries]
@@ -105,6 +110,28 @@ def _column_type(database: Database, kind: str, length: int) -> SqlType:
     )
     assert found, kind
     return found
+
+
+def system_objects(database: Database, profile: Profile) -> dict[str, DbObject]:
+    """Return the system views as objects, by schema and name in lower case."""
+    values = database.derived.values
+    if profile not in values:
+        schemas = {schema.name.lower(): schema for schema in list(database.schemas.values())}
+        found = {}
+        for number, (key, definition) in enumerate(_VIEWS.items(), 101):
+            if definition.exists_in(profile):
+                schema, name = key.split(".")
+                kind = "V" if definition.parameters is None else "IF"
+                present = [column for column in definition.columns if column[3] <= profile.major]
+                columns = tuple(
+                    TableColumn(c[0], i, _column_type(database, *c[1:3])) for i, c in enumerate(present, 1)
+                )
+                found[key] = DbObject(
+                    name, schemas[schema], database, kind, -number, columns=columns, shipped=True
+                )
+        values[profile] = found
+    objects: dict[str, DbObject] = values[profile]
+    return objects
 
 
 def _object_rows(definition: View, reader: Reader, item: DbObject) -> list[Row]:
@@ -160,11 +187,7 @@ def source(scope: Scope, name: ast.Name, arguments: list[Expr] | None) -> Source
     program, profile = scope.program, scope.program.session.profile
     schema = name[-2].lower() if name[1:] else "sys" if name[-1].lower().startswith("fn_") else ""
     definition = _VIEWS.get(f"{schema}.{name[-1].lower()}")
-    if (
-        definition is None
-        or definition.since > profile.major
-        or (profile.is_azure_database and not definition.on_azure)
-    ):
+    if definition is None or not definition.exists_in(profile):
         return None
     database = names.database_of(program.session, name, scope.database)
     if database is None or (definition.parameters is None) != (arguments is None):
@@ -172,9 +195,10 @@ def source(scope: Scope, name: ast.Name, arguments: list[Expr] | None) -> Source
     if len(arguments or ()) != (definition.parameters or 0):
         raise SqlError(
             313,
-            f"An insufficient number of arguments were supplied for the procedure or function {'.'.join(name)}.",
+            "An insufficient number of arguments were supplied for the procedure or function "
+            f"{'.'.join(name)}.",
         )
-    program.depends.setdefault(database, database.derived)
+    program.depends.setdefault(database, database.generation)
     program.volatile |= not definition.stable
     common = "x", program.bind(definition), program.bind(database)
     rows = program.invoke(_all_rows, *common, *(argument.code for argument in arguments or ()))

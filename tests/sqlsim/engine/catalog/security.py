@@ -36,8 +36,9 @@ _CODES = {
 }
 _PERMISSION = """class tinyint, class_desc desc, major_id int, minor_id int, grantee_principal_id int,
     grantor_principal_id int=1, type code(4), permission_name label, state code(1), state_desc desc"""
-_LOGIN = """name server_name, principal_id int, sid varbinary(85), type code(1), type_desc desc, is_disabled bit,
-    default_database_name server_name, default_language_name server_name=us_english, is_fixed_role bit"""
+_LOGIN = """name server_name, principal_id int, sid varbinary(85), type code(1), type_desc desc,
+    is_disabled bit, default_database_name server_name,
+    default_language_name server_name=us_english, is_fixed_role bit"""
 _MEMBERS = "role_principal_id int, member_principal_id int"
 
 
@@ -54,8 +55,9 @@ def _principal(principal: Principal, role: str, other: str) -> Entry:
 
 @view(
     "database_principals",
-    """name sysname, principal_id int, type code(1), type_desc desc, default_schema_name sysname, owning_principal_id int,
-    sid varbinary(85), is_fixed_role bit, authentication_type int@11, authentication_type_desc desc@11""",
+    """name sysname, principal_id int, type code(1), type_desc desc, default_schema_name sysname,
+    owning_principal_id int, sid varbinary(85), is_fixed_role bit, authentication_type int@11,
+    authentication_type_desc desc@11""",
 )
 def _users(reader: Reader) -> Entries:
     for user in filter(reader.rights.sees_user, reader.database.realm.all()):

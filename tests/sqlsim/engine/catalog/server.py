@@ -4,7 +4,6 @@ from decimal import Decimal
 
 from sqlsim.engine.catalog.registry import Entries, Reader, view
 from sqlsim.engine.functions.general import variant
-from sqlsim.engine.schema import Database
 
 _SNAPSHOT_STATES = ("OFF", "ON", "IN_TRANSITION_TO_OFF", "IN_TRANSITION_TO_ON")
 _ACCESS = ("MULTI_USER", "SINGLE_USER", "RESTRICTED_USER")
@@ -12,25 +11,22 @@ _RECOVERY = ("", "FULL", "BULK_LOGGED", "SIMPLE")
 _UNITS = ("", "MINUTES", "HOURS", "DAYS")
 
 
-def _visible(reader: Reader) -> list[Database]:
-    session = reader.run.session
-    return sorted(filter(session.sees_database, list(session.server.databases.values())), key=lambda d: d.id)
-
-
 @view(
     "databases",
-    """name server_name, database_id int, source_database_id int, owner_sid varbinary(85), create_date datetime,
-    compatibility_level tinyint, collation_name server_name, user_access tinyint, user_access_desc desc, is_read_only bit,
-    is_auto_close_on bit=0, is_auto_shrink_on bit=0, state tinyint, state_desc desc, is_in_standby bit=0,
-    snapshot_isolation_state tinyint, snapshot_isolation_state_desc desc, is_read_committed_snapshot_on bit,
-    recovery_model tinyint, recovery_model_desc desc, is_trustworthy_on bit=0, is_published bit=0, is_subscribed bit=0,
-    is_distributor bit=0, service_broker_guid uniqueidentifier, log_reuse_wait_desc desc=NOTHING, is_cdc_enabled bit=0,
-    is_encrypted bit=0, replica_id uniqueidentifier@11, group_database_id uniqueidentifier@11, containment tinyint@11,
-    containment_desc desc@11, is_accelerated_database_recovery_on bit=0@15""",
+    """name server_name, database_id int, source_database_id int, owner_sid varbinary(85),
+    create_date datetime, compatibility_level tinyint, collation_name server_name, user_access tinyint,
+    user_access_desc desc, is_read_only bit, is_auto_close_on bit=0, is_auto_shrink_on bit=0,
+    state tinyint, state_desc desc, is_in_standby bit=0, snapshot_isolation_state tinyint,
+    snapshot_isolation_state_desc desc, is_read_committed_snapshot_on bit, recovery_model tinyint,
+    recovery_model_desc desc, is_trustworthy_on bit=0, is_published bit=0, is_subscribed bit=0,
+    is_distributor bit=0, service_broker_guid uniqueidentifier, log_reuse_wait_desc desc=NOTHING,
+    is_cdc_enabled bit=0, is_encrypted bit=0, replica_id uniqueidentifier@11,
+    group_database_id uniqueidentifier@11, containment tinyint@11, containment_desc desc@11,
+    is_accelerated_database_recovery_on bit=0@15""",
 )
 def _databases(reader: Reader) -> Entries:
     session = reader.run.session
-    for database in _visible(reader):
+    for database in reader.run.session.visible_databases():
         profile = session.server.faults.profile(session.user, database.name)
         grouped = database.id > 4 and (profile.availability_group or session.on_secondary(database))
         yield {
@@ -64,7 +60,7 @@ def _databases(reader: Reader) -> Entries:
     retention_period_units_desc desc, max_cleanup_version bigint@13""",
 )
 def _tracked_databases(reader: Reader) -> Entries:
-    for database in _visible(reader):
+    for database in reader.run.session.visible_databases():
         if options := database.tracking:
             yield {
                 "database_id": database.id,
@@ -84,7 +80,7 @@ def _tracked_databases(reader: Reader) -> Entries:
 )
 def _recovery_status(reader: Reader) -> Entries:
     sees_all = reader.rights.on_server("VIEW ANY DATABASE")
-    for database in _visible(reader):
+    for database in reader.run.session.visible_databases():
         if sees_all or database.owner_sid == reader.rights.login.sid:
             yield {
                 "database_id": database.id,

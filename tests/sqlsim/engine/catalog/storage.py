@@ -113,8 +113,8 @@ def _partition_rows(reader: Reader, number: int | None = None) -> Entries:
 
 @view(
     "allocation_units",
-    """allocation_unit_id bigint, type tinyint=1, type_desc desc=IN_ROW_DATA, container_id bigint, data_space_id int=1,
-    total_pages bigint, used_pages bigint, data_pages bigint""",
+    """allocation_unit_id bigint, type tinyint=1, type_desc desc=IN_ROW_DATA, container_id bigint,
+    data_space_id int=1, total_pages bigint, used_pages bigint, data_pages bigint""",
 )
 def _allocation_units(reader: Reader) -> Entries:
     for stored in stored_tables(reader.database):
@@ -127,9 +127,10 @@ def _allocation_units(reader: Reader) -> Entries:
 
 @view(
     "dm_db_partition_stats",
-    f"""{_PARTITION}, in_row_data_page_count bigint, in_row_used_page_count bigint, in_row_reserved_page_count bigint,
-    lob_used_page_count bigint=0, lob_reserved_page_count bigint=0, row_overflow_used_page_count bigint=0,
-    row_overflow_reserved_page_count bigint=0, used_page_count bigint, reserved_page_count bigint, row_count bigint""",
+    f"""{_PARTITION}, in_row_data_page_count bigint, in_row_used_page_count bigint,
+    in_row_reserved_page_count bigint, lob_used_page_count bigint=0, lob_reserved_page_count bigint=0,
+    row_overflow_used_page_count bigint=0, row_overflow_reserved_page_count bigint=0,
+    used_page_count bigint, reserved_page_count bigint, row_count bigint""",
     by_object_id=True,
 )
 def _partition_stats(reader: Reader, number: int | None = None) -> Entries:
@@ -171,7 +172,8 @@ def _internal_table_rows(reader: Reader) -> Entries:
 
 @view(
     "change_tracking_tables",
-    "object_id int, is_track_columns_updated_on bit, min_valid_version bigint, begin_version bigint, cleanup_version bigint",
+    """object_id int, is_track_columns_updated_on bit, min_valid_version bigint, begin_version bigint,
+    cleanup_version bigint""",
     of_objects=True,
 )
 def _tracked_tables(reader: Reader, item: DbObject) -> Entries:
@@ -192,10 +194,8 @@ def _tracked_tables(reader: Reader, item: DbObject) -> Entries:
     "commit_ts bigint, xdes_id bigint, commit_lbn bigint, commit_csn bigint, commit_time datetime",
 )
 def _commits(reader: Reader) -> Entries:
-    # Others see commits only after a checkpoint, which never comes here.
-    for version, time in (
-        list(reader.database.commit_times) if reader.rights.on_server("VIEW SERVER STATE") else ()
-    ):
-        yield dict.fromkeys(("commit_ts", "xdes_id", "commit_lbn", "commit_csn"), version) | {
-            "commit_time": time
-        }
+    database, sees_all = reader.database, reader.rights.on_server("VIEW SERVER STATE")
+    for version, time in list(database.commit_times):
+        if sees_all or version <= database.checkpoint_version:
+            numbers = dict.fromkeys(("commit_ts", "xdes_id", "commit_lbn", "commit_csn"), version)
+            yield numbers | {"commit_time": time}

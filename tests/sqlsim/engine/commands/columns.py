@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sqlsim.contract import SqlError
-from sqlsim.engine import collations, convert, errors, expressions, modify, names, types
+from sqlsim.contract import SqlError, unsupported
+from sqlsim.engine import collations, convert, expressions, modify, names, types
 from sqlsim.engine.codegen import NULL
 from sqlsim.engine.commands import rules
 from sqlsim.engine.commands.registry import handler, redefine, table_for_ddl
@@ -39,7 +39,8 @@ def _define(
     ):
         raise SqlError(
             2749,
-            f"Identity column '{definition.name}' must be of an integer data type and constrained to be nonnullable.",
+            f"Identity column '{definition.name}' must be of an integer data type and constrained to be "
+            "nonnullable.",
         )
     required = (
         key
@@ -53,7 +54,8 @@ def _define(
     ):
         raise SqlError(
             1731,
-            f"Cannot create the sparse column '{definition.name}' in the table '{table.name}' because an option or data type specified is not valid.",
+            f"Cannot create the sparse column '{definition.name}' in the table '{table.name}' because an "
+            "option or data type specified is not valid.",
         )
     return TableColumn(
         definition.name,
@@ -84,7 +86,8 @@ def _computed(
     if scope.program.volatile and column.persisted:
         raise SqlError(
             4936,
-            f"Computed column '{column.name}' in table '{table.name}' cannot be persisted because the column is non-deterministic.",
+            f"Computed column '{column.name}' in table '{table.name}' cannot be persisted because the "
+            "column is non-deterministic.",
         )
     certain = isinstance(definition.computed, ast.ColumnRef) or getattr(definition.computed, "name", "") in (
         "ISNULL",
@@ -104,18 +107,23 @@ def _check_columns(table: Table, columns: list[TableColumn]) -> None:
     seen = set()
     for column in columns:
         if table.database.fold(column.name) in seen:
-            message = f"Column names in each table must be unique. Column name '{column.name}' in table '{table.name}' is specified more than once."
+            message = (
+                f"Column names in each table must be unique. Column name '{column.name}' in table "
+                f"'{table.name}' is specified more than once."
+            )
             raise SqlError(2705, message, state=3)
         seen.add(table.database.fold(column.name))
     if columns[MAX_COLUMNS:] and not any(column.column_set for column in columns):
         raise SqlError(
             1702,
-            f"CREATE TABLE failed because column '{columns[MAX_COLUMNS].name}' in table '{table.name}' exceeds the maximum of 1024 columns.",
+            f"CREATE TABLE failed because column '{columns[MAX_COLUMNS].name}' in table '{table.name}' "
+            "exceeds the maximum of 1024 columns.",
         )
     if sum(bool(column.identity) for column in columns) > 1:
         raise SqlError(
             2744,
-            f"Multiple identity columns specified for table '{table.name}'. Only one identity column per table is allowed.",
+            f"Multiple identity columns specified for table '{table.name}'. Only one identity column per "
+            "table is allowed.",
         )
     if sum(column.type.name == "timestamp" and not column.computed for column in columns) > 1:
         raise SqlError(
@@ -134,7 +142,10 @@ def _check_columns(table: Table, columns: list[TableColumn]) -> None:
     ]
     size = 6 + (len(columns) + 7) // 8 + sum(types.dimensions(kind)[0] for kind in fixed if kind != types.BIT)
     if size > _MAX_ROW_BYTES:
-        message = f"Creating or altering table '{table.name}' failed because the minimum row size would be {size}. This exceeds the maximum allowable table row size of 8060 bytes."
+        message = (
+            f"Creating or altering table '{table.name}' failed because the minimum row size would be "
+            f"{size}. This exceeds the maximum allowable table row size of 8060 bytes."
+        )
         raise SqlError(1701, message)
 
 
@@ -147,10 +158,14 @@ def _fill(session: Session, table: Table, rows: list[Any], added: int, with_valu
         value = modify.automatic_value(scope, table, column) if filled else NULL
         if value is NULL and not column.nullable and not column.computed:
             message = (
-                "ALTER TABLE only allows columns to be added that can contain nulls, or have a DEFAULT definition "
-                "specified, or the column being added is an identity or timestamp column, or alternatively if "
-                f"none of the previous conditions are satisfied the table must be empty. Column '{column.name}' "
-                f"cannot be added to non-empty table '{table.name}' because it does not satisfy these conditions."
+                "ALTER TABLE only allows columns to be added that can contain nulls, or have a DEFAULT "
+                "definition "
+                "specified, or the column being added is an identity or timestamp column, or "
+                "alternatively if "
+                "none of the previous conditions are satisfied the table must be empty. Column "
+                f"'{column.name}' "
+                f"cannot be added to non-empty table '{table.name}' because it does not satisfy these "
+                "conditions."
             )
             raise SqlError(4901, message)
         cells.append(modify.fit_column(scope, table, column, value))
@@ -232,7 +247,8 @@ def _slot(table: Table, verb: str, name: str) -> int:
     if slot is None:
         raise SqlError(
             4924,
-            f"ALTER TABLE {verb} COLUMN failed because column '{name}' does not exist in table '{table.name}'.",
+            f"ALTER TABLE {verb} COLUMN failed because column '{name}' does not exist in table "
+            f"'{table.name}'.",
         )
     return slot
 
@@ -247,7 +263,8 @@ def _drop_column(session: Session, table: Table, name: str) -> None:
     if not table.columns[1:]:
         raise SqlError(
             4923,
-            f"ALTER TABLE DROP COLUMN failed because '{name}' is the only data column in table '{table.name}'.",
+            f"ALTER TABLE DROP COLUMN failed because '{name}' is the only data column in table "
+            f"'{table.name}'.",
         )
     for dependent in dependents(session, table, slot):
         raise _in_use("DROP", name, dependent)
@@ -280,10 +297,11 @@ def alter_column(session: Session, name: ast.Name, definition: ast.ColumnDefinit
     if old.computed or old.type.name == "timestamp":
         raise SqlError(
             4928,
-            f"Cannot alter column '{old.name}' because it is '{'COMPUTED' if old.computed else 'timestamp'}'.",
+            f"Cannot alter column '{old.name}' because it is "
+            f"'{'COMPUTED' if old.computed else 'timestamp'}'.",
         )
     if online and table.log.latest:
-        raise errors.unsupported("an online ALTER COLUMN on a tracked table, which SQL Server refuses")
+        raise unsupported("an online ALTER COLUMN on a tracked table, which SQL Server refuses")
     new = replace(
         _define(session, table, definition, old.id, key=bool(old.identity)),
         name=old.name,

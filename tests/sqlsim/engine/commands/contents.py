@@ -28,18 +28,21 @@ def truncate(session: Session, name: ast.Name, partitions: list[int]) -> None:
     if any(child is not table for child, _ in table.database.references_to(table)):
         raise SqlError(
             4712,
-            f"Cannot truncate table '{table.full_name}' because it is being referenced by a FOREIGN KEY constraint.",
+            f"Cannot truncate table '{table.full_name}' because it is being referenced by a FOREIGN KEY "
+            "constraint.",
         )
     if table.temporal_type:
         raise SqlError(
             13545,
-            f"Truncate failed on table '{table.full_name}' because it is not a supported operation on system-versioned tables.",
+            f"Truncate failed on table '{table.full_name}' because it is not a supported operation on "
+            "system-versioned tables.",
         )
     if partitions:
         if table.partitioning is None:
             raise SqlError(
                 7729,
-                f"Cannot specify partition number in the truncate table statement as the table '{table.full_name}' is not partitioned.",
+                "Cannot specify partition number in the truncate table statement as the table "
+                f"'{table.full_name}' is not partitioned.",
             )
         if not 0 < min(partitions) <= max(partitions) <= len(table.partitioning.bounds) + 1:
             raise SqlError(7722, f"Invalid partition number specified for table '{table.full_name}'.")
@@ -62,7 +65,8 @@ def switch_table(session: Session, name: ast.Name, partition: int | None, target
     for table in (source, other):
         if table.log.latest:
             message = (
-                f"The ALTER TABLE SWITCH statement failed for table '{table.full_name}'. It is not possible to "
+                f"The ALTER TABLE SWITCH statement failed for table '{table.full_name}'. It is not "
+                "possible to "
                 "switch the partition of a table that has change tracking enabled. Disable change tracking "
                 "before using ALTER TABLE SWITCH."
             )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sqlsim.contract import EnvChange, Event, Message, SqlError, SqlType, Variant
+from sqlsim.contract import EnvChange, Event, Message, SqlError, SqlType, Variant, unsupported
 from sqlsim.engine import convert, errors, names, temporal, types
 from sqlsim.engine import session as sessions
 from sqlsim.engine.commands.registry import handler
@@ -46,6 +46,7 @@ def no_effect(session: Session) -> None:
 def checkpoint(session: Session) -> None:
     """CHECKPOINT."""
     session.rights(session.database).require_in_database("CHECKPOINT")
+    session.database.checkpoint_version = session.database.version.latest
 
 
 @handler
@@ -88,7 +89,7 @@ def set_switches(session: Session, options: tuple[str, ...], on: bool) -> None:
         if name not in sessions.OPTION_BITS and name not in _OTHER_SWITCHES:
             raise errors.CompileError(195, f"'{name}' is not a recognized SET option.", 15, 5)
         if name in _ALWAYS_ON and not on:
-            raise errors.unsupported(f"SET {name} OFF")
+            raise unsupported(f"SET {name} OFF")
     changed = set(options) | ({"IMPLICIT_TRANSACTIONS"} if "ANSI_DEFAULTS" in options else set())
     session.options.switches = (
         session.options.switches | changed if on else session.options.switches - changed
@@ -116,7 +117,7 @@ def set_value(session: Session, option: str, values: list[Variant]) -> None:
             raise SqlError(2741, f"SET DATEFORMAT date order '{word}' is invalid.")
         options.date_order = convert.language.date_order = word
     elif option != "QUERY_GOVERNOR_COST_LIMIT" and word not in ("7", "us_english", "english"):
-        raise errors.unsupported(f"SET {option} {word}")
+        raise unsupported(f"SET {option} {word}")
 
 
 @handler
@@ -133,7 +134,8 @@ def set_identity_insert(session: Session, name: ast.Name, on: bool) -> None:
     if on and current not in (None, table):
         raise SqlError(
             8107,
-            f"IDENTITY_INSERT is already ON for another table. Cannot perform SET operation for table '{table.full_name}'.",
+            "IDENTITY_INSERT is already ON for another table. Cannot perform SET operation for table "
+            f"'{table.full_name}'.",
         )
     if on or current is table:
         session.options.identity_insert = table if on else None
@@ -206,7 +208,7 @@ def throw(session: Session, values: list[Variant]) -> None:
 def raiserror(session: Session, values: list[Variant]) -> None:
     """RAISERROR with a message text."""
     if values[0].type.name not in types.TEXTS:
-        raise errors.unsupported("RAISERROR with a message number")
+        raise unsupported("RAISERROR with a message number")
     severity, state = (convert.cast(value, types.INT) or 0 for value in values[1:3])
     arguments = iter(values[3:])
 
@@ -258,7 +260,8 @@ def execute_as(session: Session, kind: str, values: list[Variant]) -> None:
         return
     level = "server" if kind == "LOGIN" else "database"
     message = (
-        f'Cannot execute as the {level} principal because the principal "{name}" does not exist, this type of '
+        f'Cannot execute as the {level} principal because the principal "{name}" does not exist, this type '
+        "of "
         "principal cannot be impersonated, or you do not have permission."
     )
     raise SqlError(15406 if kind == "LOGIN" else 15517, message)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sqlsim.contract import Event, SqlError, Variant
+from sqlsim.contract import Event, SqlError, Variant, unsupported
 from sqlsim.engine import collations, errors
 from sqlsim.engine.commands.control import inform
 from sqlsim.engine.commands.registry import handler, require_autocommit, run_locked
@@ -53,9 +53,19 @@ def create_database(session: Session, name: str, collation: str, contained: bool
     server.databases[name.rstrip(" ").lower()] = database
 
 
+def _once_vacated(session: Session, name: str, action: Callable[[], None]) -> Iterator[Event]:
+    database = session.server.database(name)
+    yield from session.outlast(lambda: database and session.others_in(database))
+    yield from run_locked(session, action)
+
+
 @handler
-def drop_database(session: Session, name: str, optional: bool) -> None:
+def drop_database(session: Session, name: str, optional: bool) -> Iterator[Event]:
     """DROP DATABASE."""
+    yield from _once_vacated(session, name, lambda: _drop(session, name, optional=optional))
+
+
+def _drop(session: Session, name: str, *, optional: bool) -> None:
     require_autocommit(session, "DROP DATABASE")
     database = session.server.database(name)
     if database is None and optional:
@@ -68,7 +78,7 @@ def drop_database(session: Session, name: str, optional: bool) -> None:
         raise SqlError(3702, f'Cannot drop database "{name}" because it is currently in use.', state=4)
     del session.server.databases[database.name.rstrip(" ").lower()]
     session.server.faults.clear(database=database.name.lower())
-    database.changed()
+    database.discard()
 
 
 def _set_tracking(database: Database, switch: str, settings: dict[str, Any]) -> None:
@@ -76,19 +86,22 @@ def _set_tracking(database: Database, switch: str, settings: dict[str, Any]) -> 
     if database.id <= LAST_SYSTEM_ID:
         raise _failed(
             5090,
-            f"Database '{name}' is a system database. Change tracking settings cannot be modified for system databases.",
+            f"Database '{name}' is a system database. Change tracking settings cannot be modified for "
+            "system databases.",
         )
     if switch == "ON" and options:
         raise _failed(5088, f"Change tracking is already enabled for database '{name}'.")
     if switch != "ON" and not options:
         message = (
-            f"Change tracking is disabled for database '{name}'. Change tracking must be enabled on a database "
+            f"Change tracking is disabled for database '{name}'. Change tracking must be enabled on a "
+            "database "
             "to modify change tracking settings."
         )
         raise _failed(5089, message)
     if switch == "OFF" and any(table.log.latest for table in database.tables()):
         message = (
-            f"Change tracking is enabled for one or more tables in database '{name}'. Disable change tracking "
+            f"Change tracking is enabled for one or more tables in database '{name}'. Disable change "
+            "tracking "
             "on each table before disabling it for the database. Use the sys.change_tracking_tables catalog "
             "view to obtain a list of tables for which change tracking is enabled."
         )
@@ -98,7 +111,8 @@ def _set_tracking(database: Database, switch: str, settings: dict[str, Any]) -> 
     if not 0 < period * MINUTES[unit] < 2**31:
         raise _failed(
             5092,
-            "The value for change tracking option 'CHANGE_RETENTION' is not valid. The value must be between 1 and 2147483647 minutes.",
+            "The value for change tracking option 'CHANGE_RETENTION' is not valid. The value must be "
+            "between 1 and 2147483647 minutes.",
             15,
         )
     cleanup = settings.get("AUTO_CLEANUP", options.auto_cleanup)
@@ -115,7 +129,7 @@ def _set_option(session: Session, database: Database, option: str, value: Any) -
     elif option in ("ONLINE", "OFFLINE"):
         database.online = option == "ONLINE"
     elif option.endswith("_USER"):
-        database.access = option
+        database.access, database.single_user = option, session.spid
     elif option == "READ_COMMITTED_SNAPSHOT":
         database.read_committed_snapshot = value == "ON"
     elif option == "RECOVERY":
@@ -128,10 +142,10 @@ def _set_option(session: Session, database: Database, option: str, value: Any) -
     elif option == "COLLATE":
         collation = collations.named(value)
         if collations.ignores_case(collation) != database.ignores_case:
-            raise errors.unsupported("changing whether a database's names are case-sensitive")
+            raise unsupported("changing whether a database's names are case-sensitive")
         database.collation = collation
     elif option not in _IGNORED:
-        raise errors.unsupported(f"the database option {option}")
+        raise unsupported(f"the database option {option}")
 
 
 def _alterable(session: Session, name: str, options: dict[str, Any], termination: str) -> Database:
@@ -139,14 +153,16 @@ def _alterable(session: Session, name: str, options: dict[str, Any], termination
     database = session.server.database(name) if name else session.database
     if database is None or not session.rights(database).in_database("ALTER"):
         message = (
-            f"User does not have permission to alter database '{name or session.database.name}', the database "
+            f"User does not have permission to alter database '{name or session.database.name}', the "
+            "database "
             "does not exist, or the database is not in a state that allows access checks."
         )
         raise _failed(5011, message, 14)
     if "CHANGE_TRACKING" in options and len(options) > 1:
         raise _failed(
             22114,
-            "Change tracking options for ALTER DATABASE cannot be combined with other ALTER DATABASE options.",
+            "Change tracking options for ALTER DATABASE cannot be combined with other ALTER DATABASE "
+            "options.",
         )
     if "ALLOW_SNAPSHOT_ISOLATION" in options and len(options) > 1:
         raise _failed(
@@ -229,7 +245,7 @@ def backup(session: Session, name: str, path: list[Variant], options: tuple[str,
         )
     session.rights(database).require_in_database("BACKUP DATABASE")
     if "DIFFERENTIAL" in options:
-        raise errors.unsupported("differential backups")
+        raise unsupported("differential backups")
     # As on a real device, a further backup is appended, and RESTORE reads the first.
     if {"INIT", "FORMAT"} & set(options) or path[0].value not in session.server.backups:
         session.server.backups[path[0].value] = copy.deepcopy(database)
@@ -237,8 +253,12 @@ def backup(session: Session, name: str, path: list[Variant], options: tuple[str,
 
 
 @handler
-def restore(session: Session, name: str, path: list[Variant], options: tuple[str, ...]) -> None:
+def restore(session: Session, name: str, path: list[Variant], options: tuple[str, ...]) -> Iterator[Event]:
     """RESTORE DATABASE, which starts a new recovery fork."""
+    yield from _once_vacated(session, name, lambda: _restore(session, name, path, options))
+
+
+def _restore(session: Session, name: str, path: list[Variant], options: tuple[str, ...]) -> None:
     server, old = session.server, _backup_target(session, "RESTORE", name)
     if not session.rights(session.database).on_server("CREATE ANY DATABASE"):
         raise _terminating("RESTORE", 3110, f"User does not have permission to RESTORE database '{name}'.")
@@ -247,7 +267,7 @@ def restore(session: Session, name: str, path: list[Variant], options: tuple[str
             "RESTORE", 3201, f"Cannot open backup device '{path[0].value}'. Operating system error 2."
         )
     if {"NORECOVERY", "STANDBY", "FILE"} & set(options):
-        raise errors.unsupported("this option of RESTORE")
+        raise unsupported("this option of RESTORE")
     if old is session.database:
         message = f"RESTORE cannot process database '{name}' because it is in use by this session."
         raise _terminating("RESTORE", 3102, message)
@@ -259,6 +279,6 @@ def restore(session: Session, name: str, path: list[Variant], options: tuple[str
     fresh = old or Database(name, next(server.database_ids), database.collation, session.login.sid)
     database.name, database.id, database.guid = fresh.name, fresh.id, fresh.guid
     database.fork()
-    fresh.changed()
+    fresh.discard()
     server.databases[name.rstrip(" ").lower()] = database
     inform(session, 3014, "RESTORE DATABASE successfully processed.")

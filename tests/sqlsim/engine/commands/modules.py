@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sqlsim.contract import SqlError, Variant
+from sqlsim.contract import SqlError, Variant, unsupported
 from sqlsim.engine import convert, errors, expressions, names, sources, types
 from sqlsim.engine.codegen import Expr, Program, Scope
 from sqlsim.engine.commands import registry, rules
@@ -105,13 +105,15 @@ def drop_type(session: Session, name: ast.Name, optional: bool) -> None:
     if alias is None or not session.rights(database).on_schema("ALTER", alias.schema):
         raise SqlError(
             218,
-            f"Could not find the type '{'.'.join(name)}'. Either it does not exist or you do not have the necessary permission.",
+            f"Could not find the type '{'.'.join(name)}'. Either it does not exist or you do not have the "
+            "necessary permission.",
         )
     for table in database.tables():
         if any(column.alias is alias for column in table.columns):
             raise SqlError(
                 3732,
-                f"Cannot drop type '{'.'.join(name)}' because it is being referenced by object '{table.name}'.",
+                f"Cannot drop type '{'.'.join(name)}' because it is being referenced by object "
+                f"'{table.name}'.",
             )
     put(session, database, database.types, (alias.schema.id, database.fold(alias.name)), None)
 
@@ -127,6 +129,8 @@ def define_module(
     parameters: dict[str, ast.TypeName],
 ) -> None:
     """CREATE or ALTER of a view or an inline function."""
+    if mode == "either" and session.profile.major < 13:
+        raise errors.CompileError(156, "Incorrect syntax near the keyword 'OR'.", 15)
     database, schema = registry.home_of(session, name, f"CREATE {kind}")
     typed = {
         parameter: names.resolve_type(session, database, written) for parameter, written in parameters.items()
@@ -151,7 +155,7 @@ def _bind_predicates(session: Session, predicates: Predicates) -> tuple[tuple[st
     bound = []
     for kind, function, name in predicates:
         if kind == "BLOCK":
-            raise errors.unsupported("block predicates")
+            raise unsupported("block predicates")
         table = registry.table_for_ddl(session, name, 33268)
         query = ast.Query(ast.Select((ast.SelectItem(ast.Star()),), function))
         expressions.subquery(rules.table_scope(session, table), query)
@@ -213,18 +217,21 @@ def _check_droppable(session: Session, item: DbObject) -> None:
             if table_id == item.id or names.find(session, function.name, item.database) is item:
                 raise SqlError(
                     3729,
-                    f"Cannot DROP '{item.full_name}' because it is being referenced by object '{policy.name}'.",
+                    f"Cannot DROP '{item.full_name}' because it is being referenced by object "
+                    f"'{policy.name}'.",
                 )
     if isinstance(item, Table):
         if any(child is not item for child, _ in item.database.references_to(item)):
             raise SqlError(
                 3726,
-                f"Could not drop object '{item.full_name}' because it is referenced by a FOREIGN KEY constraint.",
+                f"Could not drop object '{item.full_name}' because it is referenced by a FOREIGN KEY "
+                "constraint.",
             )
         if item.temporal_type:
             raise SqlError(
                 13552,
-                f"Drop table operation failed on table '{item.full_name}' because it is not a supported operation on system-versioned temporal tables.",
+                f"Drop table operation failed on table '{item.full_name}' because it is not a supported "
+                "operation on system-versioned temporal tables.",
             )
         session.transaction.lock(item, "Sch-M")
 
@@ -238,7 +245,13 @@ def _drop(session: Session, item: DbObject) -> None:
     _check_droppable(session, item)
     _forget(session, item, properties=True)
     database.dropping[key] = item
-    session.transaction.on_end.append(lambda: database.dropping.pop(key, None))
+
+    def settle() -> None:
+        database.dropping.pop(key, None)
+        if isinstance(item, Table) and item.id not in database.by_id:
+            item.discard()
+
+    session.transaction.on_end.append(settle)
     database.remove(item)
     changing(session, database, lambda: database.add(item))
 

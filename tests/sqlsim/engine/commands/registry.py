@@ -71,7 +71,8 @@ def put(
 
 def redefine(session: Session, item: DbObject, **attributes: Any) -> None:
     """Change attributes of an object."""
-    attributes["modified"] = timestamp()
+    # DDL is quicker here than one tick, but every change must move the date.
+    attributes["modified"] = max(timestamp(), item.modified + 1)
     if isinstance(item, Table):
         attributes["revision"] = next(revisions)
     earlier = {name: getattr(item, name) for name in attributes}
@@ -102,7 +103,10 @@ def home_of(session: Session, name: ast.Name, permission: str) -> tuple[Database
     schemas = names.schemas_for(session, database, name)
     if not schemas or not rights.on_schema("ALTER", schemas[0]):
         written = name[-2] if name[1:] else rights.user.default_schema
-        message = f'The specified schema name "{written}" either does not exist or you do not have permission to use it.'
+        message = (
+            f'The specified schema name "{written}" either does not exist or you do not have permission to '
+            "use it."
+        )
         raise SqlError(2760, message)
     return database, schemas[0]
 

@@ -82,7 +82,10 @@ def _index_rule(table: Table, rule: Rule) -> Rule:
     spec = rule.spec
     keys = _columns(table, spec.columns)
     if any(table.database.fold(other.spec.name) == table.database.fold(spec.name) for other in table.indexes):
-        message = f"The operation failed because an index or statistics with name '{spec.name}' already exists on table '{table.full_name}'."
+        message = (
+            f"The operation failed because an index or statistics with name '{spec.name}' already exists on "
+            f"table '{table.full_name}'."
+        )
         raise SqlError(1913, message)
     if len(keys) > _MAX_KEY_COLUMNS and not spec.columnstore:
         raise _not_created(
@@ -91,7 +94,10 @@ def _index_rule(table: Table, rule: Rule) -> Rule:
         )
     for column in () if spec.columnstore else keys:
         if types.is_large(column.type) or column.volatile or (column.sparse and spec.kind == "PRIMARY KEY"):
-            message = f"Column '{column.name}' in table '{table.full_name}' is of a type that is invalid for use as a key column in an index."
+            message = (
+                f"Column '{column.name}' in table '{table.full_name}' is of a type that is invalid for use "
+                "as a key column in an index."
+            )
             raise _not_created(1919, message)
     if spec.kind == "PRIMARY KEY":
         if table.primary_key:
@@ -125,7 +131,8 @@ def _foreign_key_rule(session: Session, table: Table, rule: Rule) -> Rule:
     if [column.type for column in theirs] != [column.type for column in _columns(table, spec.columns)]:
         raise _not_created(
             1778,
-            f"A referenced column is not the same data type as the referencing column in foreign key '{spec.name}'.",
+            "A referenced column is not the same data type as the referencing column in foreign key "
+            f"'{spec.name}'.",
         )
     return replace(rule, spec=replace(spec, referenced_columns=referenced), parent_id=parent.id)
 
@@ -182,14 +189,18 @@ def drop_rule(session: Session, table: Table, rule: Rule) -> None:
     is_key = rule.spec.kind == "PRIMARY KEY"
     if is_key and table.log.latest:
         message = (
-            f"The primary key constraint '{rule.spec.name}' on table '{table.name}' cannot be dropped because "
+            f"The primary key constraint '{rule.spec.name}' on table '{table.name}' cannot be dropped "
+            "because "
             "change tracking is enabled on the table. Change tracking requires a primary key constraint on "
             "the table. Disable change tracking before dropping the constraint."
         )
         raise SqlError(3735, message, then=refused)
     for child, key in table.database.references_to(table):
         if rule.spec.unique and key.spec.referenced_columns == rule.spec.columns:
-            message = f"The constraint '{rule.spec.name}' is being referenced by table '{child.name}', foreign key constraint '{key.spec.name}'."
+            message = (
+                f"The constraint '{rule.spec.name}' is being referenced by table '{child.name}', foreign "
+                f"key constraint '{key.spec.name}'."
+            )
             raise SqlError(3725, message, then=refused)
     rows = rows_of(session, table) if is_key else []
     redefine(session, table, rules=tuple(other for other in table.rules if other is not rule))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from sqlsim.contract import SqlError
+from sqlsim.contract import Event, SqlError, unsupported
 from sqlsim.engine import errors, names, principals, rights
 from sqlsim.engine.commands.control import inform
-from sqlsim.engine.commands.registry import changing, handler
+from sqlsim.engine.commands.registry import changing, handler, run_locked
 from sqlsim.engine.principals import DATABASE, SERVER, Principal, Realm, Securable
 from sqlsim.tsql import ast
 
@@ -21,7 +22,10 @@ _SID_BYTES = 16
 
 
 def _check_password(name: str, password: str, *, policy: bool) -> None:
-    failed = "Password validation failed. The password does not meet SQL Server password policy requirements because"
+    failed = (
+        "Password validation failed. The password does not meet SQL Server password policy requirements "
+        "because"
+    )
     if len(password) >= _PASSWORD_LENGTHS.stop:
         raise SqlError(15117, f"{failed} it is too long.")
     if not policy:
@@ -42,7 +46,12 @@ def _require_login_rights(session: Session) -> None:
         raise errors.not_permitted()
 
 
-def _changed(session: Session, realm: Realm, undo: Any) -> None:
+def _require_alone_on_azure(session: Session, statement: str) -> None:
+    if session.profile.is_azure_database and not session.frames[-1].single:
+        raise SqlError(40530, f"The {statement} statement must be the only statement in the batch.")
+
+
+def _changed(session: Session, realm: Realm, undo: Callable[[], object]) -> None:
     if realm is session.server.logins:
         session.server.permissions_changed()
         session.transaction.undo += [session.server.permissions_changed, undo]
@@ -61,7 +70,7 @@ def _set_login_options(session: Session, login: Principal, options: dict[str, An
         "DEFAULT_LANGUAGE",
     }
     if unknown:
-        raise errors.unsupported(f"the login option {unknown.pop()}")
+        raise unsupported(f"the login option {unknown.pop()}")
     if session.profile.is_azure_database and options.keys() - {"PASSWORD", "SID", "DISABLED"}:
         raise SqlError(40517, "Keyword or statement option is not supported in this version of SQL Server.")
     policy = options.get("CHECK_POLICY", login.check_policy)
@@ -77,6 +86,7 @@ def create_login(session: Session, name: str, options: dict[str, Any]) -> None:
     """CREATE LOGIN."""
     logins = session.server.logins
     _require_login_rights(session)
+    _require_alone_on_azure(session, "CREATE LOGIN")
     if logins.named(name):
         raise SqlError(15025, f"The server principal '{name}' already exists.")
     if "\\" in name:
@@ -120,8 +130,16 @@ def alter_login(session: Session, name: str, options: dict[str, Any]) -> None:
 
 
 @handler
-def drop_login(session: Session, name: str, optional: bool) -> None:
+def drop_login(session: Session, name: str, optional: bool) -> Iterator[Event]:
     """DROP LOGIN, which leaves its users orphaned."""
+    sessions = session.server.sessions
+    yield from session.outlast(
+        lambda: name.lower() in [other.user.lower() for other in list(sessions.values())]
+    )
+    yield from run_locked(session, lambda: _drop_login(session, name))
+
+
+def _drop_login(session: Session, name: str) -> None:
     server, login = session.server, _login(session, "drop", name)
     _require_login_rights(session)
     if any(other.original_login is login for other in server.sessions.values()):
@@ -129,7 +147,8 @@ def drop_login(session: Session, name: str, optional: bool) -> None:
     if any(database.owner_sid == login.sid for database in server.databases.values()):
         raise SqlError(
             15174,
-            f"Login '{name}' owns one or more database(s). Change the owner of the database(s) before dropping the login.",
+            f"Login '{name}' owns one or more database(s). Change the owner of the database(s) before "
+            "dropping the login.",
         )
     server.logins.remove(login)
     server.faults.clear(login=name.lower())
@@ -163,6 +182,7 @@ def create_user(session: Session, name: str, login: str | None, options: dict[st
     user = _new_principal(session, name, "ALTER ANY USER")
     user.has_login = login is not None and "PASSWORD" not in options
     if user.has_login:
+        _require_alone_on_azure(session, "CREATE USER")
         _map_to_login(session, user, login or name)
     elif "PASSWORD" in options:
         if not database.contained and not session.profile.is_azure_database:
@@ -199,12 +219,13 @@ def alter_user(session: Session, name: str, options: dict[str, Any]) -> None:
     earlier = dict(vars(user))
     changing(session, session.database, lambda: vars(user).update(earlier))
     if "NAME" in options:
-        raise errors.unsupported("renaming a user")
+        raise unsupported("renaming a user")
     if "LOGIN" in options:
         if not user.has_login:
             raise SqlError(
                 33016,
-                "The user cannot be remapped to a login. Remapping can only be done for users that were mapped to Windows or SQL logins.",
+                "The user cannot be remapped to a login. Remapping can only be done for users that were "
+                "mapped to Windows or SQL logins.",
             )
         _map_to_login(session, user, options["LOGIN"])
     if "PASSWORD" in options:
@@ -327,7 +348,8 @@ def set_permissions(
         if columns and permission not in ("SELECT", "UPDATE", "REFERENCES", "UNMASK"):
             raise errors.CompileError(
                 1020,
-                "Sub-entity lists (such as column or security expressions) cannot be specified for entity-level permissions.",
+                "Sub-entity lists (such as column or security expressions) cannot be specified for "
+                "entity-level permissions.",
                 15,
             )
         on_server = level in ("SERVER", "LOGIN")
@@ -344,7 +366,8 @@ def set_permissions(
                 inform(
                     session,
                     4604,
-                    "Cannot grant, deny, or revoke permissions to sa, dbo, entity owner, information_schema, sys, or yourself.",
+                    "Cannot grant, deny, or revoke permissions to sa, dbo, entity owner, "
+                    "information_schema, sys, or yourself.",
                 )
                 continue
             for securable in securables:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sqlsim.contract import SqlError
+from sqlsim.contract import SqlError, unsupported
 from sqlsim.engine import errors, names
 from sqlsim.engine.commands import columns, registry, rules
 from sqlsim.engine.commands.registry import handler, redefine, table_for_ddl
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def new_table(session: Session, name: ast.Name, definition: tuple[TableColumn, ...] = ()) -> Table:
     """Enter a table and lock it."""
     if name[-1].startswith("##"):
-        raise errors.unsupported("global temporary tables")
+        raise unsupported("global temporary tables")
     if name[-1][0] in "#@":
         tempdb = session.server.databases["tempdb"]
         table = Table(name[-1], tempdb.schemas["dbo"], tempdb, columns=definition)
@@ -91,7 +91,7 @@ def _set_options(session: Session, table: Table, options: dict[str, Any]) -> Non
         elif option == "MEMORY_OPTIMIZED":
             redefine(session, table, memory_optimized=value)
         elif option not in ("DATA_COMPRESSION", "LOCK_ESCALATION", "DURABILITY", "ONLINE"):
-            raise errors.unsupported(f"the table option {option}")
+            raise unsupported(f"the table option {option}")
 
 
 @handler
@@ -131,7 +131,10 @@ def drop_index(session: Session, name: ast.Name, index: str, optional: bool) -> 
             return
         raise errors.cannot("drop", "index", ".".join((*name, index)), 3701)
     if rule.spec.kind != "INDEX":
-        message = f"An explicit DROP INDEX is not allowed on index '{'.'.join((*name, index))}'. It is being used for {rule.spec.kind} constraint enforcement."
+        message = (
+            f"An explicit DROP INDEX is not allowed on index '{'.'.join((*name, index))}'. It is being used "
+            f"for {rule.spec.kind} constraint enforcement."
+        )
         raise SqlError(3723, message)
     rules.drop_rule(session, table_for_ddl(session, name), rule)
 
@@ -140,11 +143,14 @@ def drop_index(session: Session, name: ast.Name, index: str, optional: bool) -> 
 def alter_index(session: Session, name: ast.Name, index: str, action: str) -> None:
     """ALTER INDEX."""
     table = table_for_ddl(session, name, 1088)
-    for rule in [rules.find_rule(table, index)] if index else table.indexes:
+    for rule in [rules.find_rule(table, index)] if index else [*table.indexes]:
         if rule is None:
             raise SqlError(2727, f"Cannot find index '{index}'.", 11)
         if action == "DISABLE" and table.log.latest and (rule is table.primary_key or rule.index_id == 1):
-            message = f"The index '{rule.spec.name}' on table '{table.name}' cannot be disabled because change tracking is enabled on the table."
+            message = (
+                f"The index '{rule.spec.name}' on table '{table.name}' cannot be disabled because change "
+                "tracking is enabled on the table."
+            )
             raise SqlError(10608 if rule.index_id == 1 else 10609, message)
         if action != "REORGANIZE":
             rules.change_rule(session, table, rule, replace(rule, disabled=action == "DISABLE"))
@@ -154,7 +160,10 @@ def _check_trackable(table: Table) -> None:
     name, key = table.name, table.primary_key
     refusal = f"Cannot enable change tracking on table '{name}'."
     if table.database.tracking is None:
-        message = f"Change tracking must be enabled on database '{table.database.name}' before it can be enabled on table '{name}'."
+        message = (
+            f"Change tracking must be enabled on database '{table.database.name}' before it can be enabled "
+            f"on table '{name}'."
+        )
         raise SqlError(1718, message)
     if table.log.latest:
         raise SqlError(4996, f"Change tracking is already enabled for table '{name}'.")
@@ -166,7 +175,10 @@ def _check_trackable(table: Table) -> None:
     if table.memory_optimized:
         raise SqlError(10794, "The option 'CHANGE_TRACKING' is not supported with memory optimized tables.")
     if key is None:
-        message = "Change tracking requires a primary key on the table. Create a primary key on the table before enabling change tracking."
+        message = (
+            "Change tracking requires a primary key on the table. Create a primary key on the table before "
+            "enabling change tracking."
+        )
         raise SqlError(4997, f"{refusal} {message}")
     keys = [table.columns[slot] for slot in table.key_slots]
     if any(column.type.name == "timestamp" for column in keys):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sqlsim.contract import SqlError, SqlType
-from sqlsim.engine import convert, errors, temporal, types
+from sqlsim.contract import SqlError, SqlType, unsupported
+from sqlsim.engine import convert, temporal, types
 from sqlsim.engine.codegen import UNKNOWN, Expr, Scope
 from sqlsim.engine.functions.registry import builtin, special
 from sqlsim.engine.temporal import HOUR, MINUTE, SECOND, Local
@@ -126,6 +126,12 @@ builtin("DATETIME2FROMPARTS", _with_precision("datetime2"), *[INT] * 8)(
 builtin("TIMEFROMPARTS", _with_precision("time"), *[INT] * 5)(
     lambda *parts: _ticks(1, 1, 1, *parts[:3]) + parts[3] * 10 ** (7 - parts[4])
 )
+builtin("DATETIMEOFFSETFROMPARTS", _with_precision("datetimeoffset"), *[INT] * 10)(
+    lambda *parts: (
+        _ticks(*parts[:6]) + parts[6] * 10 ** (7 - parts[9]) - parts[7] * HOUR - parts[8] * MINUTE,
+        parts[7] * 60 + parts[8],
+    )
+)
 builtin("EOMONTH", SqlType("date"), SqlType("date"), INT, optional=1)(
     lambda days, months=0: (
         temporal.add(
@@ -160,5 +166,5 @@ special("TODATETIMEOFFSET", 2)(lambda scope, given: _rezone(scope, given[0], giv
 @special("AT TIME ZONE", 2, since=13)
 def _at_time_zone(scope: Scope, arguments: list[Expr]) -> Expr:
     if str(arguments[1].value).upper() != "UTC":
-        raise errors.unsupported("time zones other than UTC")
+        raise unsupported("time zones other than UTC")
     return _rezone(scope, arguments[0], scope.program.constant(0, INT), keep_instant=True)

@@ -3,8 +3,8 @@
 import math
 from functools import partial
 
-from sqlsim.contract import SqlError, SqlType
-from sqlsim.engine import errors, hierarchy, spatial, types
+from sqlsim.contract import SqlError, SqlType, unsupported
+from sqlsim.engine import hierarchy, spatial, types
 from sqlsim.engine.codegen import Expr, Scope
 from sqlsim.engine.types import FLOAT, INT, NVARCHAR_MAX, VARBINARY_MAX, Function
 
@@ -110,7 +110,7 @@ def _compile(
 def of_value(scope: Scope, target: Expr, name: str, arguments: list[Expr] | None) -> Expr:
     """Compile value.Name or value.Name(arguments); names are case-sensitive."""
     if target.type.name == "xml":
-        raise errors.unsupported("the methods of xml")
+        raise unsupported("the methods of xml")
     if target.type.name not in _OF_VALUES:
         raise SqlError(258, f"Cannot call methods on {target.type.name}.", 15)
     return _compile(scope, _OF_VALUES[target.type.name], name, [target], arguments)

@@ -23,6 +23,8 @@ _SMALLEST_MASK = 8
 
 def _object(run: Run, number: int, database_id: int | None = None) -> DbObject | None:
     session = run.session
+    if number < 0:
+        return next((item for item in session.system_objects().values() if item.id == number), None)
     database = session.database if database_id is None else session.server.database_by_id(database_id)
     item = database.by_id.get(number) if database else None
     return item if item and session.rights(item.database).sees(item) else None
@@ -56,8 +58,14 @@ def _object_id(run: Run, text: str, kind: str = "") -> int | None:
 def _object_name(run: Run, number: int, database_id: int | None = None) -> str | None:
     if item := _object(run, number, database_id):
         return item.name
-    tables = (table for table in run.session.database.tables() if run.rights.sees(table))
-    return next((rule.spec.name for table in tables for rule in table.rules if rule.id == number), None)
+    database = run.session.database
+    values = database.derived.values
+    if "constraints" not in values:
+        values["constraints"] = {
+            rule.id: (table, rule) for table in database.tables() for rule in table.rules
+        }
+    table, rule = values["constraints"].get(number, (None, None))
+    return str(rule.spec.name) if rule and run.rights.sees(table) else None
 
 
 @builtin("OBJECT_SCHEMA_NAME", SYSNAME, INT, INT, optional=1, run=True)
@@ -69,6 +77,8 @@ def _object_schema_name(run: Run, number: int, database_id: int | None = None) -
 @builtin("DB_ID", INT, TEXT, optional=1, volatile=True)
 def _db_id(run: Run, name: str | None = None) -> int | None:
     database = run.session.database if name is None else run.session.server.database(name)
+    if run.session.profile.rds and (name or "").lower() == run.session.server.rds_admin.name:
+        database = run.session.server.rds_admin
     return database.id if database and run.session.sees_database(database) else None
 
 
@@ -298,6 +308,9 @@ def _is_column_in_mask(column_id: int | None, mask: bytes | None) -> int | None:
     if mask is None:
         return 1
     if len(mask) < _SMALLEST_MASK or len(mask) % 4:
-        message = "The value supplied for the change_columns argument of CHANGE_TRACKING_IS_COLUMN_IN_MASK function is not valid."
+        message = (
+            "The value supplied for the change_columns argument of CHANGE_TRACKING_IS_COLUMN_IN_MASK "
+            "function is not valid."
+        )
         raise SqlError(22101, message)
     return int(column_id in struct.unpack(f"<{len(mask) // 4}i", mask)[1:])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from sqlsim.contract import Row, SqlError, SqlType
+from sqlsim.contract import Row, SqlError, SqlType, unsupported
 from sqlsim.engine import convert, errors, operators, types
 from sqlsim.engine.codegen import Expr, Scope
 from sqlsim.engine.functions.registry import ANY, TABLE_FUNCTIONS, builtin, special
@@ -87,7 +87,7 @@ def _generate_series(scope: Scope, arguments: list[Expr]) -> tuple[str, list[tup
         raise errors.invalid_object(("GENERATE_SERIES",))
     arguments = operators.unify(program, arguments, "generate_series")
     if arguments[0].type.name not in types.INTEGER_RANGES:
-        raise errors.unsupported("GENERATE_SERIES over anything but integers")
+        raise unsupported("GENERATE_SERIES over anything but integers")
     # Not folded to a constant, since an iterator can be read only once.
     rows = program.call(_series, [Expr(e.code, e.type, e.nullable) for e in arguments], ANY)
     return f"({rows.code} or ())", [("value", arguments[0].type)]

@@ -99,6 +99,7 @@ def builtin(
                     collation, firmness = operators.resolve_collation(arguments, names.lower())
                 kind = kind._replace(collation=collation)
             program.volatile |= volatile
+            program.asks_server |= run
             first = [RUN] if run or volatile else [program.constant(kind, ANY)] if typed else []
             if nulls:
                 return Expr(program.invoke(function, *(e.code for e in first + arguments)), kind)

@@ -78,6 +78,9 @@ def _is_srvrolemember(run: Run, role_name: str, name: str | None = None) -> int 
     role, login = logins.named(role_name), _login(run, name)
     if not role or not role.is_role or not login:
         return None
+    if run.session.profile.rds or run.session.profile.is_azure_database:
+        # No customer's login is a sysadmin there.
+        return int(role.name != "sysadmin" and role.id in logins.tokens(login))
     tokens = run.rights.server_tokens if name is None else logins.tokens(login)
     return int(role.id in tokens or logins.principals["sysadmin"].id in tokens)
 

@@ -143,9 +143,8 @@ def _charindex(kind: SqlType, wanted: str, text: str, start: int = 1) -> int:
 def _patindex(kind: SqlType, pattern: str, text: str) -> int:
     collation = types.collation_of(kind)
     expression = predicates.like_pattern(pattern.lstrip("%"), "", collation) + r"\Z"
-    match = (re.search if pattern.startswith("%") else re.match)(
-        expression, collations.folder(collation)(text)
-    )
+    compiled, folded = re.compile(expression), collations.folder(collation)(text)
+    match = compiled.search(folded) if pattern.startswith("%") else compiled.match(folded)
     return match.start() + 1 if match else 0
 
 
@@ -174,13 +173,20 @@ def _char(kind: SqlType, code: int) -> str | None:
     return types.collation_of(kind).decode(bytes([code])) if code in range(256) else None
 
 
-@builtin("NCHAR", types.nvarchar(2), INT, typed=True)
-def _nchar(kind: SqlType, code: int) -> str | None:
-    return (
-        chr(code)
-        if code in range(0x110000 if _whole_characters(types.collation_of(kind)) else 0x10000)
-        else None
-    )
+@special("NCHAR", 1)
+def _nchar(scope: Scope, arguments: list[Expr]) -> Expr:
+    whole = _whole_characters(scope.database.collation)
+    kind = scope.text_type("nvarchar", 2) if whole else scope.text_type("nchar", 1)
+    code = scope.program.coerce(arguments[0], INT)
+    return scope.program.call(_any_character if whole else _code_unit, [code], kind, total=False)
+
+
+def _any_character(code: int) -> str | None:
+    return chr(code) if code in range(0x110000) else None
+
+
+def _code_unit(code: int) -> str | None:
+    return chr(code) if code in range(0x10000) else None
 
 
 def _first_code(scope: Scope, argument: Expr, *, wide: bool) -> Expr:
@@ -207,7 +213,7 @@ def _joined(scope: Scope, arguments: list[Expr], *, separated: bool) -> Expr:
     length = MAX if MAX in lengths else sum(lengths) + separated * lengths[0] * len(texts)
     wide = any(text.type.name in types.WIDE for text in texts)
     kind = varying(SqlType("nvarchar" if wide else "varchar", collation=collation), length)
-    cut = convert.identity if kind.length == length else convert.converter(kind._replace(length=MAX), kind)
+    cut = convert.converter(kind if kind.length == length else kind._replace(length=MAX), kind)
 
     def join(*values: str | None) -> Any:
         between = (values[0] or "") if separated else ""
@@ -225,6 +231,17 @@ special("CONCAT_WS", 3, 254, since=14)(lambda scope, arguments: _joined(scope, a
 def _quotename(text: str, quote: str = "[") -> str | None:
     pair = next((p for p in ("[]", "''", '""', "()", "<>", "{}", "``") if quote[:1] in p), None)
     return None if not pair or text[MAX_NAME:] else pair[0] + text.replace(pair[1], pair[1] * 2) + pair[1]
+
+
+@builtin("TRANSLATE", grown, TEXT, TEXT, TEXT, since=14)
+def _translate(text: str, old: str, new: str) -> str:
+    if len(old) != len(new):
+        message = (
+            "The second and third arguments of the TRANSLATE built-in function must contain an equal "
+            "number of characters."
+        )
+        raise SqlError(9828, message)
+    return text.translate(str.maketrans(old[::-1], new[::-1]))
 
 
 @builtin("PARSENAME", types.SYSNAME, TEXT, INT)

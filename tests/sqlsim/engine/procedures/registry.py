@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlsim.contract import Column, Columns, Done, Event, Parameter, Row, Rows, SqlError, SqlType, Variant
@@ -39,7 +40,8 @@ def _bind(name: str, declared: list[inspect.Parameter], given: Sequence[Paramete
         if parameter.name not in arguments and parameter.default is parameter.empty:
             raise SqlError(
                 201,
-                f"Procedure or function '{name}' expects parameter '@{parameter.name}', which was not supplied.",
+                f"Procedure or function '{name}' expects parameter '@{parameter.name}', which was not "
+                "supplied.",
             )
     return arguments
 
@@ -53,7 +55,7 @@ def procedure(name: str) -> Callable[[F], F]:
         def run(session: Session, given: Sequence[Parameter]) -> Generator[Event, None, Outputs]:
             arguments = _bind(name, declared, given)
             result: Result | None = yield from registry.run_locked(
-                session, lambda: function(session, **arguments)
+                session, partial(function, session, **arguments)
             )
             session.last_error = 0
             if result:

@@ -74,7 +74,9 @@ def _cleanup(session: Session, version: int | None = None, table: str = "", data
         raise _invalid("the database has no Change Tracking")
     upto = chosen.version.latest if version is None else min(version, chosen.version.latest)
     tables = [_table(session, chosen, table)] if table else [t for t in chosen.tables() if t.log.latest]
-    rows = [(t.name, timestamp(), timestamp(), clean_table(session, t, upto), upto, None) for t in tables]
+    rows: list[Row] = [
+        (t.name, timestamp(), timestamp(), clean_table(session, t, upto), upto, None) for t in tables
+    ]
     if not table:
         chosen.tracking.cleanup_version = max(upto, chosen.tracking.cleanup_version or 0)
         chosen.commit_times = [commit for commit in chosen.commit_times if commit[0] > upto]
@@ -85,6 +87,7 @@ def _cleanup(session: Session, version: int | None = None, table: str = "", data
 def _age_commits(session: Session, minutes: int, database: str = "") -> None:
     chosen, shift = _database(session, database), minutes * temporal.DATETIME_DAY // 1440
     chosen.commit_times = [(version, time - shift) for version, time in chosen.commit_times]
+    chosen.checkpoint_version = chosen.version.latest
 
 
 @procedure("sim.on_read")

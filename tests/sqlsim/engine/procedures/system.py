@@ -26,13 +26,15 @@ def _rename_column(session: Session, table: Table, slot: int, name: str) -> None
     if table.slot(name) not in (None, slot):
         raise SqlError(
             15335,
-            f"Error: The new name '{name}' is already in use as a COLUMN name and would cause a duplicate that is not permitted.",
+            f"Error: The new name '{name}' is already in use as a COLUMN name and would cause a duplicate "
+            "that is not permitted.",
             11,
         )
     if any(kind in ("COMPUTED", "CHECK", "POLICY") for kind, _ in columns.dependents(session, table, slot)):
         raise SqlError(
             15336,
-            f"Object '{table.full_name}.{old.name}' cannot be renamed because the object participates in enforced dependencies.",
+            f"Object '{table.full_name}.{old.name}' cannot be renamed because the object participates in "
+            "enforced dependencies.",
         )
 
     def respelled(listed: tuple[str, ...]) -> tuple[str, ...]:
@@ -118,7 +120,8 @@ def _set_property(session: Session, verb: str, name: str, value: Variant | None,
     if securable is None:
         raise SqlError(
             15135,
-            f"Object is invalid. Extended properties are not permitted on '{where}', or the object does not exist.",
+            f"Object is invalid. Extended properties are not permitted on '{where}', or the object does "
+            "not exist.",
         )
     key = (*securable, database.fold(name))
     if verb == "add" and key in database.properties:
@@ -184,7 +187,8 @@ def _space_used(session: Session, objname: str) -> Result:
             return header, [(stored.name, str(stored.rows).ljust(20), size, size, "0 KB", "0 KB")]
     raise SqlError(
         15009,
-        f"The object '{objname}' does not exist in database '{session.database.name}' or is invalid for this operation.",
+        f"The object '{objname}' does not exist in database '{session.database.name}' or is invalid for "
+        "this operation.",
     )
 
 
