@@ -8,6 +8,8 @@
 #include "source/catalog.h"
 #include "source/tracking.h"
 
+#include <glib/gi18n.h>
+
 GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why)
 {
     g_autoptr(GPtrArray) entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
@@ -62,6 +64,11 @@ static bool check_source(GPtrArray *findings, Source *source, const Config *conf
 /* A server that is away is worth waiting for, but to a check it is an error like any other. */
 static void add_failure(GPtrArray *findings, Finding **failure)
 {
+    Finding *finding = *failure;
+    if (finding->advice &&
+        (finding_is(finding, "source-login-failed") || finding_is(finding, "target-login-failed")))
+        finding_advice(finding, "%s %s", finding->advice,
+                       _("If the login does not exist yet, ctsync setup creates it."));
     findings_add_once(findings, finding_severity(g_steal_pointer(failure), SEVERITY_ERROR));
 }
 

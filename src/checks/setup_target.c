@@ -113,10 +113,12 @@ Finding *check_bulk_load(const TargetInfo *info)
 GPtrArray *check_target(Target *target, const Config *config, Finding **why)
 {
     const TargetInfo *info = target_info(target);
+    int version = info->flavor.version;
     g_autoptr(GPtrArray) findings = findings_new();
     findings_add(findings, SEVERITY_OK,
-                 finding_new("target-version", _("The target is %s %s."),
-                             info->flavor.mariadb ? "MariaDB" : "MySQL", info->version));
+                 finding_new("target-version", _("The target is %s %d.%d.%d."),
+                             info->flavor.mariadb ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
+                             version % 100));
     if (info->read_only)
         findings_add(
             findings, SEVERITY_ERROR,

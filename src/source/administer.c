@@ -29,8 +29,7 @@ void change_clear(Change *change)
 
 char *change_make(const Change *change)
 {
-    g_autofree char *absent = g_strconcat("NOT ", change->present, NULL);
-    return tsql_noted(&change->note, absent, change->make);
+    return tsql_noted(&change->note, change->present, change->make);
 }
 
 char *change_undo(const Change *change)
@@ -264,39 +263,47 @@ char *tsql_summary(const char *sql)
     return g_string_free(summary, FALSE);
 }
 
+/* The character that will end the name or string that `at` lies in, after reading it; NUL outside any.
+ * Of a doubled character, the first ends the name, and the second opens it again. */
+static char closing_after(char closing, const char *at, const char *start)
+{
+    if (closing)
+        return *at == closing ? '\0' : closing;
+    if (*at == '[' || (*at == ']' && at > start && at[-1] == ']'))
+        return ']';
+    return *at == '\'' ? '\'' : '\0';
+}
+
 /* Whether sqlcmd could take a part of a name or a string for a variable, for GO or for one of its commands.
  */
 static bool misleads_sqlcmd(const char *sql)
 {
     char closing = '\0';
-    for (const char *at = sql; *at; at++) {
-        if ((at[0] == '$' && at[1] == '(') || (closing && g_ascii_iscntrl(*at)))
+    for (const char *at = sql; *at; closing = closing_after(closing, at++, sql))
+        if (g_str_has_prefix(at, "$(") || (closing && g_ascii_iscntrl(*at)))
             return true;
-        if (!closing)
-            closing = *at == '[' ? ']' : *at == '\'' ? '\'' : '\0';
-        else if (*at == closing && at[1] == closing)
-            at++;
-        else if (*at == closing)
-            closing = '\0';
-    }
     return false;
 }
 
 static char *as_dynamic_sql(const char *sql, bool has_password)
 {
     GString *batch = g_string_new("DECLARE @batch nvarchar(max) = CAST(N'' AS nvarchar(max)) + N'");
+    char closing = '\0';
     for (const char *at = sql; *at; at++) {
         if (has_password && g_str_has_prefix(at, PASSWORD_LITERAL)) {
             g_string_append(batch, "N''' + REPLACE(" PASSWORD_LITERAL ", N'''', N'''''') + N'''");
             at += strlen(PASSWORD_LITERAL) - 1;
-        } else if (g_ascii_iscntrl(*at))
-            g_string_append_printf(batch, "' + NCHAR(%d)\n    + N'", *at);
+            continue;
+        }
+        if (closing && g_ascii_iscntrl(*at))
+            g_string_append_printf(batch, "' + NCHAR(%d) + N'", *at);
         else if (*at == '\'')
             g_string_append(batch, "''");
-        else if (*at == '$')
+        else if (g_str_has_prefix(at, "$("))
             g_string_append(batch, "$' + N'");
         else
             g_string_append_c(batch, *at);
+        closing = closing_after(closing, at, sql);
     }
     g_string_append(batch, "';\nEXEC (@batch);");
     return g_string_free(batch, FALSE);

@@ -49,26 +49,26 @@ static char *note_call(const Note *note, const char *value)
 }
 
 /* A restored database brings its notes to a server where a login of the same name is someone else's. */
-static char *noted_login(const Note *note, const char *condition, const char *change)
+static char *noted_login(const Note *note, const char *present, const char *change)
 {
     g_autofree char *exists = note_exists(note);
     g_autofree char *drop = note_call(note, NULL);
     g_autofree char *add = note_call(note, "@sid");
-    return tsql_format("IF {r}\nBEGIN\n    {r}\n"
+    return tsql_format("IF NOT {r}\nBEGIN\n    {r}\n"
                        "    DECLARE @sid nvarchar(200) = CONVERT(nvarchar(200), SUSER_SID({s}), 1);\n"
                        "    IF {r}\n        {r}\n"
-                       "    IF NOT ({r})\n        {r}\nEND",
-                       condition, change, note->subject, exists, drop, condition, add);
+                       "    IF {r}\n        {r}\nEND",
+                       present, change, note->subject, exists, drop, present, add);
 }
 
-char *tsql_noted(const Note *note, const char *condition, const char *change)
+char *tsql_noted(const Note *note, const char *present, const char *change)
 {
     if (note->kind == NOTE_LOGIN)
-        return noted_login(note, condition, change);
+        return noted_login(note, present, change);
     g_autofree char *exists = note_exists(note);
     g_autofree char *add = note_call(note, "N'set up'");
-    return tsql_format("IF {r}\nBEGIN\n    {r}\n    IF @@ERROR = 0 AND NOT {r}\n        {r}\nEND", condition,
-                       change, exists, add);
+    return tsql_format("IF NOT {r}\nBEGIN\n    {r}\n    IF @@ERROR = 0 AND NOT {r}\n        {r}\nEND",
+                       present, change, exists, add);
 }
 
 char *tsql_unnoted(const Note *note, const char *in_use, const char *present, const char *undo)

@@ -21,8 +21,8 @@ typedef struct {
     const char *subject; /* NULL for tracking and snapshot isolation */
 } Note;
 
-/* Makes the change where the condition holds, and writes the note only if that succeeded. */
-char *tsql_noted(const Note *note, const char *condition, const char *change);
+/* Makes the change unless the condition `present` holds, and writes the note only if that succeeded. */
+char *tsql_noted(const Note *note, const char *present, const char *change);
 
 /* Where the note exists: undoes the change if it is `present`, and drops the note unless that failed.
  * Nothing happens while `in_use`, which may be NULL, holds. */

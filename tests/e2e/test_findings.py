@@ -301,3 +301,15 @@ def test_health_says_what_it_cannot_see_and_apply_takes_an_administrator(pipelin
         assert viewer.ask("apply", **fix)["ok"]
         assert {"a", "b;"} <= set(pipeline.target.column("SHOW TABLES"))
     assert admin.password not in run.stop().output
+
+
+@pytest.mark.simulator
+def test_stuck_cleanup_is_a_warning(pipeline):
+    pipeline.create_table("dbo.t", KEYED, ROWS)
+    pipeline.source.execute("UPDATE dbo.t SET v = v + 1;" * 100)
+    pipeline.source.execute("EXEC sim.age_commits @minutes = 3000")
+    assert problems(pipeline) == []
+    pipeline.source.execute("EXEC sim.age_commits @minutes = 3000")
+    assert [finding["id"] for finding in problems(pipeline)] == ["cleanup-stuck"]
+    pipeline.source.execute("EXEC sim.cleanup")
+    assert problems(pipeline) == []
