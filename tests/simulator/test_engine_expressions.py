@@ -53,6 +53,8 @@ VALUES = {
     "CHARINDEX('B', 'abc')": 2,
     "PATINDEX('%[0-9]%', 'ab3')": 3,
     "RIGHT('000' + CAST(7 AS varchar), 3)": "007",
+    "FORMAT(7, 'D3')": "007",
+    "TRANSLATE('abc', 'ab', 'xy')": "xyc",
     "QUOTENAME('a]b')": "[a]]b]",
     "PARSENAME('[a.b].c', 2)": "a.b",
     "ISNULL(CAST(NULL AS varchar(2)), 'abc')": "ab",

@@ -110,6 +110,17 @@ def test_query_forms(db):
     assert db.column("SELECT id FROM t ORDER BY s, id OFFSET 1 ROW FETCH NEXT 1 ROW ONLY") == [3]
     assert db.column("SELECT NTILE(2) OVER (ORDER BY id) FROM t ORDER BY id") == [1, 1, 2]
     assert db.value("SELECT STRING_AGG(s, ',') WITHIN GROUP (ORDER BY id DESC) FROM t") == "a,A,b"
+    assert (
+        db.value("SELECT (SELECT '<' + s FROM t WHERE id < 3 ORDER BY id FOR XML PATH(''))") == "&lt;b&lt;A"
+    )
+    assert db.column("SELECT t.id % 2 FROM t GROUP BY id % 2 ORDER BY 1") == [0, 1]
+    assert (
+        db.value(
+            "SELECT b FROM ((SELECT 1 a) x JOIN (SELECT 1 b) y ON a = b) WHERE a = ANY (SELECT id FROM t)"
+        )
+        == 1
+    )
+    assert db.column("SELECT COLUMN_NAME FROM INFORMATION_SCHEMA.KEY_COLUMN_USAGE") == ["id"]
     following = "OUTER APPLY (SELECT TOP 1 id FROM t u WHERE u.id > t.id ORDER BY id) n"
     assert db.column(f"SELECT n.id FROM t {following} ORDER BY t.id OPTION (MAXDOP 1, RECOMPILE)") == [
         2,

@@ -146,6 +146,12 @@ def _parse_number(source: str, target: str) -> Function:
     return fractional
 
 
+def _decimal_from_bytes(data: bytes) -> Decimal:
+    if not data[4:]:
+        raise _bad_text("varbinary", "numeric")
+    return Decimal(int.from_bytes(data[4:], "little") * (1 if data[3] else -1)).scaleb(-data[1], EXACT)
+
+
 def _number_from_bytes(target: SqlType) -> Function:
     size = types.dimensions(target)[0]
 
@@ -153,9 +159,7 @@ def _number_from_bytes(target: SqlType) -> Function:
         return int.from_bytes(data[-size:].rjust(size, b"\0"), "big", signed=size > 1)
 
     if target.name in DECIMALS:
-        return lambda data: Decimal(int.from_bytes(data[4:], "little") * (1 if data[3] else -1)).scaleb(
-            -data[1], EXACT
-        )
+        return _decimal_from_bytes
     return (lambda data: Decimal(integer(data)).scaleb(-4)) if target.name in MONEY else integer
 
 
@@ -332,6 +336,8 @@ def _temporal_from_bytes(name: str, data: bytes) -> temporal.Local:
         value = days * 1440 + clock
     elif name == "date":
         value = int.from_bytes(data[:3], "little")
+    elif not data or data[0] > types.DATETIME2.scale:
+        raise SqlError(241, "Conversion failed when converting date and/or time from character string.")
     else:
         end = 1 + types.dimensions(SqlType("time", scale=data[0]))[0]
         value = int.from_bytes(data[1:end], "little") * 10 ** (7 - data[0])

@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cache
 from itertools import islice
 from typing import Any
+from xml.sax.saxutils import escape
 
 from sqlsim.contract import MAX, Row, SqlError, SqlType, unsupported
 from sqlsim.engine import (
@@ -34,10 +35,14 @@ def scalar(scope: Scope, node: ast.Node) -> Expr:
     """Compile an expression."""
     if isinstance(node, ast.Literal):
         return literal(scope, node)
-    if scope.grouping and node in scope.grouping.nodes:
-        with whole_group(scope):
-            return _compile(scope, node)
-    return _compile(scope, node)
+    grouping = scope.grouping
+    if grouping is None or not grouping.nodes:
+        return _compile(scope, node)
+    loose = len(grouping.loose_columns)
+    expr = _compile(scope, node)
+    if node in grouping.nodes or expr.code in grouping.codes:
+        del grouping.loose_columns[loose:]
+    return expr
 
 
 @contextmanager
@@ -64,6 +69,8 @@ def _compile(scope: Scope, node: ast.Node) -> Expr:
             return operators.binary(
                 program, node.operator, scalar(scope, node.left), scalar(scope, node.right)
             )
+        case ast.Unary("-", ast.Literal("integer", "2147483648")):
+            return program.constant(-(2**31), types.INT)
         case ast.Unary():
             return operators.unary(program, node.operator, scalar(scope, node.operand))
         case ast.Cast():
@@ -80,6 +87,8 @@ def _compile(scope: Scope, node: ast.Node) -> Expr:
             return functions.call(scope, node.name, [scalar(scope, argument) for argument in node.arguments])
         case ast.Member():
             return _member(scope, node)
+        case ast.Subquery(concatenated=True):
+            return _xml_path(scope, node.query)
         case ast.Subquery():
             code, result, correlated = single_column(scope, node.query)
             code = program.invoke(_only_value, code)
@@ -256,3 +265,21 @@ def _only_value(rows: Iterable[Row]) -> Any:
         )
         raise SqlError(512, message)
     return found[0][0] if found else None
+
+
+def _xml_path(scope: Scope, query: ast.Query) -> Expr:
+    rows, fields, _ = subquery(scope, query)
+    kind = scope.text_type("nvarchar", MAX)
+    columns = [(field.name, convert.converter(field.expr.type, kind)) for field in fields]
+
+    def element(name: str, text: str) -> str:
+        return f"<{name}>{escape(text)}</{name}>" if name not in ("", "text()") else escape(text)
+
+    def concatenate(found: Iterable[Row]) -> str | None:
+        cells = (cell for row in found for cell in zip(columns, row, strict=True))
+        return (
+            "".join(element(name, write(value)) for (name, write), value in cells if value is not None)
+            or None
+        )
+
+    return Expr(scope.program.invoke(concatenate, rows), kind)

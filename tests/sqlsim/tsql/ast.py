@@ -143,9 +143,10 @@ class Member(Node):
 
 @dataclass
 class Subquery(Node):
-    """A query that gives one value."""
+    """A query that gives one value; with FOR XML PATH(''), its rows joined."""
 
     query: Query
+    concatenated: bool = False
 
 
 @dataclass

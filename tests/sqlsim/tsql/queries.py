@@ -1,8 +1,8 @@
 """Parses expressions and queries."""
 
-from sqlsim.contract import MAX, SqlError
+from sqlsim.contract import MAX, SqlError, unsupported
 from sqlsim.tsql import ast
-from sqlsim.tsql.lexer import TokenCursor
+from sqlsim.tsql.lexer import RESERVED, TokenCursor
 
 NULL = ast.Literal("null", "")
 _LITERALS = frozenset({"integer", "decimal", "float", "money", "string", "nstring", "binary"})
@@ -88,6 +88,10 @@ class QueryParser(TokenCursor):
         left = self._sum()
         if isinstance(left, ast.Condition):
             return left
+        if self.accept("=", "ANY") or self.accept("=", "SOME"):
+            return ast.In(left, self.parenthesized(self.subquery))
+        if self.accept("<>", "ALL"):
+            return ast.Not(ast.In(left, self.parenthesized(self.subquery)))
         if self.token.key in _COMPARISONS:
             return ast.Compare(_COMPARISONS[self.advance().key], left, self.expression())
         if self.accept("IS"):
@@ -167,7 +171,7 @@ class QueryParser(TokenCursor):
             return NULL
         if token.key == "(":
             if self.peek().key == "SELECT":
-                return ast.Subquery(self.parenthesized(self.subquery))
+                return self.parenthesized(self._scalar_subquery)
             return self.parenthesized(self._disjunction)
         if self.accept("CASE"):
             return self._case()
@@ -250,9 +254,20 @@ class QueryParser(TokenCursor):
             lambda: ast.Ordering(self.expression(), self.accept_any("ASC", "DESC") == "DESC")
         )
 
-    def subquery(self) -> ast.Query:
-        """Consume a query inside another, where ORDER BY needs TOP or OFFSET."""
+    def _scalar_subquery(self) -> ast.Subquery:
         query = self.query()
+        if not self.accept("FOR", "XML", "PATH"):
+            return ast.Subquery(self._nested(query))
+        if self.parenthesized(self.string) or self.token.key == ",":
+            raise unsupported("FOR XML other than PATH('')")
+        return ast.Subquery(query, concatenated=True)
+
+    def subquery(self) -> ast.Query:
+        """Consume a query inside another."""
+        return self._nested(self.query())
+
+    @staticmethod
+    def _nested(query: ast.Query) -> ast.Query:
         has_top = isinstance(query.body, ast.Select) and query.body.top
         if query.order and not has_top and not query.offset:
             message = (
@@ -404,14 +419,26 @@ class QueryParser(TokenCursor):
             return self.dotted_name()
         return (self.advance().text,)
 
+    def _at_derived_table(self) -> bool:
+        """Tell a query in parentheses, which an alias must follow, from a join in them."""
+        if self.peek().key != "(":
+            return self.peek().key in ("SELECT", "VALUES")
+        depth, distance = 1, 1
+        while depth and self.peek(distance).kind != "end":
+            depth += {"(": 1, ")": -1}.get(self.peek(distance).key, 0)
+            distance += 1
+        after = self.peek(distance)
+        return (
+            after.key == "AS"
+            or after.kind == "quoted"
+            or (after.kind == "word" and after.key not in RESERVED)
+        )
+
     def _table(self) -> ast.From:
         if self.accept("CHANGETABLE", "("):
             return self._change_table()
         if self.token.key == "(":
-            distance = 1
-            while self.peek(distance).key == "(":
-                distance += 1
-            if self.peek(distance).key not in ("SELECT", "VALUES"):
+            if not self._at_derived_table():
                 return self.parenthesized(self.joined_table)
             self.advance()
             query: ast.Query | ast.Values = self.values() if self.accept("VALUES") else self.subquery()

@@ -54,7 +54,8 @@ def _object(item: DbObject) -> Entry:
     return identity | dates | kind_of(item.kind) | {"is_ms_shipped": int(item.shipped)}
 
 
-def _rules(item: DbObject, *kinds: str) -> list[Rule]:
+def rules_of(item: DbObject, *kinds: str) -> list[Rule]:
+    """Return an object's constraints of some kinds."""
     return [rule for rule in item.rules if rule.spec.kind in kinds] if isinstance(item, Table) else []
 
 
@@ -63,7 +64,8 @@ def _constraint(item: DbObject, rule: Rule) -> Entry:
     return _object(item) | own | kind_of(RULE_TYPES[rule.spec.kind])
 
 
-def _definition(reader: Reader, item: DbObject, text: str) -> str | None:
+def definition_text(reader: Reader, item: DbObject, text: str) -> str | None:
+    """Return a definition, if the login may see it."""
     return f"({text})" if reader.rights.on_object("VIEW DEFINITION", item) else None
 
 
@@ -73,7 +75,7 @@ def _column_id(item: DbObject, name: str) -> int:
 
 @view("objects", OBJECT, of_objects=True, stable=True)
 def _objects(reader: Reader, item: DbObject) -> Entries:
-    return [_object(item), *(_constraint(item, rule) for rule in _rules(item, *RULE_TYPES))]
+    return [_object(item), *(_constraint(item, rule) for rule in rules_of(item, *RULE_TYPES))]
 
 
 @view(
@@ -112,7 +114,8 @@ def _kinds_that_cannot_be_created(reader: Reader) -> Entries:
     return []
 
 
-def _type_columns(kind: SqlType) -> Entry:
+def type_columns(kind: SqlType) -> Entry:
+    """Return the columns that describe a type."""
     size, precision, scale = types.dimensions(kind)
     number = types.SYSTEM_TYPES[kind.name].id
     return {
@@ -126,8 +129,8 @@ def _type_columns(kind: SqlType) -> Entry:
 
 
 def _column(item: DbObject, column: TableColumn) -> Entry:
-    default = next((rule.id for rule in _rules(item, "DEFAULT") if rule.spec.columns == (column.name,)), 0)
-    entry = _type_columns(column.type) | ({"user_type_id": column.alias.id} if column.alias else {})
+    default = next((rule.id for rule in rules_of(item, "DEFAULT") if rule.spec.columns == (column.name,)), 0)
+    entry = type_columns(column.type) | ({"user_type_id": column.alias.id} if column.alias else {})
     return entry | {
         "object_id": item.id,
         "name": column.name,
@@ -160,7 +163,7 @@ def _columns(reader: Reader, item: DbObject) -> Entries:
 def _computed_columns(reader: Reader, item: DbObject) -> Entries:
     for column in item.columns:
         if column.computed:
-            definition = _definition(reader, item, column.computed_text)
+            definition = definition_text(reader, item, column.computed_text)
             yield _column(item, column) | {"definition": definition, "is_persisted": int(column.persisted)}
 
 
@@ -204,14 +207,14 @@ def _types(reader: Reader) -> Entries:
     database, session = reader.database, reader.run.session
     for name, system in types.SYSTEM_TYPES.items():
         if name != "json" or session.profile.major >= names.JSON_SINCE:
-            entry = _type_columns(SqlType(name, collation=database.collation))
+            entry = type_columns(SqlType(name, collation=database.collation))
             shape = {"max_length": system.size, "precision": system.precision, "scale": system.scale}
             yield entry | shape | {"name": name, "is_assembly_type": int(name in types.CLR)}
     if session.profile.major >= names.JSON_SINCE:
-        yield _type_columns(SqlType("varbinary", types.MAX_BYTES)) | {"name": "vector", "user_type_id": 255}
+        yield type_columns(SqlType("varbinary", types.MAX_BYTES)) | {"name": "vector", "user_type_id": 255}
     visible = [alias for alias in list(database.types.values()) if reader.rights.sees_type(alias)]
     for alias in filter(None, [names.find_alias(session, database, ("sysname",)), *visible]):
-        yield _type_columns(alias.base) | {
+        yield type_columns(alias.base) | {
             "name": alias.name,
             "user_type_id": alias.id,
             "schema_id": alias.schema.id,
@@ -258,7 +261,7 @@ def _indexes(reader: Reader, item: DbObject) -> Entries:
             "is_unique_constraint": int(spec.kind == "UNIQUE"),
             "is_disabled": int(rule.disabled),
             "has_filter": int(bool(spec.expression)),
-            "filter_definition": _definition(reader, item, spec.text) if spec.expression else None,
+            "filter_definition": definition_text(reader, item, spec.text) if spec.expression else None,
         }
 
 
@@ -297,7 +300,7 @@ def _named_constraint(item: DbObject, rule: Rule) -> Entry:
 def _key_constraints(reader: Reader, item: DbObject) -> Entries:
     return (
         _named_constraint(item, r) | {"unique_index_id": r.index_id}
-        for r in _rules(item, "PRIMARY KEY", "UNIQUE")
+        for r in rules_of(item, "PRIMARY KEY", "UNIQUE")
     )
 
 
@@ -308,20 +311,20 @@ def _expression_constraint(reader: Reader, item: DbObject, rule: Rule) -> Entry:
     column = _column_id(item, rule.spec.columns[0]) if rule.spec.columns else 0
     return _named_constraint(item, rule) | {
         "parent_column_id": column,
-        "definition": _definition(reader, item, rule.spec.text),
+        "definition": definition_text(reader, item, rule.spec.text),
     }
 
 
 @view("default_constraints", _EXPRESSION_CONSTRAINT, of_objects=True, stable=True)
 def _default_constraints(reader: Reader, item: DbObject) -> Entries:
-    return (_expression_constraint(reader, item, rule) for rule in _rules(item, "DEFAULT"))
+    return (_expression_constraint(reader, item, rule) for rule in rules_of(item, "DEFAULT"))
 
 
 @view("check_constraints", f"{_EXPRESSION_CONSTRAINT}, is_disabled bit", of_objects=True, stable=True)
 def _check_constraints(reader: Reader, item: DbObject) -> Entries:
     return (
         _expression_constraint(reader, item, r) | {"is_disabled": int(r.disabled)}
-        for r in _rules(item, "CHECK")
+        for r in rules_of(item, "CHECK")
     )
 
 
@@ -334,7 +337,7 @@ def _check_constraints(reader: Reader, item: DbObject) -> Entries:
     stable=True,
 )
 def _foreign_keys(reader: Reader, item: DbObject) -> Entries:
-    for rule in _rules(item, "FOREIGN KEY"):
+    for rule in rules_of(item, "FOREIGN KEY"):
         entry = _named_constraint(item, rule) | {
             "referenced_object_id": rule.parent_id,
             "is_disabled": int(rule.disabled),
@@ -353,7 +356,7 @@ def _foreign_keys(reader: Reader, item: DbObject) -> Entries:
     stable=True,
 )
 def _foreign_key_columns(reader: Reader, item: DbObject) -> Entries:
-    for rule in _rules(item, "FOREIGN KEY"):
+    for rule in rules_of(item, "FOREIGN KEY"):
         for position, (own, theirs) in enumerate(
             zip(rule.spec.columns, rule.spec.referenced_columns, strict=True), 1
         ):
@@ -388,52 +391,12 @@ def _security_policies(reader: Reader, item: DbObject) -> Entries:
 )
 def _security_predicates(reader: Reader, item: DbObject) -> Entries:
     for number, (_, function, table_id) in enumerate(item.predicates if isinstance(item, Policy) else (), 1):
-        text = _definition(reader, item, ".".join(f"[{part}]" for part in function.name))
+        text = definition_text(reader, item, ".".join(f"[{part}]" for part in function.name))
         yield {
             "object_id": item.id,
             "security_predicate_id": number,
             "target_object_id": table_id,
             "predicate_definition": text,
-        }
-
-
-_STANDARD_NAME = "TABLE_CATALOG sysname, TABLE_SCHEMA sysname, TABLE_NAME sysname"
-
-
-def _standard_name(item: DbObject) -> Entry:
-    return {"TABLE_CATALOG": item.database.name, "TABLE_SCHEMA": item.schema.name, "TABLE_NAME": item.name}
-
-
-@view("information_schema.tables", f"{_STANDARD_NAME}, TABLE_TYPE varchar(10)", of_objects=True, stable=True)
-def _standard_tables(reader: Reader, item: DbObject) -> Entries:
-    if item.kind in ("U", "V"):
-        yield _standard_name(item) | {"TABLE_TYPE": "VIEW" if item.kind == "V" else "BASE TABLE"}
-
-
-@view(
-    "information_schema.columns",
-    f"""{_STANDARD_NAME}, COLUMN_NAME sysname, ORDINAL_POSITION int, COLUMN_DEFAULT nvarchar(4000),
-    IS_NULLABLE varchar(3), DATA_TYPE sysname, CHARACTER_MAXIMUM_LENGTH int, NUMERIC_PRECISION tinyint,
-    NUMERIC_SCALE int, DATETIME_PRECISION smallint, COLLATION_NAME sysname""",
-    of_objects=True,
-    stable=True,
-)
-def _standard_columns(reader: Reader, item: DbObject) -> Entries:
-    defaults = {r.spec.columns[0]: _definition(reader, item, r.spec.text) for r in _rules(item, "DEFAULT")}
-    for position, column in enumerate(item.columns if item.kind in ("U", "V") else (), 1):
-        kind, shape = column.type, _type_columns(column.type)
-        numeric = kind.name in types.NUMBERS - {"bit"}
-        yield _standard_name(item) | {
-            "COLUMN_NAME": column.name,
-            "ORDINAL_POSITION": position,
-            "COLUMN_DEFAULT": defaults.get(column.name),
-            "IS_NULLABLE": "YES" if column.nullable else "NO",
-            "DATA_TYPE": kind.name,
-            "CHARACTER_MAXIMUM_LENGTH": kind.length or None,
-            "NUMERIC_PRECISION": shape["precision"] if numeric else None,
-            "NUMERIC_SCALE": shape["scale"] if numeric else None,
-            "DATETIME_PRECISION": shape["scale"] if kind.name in types.TEMPORALS else None,
-            "COLLATION_NAME": shape["collation_name"],
         }
 
 

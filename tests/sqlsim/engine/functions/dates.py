@@ -20,7 +20,9 @@ builtin("SYSDATETIMEOFFSET", DATETIMEOFFSET, volatile=True)(lambda run: (run.now
 
 
 def _part(argument: Expr, function: str) -> str:
-    if argument.value not in temporal.PARTS:
+    if argument.value not in temporal.PARTS or (
+        function == "datediff" and temporal.PARTS[argument.value] == "tzoffset"
+    ):
         raise SqlError(155, f"'{argument.value}' is not a recognized {function} option.", 15)
     return temporal.PARTS[argument.value]
 

@@ -90,6 +90,8 @@ special("LEAST", 1, 254, since=16)(lambda scope, arguments: _extreme(scope, argu
 @special("HASHBYTES", 2)
 def _hashbytes(scope: Scope, arguments: list[Expr]) -> Expr:
     program, (algorithm, value) = scope.program, arguments
+    if algorithm.type.name not in types.TEXTS:
+        raise errors.bad_argument(algorithm.type.name, 1, "hashbytes")
     if value.type.name not in types.SIZED:
         raise errors.bad_argument(value.type.name, 2, "hashbytes")
     limited = program.session.profile.major < 13

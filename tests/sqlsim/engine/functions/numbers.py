@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 from sqlsim.contract import Row, SqlError, SqlType, unsupported
 from sqlsim.engine import convert, errors, operators, types
 from sqlsim.engine.codegen import Expr, Scope
-from sqlsim.engine.functions.registry import ANY, TABLE_FUNCTIONS, builtin, special
+from sqlsim.engine.functions.registry import ANY, TABLE_FUNCTIONS, TEXT, builtin, special
 from sqlsim.engine.types import EXACT, FLOAT, INT, Function
 
 _SERIES_SINCE = 16
+_MOST_PLACES = 50
 
 
 def _same_family(name: str, function: Function, *more: SqlType, optional: int = 0) -> None:
@@ -35,6 +37,9 @@ def _same_family(name: str, function: Function, *more: SqlType, optional: int = 
 
 
 def _round(value: Any, places: int, truncate: int = 0) -> Decimal:
+    places = max(-_MOST_PLACES, min(places, _MOST_PLACES))
+    if isinstance(value, float) and abs(value) >= 10**_MOST_PLACES:
+        return Decimal(value)
     if truncate:
         return convert.truncate_decimal(Decimal(value), places)
     return EXACT.quantize(Decimal(value), Decimal(1).scaleb(-places))
@@ -44,7 +49,7 @@ def _real_valued(function: Function) -> Function:
     def checked(*values: float) -> Any:
         try:
             return function(*values)
-        except ValueError:
+        except (ValueError, ZeroDivisionError):
             raise SqlError(3623, "An invalid floating point operation occurred.") from None
         except OverflowError:
             raise errors.overflow("expression", "float") from None
@@ -72,6 +77,13 @@ builtin("PI", FLOAT)(lambda: math.pi)
 builtin("RAND", FLOAT, INT, optional=1, volatile=True)(
     lambda run, seed=None: run.memo.setdefault(("rand", seed), random.Random(seed).random())
 )
+
+
+@builtin("FORMAT", types.nvarchar(4000), types.BIGINT, TEXT)
+def _format(number: int, layout: str) -> str:
+    if not (match := re.fullmatch(r"[dD](\d*)|(0+)", layout)):
+        raise unsupported("FORMAT other than integers with leading zeros")
+    return "-" * (number < 0) + str(abs(number)).zfill(len(match[2]) if match[2] else int(match[1] or 0))
 
 
 def _series(start: int, stop: int, step: int | None = None) -> Iterable[Row]:
