@@ -228,12 +228,17 @@ static bool check_readable(const Field *field, const char *entity, Finding **why
            fail(why, finding_advice(finding, _("Add \"%s\" to the entity's exclude_columns."), column->name));
 }
 
-static bool choose_type(Field *field, const ColumnConfig *setting, TargetType *type, Finding **why)
+static bool choose_type(Field *field, const ColumnConfig *setting, const Flavor *flavor, TargetType *type,
+                        Finding **why)
 {
     g_autofree char *how = NULL;
     Fit fit = type_judge(field->column, setting->type, &how);
     *type = target_type_parse(setting->type);
     field->chosen = true;
+    if (type->scale > MYSQL_MAX_SCALE && !flavor->mariadb) {
+        fit = FIT_NEVER;
+        text_replace(&how, g_strdup(_("MySQL's DECIMAL holds only 30 decimals.")));
+    }
     if (fit == FIT_EXACT || (fit != FIT_NEVER && field->lossy))
         return true;
 
@@ -301,7 +306,7 @@ static bool add_column(Builder *builder, const Column *column, Finding **why)
         model.charset = charset_find(model.from.wide ? CODE_PAGE_UTF16 : column->code_page);
     TargetType type = type_default(&model.from, PART_VALUE);
     if (!check_readable(&model, mapping->entity, why) ||
-        (setting && setting->type && !choose_type(&model, setting, &type, why)))
+        (setting && setting->type && !choose_type(&model, setting, builder->flavor, &type, why)))
         return false;
     if (!*type.collation || (model.of_key && model.chosen))
         target_type_collate(&type, collation_for(&model, builder->flavor));

@@ -43,6 +43,8 @@ static TargetType default_value(const SourceType *type)
     case FAMILY_INTEGER:
         return default_integer(type);
     case FAMILY_DECIMAL:
+        if (type->scale > MYSQL_MAX_SCALE)
+            return (TargetType){ TO_VARCHAR, type->length, .collation = "ascii_bin" };
         return (TargetType){ TO_DECIMAL, type->whole_digits + type->scale, .scale = type->scale };
     case FAMILY_FLOAT:
         return type->single ? (TargetType){ TO_FLOAT, .size = 4 } : (TargetType){ TO_DOUBLE, .size = 8 };
@@ -179,6 +181,8 @@ const char *type_note(const Column *column)
     if (type.zoned)
         return seventh ? _("Stored as UTC. Invisible columns keep the offset and the seventh digit.")
                        : _("Stored as UTC. An invisible column keeps the offset.");
+    if (type.scale > MYSQL_MAX_SCALE)
+        return _("Stored as text, since MySQL's DECIMAL holds only 30 decimals.");
     if (seventh)
         return _("An invisible column keeps the seventh digit.");
     switch (type.family) {

@@ -4,6 +4,8 @@
 #include "model/source_type.h"
 #include "model/target_type.h"
 
+#define MYSQL_MAX_SCALE 30 /* MariaDB takes 38 */
+
 /* What a field holds. A companion keeps what the visible column's type cannot. */
 typedef enum {
     PART_VALUE,

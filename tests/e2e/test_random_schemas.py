@@ -41,7 +41,7 @@ def integer(rng):
 
 def decimal(rng):
     precision = rng.randint(1, 38)
-    scale = rng.randint(0, precision)
+    scale = rng.randint(0, min(precision, 30))  # more decimals are stored as text
     type_, whole, scale = rng.choice(
         [(f"decimal({precision},{scale})", precision - scale, scale), ("money", 14, 4), ("smallmoney", 5, 4)]
     )

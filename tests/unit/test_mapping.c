@@ -36,7 +36,8 @@ static void test_default_types(void **state)
         { "tinyint", "v TINYINT UNSIGNED" },
         { "smallint", "v SMALLINT" },
         { "bigint", "v BIGINT" },
-        { "numeric(38,38)", "v DECIMAL(38,38)" },
+        { "numeric(38,30)", "v DECIMAL(38,30)" },
+        { "decimal(38,38)", "v VARCHAR(41)" },
         { "money", "v DECIMAL(19,4)" },
         { "smallmoney", "v DECIMAL(10,4)" },
         { "real", "v FLOAT" },
@@ -145,12 +146,13 @@ static void test_refusals(void **state)
         { { "v", NULL, "VARCHAR(2)", false }, "type-loses-data" },
         { { "k", NULL, "VARCHAR(2)", true }, "type-loses-data" },
         { { "v", NULL, "DATE", true }, "type-unusable" },
+        { { "n", NULL, "DECIMAL(65,31)", false }, "type-unusable" },
         { { "V", NULL, "VARCHAR(2)", true }, "" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Finding) why = NULL;
         ColumnConfig setting = cases[i].setting;
-        g_autoptr(Mapping) mapping = mapping_of("k varchar(9) KEY; v varchar(9)", &setting, &why);
+        g_autoptr(Mapping) mapping = mapping_of("k varchar(9) KEY; v varchar(9); n int", &setting, &why);
         assert_string_equal(why ? why->id : "", cases[i].id);
     }
 }
