@@ -113,7 +113,7 @@ struct Engine {
     Copier *copier;
     GPtrArray *waiters;
     GQueue repairs;
-    int64_t polled_at, moved_at, wrote_at, saved_at, promoted_at;
+    int64_t polled_at, moved_at, wrote_at, copied_at, saved_at, promoted_at;
     int64_t began_at;      /* of the session */
     int64_t refresh_since; /* an entity with a logical key that was compared earlier is due */
     int64_t poll_due, wishes_due, sweep_due[SWEEP_KINDS];

@@ -153,7 +153,9 @@ static void keep_replicating(Engine *engine)
         bool had_session = engine->began_at >= attempted_at;
         if (!loaded || had_session)
             disconnect_target(engine);
-        failures = had_session && g_get_monotonic_time() - engine->began_at > SECONDS(5) ? 1 : failures + 1;
+        bool got_on = MAX(engine->wrote_at, engine->copied_at) > engine->began_at ||
+                      g_get_monotonic_time() - engine->began_at > LONGEST_BACKOFF;
+        failures = had_session && got_on ? 1 : failures + 1;
         enter(engine, standby ? PHASE_STANDBY : PHASE_RETRYING, failure);
         if (gives_up(engine, failures))
             return;

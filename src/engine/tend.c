@@ -22,6 +22,8 @@ static bool tend_copy(Engine *engine, Entity *entity, Finding **why)
     CopyProgress progress = copy_progress(entity->copy);
     Finding *failure = finding_copy(progress.failure);
     g_mutex_unlock(&engine->lock);
+    if (progress.rows > progress.rows_before)
+        engine->copied_at = g_get_monotonic_time();
     if (failure)
         return entity_stumble(engine, entity, failure, why);
     if ((progress.finished || progress.rows > progress.rows_before) && !entity_recover(engine, entity, why))
