@@ -8,13 +8,14 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-enum { DEEPEST = 8, MOST_SETTINGS_IN_GROUP = 100, MOST_DIGITS = 18 };
+enum { DEEPEST = 8, MOST_SETTINGS_IN_GROUP = 100, MOST_VALUES = 1000000, MOST_DIGITS = 18 };
 
 typedef struct {
     const char *at, *path;
     int line;
     GString *safe; /* has the same lines as the text */
     GArray *comments;
+    int values;
     int settings;       /* begun so far */
     int first_on_line;  /* the setting that a comment at the end of this line is about; 0 on a blank line */
     guint unplaced;     /* the first comment that waits for a setting to follow */
@@ -37,7 +38,7 @@ static bool expected(const Pass *pass, const char *what)
         return refuse_at(pass, pass->line, _("The comment that begins here lacks its closing */."));
     if (*pass->at == '@')
         return refuse_at(pass, pass->line, _("@include is not supported. A pipeline is one file."));
-    if (!(*pass->at & 0x80))
+    if (!*pass->at || g_ascii_isprint(*pass->at))
         return refuse_at(pass, pass->line, what);
     return config_refuse(
         pass->error,
@@ -156,6 +157,8 @@ static bool pass_value(Pass *pass, int depth)
     char first = peek(pass);
     if (depth > DEEPEST)
         return refuse_at(pass, pass->line, _("The brackets are nested too deeply."));
+    if (++pass->values > MOST_VALUES)
+        return refuse_at(pass, pass->line, _("A pipeline file has at most 1,000,000 values."));
     if (first == '{' || first == '(' || first == '[') {
         keep(pass, first == '{' ? '{' : '(');
         if (!(first == '{' ? pass_group(pass, depth + 1, '}')

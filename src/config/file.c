@@ -42,7 +42,8 @@ char *config_read_text(const char *path, size_t limit, GError **error)
         for (const char *at = text->str; at < end; at++)
             line += *at == '\n';
         config_refuse(error,
-                      _("%s:%d: This is not UTF-8 text. Save the file as UTF-8, not as UTF-16 or in a "
+                      _("%s:%d: This is not UTF-8 text, or it holds a NUL byte. Save the file as UTF-8, not "
+                        "as UTF-16 or in a "
                         "Windows code page."),
                       path, line);
         return NULL;

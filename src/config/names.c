@@ -2,6 +2,7 @@
 
 #include "config/file.h"
 
+#include <arpa/inet.h>
 #include <glib/gi18n.h>
 #include <string.h>
 
@@ -125,6 +126,12 @@ static char *port_mark(char *address)
     return (bracket ? colon > bracket : colon == strchr(address, ':')) ? colon : NULL;
 }
 
+static bool is_ipv6(const char *host)
+{
+    g_autofree char *without_zone = g_strndup(host, strcspn(host, "%"));
+    return inet_pton(AF_INET6, without_zone, &(struct in6_addr){ 0 }) == 1;
+}
+
 bool address_parse(const char *text, Endpoint *into, GError **error)
 {
     g_autofree char *copy = g_strstrip(g_strdup(text));
@@ -140,7 +147,7 @@ bool address_parse(const char *text, Endpoint *into, GError **error)
     if (port_text && !g_ascii_string_to_unsigned(port_text, 10, 1, UINT16_MAX, &port, NULL))
         return config_refuse(error, _("The port in \"%s\" must be a number from 1 to 65535."), text);
     bool local = g_str_equal(host, ".") || g_ascii_strcasecmp(host, "(local)") == 0;
-    bool odd_colon = strchr(host, ':') && !strchr(host, '%') && !g_hostname_is_ip_address(host);
+    bool odd_colon = strchr(host, ':') && !is_ipv6(host);
     if ((!local && !host_name_valid(host)) || odd_colon ||
         (instance && (!*instance || strlen(instance) > LONGEST_INSTANCE || strpbrk(instance, "\\,:; \t\n"))))
         return config_refuse(

@@ -125,7 +125,7 @@ static bool read_command(const Reader *reader, const config_setting_t *setting, 
         return reader_refuse(
             reader, setting,
             _("The command cannot be split into words. Check its quotes, or write it as a list."));
-    if (*into && strchr(**into, '/'))
+    if (*into && **into && strchr(**into, '/'))
         make_absolute(reader, *into);
     return true;
 }

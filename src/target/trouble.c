@@ -70,6 +70,14 @@ static Finding *explain_tls(const char *said)
                         _("The target's certificate is not for the name that ctsync connects to.")),
             _("Connect by a name in the certificate. The one that MySQL generates has none, and works only "
               "with tls = \"trust\"."));
+    /* Oracle's library says no more than this about any certificate. */
+    if (strstr(words, "certificate verify failed"))
+        return finding_advice(
+            finding_new(
+                "target-certificate-refused",
+                _("The target's certificate is from an unknown CA, is for another name, or has expired.")),
+            _("Name the CA's certificate in ca_file, and connect by a name in the certificate. Or set tls = "
+              "\"trust\", which encrypts but lets anyone on the network pose as the server."));
     if (strstr(words, "certificate"))
         return finding_advice(
             finding_new("target-certificate-untrusted",

@@ -164,7 +164,10 @@ def test_target_tls(pipeline):
     ]:
         with Listener(standins.mysql(certificate)) as server:
             target = {"host": "127.0.0.1", "port": server.port, "tls": tls, "ca_file": pipeline.lab.ca_file}
-            expect_error(pipeline, wanted, target=target)
+            pipeline.configure(target=target)
+            found = list(errors(pipeline))
+        # Oracle's client library does not say what is wrong with a certificate.
+        assert found == [wanted] or (certificate and found == ["target-certificate-refused"])
         assert pipeline.target_account.user.encode() not in server.heard
 
 
@@ -181,6 +184,22 @@ def test_target_by_verified_tls_and_by_socket(pipeline):
     pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == 1
     expect_error(pipeline, "target-socket-unreachable", target={"socket": "gone.sock"})
+
+
+@pytest.mark.own_target
+def test_first_login_without_tls(pipeline):
+    pipeline.target.execute("FLUSH PRIVILEGES")  # MySQL forgets the logins that need no public key
+    pipeline.configure(target={"tls": "off"})
+    assert not errors(pipeline)
+
+
+def test_an_idle_target_link_is_pinged_and_its_loss_survived(pipeline):
+    pinged = pipeline.proxy("target", tls="off").on_request(rb"DO 0", "cut")
+    run = pipeline.run()
+    pipeline.wait_until(pinged.is_set, "a ping")
+    pipeline.source.execute("INSERT INTO dbo.t VALUES (2)")
+    pipeline.wait_equal()
+    run.stop()
 
 
 def test_target_cannot_read_a_local_file(pipeline):

@@ -125,6 +125,7 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
         { SERVERS "name = \u201Ca\u201D;", "f.conf:3: The character U+201C" },
         { SERVERS "name = \"a;\nnote = \"b\";\n", "f.conf:3: The text that begins here lacks" },
         { SERVERS "note = \"a\\x00b\";", "\\x00" },
+        { SERVERS "\033[0m", "f.conf:3: The character U+001B" },
         { SERVERS "name \"a\";", "f.conf:3: Expected =" },
         { SERVERS "/* open\n\n", "f.conf:3: The comment that begins here" },
         { SERVERS "entities = ( { table = \"a\"; }\n", "f.conf:3: The list that begins here" },
@@ -148,7 +149,7 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
         g_autoptr(GError) error = NULL;
         g_autoptr(Config) config = config_parse(cases[i].text, "f.conf", &error);
         expect_within(error ? error->message : "It was accepted.", cases[i].message);
-        assert_true(!config && !strstr(error->message, "hunter2"));
+        assert_true(!config && error && !strstr(error->message, "hunter2"));
     }
 }
 

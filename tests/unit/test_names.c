@@ -94,6 +94,7 @@ static void test_addresses(void **state G_GNUC_UNUSED)
         { "db1\nport = 1", .port = BEFORE },
         { "mysql://db1", .port = BEFORE },
         { "a:b:c", .port = BEFORE },
+        { ":,22", .port = BEFORE },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(Endpoint) endpoint = { .port = BEFORE };
