@@ -1,0 +1,1 @@
+"""The benchmark. scripts/benchmark runs it."""
