@@ -28,10 +28,12 @@ static bool loads_exactly(const Binding *binding)
 
 Loader *loader_new(Target *target, const Binding *binding, bool replace, int batch_rows)
 {
-    /* A trigger would fire twice for a row that INSERT settles, and REPLACE resets the extra columns. */
+    /* A trigger would fire twice for a row that INSERT settles. */
     if (!target_info(target)->local_infile || !loads_exactly(binding) || binding->table->has_triggers ||
-        binding->uniques->len > 0 || (replace && binding->extras > 0))
+        binding->uniques->len > 0)
         return NULL;
+    /* REPLACE resets extra columns and fires DELETE triggers, which MySQL hides from a plain user. */
+    replace = replace && binding->extras == 0 && target_info(target)->flavor.mariadb;
 
     GString *sql = g_string_new(NULL);
     mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET binary " LOAD_FORMAT " (",

@@ -7,7 +7,7 @@
 typedef struct Loader Loader;
 
 /* NULL where the server forbids loading, or where a load could change a value without a warning.
- * With `replace`, rows take the place of those with the same key. */
+ * With `replace`, rows take the place of those with the same key where that is sure to be safe. */
 Loader *loader_new(Target *target, const Binding *binding, bool replace, int batch_rows);
 void loader_free(Loader *loader); /* accepts NULL */
 
