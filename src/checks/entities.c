@@ -266,7 +266,8 @@ bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
     if ((servers->source && !source_read_clock(servers->source, &clock, why)) ||
         !survey_take(&survey, servers->source, entities, why))
         return false;
-    g_autoptr(GHashTable) marks = servers->source ? source_read_marks(servers->source, why) : NULL;
+    g_autoptr(GHashTable) marks =
+        servers->source ? source_read_marks(servers->source, survey.described, why) : NULL;
     if (servers->source && !marks)
         return false;
     g_autoptr(GPtrArray) names = target_names(&survey);

@@ -107,7 +107,10 @@ static bool find_changed(Harvest *harvest, bool *near_floor)
 
 static bool prove_all(Harvest *harvest)
 {
-    g_autoptr(GHashTable) marks = source_read_marks(harvest->source, &harvest->failure);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    for (size_t i = 0; i < harvest->count; i++)
+        g_ptr_array_add(tables, harvest->shares[i].entity->mapping->table);
+    g_autoptr(GHashTable) marks = source_read_marks(harvest->source, tables, &harvest->failure);
     for (size_t i = 0; marks && i < harvest->count; i++) {
         Share *share = &harvest->shares[i];
         TableMark mark = marks_find(marks, share->entity->record->position.object_id);

@@ -30,6 +30,11 @@ static bool is_starting(const Entity *entity)
     return entity->record->start || !entity->record->layout;
 }
 
+static bool is_passive(const Engine *engine, const Entity *entity)
+{
+    return entity->record->held || engine->mode == ENGINE_MAINTAIN;
+}
+
 static bool is_untracked(const Finding *finding)
 {
     return finding_is(finding, "tracking-off-database") || finding_is(finding, "tracking-off-table");
@@ -252,7 +257,7 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
                   marks_find(marks, table ? table->object_id : 0),
                   plan,
                   starting,
-                  record->held || engine->mode == ENGINE_MAINTAIN };
+                  is_passive(engine, entity) };
     g_autoptr(Finding) trouble = g_steal_pointer(&entity->trouble);
     bool catalogs_changed =
         table && target &&
@@ -279,12 +284,12 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
     return true;
 }
 
-static GPtrArray *describe_targets(Engine *engine, const GPtrArray *entities, const GPtrArray *tables,
+static GPtrArray *describe_targets(Engine *engine, Entity *const *entities, const GPtrArray *tables,
                                    Finding **why)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < entities->len; i++) {
-        const Entity *entity = entities->pdata[i];
+    for (size_t i = 0; i < tables->len; i++) {
+        const Entity *entity = entities[i];
         g_autoptr(Mapping) mapping =
             tables->pdata[i]
                 ? mapping_new(tables->pdata[i], entity->config, &target_info(engine->target)->flavor, NULL)
@@ -307,9 +312,46 @@ static bool check_packet_size(Engine *engine, const Entity *entity, Finding **wh
                          REMEDY_RECONNECT));
 }
 
+/* Fails where the entities could not be described; a later failure, which ends the session, is `fatal`. */
+static bool look_at_all(Engine *engine, Entity **entities, size_t count, Finding **fatal, Finding **why)
+{
+    g_autoptr(GPtrArray) configs = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(configs, entities[i]->config);
+    g_autoptr(GPtrArray) tables = source_describe_tables(engine->source, configs, why);
+    g_autoptr(GHashTable) marks = tables ? source_read_marks(engine->source, tables, why) : NULL;
+    g_autoptr(GPtrArray) targets =
+        marks && engine_read_clock(engine, why) ? describe_targets(engine, entities, tables, why) : NULL;
+    for (size_t i = 0; targets && i < count && !*fatal; i++)
+        look_at(engine, entities[i], tables->pdata[i], targets->pdata[i], marks, fatal);
+    return targets != NULL;
+}
+
+/* Open DDL on one table blocks the catalog for the whole batch, so halves are looked at until it stands
+ * alone. */
+static bool look_around_locks(Engine *engine, Entity **entities, size_t count, Finding **why)
+{
+    g_autoptr(Finding) fatal = NULL, failure = NULL;
+    if (look_at_all(engine, entities, count, &fatal, &failure))
+        return !fatal || fail(why, g_steal_pointer(&fatal));
+    if (failure->remedy != REMEDY_RETRY)
+        return fail(why, g_steal_pointer(&failure));
+    if (count > 1)
+        return look_around_locks(engine, entities, count / 2, why) &&
+               look_around_locks(engine, entities + count / 2, count - count / 2, why);
+    Entity *entity = entities[0];
+    entity->stale = entity->ready = false;
+    if (entity->record->halted && !entity->record->start) {
+        entity_plan_retry(engine, entity, SECONDS(4));
+        return true;
+    }
+    Look look = { .engine = engine, .entity = entity, .passive = is_passive(engine, entity) };
+    return record_fault(&look, g_steal_pointer(&failure), why);
+}
+
 bool look_at_stale(Engine *engine, Finding **why)
 {
-    g_autoptr(GPtrArray) entities = g_ptr_array_new(), configs = g_ptr_array_new();
+    g_autoptr(GPtrArray) entities = g_ptr_array_new();
     for (size_t i = 0, starts = 0; i < engine->entities->len; i++) {
         Entity *entity = engine_entity(engine, i);
         if (!entity->stale || (is_starting(entity) && !entity->record->held && !entity->record->error &&
@@ -318,17 +360,6 @@ bool look_at_stale(Engine *engine, Finding **why)
         if (!check_packet_size(engine, entity, why))
             return false;
         g_ptr_array_add(entities, entity);
-        g_ptr_array_add(configs, entity->config);
     }
-    if (entities->len == 0)
-        return true;
-
-    g_autoptr(GPtrArray) tables = source_describe_tables(engine->source, configs, why);
-    g_autoptr(GHashTable) marks = tables ? source_read_marks(engine->source, why) : NULL;
-    g_autoptr(GPtrArray) targets =
-        marks && engine_read_clock(engine, why) ? describe_targets(engine, entities, tables, why) : NULL;
-    for (size_t i = 0; targets && i < entities->len; i++)
-        if (!look_at(engine, entities->pdata[i], tables->pdata[i], targets->pdata[i], marks, why))
-            return false;
-    return targets != NULL;
+    return entities->len == 0 || look_around_locks(engine, (Entity **)entities->pdata, entities->len, why);
 }

@@ -191,7 +191,7 @@ static bool run_round(Engine *engine, GPtrArray *entities, Finding **why)
         if (attempt(engine, shares, entities->len, &culprit, &failure))
             break;
         /* A quick failure, such as a deadlock, is no reason to let the tables drift apart. */
-        bool quick = g_get_monotonic_time() - began_at < SECONDS(2);
+        bool quick = g_get_monotonic_time() - began_at < MILLISECONDS(900);
         if (failure->remedy == REMEDY_RETRY && (quick || !culprit) && attempts < ATTEMPTS)
             continue;
         if (!culprit)

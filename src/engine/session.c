@@ -71,6 +71,9 @@ static bool rest(Engine *engine)
 static bool loop(Engine *engine, Goal *goal, Finding **why)
 {
     bool replicates = engine->mode != ENGINE_MAINTAIN;
+    /* Every entity waits while this connection does. Under a snapshot, only DDL can block it. */
+    if (!source_set_lock_timeout(engine->source, engine->clock.snapshot_allowed ? 1000 : 3000, why))
+        return false;
     /* Wishes are older than anything in the inbox, and may hold back an entity that would start by itself. */
     if (replicates && (!roster_release(engine, why) || !roster_discover(engine, why) ||
                        !commands_serve_wishes(engine, why)))

@@ -9,6 +9,7 @@
 #include "source/catalog.h"
 
 #define PROBES_PER_SWEEP 20
+#define BLOCKED_PAUSE SECONDS(15) /* rounds wait while a sweep does */
 
 static GPtrArray *ready_entities(const Engine *engine)
 {
@@ -52,7 +53,10 @@ static bool check_mark(Engine *engine, Entity *entity, const TableMark *mark, Fi
 
 static bool sweep_marks(Engine *engine, const GPtrArray *entities, Finding **why)
 {
-    g_autoptr(GHashTable) marks = source_read_marks(engine->source, why);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    for (size_t i = 0; i < entities->len; i++)
+        g_ptr_array_add(tables, ((Entity *)entities->pdata[i])->mapping->table);
+    g_autoptr(GHashTable) marks = source_read_marks(engine->source, tables, why);
     for (size_t i = 0; marks && i < entities->len; i++) {
         Entity *entity = entities->pdata[i];
         TableMark mark = marks_find(marks, entity->record->position.object_id);
@@ -149,8 +153,10 @@ bool sweep_due(Engine *engine, Finding **why)
         /* DDL in an open transaction blocks the catalog. Rounds prove their positions themselves. */
         if (wanted && !sweeps[kind].run(engine, ready, &failure) && failure->remedy != REMEDY_RETRY)
             return fail(why, g_steal_pointer(&failure));
-        engine->sweep_due[kind] = g_get_monotonic_time() +
-                                  MAX(sweeps[kind].shortest, sweeps[kind].per_entity * engine->entities->len);
+        engine->sweep_due[kind] =
+            g_get_monotonic_time() +
+            MAX(sweeps[kind].shortest, sweeps[kind].per_entity * engine->entities->len) +
+            (failure ? BLOCKED_PAUSE : 0);
     }
     return true;
 }

@@ -98,10 +98,20 @@ static bool collect_mark(const SourceRow *row, void *marks, Finding **why G_GNUC
     return true;
 }
 
-GHashTable *source_read_marks(Source *source, Finding **why)
+static void append_object_ids(GString *sql, const GPtrArray *tables)
+{
+    g_string_append(sql, " WHERE m.object_id IN (0");
+    for (size_t i = 0; i < tables->len; i++)
+        if (tables->pdata[i])
+            tsql_append(sql, ", {d}", ((const Table *)tables->pdata[i])->object_id);
+    g_string_append_c(sql, ')');
+}
+
+GHashTable *source_read_marks(Source *source, const GPtrArray *tables, Finding **why)
 {
     g_autoptr(GHashTable) marks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     g_autoptr(Statement) statement = statement_new(marks_sql);
+    append_object_ids(statement->sql, tables);
     return source_run(source, statement, collect_mark, marks, why) ? g_steal_pointer(&marks) : NULL;
 }
 
@@ -123,6 +133,12 @@ bool source_read_mark(Source *source, int64_t object_id, TableMark *mark, Findin
     tsql_append(statement->sql, " WHERE m.object_id = {r}", statement_bind_int(statement, "int", object_id));
     *mark = untracked(object_id);
     return source_run(source, statement, keep_mark, mark, why);
+}
+
+bool source_set_lock_timeout(Source *source, int milliseconds, Finding **why)
+{
+    g_autofree char *sql = tsql_format("SET LOCK_TIMEOUT {d}", (int64_t)milliseconds);
+    return source_execute(source, sql, why);
 }
 
 bool source_begin(Source *source, Finding **why)
@@ -156,18 +172,20 @@ bool source_tables_changed(Source *source, const Mapping *const *mappings, size_
                            bool *changed, bool *near_floor, Finding **why)
 {
     g_autoptr(Statement) statement = statement_new("");
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
     const char *version = statement_bind_int(statement, "bigint", since);
     for (size_t i = 0; i < count; i++) {
         const char *joint = i % TABLES_PER_STATEMENT ? " UNION ALL " : i ? "; " : "";
         tsql_append(statement->sql, "{r}SELECT {d} WHERE EXISTS (SELECT 1 FROM ", joint, (int64_t)i);
         rowset_append_changes(statement->sql, mappings[i], version);
         g_string_append_c(statement->sql, ')');
+        g_ptr_array_add(tables, mappings[i]->table);
         changed[i] = false;
     }
-    tsql_append(statement->sql,
-                "; SELECT {d} WHERE EXISTS "
-                "(SELECT 1 FROM sys.change_tracking_tables AS m WHERE m.min_valid_version >= {r})",
-                (int64_t)count, version);
+    tsql_append(statement->sql, "; SELECT {d} WHERE EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m",
+                (int64_t)count);
+    append_object_ids(statement->sql, tables);
+    tsql_append(statement->sql, " AND m.min_valid_version >= {r})", version);
     Answers answers = { changed, count, near_floor };
     return source_run(source, statement, note_changed, &answers, why);
 }

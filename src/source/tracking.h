@@ -12,16 +12,17 @@ Source *source_connect_reader(const Endpoint *endpoint, const char *purpose, Sto
 /* Fails on a read-only secondary, whose answers mean nothing. */
 bool source_read_clock(Source *source, SourceClock *clock, Finding **why);
 
-/* The marks of all tracked tables that the login sees. */
-GHashTable *source_read_marks(Source *source, Finding **why);
+/* The marks of these tables, which may be NULL, and of no other: DDL on a table blocks its catalog rows. */
+GHashTable *source_read_marks(Source *source, const GPtrArray *tables, Finding **why);
 TableMark marks_find(GHashTable *marks, int64_t object_id);
 bool source_read_mark(Source *source, int64_t object_id, TableMark *mark, Finding **why);
 
+bool source_set_lock_timeout(Source *source, int milliseconds, Finding **why);
 bool source_begin(Source *source, Finding **why);
 bool source_end(Source *source, Finding **why);
 
 /* Sets changed[i] for each Mapping with a change above the version, in one batch, which fails as a whole.
- * `near_floor` says that some table's history was reset or cleaned up to that version. */
+ * `near_floor` says that one's history was reset or cleaned up to that version. */
 bool source_tables_changed(Source *source, const Mapping *const *mappings, size_t count, int64_t since,
                            bool *changed, bool *near_floor, Finding **why);
 

@@ -18,7 +18,8 @@ def transact(source, chance):
     note = chance.choice(["ab", "AB ", "b", "é", ""]) + str(chance.randint(1, 30))
     note_change = chance.choice(
         [
-            f"DELETE FROM dbo.notes WHERE k = N'{note}'; INSERT INTO dbo.notes (k, v) VALUES (N'{note}', {a})",
+            f"DELETE FROM dbo.notes WHERE k = N'{note}'; "
+            f"INSERT INTO dbo.notes (k, v) VALUES (N'{note}', {a})",
             f"DELETE FROM dbo.notes WHERE k = N'{note}'",
             f"UPDATE dbo.notes SET k = UPPER(k), v = {b} WHERE k = N'{note}'",
         ]

@@ -89,6 +89,24 @@ def test_a_blocked_table_holds_up_no_other(pipeline):
     run.stop()
 
 
+def test_open_ddl_on_one_table_holds_up_no_other(pipeline):
+    for name in ("dbo.altered", "dbo.free", "dbo.third"):
+        table(pipeline, name, rows=5)
+    pipeline.run_once()
+    blocker = pipeline.connect_source()
+    blocker.execute(
+        "BEGIN TRANSACTION; CREATE INDEX by_v ON dbo.altered (v); ALTER TABLE dbo.altered ADD c int"
+    )
+    run = pipeline.run()
+    for _ in range(2):
+        bump(pipeline, "dbo.free")
+        pipeline.wait_equal("dbo.free")
+    blocker.execute("ROLLBACK")
+    bump(pipeline, "dbo.altered")
+    pipeline.wait_equal()
+    run.stop()
+
+
 @pytest.mark.simulator
 def test_a_secondary_is_waited_out(pipeline):
     table(pipeline, rows=5)
