@@ -38,6 +38,27 @@ static void check(const Config *config, Request *request)
     request_succeed(request, json_pack("{so}", "findings", list));
 }
 
+static bool know_password(Endpoint *endpoint, Finding **why)
+{
+    if (endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password))
+        return true;
+    return fail(why, finding_advice(finding_new("password-missing", _("The password of %s is not known."),
+                                                endpoint->user),
+                                    _("Quit, and open the pipeline again to be asked for it.")));
+}
+
+/* A screen that attached to the pipeline has had no need of passwords so far. */
+static void inquire(void (*answer)(const Config *config, Request *request), const Config *config,
+                    Request *request)
+{
+    g_autoptr(Config) own = config_copy(config);
+    Finding *why = NULL;
+    if (know_password(&own->source, &why) && know_password(&own->target, &why))
+        answer(own, request);
+    else
+        request_fail(request, why);
+}
+
 void offline_answer(const Config *config, Request *request)
 {
     static const struct {
@@ -49,7 +70,7 @@ void offline_answer(const Config *config, Request *request)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(inquiries); i++) {
         if (g_str_equal(inquiries[i].name, member_text(request->command, "command"))) {
-            inquiries[i].answer(config, request);
+            inquire(inquiries[i].answer, config, request);
             return;
         }
     }

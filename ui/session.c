@@ -224,22 +224,14 @@ static gboolean on_tick(void *unused G_GNUC_UNUSED)
     return G_SOURCE_CONTINUE;
 }
 
-static void keep_ticking(void)
-{
-    if (!session.ticker)
-        session.ticker = g_timeout_add_seconds(1, on_tick, NULL);
-}
-
 void session_show_saved(void)
 {
-    keep_ticking();
     session.saved_due = G_MAXINT64;
     session_call((Caller){ .owner = &session, .answer = on_saved_status }, session_command("status", NULL));
 }
 
 static void watch(Client *client)
 {
-    keep_ticking();
     jobs_cancel(&session);
     session.saved_due = session.saved_due ? 1 : 0;
     session.client = client;
@@ -250,6 +242,8 @@ static void watch(Client *client)
 
 bool session_attach(void)
 {
+    if (!session.ticker)
+        session.ticker = g_timeout_add_seconds(1, on_tick, NULL);
     Client *client = session.client ? NULL : client_connect(session.config);
     if (client)
         watch(client);

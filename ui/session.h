@@ -16,8 +16,9 @@ void session_listen(SessionListener listener);
 void session_set_config(Config *config);
 Config *session_config(void);
 
-/* Each begins to watch. While the pipeline does not run, the session attaches to it as soon as it does. */
-bool session_attach(void);     /* false when it does not run on this machine */
+/* False when the pipeline does not run on this machine. From then on, it attaches whenever the pipeline does.
+ */
+bool session_attach(void);
 void session_host(void);       /* runs it in this process; this and the next need the passwords */
 void session_show_saved(void); /* reads the saved status from time to time */
 

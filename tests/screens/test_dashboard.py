@@ -199,6 +199,25 @@ def test_plain_terminals(pipeline, env):
     terminal.wait_for("+- Start dbo.orders -", "Gr??e")
     terminal.press("C-c")
     terminal.wait_gone("Start from")
+    terminal.type("/öl\r")
+    terminal.wait_for("/??l")
     stop(terminal)
     assert terminal.raw.isascii()
     assert not re.search(rb"\x1b\[[\d;]*[34][0-8][;m]", terminal.raw)
+
+
+def test_new_and_paused_entities_start_together(pipeline):
+    add_tables(pipeline, "dbo.old")
+    pipeline.run_once()
+    add_tables(pipeline, "dbo.new")
+    pipeline.ctsync("pause", "--all")
+    pipeline.source.execute("DELETE dbo.old WHERE id = 1")
+    terminal = open_screen(pipeline)
+    terminal.wait_for(row("dbo.old", "Hold"), row("dbo.new", "Hold", "never started"), "All on Hold")
+    terminal.press("*", "s")
+    terminal.wait_for("Start 2 entities", "1 of 2; the rest get a full copy", "(-) Empty it first")
+    terminal.press("Enter")
+    terminal.wait_for(row("dbo.old", "Active"), row("dbo.new", "Active"))
+    pipeline.wait_equal()
+    assert pipeline.entity("dbo.old")["deletes"] == 1
+    stop(terminal)

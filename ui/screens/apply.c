@@ -2,6 +2,7 @@
 
 #include "checks/fixes.h"
 #include "model/text.h"
+#include "ui/screens/wording.h"
 #include "ui/session.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/bindings.h"
@@ -33,7 +34,7 @@ static void describe(Dialog *dialog, const Finding *failure)
     const Applying *applying = dialog->data;
     const Config *config = session_config();
     const Endpoint *endpoint = applying->kind == FIX_ON_SOURCE ? &config->source : &config->target;
-    g_autofree char *server = endpoint_label(endpoint);
+    g_autofree char *server = server_text(applying->kind);
     doc_clear(dialog->doc);
     if (finding_is(failure, "admin-needed")) {
         doc_printf(

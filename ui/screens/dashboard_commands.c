@@ -270,9 +270,16 @@ static bool stopped(void *self G_GNUC_UNUSED)
     return !session_running();
 }
 
+static bool filtering(void *self)
+{
+    return list_typing(entity_list(self)) || list_typing(((Dashboard *)self)->events->list);
+}
+
 #define ENTITIES N_("[ENTITY...]")
 
 const Binding dashboard_bindings[] = {
+    { K_ENTER, NULL, N_("Keep filter"), N_("Keep the filter"), .offered = filtering },
+    { K_ESCAPE, NULL, N_("Drop filter"), N_("Drop the filter"), .offered = filtering },
     { 'S', "run", N_("Run"), N_("Run the pipeline in this process"), on_run, .offered = stopped,
       .acts = true },
     { 'u', "resume", N_("Resume"), N_("Connect again and go on"), order_resume, .offered = can_resume,

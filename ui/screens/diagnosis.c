@@ -163,8 +163,7 @@ static void draw_fix(const Diagnosis *diagnosis, Rect *area)
     if (rows == 0)
         return;
     FixKind kind = problem_first(current(diagnosis))->fix_kind;
-    const Config *config = session_config();
-    g_autofree char *server = endpoint_label(kind == FIX_ON_SOURCE ? &config->source : &config->target);
+    g_autofree char *server = server_text(kind);
     g_autofree char *title =
         kind == FIX_BY_COMMAND
             ? g_strdup(_("Fix, a ctsync command"))

@@ -1,10 +1,18 @@
 #include "ui/screens/editing.h"
 
 #include "control/address.h"
+#include "model/text.h"
 #include "ui/screens/launch.h"
 #include "ui/screens/orders.h"
 #include "ui/screens/passwords.h"
 #include "ui/session.h"
+
+/* One edit is under way at a time. */
+static struct {
+    WizardPart part;
+    char *entity;
+    Config *before;
+} editing;
 
 /* A reload cannot carry a password that was typed, nor move the pipeline to another target. */
 static bool needs_restart(const Config *before, const Config *saved)
@@ -13,7 +21,7 @@ static bool needs_restart(const Config *before, const Config *saved)
     const Endpoint *now[] = { &saved->source, &saved->target },
                    *then[] = { &before->source, &before->target };
     for (size_t i = 0; i < G_N_ELEMENTS(now); i++)
-        if (now[i]->password && !now[i]->password_env && !now[i]->password_file && then[i]->password &&
+        if (now[i]->password && !now[i]->password_env && !now[i]->password_file &&
             !endpoint_equal(now[i], then[i]))
             return true;
     return !g_str_equal(was, is);
@@ -21,7 +29,8 @@ static bool needs_restart(const Config *before, const Config *saved)
 
 static void on_saved(Config *saved, void *owner)
 {
-    if (session_running() && needs_restart(session_config(), saved)) {
+    g_autoptr(Config) before = g_steal_pointer(&editing.before);
+    if (session_running() && needs_restart(before, saved)) {
         passwords_ask(saved, launch_replacing, NULL);
         return;
     }
@@ -30,9 +39,18 @@ static void on_saved(Config *saved, void *owner)
         order_reload(owner);
 }
 
+static void on_passwords(Config *config, void *owner)
+{
+    g_clear_pointer(&editing.before, config_unref);
+    editing.before = config_ref(config);
+    wizard_open(config, editing.part, editing.entity, on_saved, owner);
+}
+
 void editing_open(void *owner, WizardPart part, const char *entity)
 {
     g_autoptr(Config) config = passwords_reload(session_config(), true);
+    editing.part = part;
+    text_replace(&editing.entity, g_strdup(entity));
     if (config)
-        wizard_open(config, part, entity, on_saved, owner);
+        passwords_ask(config, on_passwords, owner);
 }

@@ -94,7 +94,7 @@ static void add_confirmation(Start *start, Form *form)
 {
     const Endpoint *target = &session_config()->target;
     const char *table = member_text(json_array_get(start->entities, 0), "target");
-    g_autofree char *server = endpoint_label(target);
+    g_autofree char *server = server_text(FIX_ON_TARGET);
     g_autofree char *sql = ddl_empty_table(target->database, table ? table : "");
     g_autofree char *text = start->count == 1
                                 ? g_strdup_printf(_("Will run on %s:\n%s"), server, sql)

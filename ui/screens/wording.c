@@ -84,6 +84,15 @@ char *servers_text(const Config *config)
     return g_strdup_printf("%s -> %s", source, target);
 }
 
+char *server_text(FixKind side)
+{
+    const char *key = side == FIX_ON_SOURCE ? "source" : "target";
+    const char *label = member_text(json_object_get(session_status(), key), "label");
+    if (label)
+        return g_strdup(label);
+    return endpoint_label(side == FIX_ON_SOURCE ? &session_config()->source : &session_config()->target);
+}
+
 static const char *phase_text(const json_t *status)
 {
     static const Phrase phases[] = {
@@ -124,7 +133,9 @@ Role health_role(const json_t *status)
 void draw_pipeline_header(Rect line)
 {
     const json_t *status = session_status();
-    g_autofree char *servers = servers_text(session_config());
+    g_autofree char *source = server_text(FIX_ON_SOURCE);
+    g_autofree char *target = server_text(FIX_ON_TARGET);
+    g_autofree char *servers = g_strdup_printf("%s -> %s", source, target);
     g_autofree char *health = status || !session_running() ? health_text(status) : g_strdup(_("Connecting"));
     if (session_silence())
         draw_header(line, ROLE_ERROR, _("No answer"), servers);
@@ -180,15 +191,11 @@ const char *activity_text(const json_t *entity)
     return phrase_for(activities, member_text(entity, "activity"));
 }
 
-static char *marked_duration(const json_t *entity, const char *key, const char *mark)
-{
-    g_autofree char *duration = member_duration(entity, key);
-    return g_strconcat(member_real(entity, key) > 0 ? mark : "", duration, NULL);
-}
-
 char *lag_text(const json_t *entity)
 {
-    return marked_duration(entity, "lag_seconds", member_flag(entity, "lag_estimated") ? "~" : "");
+    g_autofree char *lag = member_duration(entity, "lag_seconds");
+    bool estimate = member_flag(entity, "lag_estimated") && member_real(entity, "lag_seconds") > 0;
+    return g_strconcat(estimate ? "~" : "", lag, NULL);
 }
 
 bool entity_lost_position(const json_t *entity)
@@ -203,7 +210,13 @@ char *expiry_text(const json_t *entity)
 {
     if (entity_lost_position(entity))
         return g_strdup(C_("position", "lost"));
-    return marked_duration(entity, "expires_seconds", ">");
+    int64_t seconds = member_int(entity, "expires_seconds", 0);
+    if (seconds <= 0)
+        return member_duration(entity, "expires_seconds");
+    /* One less, or an entity that is up to date would flip between the whole retention and a little under it.
+     */
+    g_autofree char *left = text_duration(seconds - 1);
+    return g_strconcat(">", left, NULL);
 }
 
 char *rate_text(double rows_per_second)

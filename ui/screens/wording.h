@@ -15,6 +15,7 @@ char *member_list(const json_t *object, const char *key);  /* an array of string
 char *on_one_line(const char *text); /* accepts NULL */
 
 char *servers_text(const Config *config);
+char *server_text(FixKind side); /* as the pipeline has it, which may have reloaded its file */
 char *health_text(const json_t *status);
 Role health_role(const json_t *status);
 void draw_pipeline_header(Rect line); /* of the session's pipeline */

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <term.h>
 #include <unistd.h>
+#include <wchar.h>
 
 enum { CODE_PASTE_BEGIN = KEY_MAX + 1000, CODE_PASTE_END, ESCAPE_DELAY_MS = 25 };
 
@@ -106,11 +107,22 @@ static int special_key(int code)
     return K_NONE;
 }
 
+/* K_NONE within a character. get_wch would swallow the keys that follow a byte which the locale rejects. */
+static int typed_character(char byte)
+{
+    static mbstate_t state;
+    wchar_t character = 0;
+    size_t used = mbrtowc(&character, &byte, 1, &state);
+    if (used != (size_t)-1)
+        return used == 1 ? character : K_NONE;
+    state = (mbstate_t){ 0 };
+    return L'\uFFFD';
+}
+
 int terminal_key(void)
 {
-    wint_t got = 0;
-    for (int kind = get_wch(&got); kind != ERR; kind = get_wch(&got)) {
-        int key = kind == KEY_CODE_YES ? special_key((int)got) : (int)got;
+    for (int code = getch(); code != ERR; code = getch()) {
+        int key = code >= KEY_MIN ? special_key(code) : typed_character((char)code);
         if (key != K_NONE)
             return key == '\n' ? K_ENTER : key == '\b' ? K_BACKSPACE : key;
     }
