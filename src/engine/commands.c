@@ -196,6 +196,23 @@ bool commands_serve(Engine *engine, Finding **why)
     return true;
 }
 
+static bool serve_wish(Engine *engine, json_t *command, Finding **refusal, Finding **why)
+{
+    /* A `wait` on another host asks for the positions, which it can only read from the target. */
+    if (is(command, "save"))
+        return rounds_save_positions(engine, why);
+    /* The wizard pauses new entities before it saves the file that names them. */
+    if (is(command, "pause") && member_flag(command, "ahead")) {
+        json_t *names = json_object_get(command, "entities");
+        if (!roster_hold_ahead(engine, names, why))
+            return false;
+        if (json_array_size(names) == 0)
+            return true;
+    }
+    g_autoptr(json_t) result = result_new();
+    return act_on_entities(engine, command, result, refusal, why);
+}
+
 bool commands_serve_wishes(Engine *engine, Finding **why)
 {
     if (g_get_monotonic_time() < engine->wishes_due)
@@ -204,13 +221,9 @@ bool commands_serve_wishes(Engine *engine, Finding **why)
     g_autoptr(GPtrArray) wishes = state_load_wishes(engine->target, engine->name, why);
     for (size_t i = 0; wishes && i < wishes->len; i++) {
         const Wish *wish = wishes->pdata[i];
-        g_autoptr(json_t) result = result_new();
         g_autoptr(Finding) refusal = NULL;
-        /* "save" is a `wait` on another host asking for the positions, which it can only read from the
-         * target. */
-        bool done = is(wish->command, "save") ? rounds_save_positions(engine, why)
-                                              : act_on_entities(engine, wish->command, result, &refusal, why);
-        if (!done || !state_drop_wish(engine->target, wish->id, why))
+        if (!serve_wish(engine, wish->command, &refusal, why) ||
+            !state_drop_wish(engine->target, wish->id, why))
             return false;
         if (refusal)
             engine_event(engine, "warn", NULL, "%s", refusal->cause);

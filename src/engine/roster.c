@@ -136,6 +136,27 @@ bool roster_release(Engine *engine, Finding **why)
     return save_all(engine, changed, why);
 }
 
+bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
+{
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    for (size_t i = json_array_size(names); i-- > 0;) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name || roster_find(engine, name))
+            continue;
+        LOCKED(engine);
+        Record *record = records_find(engine->unlisted, name);
+        if (!record) {
+            record = record_new(name);
+            g_ptr_array_add(engine->unlisted, record);
+        }
+        record->held = true;
+        record_set_start(record, NULL);
+        g_ptr_array_add(held, record);
+        json_array_remove(names, i);
+    }
+    return save_all(engine, held, why);
+}
+
 Entity *roster_find(const Engine *engine, const char *name)
 {
     for (size_t i = 0; i < engine->entities->len; i++)

@@ -1,0 +1,165 @@
+/* Findings in full, one at a time, with a way to run a proposal that Apply leaves alone. */
+#include "ui/wizard/review.h"
+
+#include "checks/fixes.h"
+#include "checks/pipeline.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/pager.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+    Wizard *wizard;
+    GPtrArray *findings;
+    guint at;
+    Doc *doc;
+    Action changed;
+    void *owner;
+} Details;
+
+static Finding *current(const Details *details)
+{
+    return details->findings->pdata[details->at];
+}
+
+static void turn_to(Details *details, guint at)
+{
+    details->at = at % details->findings->len;
+    doc_clear(details->doc);
+    doc_rewind(details->doc);
+    doc_finding(details->doc, current(details));
+}
+
+static void on_next(void *self)
+{
+    turn_to(self, ((Details *)self)->at + 1);
+}
+
+static void on_previous(void *self)
+{
+    Details *details = self;
+    turn_to(details, details->at + details->findings->len - 1);
+}
+
+static bool has_several(void *self)
+{
+    return ((Details *)self)->findings->len > 1;
+}
+
+static bool has_sql(void *self)
+{
+    const Finding *finding = current(self);
+    return finding->fix && (finding->fix_kind == FIX_ON_SOURCE || finding->fix_kind == FIX_ON_TARGET);
+}
+
+/* A step, and one that failed, belong to the page's own Apply, which knows their order and their password. */
+static bool is_proposal(void *self)
+{
+    static const char *const not_here[] = { "login-on-replicas", "table-blocked",     "admin-needed",
+                                            "fix-failed",        "password-rejected", NULL };
+    const Finding *finding = current(self);
+    return has_sql(self) && ((Details *)self)->changed && !finding_is_step(finding) &&
+           !g_strv_contains(not_here, finding->id);
+}
+
+static void run_proposal(Task *task, Job *job)
+{
+    const Finding *finding = task->input->pdata[0];
+    const Administrator *admin =
+        finding->fix_kind == FIX_ON_TARGET ? &task->draft.target_admin : &task->draft.source_admin;
+    apply_fix(task->draft.config, finding->fix_kind, finding->fix, admin->user, admin->password,
+              job_stop(job), &task->failure);
+}
+
+static void on_ran(void *self, Task *task)
+{
+    Details *details = self;
+    if (task->failure) {
+        finding_open(_("The statement failed"), task->failure);
+        return;
+    }
+    app_close(details);
+    details->changed(details->owner);
+}
+
+static void on_confirmed(void *self)
+{
+    Details *details = self;
+    GPtrArray *input = findings_new();
+    g_ptr_array_add(input, finding_copy(current(details)));
+    task_start(details->wizard, details, _("Applying..."),
+               (Task){ .work = run_proposal, .done = on_ran, .input = input });
+}
+
+static void on_apply(void *self)
+{
+    const Finding *finding = current(self);
+    const Config *config = ((Details *)self)->wizard->draft.config;
+    g_autofree char *server =
+        endpoint_label(finding->fix_kind == FIX_ON_TARGET ? &config->target : &config->source);
+    g_autofree char *title = g_strdup_printf(_("Run this on %s?"), server);
+    confirm_open(title, finding->cause, finding->fix, _("Apply"), on_confirmed, self);
+}
+
+static void on_save(void *self)
+{
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, current(self));
+    g_autofree char *script =
+        script_render_agreed(((Details *)self)->wizard->draft.config, one, current(self)->fix_kind);
+    g_autofree char *name = g_strdup_printf("ctsync-%s.sql", current(self)->id);
+    save_script_open(name, script);
+}
+
+static void on_view(void *self)
+{
+    sql_view_open(current(self)->fix);
+}
+
+static void details_draw(void *self, Rect area)
+{
+    Details *details = self;
+    g_autofree char *title = g_strdup_printf(_("Finding %u of %u"), details->at + 1, details->findings->len);
+    wizard_draw_header(details->wizard, &area);
+    draw_rule(cut_top(&area, 1), title, current(details)->id);
+    doc_draw(details->doc, inset(area, 1));
+}
+
+static bool details_key(void *self, int key)
+{
+    return doc_key(((Details *)self)->doc, key);
+}
+
+static void details_free(void *self)
+{
+    Details *details = self;
+    g_ptr_array_unref(details->findings);
+    doc_free(details->doc);
+    g_free(details);
+}
+
+void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, void *owner)
+{
+    static const Binding bindings[] = {
+        { 'a', "apply", N_("Apply"), N_("Run this fix, after a question"), on_apply, .offered = is_proposal,
+          .acts = true },
+        { 'w', "save", N_("Save script"), N_("Write this fix to a file"), on_save, .offered = is_proposal },
+        { 'n', "next", N_("Next"), N_("Show the next finding"), on_next, .offered = has_several },
+        { 'p', "previous", N_("Previous"), N_("Show the one before"), on_previous, .offered = has_several },
+        { 'v', "sql", N_("SQL"), N_("Show the fix full screen"), on_view, .offered = has_sql },
+        { K_ESCAPE, "back", N_("Back"), N_("Go back"), .run = app_close },
+        { 'q', NULL, NULL, N_("Go back"), .run = app_close },
+        { 0 },
+    };
+    static const ScreenClass class = {
+        .draw = details_draw, .bindings = bindings, .key = details_key, .free = details_free
+    };
+    Details *details = g_new(Details, 1);
+    *details = (Details){
+        .wizard = wizard, .findings = findings_new(), .doc = doc_new(), .changed = changed, .owner = owner
+    };
+    for (guint i = 0; i < findings->len; i++)
+        g_ptr_array_add(details->findings, finding_copy(findings->pdata[i]));
+    turn_to(details, 0);
+    app_push(&class, details);
+}

@@ -1,0 +1,261 @@
+#include "ui/wizard/flow.h"
+
+#include "config/saved.h"
+#include "model/text.h"
+#include "ui/screens/launch.h"
+#include "ui/screens/wording.h"
+#include "ui/widgets/dialog.h"
+#include "ui/wizard/storage.h"
+
+#include <glib/gi18n.h>
+#include <glib/gstdio.h>
+
+#define ON(page) (1U << (page))
+
+static const struct {
+    Step step;
+    void (*open)(Wizard *wizard);
+} pages[PAGE_COUNT] = {
+    { STEP_CONNECT, connect_open }, { STEP_DATABASE, database_open }, { STEP_TABLES, browser_open },
+    { STEP_TABLES, tracking_open }, { STEP_LOGIN, login_open },       { STEP_LOGIN, grants_open },
+    { STEP_TARGET, target_open },   { STEP_TARGET, account_open },    { STEP_FIELDS, fields_open },
+    { STEP_START, start_open },
+};
+
+static const struct {
+    const char *title;
+    unsigned pages;
+} parts[] = {
+    [WIZARD_SETUP] = { N_("Setup"), ON(PAGE_COUNT) - 1 },
+    [WIZARD_CONNECTIONS] = { N_("Connections"), ON(PAGE_CONNECT) | ON(PAGE_LOGIN) | ON(PAGE_GRANTS) |
+                                                    ON(PAGE_TARGET) | ON(PAGE_ACCOUNT) | ON(PAGE_START) },
+    [WIZARD_RETENTION] = { N_("Retention"), ON(PAGE_CONNECT) | ON(PAGE_DATABASE) | ON(PAGE_START) },
+    [WIZARD_ENTITIES] = { N_("Add and remove entities"), ON(PAGE_CONNECT) | ON(PAGE_BROWSER) |
+                                                             ON(PAGE_TRACKING) | ON(PAGE_GRANTS) |
+                                                             ON(PAGE_FIELDS) | ON(PAGE_START) },
+    [WIZARD_MAPPINGS] = { N_("Mappings"), ON(PAGE_FIELDS) | ON(PAGE_START) },
+};
+
+static const char *step_name(const Wizard *wizard, Step step)
+{
+    static const char *const names[] = { NC_("step", "Connect"), NC_("step", "Database"),
+                                         NC_("step", "Tables"),  NC_("step", "Login"),
+                                         NC_("step", "Target"),  NC_("step", "Fields"),
+                                         NC_("step", "Start") };
+    return step == STEP_START && !wizard->fresh ? C_("step", "Save")
+                                                : g_dpgettext2(NULL, "step", names[step]);
+}
+
+bool wizard_has_page(const Wizard *wizard, Page page)
+{
+    return parts[wizard->part].pages & ON(page);
+}
+
+static bool has_step(const Wizard *wizard, Step step)
+{
+    for (Page page = 0; page < PAGE_COUNT; page++)
+        if (pages[page].step == step && wizard_has_page(wizard, page))
+            return true;
+    return false;
+}
+
+static int step_number(const Wizard *wizard, Step step)
+{
+    int number = 0;
+    for (Step each = 0; each <= step; each++)
+        number += has_step(wizard, each);
+    return number;
+}
+
+void wizard_remember(const Wizard *wizard)
+{
+    const Config *config = wizard->draft.config;
+    g_autoptr(GError) error = NULL;
+    if (wizard->fresh && config->source.host && config->target.database && !unfinished_save(config, &error))
+        app_say(ROLE_WARNING, _("The choices so far could not be saved: %s"), error->message);
+}
+
+void wizard_go(Wizard *wizard, Page page)
+{
+    while (!app_is_top(wizard))
+        app_close(app_screen(0)->self);
+    wizard->page = page;
+    pages[page].open(wizard);
+}
+
+/* -1 when there is none that way. */
+static int neighbour(const Wizard *wizard, int page, int direction)
+{
+    for (page += direction; page >= 0 && page < PAGE_COUNT; page += direction)
+        if (wizard_has_page(wizard, page))
+            return page;
+    return -1;
+}
+
+void wizard_next(Wizard *wizard, Outcome outcome)
+{
+    wizard->outcomes[pages[wizard->page].step] = outcome;
+    wizard_remember(wizard);
+    wizard_go(wizard, neighbour(wizard, wizard->page, 1));
+}
+
+static void leave(void *self)
+{
+    wizard_remember(self);
+    app_close(self);
+}
+
+static bool has_changes(const Wizard *wizard)
+{
+    const Config *now = wizard->draft.config, *then = wizard->original;
+    bool same = endpoint_equal(&now->source, &then->source) && endpoint_equal(&now->target, &then->target) &&
+                now->retention_minutes == then->retention_minutes &&
+                now->entities->len == then->entities->len && !now->exclude == !then->exclude &&
+                (!now->exclude || g_strv_equal((const char **)now->exclude, (const char **)then->exclude));
+    for (guint i = 0; same && i < now->entities->len; i++)
+        same = entity_config_equal(now->entities->pdata[i], then->entities->pdata[i]);
+    return !same;
+}
+
+void wizard_quit(void *self)
+{
+    const Wizard *wizard = self;
+    if (wizard->fresh)
+        confirm_open(_("Leave the setup?"),
+                     _("What was applied stays, and your choices are kept for the next time. An "
+                       "administrator's password is not."),
+                     NULL, _("Leave"), leave, self);
+    else if (has_changes(wizard))
+        confirm_open(_("Leave without saving?"),
+                     _("The pipeline's file stays as it was. What was applied on a server stays too."), NULL,
+                     _("Leave"), leave, self);
+    else
+        leave(self);
+}
+
+void wizard_back(Wizard *wizard)
+{
+    int page = neighbour(wizard, wizard->page, -1);
+    if (page < 0)
+        wizard_quit(wizard);
+    else
+        wizard_go(wizard, page);
+}
+
+void wizard_finish(Wizard *wizard)
+{
+    g_autoptr(Config) config = config_copy(wizard->draft.config);
+    g_autofree char *unfinished = unfinished_path(config);
+    if (!config->path)
+        config->path = saved_path(config->name);
+    g_autoptr(GError) error = NULL;
+    if (!config_save(config, &error)) {
+        message_open(_("The file was not saved"), error->message);
+        return;
+    }
+    if (wizard->fresh)
+        (void)g_unlink(unfinished);
+    app_close(wizard);
+    app_say(ROLE_OK, _("Saved %s."), config->path);
+    wizard->saved(config, wizard->data);
+}
+
+void wizard_draw_header(const Wizard *wizard, Rect *area)
+{
+    const Config *config = wizard->draft.config;
+    g_autofree char *title = g_strjoin("  ", _(parts[wizard->part].title), config->note, NULL);
+    g_autofree char *servers = !config->source.host ? NULL
+                               : wizard->original->target.database || wizard->page > PAGE_TARGET
+                                   ? servers_text(config)
+                                   : endpoint_label(&config->source);
+    draw_header(cut_top(area, 1), ROLE_STRONG, title, servers);
+}
+
+void wizard_draw_title(const Wizard *wizard, Rect *area, const char *subject, const char *right)
+{
+    g_autofree char *title =
+        g_strdup_printf(_("Step %d of %d: %s"), step_number(wizard, pages[wizard->page].step),
+                        step_number(wizard, STEP_START), subject);
+    wizard_draw_header(wizard, area);
+    draw_rule(cut_top(area, 1), title, right);
+}
+
+void wizard_draw_steps(const Wizard *wizard, Rect *area)
+{
+    const char *const marks[] = { "", C_("step", "ok"), C_("step", "open") };
+    int name_cells = 0;
+    for (Step step = 0; step < STEP_COUNT; step++)
+        name_cells = MAX(name_cells, cells_of(step_name(wizard, step)));
+    Rect column = cut_left(area, name_cells + MAX(cells_of(marks[1]), cells_of(marks[2])) + 6);
+    draw_divider(cut_left(area, 2));
+    cut_right(area, 1);
+    for (Step step = 0; step < STEP_COUNT; step++) {
+        if (!has_step(wizard, step))
+            continue;
+        bool current = step == pages[wizard->page].step;
+        Outcome outcome = current ? OUTCOME_NONE : wizard->outcomes[step];
+        g_autofree char *text = g_strdup_printf("%s %d %s", current ? ">" : " ", step_number(wizard, step),
+                                                step_name(wizard, step));
+        Rect line = cut_top(&column, 1);
+        draw_text(cut_left(&line, name_cells + 5), current ? ROLE_ACCENT : ROLE_PLAIN, text);
+        draw_text(line, outcome == OUTCOME_DONE ? ROLE_OK : ROLE_WARNING, marks[outcome]);
+    }
+}
+
+/* Ahead of the steps that were passed, a page would lack what it builds on. */
+static void on_step(void *self, char **words)
+{
+    Wizard *wizard = self;
+    guint64 number = 0;
+    g_ascii_string_to_unsigned(words[0] ? words[0] : "", 10, 1, STEP_COUNT, &number, NULL);
+    for (int page = neighbour(wizard, -1, 1); page >= 0; page = neighbour(wizard, page, 1)) {
+        if (step_number(wizard, pages[page].step) == (int)number) {
+            wizard_go(wizard, page);
+            return;
+        }
+        if (wizard->outcomes[pages[page].step] == OUTCOME_NONE)
+            break;
+    }
+    app_say(ROLE_WARNING, _("Give the number of a step that you have reached."));
+}
+
+static void draw_nothing(void *self G_GNUC_UNUSED, Rect area G_GNUC_UNUSED)
+{
+}
+
+static void wizard_free(void *self)
+{
+    Wizard *wizard = self;
+    draft_clear(&wizard->draft);
+    config_unref(wizard->original);
+    g_free(wizard->entity);
+    g_free(wizard);
+}
+
+void wizard_open(const Config *config, WizardPart part, const char *entity, WizardSaved saved, void *data)
+{
+    static const Binding bindings[] = {
+        { K_NONE, "step", NULL, N_("Go to a step that you have reached"), .run_with = on_step,
+          .usage = N_("NUMBER") },
+        { K_NONE, "quit", NULL, N_("Leave the wizard"), .run = wizard_quit },
+        { 0 },
+    };
+    static const ScreenClass class = { .draw = draw_nothing, .bindings = bindings, .free = wizard_free };
+    Wizard *wizard = g_new(Wizard, 1);
+    *wizard = (Wizard){ .original = config_copy(config),
+                        .part = part,
+                        .fresh = part == WIZARD_SETUP && launch_needs_setup(config),
+                        .entity = g_strdup(entity),
+                        .saved = saved,
+                        .data = data };
+    g_autoptr(Config) unfinished = wizard->fresh ? unfinished_load(config) : NULL;
+    draft_init(&wizard->draft, unfinished ? unfinished : config);
+    if (!config->source.host && !unfinished)
+        wizard->draft.config->source.user = g_strdup("ctsync");
+    if (!wizard_has_page(wizard, PAGE_CONNECT))
+        administrator_set(&wizard->draft.source_admin, NULL, NULL);
+    app_push(&class, wizard);
+    wizard_go(wizard, neighbour(wizard, -1, 1));
+    if (unfinished)
+        app_say(ROLE_PLAIN, _("Your choices from the last time are filled in."));
+}

@@ -1,0 +1,146 @@
+/* Step 4: the pipeline's own login on the source, its grants, and the proof that they suffice. */
+#include "checks/fixes.h"
+#include "checks/setup.h"
+#include "checks/survey.h"
+#include "model/text.h"
+#include "ui/wizard/questions.h"
+#include "ui/wizard/review.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+    Questions page;
+    FormField *user, *policy, *scope;
+    PasswordFields password;
+} Login;
+
+static void read_choices(Login *login)
+{
+    Draft *draft = &login->page.wizard->draft;
+    char *user = field_trimmed(login->user);
+    if (user)
+        text_replace(&draft->config->source.user, user);
+    draft->password_policy = field_value(login->policy);
+    draft->config->grant_per_schema = field_value(login->scope);
+}
+
+static void keep(void *self)
+{
+    Login *login = self;
+    read_choices(login);
+    if (password_fields_typed(&login->password))
+        password_fields_read(&login->password, &login->page);
+}
+
+static bool is_administrator(const Administrator *admin, const char *user)
+{
+    return admin->user && g_ascii_strcasecmp(admin->user, user) == 0;
+}
+
+static void on_continue(void *self)
+{
+    Login *login = self;
+    Wizard *wizard = login->page.wizard;
+    g_autofree char *user = field_trimmed(login->user);
+    bool by_ticket = !user && !wizard->draft.config->source.user;
+    if (!user && !by_ticket) {
+        questions_refuse(&login->page, login->user, _("Give the login a name."));
+    } else if (user && is_administrator(&wizard->draft.source_admin, user) &&
+               g_strcmp0(user, wizard->original->source.user) != 0) {
+        questions_refuse(&login->page, login->user,
+                         _("That is the administrator, whose password is never stored. Name another login."));
+    } else {
+        read_choices(login);
+        if (by_ticket || password_fields_read(&login->password, &login->page))
+            wizard_next(wizard, OUTCOME_NONE);
+    }
+}
+
+static void update(void *self)
+{
+    password_fields_update(&((Login *)self)->password);
+}
+
+void login_open(Wizard *wizard)
+{
+    Login *login = questions_open(sizeof *login, (Questions){ .wizard = wizard,
+                                                              .subject = _("a login for ctsync"),
+                                                              .update = update,
+                                                              .keep = keep,
+                                                              .submit = on_continue });
+    Form *form = login->page.form;
+    Config *config = wizard->draft.config;
+    form_note(form, NULL, ROLE_PLAIN,
+              _("The pipeline reads with a login of its own, which gets SELECT and VIEW CHANGE TRACKING and "
+                "nothing else. To reuse a login, give its name and type its password."));
+    form_note(form, NULL, ROLE_PLAIN, "");
+    login->user = form_text(form, _("Login"), config->source.user, 32);
+    password_fields_add(&login->password, form, &config->source, "source");
+    login->policy =
+        form_checkbox(form, _("Policy"), _("Check a new password against it"), wizard->draft.password_policy);
+    login->scope = form_choice(form, _("Grant on"));
+    field_add_option(login->scope, _("Tables"), _("just the chosen ones"));
+    field_add_option(login->scope, _("Schemas"), _("all their tables, later ones too"));
+    field_set_value(login->scope, config->grant_per_schema);
+    form_note(form, NULL, ROLE_PLAIN, "");
+    form_button(form, _("Continue"), on_continue);
+    update(login);
+}
+
+static bool has_finding(const GPtrArray *findings, const char *id)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (finding_is(findings->pdata[i], id))
+            return true;
+    return false;
+}
+
+static void add_proof(GPtrArray *findings, const Config *config, const GPtrArray *entities, Stop *stop)
+{
+    GPtrArray *proof = prove_login(config, entities, stop);
+    Finding *first = proof->pdata[0];
+    if (finding_is(first, "source-login-failed"))
+        finding_advice(first,
+                       _("A login that exists keeps its password. Go back and type that one, or choose "
+                         "another name."));
+    g_ptr_array_extend_and_steal(findings, proof);
+}
+
+static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, Stop *stop)
+{
+    const Config *config = task->draft.config;
+    g_autofree char *ticket_user = !config->source.user && source && !task->draft.source_admin.user
+                                       ? source_user_name(source, NULL)
+                                       : NULL;
+    if (!config->source.user && !ticket_user)
+        return findings_new(); /* only the pipeline's ticket could tell whom to grant to */
+    g_autoptr(Config) named = config_copy(config);
+    if (ticket_user)
+        named->source.user = g_steal_pointer(&ticket_user);
+    GPtrArray *findings = check_login(source, named, entities, task->draft.password_policy, &task->failure);
+    if (!findings || !config->source.user)
+        return findings;
+    if (findings_count_steps(findings) == 0)
+        add_proof(findings, config, entities, stop);
+    else if (has_finding(findings, "login-missing"))
+        note_password_file(findings, &config->source);
+    return findings;
+}
+
+static void look(Task *task, Job *job)
+{
+    review_check_source(task, job, check);
+}
+
+void grants_open(Wizard *wizard)
+{
+    static const ReviewKind kind = {
+        .subject = N_("grant, and prove it"),
+        .intro = N_("Once the rights are in place, ctsync signs in as its login and reads each table and its "
+                    "changes."),
+        .script_name = "ctsync-4-login.sql",
+        .fix_kind = FIX_ON_SOURCE,
+        .look = look,
+    };
+    review_open(wizard, &kind);
+}
