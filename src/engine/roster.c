@@ -138,7 +138,7 @@ bool roster_release(Engine *engine, Finding **why)
 
 bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
 {
-    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    g_autoptr(GPtrArray) paused = g_ptr_array_new();
     for (size_t i = json_array_size(names); i-- > 0;) {
         const char *name = json_string_value(json_array_get(names, i));
         if (!name || roster_find(engine, name))
@@ -151,10 +151,10 @@ bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
         }
         record->held = true;
         record_set_start(record, NULL);
-        g_ptr_array_add(held, record);
+        g_ptr_array_add(paused, record);
         json_array_remove(names, i);
     }
-    return save_all(engine, held, why);
+    return save_all(engine, paused, why);
 }
 
 Entity *roster_find(const Engine *engine, const char *name)
