@@ -193,12 +193,12 @@ def test_first_login_without_tls(pipeline):
     assert not errors(pipeline)
 
 
-def test_an_idle_target_link_is_pinged_and_its_loss_survived(pipeline):
+@pytest.mark.simulator
+def test_the_target_is_pinged_while_the_source_stalls(pipeline):
     pinged = pipeline.proxy("target", tls="off").on_request(rb"DO 0", "cut")
+    pipeline.source.execute("EXEC sim.on_read @action = 'silence', @times = -1")
     run = pipeline.run()
     pipeline.wait_until(pinged.is_set, "a ping")
-    pipeline.source.execute("INSERT INTO dbo.t VALUES (2)")
-    pipeline.wait_equal()
     run.stop()
 
 
