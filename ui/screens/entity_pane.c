@@ -7,7 +7,7 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
-enum { NAME, STATE, ACTIVITY, PENDING, LAG, EXPIRES, APPLIED, VERSION, EVENTS };
+enum { NAME, STATE, ACTIVITY, PENDING, LAG, EXPIRES, APPLIED, LAST_VERSION, EVENTS };
 enum { BY_STATE, BY_LAG, BY_PENDING, BY_EXPIRY, BY_RATE, BY_NAME };
 
 const char *const sort_words[] = { "state", "lag", "pending", "expires", "rate", "name", NULL };
@@ -20,7 +20,7 @@ static const ListColumn columns[] = {
     [LAG] = { N_("LAG"), .cells = 6, .right = true },
     [EXPIRES] = { N_("EXPIRES"), .cells = 7, .right = true },
     [APPLIED] = { N_("APPLIED"), .cells = 11, .right = true, .from_width = 100 },
-    [VERSION] = { N_("VERSION"), .cells = 13, .right = true, .from_width = 116 },
+    [LAST_VERSION] = { N_("VERSION"), .cells = 13, .right = true, .from_width = 116 },
     [EVENTS] = { N_("EVENTS"), .cells = 13, .right = true, .from_width = 132 },
 };
 
@@ -74,7 +74,7 @@ static char *entity_cell(void *self, const void *entity, int column, Role *role)
     case APPLIED:
         return member_clock(entity, "applied_at");
     default:
-        return member_count(entity, column == VERSION ? "version" : "events");
+        return member_count(entity, column == LAST_VERSION ? "version" : "events");
     }
 }
 
