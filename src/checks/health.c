@@ -27,7 +27,7 @@ static bool set_size(json_t *object, const char *rows_key, const char *bytes_key
                      GHashTable *owners, const char *owner)
 {
     void *found = NULL;
-    bool seen = g_hash_table_lookup_extended(owners, owner, NULL, &found);
+    bool seen = sides && g_hash_table_lookup_extended(owners, owner, NULL, &found);
     size_t row = GPOINTER_TO_SIZE(found);
     json_object_set_new(object, rows_key, seen ? number(sides, row, SIDE_TABLE_ROWS) : json_null());
     json_object_set_new(object, bytes_key, seen ? number(sides, row, SIDE_TABLE_BYTES) : json_null());

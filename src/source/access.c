@@ -59,8 +59,12 @@ void account_clear(Account *account)
 bool source_find_other_user(Source *source, const char *login, char **database, Finding **why)
 {
     *database = NULL;
-    g_autoptr(Rows) names = source_query(
-        source, "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID()", why);
+    /* rdsadmin is Amazon's own, and closed to its customers. */
+    g_autoptr(Rows) names =
+        source_query(source,
+                     "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID() "
+                     "AND name <> N'rdsadmin'",
+                     why);
     for (size_t row = 0; names && !*database && row < rows_count(names); row++) {
         g_autofree char *sql =
             tsql_format("SELECT name FROM {}.sys.database_principals WHERE sid = SUSER_SID({s})",

@@ -20,8 +20,9 @@ GPtrArray *source_list_databases(Source *source, Finding **why)
         "SELECT d.name, CASE WHEN t.database_id IS NULL THEN 0 ELSE 1 END FROM sys.databases AS d "
         "LEFT JOIN sys.change_tracking_databases AS t ON t.database_id = d.database_id "
         "WHERE d.state = 0 AND {r} ORDER BY d.name",
-        source_is_azure_database(source) ? "d.name <> N'master'"
-                                         : "d.database_id > 4 AND HAS_DBACCESS(d.name) = 1");
+        source_is_azure_database(source)
+            ? "d.name <> N'master'"
+            : "d.database_id > 4 AND d.name <> N'rdsadmin' AND HAS_DBACCESS(d.name) = 1");
     g_autoptr(Rows) rows = source_query(source, sql, why);
     if (!rows)
         return NULL;
