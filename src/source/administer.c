@@ -285,22 +285,25 @@ static bool misleads_sqlcmd(const char *sql)
     return false;
 }
 
+#define NEXT_PIECE ";\nSET @batch += "
+
 static char *as_dynamic_sql(const char *sql, bool has_password)
 {
-    GString *batch = g_string_new("DECLARE @batch nvarchar(max) = CAST(N'' AS nvarchar(max)) + N'");
+    GString *batch = g_string_new("DECLARE @batch nvarchar(max) = N'");
     char closing = '\0';
     for (const char *at = sql; *at; at++) {
         if (has_password && g_str_has_prefix(at, PASSWORD_LITERAL)) {
-            g_string_append(batch, "N''' + REPLACE(" PASSWORD_LITERAL ", N'''', N'''''') + N'''");
+            g_string_append(batch, "N'''" NEXT_PIECE "REPLACE(" PASSWORD_LITERAL
+                                   ", N'''', N'''''')" NEXT_PIECE "N'''");
             at += strlen(PASSWORD_LITERAL) - 1;
             continue;
         }
         if (closing && g_ascii_iscntrl(*at))
-            g_string_append_printf(batch, "' + NCHAR(%d) + N'", *at);
+            g_string_append_printf(batch, "'" NEXT_PIECE "NCHAR(%d)" NEXT_PIECE "N'", *at);
         else if (*at == '\'')
             g_string_append(batch, "''");
         else if (g_str_has_prefix(at, "$("))
-            g_string_append(batch, "$' + N'");
+            g_string_append(batch, "$'" NEXT_PIECE "N'");
         else
             g_string_append_c(batch, *at);
         closing = closing_after(closing, at, sql);

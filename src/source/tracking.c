@@ -7,7 +7,6 @@
 #include <glib/gi18n.h>
 
 #define ENGINE_AZURE_SQL_DATABASE 5
-#define TABLES_PER_STATEMENT 50 /* a longer UNION compiles slowly */
 
 static const char clock_sql[] =
     "SELECT CHANGE_TRACKING_CURRENT_VERSION(), "
@@ -175,17 +174,15 @@ bool source_tables_changed(Source *source, const Mapping *const *mappings, size_
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     const char *version = statement_bind_int(statement, "bigint", since);
     for (size_t i = 0; i < count; i++) {
-        const char *joint = i % TABLES_PER_STATEMENT ? " UNION ALL " : i ? "; " : "";
-        tsql_append(statement->sql, "{r}SELECT {d} WHERE EXISTS (SELECT 1 FROM ", joint, (int64_t)i);
+        g_string_append(statement->sql, "IF EXISTS (SELECT 1 FROM ");
         rowset_append_changes(statement->sql, mappings[i], version);
-        g_string_append_c(statement->sql, ')');
+        tsql_append(statement->sql, ") SELECT {d}; ", (int64_t)i);
         g_ptr_array_add(tables, mappings[i]->table);
         changed[i] = false;
     }
-    tsql_append(statement->sql, "; SELECT {d} WHERE EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m",
-                (int64_t)count);
+    g_string_append(statement->sql, "IF EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m");
     append_object_ids(statement->sql, tables);
-    tsql_append(statement->sql, " AND m.min_valid_version >= {r})", version);
+    tsql_append(statement->sql, " AND m.min_valid_version >= {r}) SELECT {d};", version, (int64_t)count);
     Answers answers = { changed, count, near_floor };
     return source_run(source, statement, note_changed, &answers, why);
 }
