@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from e2e.control import run_and_settle
 
 COLUMNS = "id int PRIMARY KEY, a tinyint NOT NULL, b char(2), c datetime2(3)"
@@ -52,9 +54,11 @@ def apply(pipeline, finding):
 def mend(pipeline):
     """Runs every fix that is offered, until none is."""
     for _ in range(4):
-        if pipeline.run_once(expect=(0, 1)).returncode == 0 and not fixes(pipeline):
+        stopped = pipeline.run_once(expect=(0, 1)).returncode
+        offered = (problems(pipeline) if stopped else {}) | fixes(pipeline)
+        if not stopped and not offered:
             return
-        for finding in (problems(pipeline) | fixes(pipeline)).values():
+        for finding in offered.values():
             apply(pipeline, finding)
     raise AssertionError(f"The fixes do not clear {problems(pipeline)}")
 
@@ -181,8 +185,9 @@ def test_existing_tables_are_checked_and_mended(pipeline):
     expected = {name: id_ for name, (_, id_) in tables.items()} | {"loose": "target-key-collation"}
 
     pipeline.run_once(expect=1)
-    assert ids(problems(pipeline)) == ids(fixes(pipeline)) == expected
-    for name, finding in problems(pipeline).items():
+    stops = problems(pipeline)
+    assert ids(stops) == ids(fixes(pipeline)) == expected
+    for name, finding in stops.items():
         assert pipeline.target.value(f"SELECT COUNT(*) FROM `{name}`") == 0
         apply(pipeline, finding)
     pipeline.run_once()
@@ -197,5 +202,26 @@ def test_target_column_that_was_dropped_is_filled_again(pipeline):
         (finding,) = problems(pipeline).values()
         assert finding["id"] == "target-column-missing"
         apply(pipeline, finding)
-        mend(pipeline)
+        pipeline.run_once()
         pipeline.assert_equal("dbo.t")
+
+
+@pytest.mark.simulator
+@pytest.mark.pipeline(snapshot=False)
+def test_text_that_changes_its_encoding_just_before_a_read(pipeline):
+    def alter_before_read(table):
+        change = f"ALTER TABLE {table} ALTER COLUMN v nvarchar(9)"
+        pipeline.source.execute(f"EXEC sim.on_read @action = 'sql', @table = '{table}', @sql = N'{change}'")
+
+    for table in ("dbo.copied", "dbo.live"):
+        pipeline.create_table(table, "id int PRIMARY KEY, v varchar(9)", "(1, 'é')")
+    alter_before_read("dbo.copied")
+    pipeline.run_once()
+    pipeline.assert_equal("dbo.copied")
+    pipeline.source.execute("INSERT INTO dbo.live VALUES (2, 'a')")
+    alter_before_read("dbo.live")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.live") == 2
+    assert pipeline.source.column(
+        "SELECT DATALENGTH(v) FROM copied UNION SELECT DATALENGTH(v) FROM live"
+    ) == [2]
