@@ -23,6 +23,7 @@ typedef struct {
     GPtrArray *candidates; /* NULL until the server has answered */
     GHashTable *by_name;
     guint chosen;
+    bool kept; /* the draft has the marks */
     Finding *failure;
     FormField *typed; /* in the dialog, while that is open */
 } Browser;
@@ -71,6 +72,7 @@ static void count_chosen(void *self)
     Browser *browser = self;
     g_autoptr(GPtrArray) marked = list_marked(browser->list);
     browser->chosen = marked->len;
+    browser->kept = false;
 }
 
 static void choose(Browser *browser, const char *schema, const char *table)
@@ -144,8 +146,9 @@ static void on_listed(void *self, Task *task)
 static void keep_choice(Browser *browser)
 {
     Config *config = browser->wizard->draft.config;
-    if (!browser->candidates)
+    if (!browser->candidates || browser->kept)
         return;
+    browser->kept = true;
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = config->entities->len; i-- > 0;) {
         EntityConfig *entity = config->entities->pdata[i];
@@ -198,6 +201,12 @@ static void on_quit(void *self)
 {
     keep_choice(self);
     wizard_quit(((Browser *)self)->wizard);
+}
+
+static void on_step(void *self, char **words)
+{
+    keep_choice(self);
+    wizard_step(((Browser *)self)->wizard, words);
 }
 
 /* Commas part the names, except inside brackets or quotes. */
@@ -284,6 +293,8 @@ static void browser_draw_status(void *self, Rect line)
     else if (candidate && candidate->seen && !candidate->has_key)
         draw_text(line, ROLE_WARNING,
                   _("Tracking needs a primary key. If you choose this, the next page helps."));
+    else if (browser->wizard->by_scripts)
+        draw_text(line, ROLE_PLAIN, _("Press + to add tables that ctsync's own login does not see yet."));
     else if (!browser->wizard->fresh)
         draw_text(line, ROLE_PLAIN, _("A table that you unmark stops replicating. Its rows stay in MySQL."));
 }
@@ -301,6 +312,7 @@ static bool browser_typing(void *self)
 static void browser_free(void *self)
 {
     Browser *browser = self;
+    keep_choice(browser);
     list_free(browser->list);
     g_hash_table_unref(browser->by_name);
     g_clear_pointer(&browser->candidates, g_ptr_array_unref);
@@ -328,6 +340,8 @@ void browser_open(Wizard *wizard)
         { 'r', "recheck", NULL, N_("List the tables again"), .run = on_recheck },
         { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = on_back },
         { K_NONE, "quit", NULL, N_("Leave the wizard"), .run = on_quit },
+        { K_NONE, "step", NULL, N_("Go to a step that you have reached"), .run_with = on_step,
+          .usage = N_("NUMBER") },
         { 0 },
     };
     static const ScreenClass class = { .draw = browser_draw,

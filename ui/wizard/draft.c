@@ -68,16 +68,18 @@ static bool excuse(const Administrator *admin, Finding *failure, Finding **why)
     return true;
 }
 
+Source *draft_try_source(const Draft *draft, Stop *stop, Finding **why)
+{
+    g_auto(Endpoint) endpoint = { 0 };
+    endpoint_as(&endpoint, &draft->config->source, draft->source_admin.user, draft->source_admin.password);
+    return endpoint.user && !endpoint.password ? NULL : source_connect(&endpoint, purpose, stop, why);
+}
+
 bool draft_open_source(const Draft *draft, Stop *stop, Source **source, Finding **why)
 {
-    const Administrator *admin = &draft->source_admin;
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, &draft->config->source, admin->user, admin->password);
-    if (endpoint.user && !endpoint.password)
-        return true;
     Finding *failure = NULL;
-    *source = source_connect(&endpoint, purpose, stop, &failure);
-    return *source || excuse(admin, failure, why);
+    *source = draft_try_source(draft, stop, &failure);
+    return !failure || excuse(&draft->source_admin, failure, why);
 }
 
 bool draft_open_target(const Draft *draft, Stop *stop, Target **target, Finding **why)

@@ -25,6 +25,9 @@ void administrator_set(Administrator *admin, const char *user, const char *passw
 bool draft_open_source(const Draft *draft, Stop *stop, Source **source, Finding **why);
 bool draft_open_target(const Draft *draft, Stop *stop, Target **target, Finding **why);
 
+/* Reports every failure. It does not try, and sets no reason, while the login has no password. */
+Source *draft_try_source(const Draft *draft, Stop *stop, Finding **why);
+
 /* As the pipeline's own user, in its database. */
 Target *draft_own_target(const Draft *draft, Stop *stop, Finding **why);
 

@@ -71,7 +71,8 @@ void wizard_remember(const Wizard *wizard)
 {
     const Config *config = wizard->draft.config;
     g_autoptr(GError) error = NULL;
-    if (wizard->fresh && config->source.host && config->target.database && !unfinished_save(config, &error))
+    if (wizard->fresh && wizard->outcomes[STEP_CONNECT] != OUTCOME_NONE && config->source.database &&
+        !unfinished_save(config, &error))
         app_say(ROLE_WARNING, _("The choices so far could not be saved: %s"), error->message);
 }
 
@@ -99,12 +100,6 @@ void wizard_next(Wizard *wizard, Outcome outcome)
     wizard_go(wizard, neighbour(wizard, wizard->page, 1));
 }
 
-static void leave(void *self)
-{
-    wizard_remember(self);
-    app_close(self);
-}
-
 static bool has_changes(const Wizard *wizard)
 {
     const Config *now = wizard->draft.config, *then = wizard->original;
@@ -124,13 +119,13 @@ void wizard_quit(void *self)
         confirm_open(_("Leave the setup?"),
                      _("What was applied stays, and your choices are kept for the next time. An "
                        "administrator's password is not."),
-                     NULL, _("Leave"), leave, self);
+                     NULL, _("Leave"), app_close, self);
     else if (has_changes(wizard))
         confirm_open(_("Leave without saving?"),
                      _("The pipeline's file stays as it was. What was applied on a server stays too."), NULL,
-                     _("Leave"), leave, self);
+                     _("Leave"), app_close, self);
     else
-        leave(self);
+        app_close(self);
 }
 
 void wizard_back(Wizard *wizard)
@@ -155,6 +150,7 @@ void wizard_finish(Wizard *wizard)
     }
     if (wizard->fresh)
         (void)g_unlink(unfinished);
+    wizard->fresh = false;
     app_close(wizard);
     app_say(ROLE_OK, _("Saved %s."), config->path);
     wizard->saved(config, wizard->data);
@@ -203,7 +199,7 @@ void wizard_draw_steps(const Wizard *wizard, Rect *area)
 }
 
 /* Ahead of the steps that were passed, a page would lack what it builds on. */
-static void on_step(void *self, char **words)
+void wizard_step(void *self, char **words)
 {
     Wizard *wizard = self;
     guint64 number = 0;
@@ -226,6 +222,7 @@ static void draw_nothing(void *self G_GNUC_UNUSED, Rect area G_GNUC_UNUSED)
 static void wizard_free(void *self)
 {
     Wizard *wizard = self;
+    wizard_remember(wizard);
     draft_clear(&wizard->draft);
     config_unref(wizard->original);
     g_free(wizard->entity);
@@ -235,7 +232,7 @@ static void wizard_free(void *self)
 void wizard_open(const Config *config, WizardPart part, const char *entity, WizardSaved saved, void *data)
 {
     static const Binding bindings[] = {
-        { K_NONE, "step", NULL, N_("Go to a step that you have reached"), .run_with = on_step,
+        { K_NONE, "step", NULL, N_("Go to a step that you have reached"), .run_with = wizard_step,
           .usage = N_("NUMBER") },
         { K_NONE, "quit", NULL, N_("Leave the wizard"), .run = wizard_quit },
         { 0 },

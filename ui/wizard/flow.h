@@ -53,7 +53,8 @@ bool wizard_has_page(const Wizard *wizard, Page page);
 void wizard_next(Wizard *wizard, Outcome outcome);
 void wizard_back(Wizard *wizard);
 void wizard_go(Wizard *wizard, Page page);
-void wizard_quit(void *wizard); /* asks first */
+void wizard_step(void *self, char **words); /* to the step of that number */
+void wizard_quit(void *self);               /* asks first */
 
 void wizard_remember(const Wizard *wizard); /* saves the choices of a fresh setup */
 void wizard_finish(Wizard *wizard);         /* saves the pipeline's file and closes, or says why not */

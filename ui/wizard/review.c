@@ -17,7 +17,7 @@ static size_t steps_of(const Review *review)
     return review->findings ? findings_count_steps(review->findings) : 0;
 }
 
-static bool has_errors(const GPtrArray *findings)
+bool findings_have_errors(const GPtrArray *findings)
 {
     for (guint i = 0; i < findings->len; i++)
         if (((const Finding *)findings->pdata[i])->severity == SEVERITY_ERROR)
@@ -33,7 +33,7 @@ static bool has_steps(void *self)
 static bool is_settled(void *self)
 {
     const Review *review = self;
-    return review->findings && !has_steps(self) && !has_errors(review->findings);
+    return review->findings && !has_steps(self) && !findings_have_errors(review->findings);
 }
 
 static bool is_open(void *self)
@@ -104,7 +104,8 @@ static void fill_found(Review *review)
     if (!review->findings)
         return;
     list_findings(review->found, review->findings, SEVERITY_WARNING, SEVERITY_ERROR);
-    list_findings(review->found, review->findings, SEVERITY_OK, SEVERITY_TIP);
+    list_findings(review->found, review->findings, SEVERITY_TIP, SEVERITY_TIP);
+    list_findings(review->found, review->findings, SEVERITY_OK, SEVERITY_OK);
 }
 
 static void fill_plan(Review *review)
@@ -212,14 +213,21 @@ static void on_change(void *self)
     review->pause = g_timeout_add(TYPING_PAUSE_MS, on_pause, review);
 }
 
+/* A script needs no connection, so only an administrator's failure to sign in ends the look. */
 void review_check_source(Task *task, Job *job, SourceCheck check)
 {
-    g_autoptr(Source) source = NULL;
-    if (!draft_open_source(&task->draft, job_stop(job), &source, &task->failure))
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Source) source = draft_try_source(&task->draft, job_stop(job), &failure);
+    if (failure && task->draft.source_admin.user) {
+        task->failure = g_steal_pointer(&failure);
         return;
+    }
     g_autoptr(GPtrArray) entities = pipeline_entities(source, task->draft.config, &task->failure);
     if (entities)
         task->findings = check(task, source, entities, job_stop(job));
+    Severity severity = is_login_refusal(failure) ? SEVERITY_TIP : SEVERITY_WARNING;
+    if (task->findings && failure)
+        findings_add(task->findings, severity, g_steal_pointer(&failure));
 }
 
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint)
@@ -378,6 +386,16 @@ static void on_back(void *self)
     wizard_back(((Review *)self)->wizard);
 }
 
+/* What will run comes first, unless something has failed. */
+static int plan_rows(Review *review, Rect area)
+{
+    int wanted = doc_height(review->plan, area.width - 2) + 1;
+    int spare = area.height - MAX(doc_height(review->found, area.width * 3 / 4), STEP_COUNT);
+    if (review->failures->len)
+        return MIN(wanted, MAX(spare, LEAST_PLAN_ROWS));
+    return wanted <= area.height - STEP_COUNT ? wanted : MIN(wanted, MAX(spare, area.height / 2));
+}
+
 static void review_draw(void *self, Rect area)
 {
     Review *review = self;
@@ -387,9 +405,7 @@ static void review_draw(void *self, Rect area)
     draw_rule(cut_bottom(&area, 1), NULL, NULL);
     size_t steps = steps_of(review);
     if (steps) {
-        int found_rows = MAX(doc_height(review->found, whole.width * 3 / 4), STEP_COUNT);
-        int room = MAX(area.height - found_rows, review->failures->len ? LEAST_PLAN_ROWS : area.height / 2);
-        Rect plan = cut_bottom(&area, MIN(doc_height(review->plan, whole.width - 2) + 1, room));
+        Rect plan = cut_bottom(&area, plan_rows(review, area));
         g_autofree char *title = will_run_title(&review->wizard->draft, review->kind->fix_kind);
         g_autofree char *count = g_strdup_printf(ngettext("%zu change", "%zu changes", steps), steps);
         draw_rule(cut_top(&plan, 1), title, count);

@@ -44,6 +44,8 @@ void review_open(Wizard *wizard, const ReviewKind *kind);
 typedef GPtrArray *(*SourceCheck)(Task *task, Source *source, const GPtrArray *entities, Stop *stop);
 void review_check_source(Task *task, Job *job, SourceCheck check);
 
+bool findings_have_errors(const GPtrArray *findings);
+
 /* Says where a new login's password is, since a script does not hold it. */
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint);
 

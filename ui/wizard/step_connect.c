@@ -12,7 +12,7 @@ enum { SIGN_IN_PASSWORD, SIGN_IN_KERBEROS, SIGN_IN_NEVER };
 typedef struct {
     Questions page;
     ServerFields server; /* these and the database are missing where the pipeline stays on its server */
-    FormField *database, *sign_in, *user, *password;
+    FormField *database, *sign_in, *user, *password, *skip;
 } Connect;
 
 typedef struct {
@@ -151,28 +151,41 @@ static void read_administrator(Connect *connect)
     wizard->by_scripts = sign_in == SIGN_IN_NEVER;
 }
 
+static bool read_form(Connect *connect)
+{
+    Questions *page = &connect->page;
+    Endpoint *source = &page->wizard->draft.config->source;
+    if (connect->database && !server_fields_read(&connect->server, page, source))
+        return false;
+    if (connect->database)
+        text_replace(&source->database, field_trimmed(connect->database));
+    read_administrator(connect);
+    return !page->wizard->by_scripts || source->database ||
+           questions_refuse(page, connect->database,
+                            _("Without a login there is no list. Type the database's name."));
+}
+
 static void on_connect(void *self)
 {
     Connect *connect = self;
     Questions *page = &connect->page;
-    Draft *draft = &page->wizard->draft;
-    Endpoint *source = &draft->config->source;
-    if (connect->database && !server_fields_read(&connect->server, page, source))
+    const Administrator *admin = &page->wizard->draft.source_admin;
+    if (!read_form(connect))
         return;
-    if (connect->database)
-        text_replace(&source->database, field_trimmed(connect->database));
-    read_administrator(connect);
     bool by_password = field_value(connect->sign_in) == SIGN_IN_PASSWORD;
-    if (by_password && !draft->source_admin.user)
+    if (by_password && !admin->user)
         form_focus(page->form, connect->user);
-    else if (by_password && !*draft->source_admin.password && form_focused(page->form) != connect->password)
+    else if (by_password && !*admin->password && form_focused(page->form) != connect->password)
         form_focus(page->form, connect->password);
-    else if (page->wizard->by_scripts && !source->database)
-        questions_refuse(page, connect->database,
-                         _("Without a login there is no list. Type the database's name."));
     else
         task_start(page->wizard, self, _("Connecting to the source..."),
                    (Task){ .work = try_source, .done = on_tried });
+}
+
+static void on_skip(void *self)
+{
+    if (read_form(self))
+        go_on(((Connect *)self)->page.wizard);
 }
 
 static void update(void *self)
@@ -180,6 +193,7 @@ static void update(void *self)
     Connect *connect = self;
     if (connect->database)
         server_fields_update(&connect->server);
+    field_show(connect->skip, field_value(connect->sign_in) == SIGN_IN_NEVER);
     field_show(connect->user, field_value(connect->sign_in) == SIGN_IN_PASSWORD);
     field_show(connect->password, field_value(connect->sign_in) == SIGN_IN_PASSWORD);
 }
@@ -216,6 +230,7 @@ void connect_open(Wizard *wizard)
     }
     form_note(form, NULL, ROLE_PLAIN, "");
     FormField *button = form_button(form, _("Continue"), on_connect);
+    connect->skip = form_button(form, _("Skip the test"), on_skip);
     update(connect);
     if (source->host && !(moves && without))
         form_focus(form, without || admin->password ? button

@@ -52,9 +52,7 @@ void database_open(Wizard *wizard)
 {
     static const ReviewKind kind = {
         .subject = N_("track changes in the database"),
-        .intro =
-            N_("SQL Server notes which rows change, with no triggers and no new columns. It must keep those "
-               "notes for longer than ctsync is ever stopped."),
+        .intro = N_("SQL Server notes which rows change. It needs no triggers and no new columns."),
         .script_name = "ctsync-2-database.sql",
         .fix_kind = FIX_ON_SOURCE,
         .look = look,

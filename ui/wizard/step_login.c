@@ -3,6 +3,7 @@
 #include "checks/setup.h"
 #include "checks/survey.h"
 #include "model/text.h"
+#include "source/database.h"
 #include "ui/wizard/questions.h"
 #include "ui/wizard/review.h"
 
@@ -120,9 +121,20 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, S
     GPtrArray *findings = check_login(source, named, entities, task->draft.password_policy, &task->failure);
     if (!findings || !config->source.user)
         return findings;
-    if (findings_count_steps(findings) == 0)
+    if (findings_count_steps(findings) == 0) {
         add_proof(findings, config, entities, stop);
-    else if (has_finding(findings, "login-missing"))
+        return findings;
+    }
+    /* A login with few rights cannot see what a script has made, so there the proof alone decides. */
+    DatabaseState state;
+    if (source && source_read_database(source, &state, NULL) && !state.sees_everything) {
+        g_autoptr(GPtrArray) proof = prove_login(config, entities, stop);
+        if (!findings_have_errors(proof)) {
+            g_ptr_array_unref(findings);
+            return g_steal_pointer(&proof);
+        }
+    }
+    if (has_finding(findings, "login-missing"))
         note_password_file(findings, &config->source);
     return findings;
 }
