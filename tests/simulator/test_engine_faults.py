@@ -106,3 +106,17 @@ def test_aged_commits_show_without_view_server_state(db, reader):
 def test_only_an_administrator_stages_faults(reader):
     with refused(15247):
         reader.execute("EXEC sim.cleanup")
+
+
+@pytest.mark.parametrize("action", ["'silence'", "'sleep', @milliseconds = 60000"])
+def test_a_stalled_result_runs_into_the_clients_timeout(db, connect, database, action):
+    db.execute(f"EXEC sim.on_read @after_rows = 1, @action = {action}")
+    with connect(database, PASSWORD, timeout=1) as impatient, pytest.raises(TimeoutError):
+        impatient.query("SELECT id FROM t")
+
+
+def test_rds_has_its_own_database_and_no_sysadmin(db):
+    probe = "SELECT SIGN(DB_ID('rdsadmin')), IS_SRVROLEMEMBER('sysadmin')"
+    assert db.query(probe) == [(None, 1)]
+    db.execute("EXEC sim.set_version @rds = 1")
+    assert db.query(probe) == [(1, 0)]
