@@ -162,6 +162,8 @@ def test_tables_and_settings_of_a_dba(pipeline, local_infile):
         fill(pipeline, f"dbo.{name}", values, first=0)
     pipeline.create_table("dbo.pairs", "a int, b nvarchar(9), v int, PRIMARY KEY (a, b)")
     fill(pipeline, "dbo.pairs", "value % 7, CONCAT(N'k''\\', value), value")
+    pipeline.create_table("dbo.flags", "n int, flag bit, v int, PRIMARY KEY (n, flag)")
+    fill(pipeline, "dbo.flags", "value / 2, value % 2, value", last=ROWS * 2)
 
     made = "v varchar(60) CHARACTER SET utf8mb4, raw varbinary(8), at datetime(6), amount decimal(12,4)"
     for statement in (
@@ -170,6 +172,7 @@ def test_tables_and_settings_of_a_dba(pipeline, local_infile):
         "CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE)",
         f"CREATE TABLE audited (id int PRIMARY KEY, {made})",
         "CREATE TABLE deletions (id int)",
+        "CREATE TABLE flags (n int, flag bit(1), v int, PRIMARY KEY (n, flag))",
         "CREATE TRIGGER audit AFTER DELETE ON audited FOR EACH ROW INSERT INTO deletions VALUES (OLD.id)",
         f"CREATE TABLE merged (id int PRIMARY KEY, {made}, note varchar(9))",
         "INSERT INTO merged (id, v, note) VALUES (300, 'stale', 'kept')",
@@ -180,7 +183,7 @@ def test_tables_and_settings_of_a_dba(pipeline, local_infile):
     loads_before = loads(pipeline)
     pipeline.run_once()
     assert (loads(pipeline) > loads_before) == bool(local_infile)
-    pipeline.wait_equal(timeout=0.1)
+    pipeline.wait_equal(exclude=["flag"])
 
     pipeline.target.execute("UPDATE parent SET note = 'kept' WHERE id = 5")
     pipeline.target.execute("INSERT INTO child VALUES (5)")
@@ -188,10 +191,12 @@ def test_tables_and_settings_of_a_dba(pipeline, local_infile):
         pipeline.source.execute(f"UPDATE dbo.{name} SET v = CONCAT(v, N'\\'), raw = NULL")
         pipeline.source.execute(f"DELETE FROM dbo.{name} WHERE id = 9")
     pipeline.source.execute("DELETE FROM dbo.pairs WHERE v > 20")
+    pipeline.source.execute("DELETE FROM dbo.flags WHERE v IN (3, 4)")
     pipeline.run_once()
-    pipeline.wait_equal(timeout=0.1)
+    pipeline.wait_equal(exclude=["flag"])
     assert pipeline.target.query("SELECT id, note FROM parent WHERE note <> 'none'") == [(5, "kept")]
     assert pipeline.target.query("SELECT id, note FROM merged WHERE note IS NOT NULL") == [(300, "kept")]
+    assert pipeline.target.query("SELECT v FROM flags WHERE flag <> v % 2") == []
     assert pipeline.target.column("SELECT id FROM child") == [5]
     assert pipeline.target.column("SELECT id FROM deletions") == [9]
     assert pipeline.target.value("SELECT at FROM plain WHERE id = 0") == datetime(

@@ -1,6 +1,7 @@
 #include "engine/digest.h"
 #include "engine/matching.h"
 #include "model/key.h"
+#include "tables.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -11,26 +12,8 @@ enum { ID, AMOUNT, FIRST, SECOND, WIDTH };
 
 static int make_mapping(void **state)
 {
-    static const char *const columns[][2] = {
-        { "id", "varbinary(700)" },
-        { "amount", "float" },
-        { "first", "varbinary(9)" },
-        { "second", "varbinary(9)" },
-    };
-    g_autoptr(Table) table = table_new("dbo", "t");
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-        Column *column = column_parse(columns[i][0], columns[i][1]);
-        column->id = (int)i + 1;
-        column->nullable = i != ID;
-        column->readable = true;
-        g_ptr_array_add(table->columns, column);
-    }
-    Index *key = table_add_index(table, "pk");
-    key->primary = key->unique = true;
-    g_ptr_array_add(key->columns, table->columns->pdata[ID]);
-    g_autoptr(Config) config = config_new();
-    g_autoptr(EntityConfig) entity = entity_config_new(config, "dbo", "t");
-    *state = mapping_new(table, entity, &(Flavor){ .version = 80402 }, NULL);
+    *state = mapping_of("id varbinary(700) KEY; amount float; first varbinary(9); second varbinary(9)", NULL,
+                        NULL);
     return *state == NULL;
 }
 
