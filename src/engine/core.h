@@ -86,6 +86,7 @@ struct Engine {
     GQueue inbox; /* Request */
     Config *next_config;
     bool woken, stopping, suspended;
+    bool broken_off;    /* by a stop, a reload, a suspend or a resume, since this attempt began */
     Stop *session_stop; /* ends all work on the source, and the copies */
     Stop *target_stop;
     GThread *deadline;

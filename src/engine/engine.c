@@ -67,7 +67,7 @@ static void enter(Engine *engine, Phase phase, Finding *finding)
 static bool interrupted(Engine *engine)
 {
     LOCKED(engine);
-    return engine->stopping || engine->next_config || engine->suspended != (engine->phase == PHASE_SUSPENDED);
+    return engine->broken_off;
 }
 
 /* Between sessions, commands still get an answer. */
@@ -93,7 +93,12 @@ static bool prepare_attempt(Engine *engine, bool *suspended)
         engine->config = g_steal_pointer(&engine->next_config);
     stop_unref(engine->session_stop);
     engine->session_stop = stop_new();
+    engine->broken_off = false;
     *suspended = engine->suspended;
+    if (engine->phase == PHASE_SUSPENDED && !engine->suspended) {
+        engine->phase = PHASE_CONNECTING;
+        g_clear_pointer(&engine->outage, finding_free);
+    }
     bool stopping = engine->stopping;
     g_mutex_unlock(&engine->lock);
     if (previous) {
@@ -217,6 +222,7 @@ static void *cut_target_later(void *stop)
 /* Under the lock. */
 static void end_session(Engine *engine)
 {
+    engine->broken_off = true;
     stop_raise(engine->session_stop);
     engine_wake(engine);
 }

@@ -65,7 +65,7 @@ static bool rest(Engine *engine)
     while (!engine->woken && g_cond_wait_until(&engine->wake, &engine->lock, until))
         continue;
     engine->woken = false;
-    return !engine->stopping && !engine->suspended && !engine->next_config;
+    return !engine->broken_off;
 }
 
 static bool loop(Engine *engine, Goal *goal, Finding **why)
@@ -75,8 +75,7 @@ static bool loop(Engine *engine, Goal *goal, Finding **why)
     if (!source_set_lock_timeout(engine->source, engine->clock.snapshot_allowed ? 1000 : 3000, why))
         return false;
     /* Wishes are older than anything in the inbox, and may hold back an entity that would start by itself. */
-    if (replicates && (!roster_release(engine, why) || !roster_discover(engine, why) ||
-                       !commands_serve_wishes(engine, why)))
+    if (replicates && (!roster_discover(engine, why) || !commands_serve_wishes(engine, why)))
         return false;
     do {
         if (!commands_serve(engine, why) || !(replicates ? replicate(engine, why) : maintain(engine, why)) ||
@@ -120,13 +119,15 @@ bool session_run(Engine *engine, Goal *goal, Finding **why)
     source_set_timeout(engine->source, engine->config->source.timeout_seconds << MIN(engine->silences, 6));
     GThread *counter = g_thread_new("pending", count_pending, engine);
 
-    bool ended_well = loop(engine, goal, why);
+    /* The pipeline's version must not move while an entity that was taken out still follows it. */
+    bool released = engine->mode != ENGINE_MAINTAIN && roster_release(engine, why);
+    bool ended_well = (released || engine->mode == ENGINE_MAINTAIN) && loop(engine, goal, why);
 
     bool silent = !ended_well && finding_is(*why, "source-silent");
     engine->silences = !silent ? 0 : engine->wrote_at > engine->began_at ? 1 : engine->silences + 1;
     stop_raise(engine->session_stop);
     g_thread_join(counter);
-    if (target_alive(engine->target) && engine->mode != ENGINE_MAINTAIN) {
+    if (released && target_alive(engine->target)) {
         target_rollback(engine->target);
         rounds_save_positions(engine, NULL); /* at worst, the next session reads some quiet versions again */
     }
