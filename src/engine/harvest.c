@@ -105,6 +105,8 @@ static bool find_changed(Harvest *harvest, bool *near_floor)
     return true;
 }
 
+/* At the begin version only the modify date shows that tracking was off, and only until the position moves.
+ */
 static bool prove_all(Harvest *harvest)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
@@ -115,7 +117,9 @@ static bool prove_all(Harvest *harvest)
         Share *share = &harvest->shares[i];
         TableMark mark = marks_find(marks, share->entity->record->position.object_id);
         if (!prove_position(harvest->source, share->entity, &mark, &harvest->clock, false, &share->doubtful,
-                            &harvest->failure))
+                            &harvest->failure) ||
+            !prove_unaltered(harvest->source, share->entity->config, share->entity->mapping, &mark,
+                             &harvest->failure))
             return blame(harvest, share);
     }
     return marks != NULL;
