@@ -120,7 +120,9 @@ static bool conclude(Engine *engine, Entity *entity, Finding **why)
     Work work = entity->record->work;
     if (work != WORK_NONE && work != WORK_CATCH_UP)
         return true;
-    if (!entity_recover(engine, entity, why))
+    /* With a doubt, it may be the comparison that fails, and only its success says otherwise. */
+    bool compares = work == WORK_NONE && entity->record->doubt != DOUBT_NONE;
+    if (!compares && !entity_recover(engine, entity, why))
         return false;
     if (work == WORK_NONE)
         return true;

@@ -96,7 +96,7 @@ static bool finish_mirror(Engine *engine, Entity *entity, const JobOutcome *outc
     next->refilling = outcome->copy_instead;
     next->merging = false;
     next->leftovers = 0;
-    next->doubt = DOUBT_NONE;
+    /* A doubt stays: it may have come up after the mirror had passed the rows in question. */
     return entity_save(engine, entity, next, why);
 }
 
@@ -106,6 +106,9 @@ static bool tend_job(Engine *engine, Entity *entity, Finding **why)
     g_auto(JobOutcome) outcome = { 0 };
     if (job_kind(entity->job) == JOB_REPAIR || !job_collect(engine, entity, &outcome))
         return true;
+    /* A background verify that failed waits for its next turn, rather than scanning again at once. */
+    if (outcome.failure && outcome.kind == JOB_AUDIT && !entity->config->key)
+        entity->compared_at = g_get_monotonic_time();
     /* Looking again would only propose the same statement. */
     if (outcome.failure && outcome.kind == JOB_DDL && outcome.failure->remedy == REMEDY_FIX)
         return entity_fail(engine, entity, g_steal_pointer(&outcome.failure), why);
