@@ -119,6 +119,9 @@ static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool h
     next->halted = halt;
     if (halt)
         record_set_start(next, NULL);
+    /* The version will catch up, and a new start that fails and is given up forgets the halt. */
+    if (finding_is(error, "source-restored"))
+        next->position.begin_version = NO_VERSION;
     engine_event(engine, "error", entity_name(entity), "%s", error->cause);
     g_mutex_lock(&engine->lock);
     engine->errors++;
