@@ -155,7 +155,9 @@ static bool take_note(const Look *look, Finding **why)
     plan_work(look, next);
     bool rewritten =
         look->plan->backfill || look->plan->remirror || next->work == WORK_EMPTY || next->work == WORK_MIRROR;
-    bool replaced = g_strcmp0(record->stamp, entity->table->stamp) != 0 && !entity->own_ddl;
+    /* While it was out of the pipeline and had no claim, another entity may have written the table. */
+    bool replaced =
+        !record->target || (g_strcmp0(record->stamp, entity->table->stamp) != 0 && !entity->own_ddl);
     if ((replaced || emptied) && !rewritten)
         next->doubt = MAX(next->doubt, DOUBT_TARGET_CHANGED);
     /* Turning tracking off and on is an ALTER, and at the begin version nothing else shows it. */
@@ -359,6 +361,7 @@ bool look_at_stale(Engine *engine, Finding **why)
             continue;
         if (!check_packet_size(engine, entity, why))
             return false;
+        job_cancel(engine, entity); /* its keys would be written by a mapping that it does not know */
         g_ptr_array_add(entities, entity);
     }
     return entities->len == 0 || look_around_locks(engine, (Entity **)entities->pdata, entities->len, why);

@@ -141,11 +141,22 @@ static bool step(Engine *engine, Repair *repair, Entity *entity, bool *waits, Fi
     return !repaired || note_repaired(engine, entity, &outcome.tally, why);
 }
 
+/* No sweep watches a stopped entity, so what is known of its tables may be old. */
+static GPtrArray *choose_entities(const Engine *engine, const json_t *command, Finding **why)
+{
+    GPtrArray *entities = roster_choose(engine, command, why);
+    for (size_t i = 0; entities && i < entities->len; i++) {
+        Entity *entity = entities->pdata[i];
+        entity->stale = entity->stale || (!entity->ready && !entity->job);
+    }
+    return entities;
+}
+
 static bool tend_first(Engine *engine, Repair *repair, bool *waits, Finding **why)
 {
     const json_t *command = repair->request->command;
     Finding *failure = NULL;
-    if (!repair->entities && !(repair->entities = roster_choose(engine, command, &failure))) {
+    if (!repair->entities && !(repair->entities = choose_entities(engine, command, &failure))) {
         answer_first(engine, NULL, failure);
         return true;
     }
