@@ -8,11 +8,12 @@
 
 #define ENGINE_AZURE_SQL_DATABASE 5
 
+/* On Azure SQL Database, sys.databases numbers its rows differently from DB_ID() and the other views. */
 static const char clock_sql[] =
     "SELECT CHANGE_TRACKING_CURRENT_VERSION(), "
     "CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(128)), "
     "d.snapshot_isolation_state, c.is_auto_cleanup_on, c.retention_period, c.retention_period_units, {r} "
-    "FROM sys.databases AS d LEFT JOIN sys.change_tracking_databases AS c ON c.database_id = d.database_id "
+    "FROM sys.databases AS d LEFT JOIN sys.change_tracking_databases AS c ON c.database_id = DB_ID() "
     "WHERE d.name = DB_NAME()";
 
 static const char fork_sql[] = "(SELECT r.recovery_fork_guid FROM sys.database_recovery_status AS r "
