@@ -141,10 +141,11 @@ bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
     g_autoptr(GPtrArray) paused = g_ptr_array_new();
     for (size_t i = json_array_size(names); i-- > 0;) {
         const char *name = json_string_value(json_array_get(names, i));
-        if (!name || roster_find(engine, name))
+        const Entity *known = name ? roster_find(engine, name) : NULL;
+        if (!name || (known && (known->record->layout || known->job || known->copy)))
             continue;
         LOCKED(engine);
-        Record *record = records_find(engine->unlisted, name);
+        Record *record = known ? known->record : records_find(engine->unlisted, name);
         if (!record) {
             record = record_new(name);
             g_ptr_array_add(engine->unlisted, record);

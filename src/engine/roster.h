@@ -15,7 +15,7 @@ bool roster_discover(Engine *engine, Finding **why);
 /* Lets go of the target tables of entities that left, so that another may write them. */
 bool roster_release(Engine *engine, Finding **why);
 
-/* Puts entities on Hold that a reload is yet to add, and removes them from the names. */
+/* Puts new entities on Hold in one transaction, even before a reload adds them. Removes them from names. */
 bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why);
 
 Entity *roster_find(const Engine *engine, const char *name);

@@ -71,8 +71,8 @@ void wizard_remember(const Wizard *wizard)
 {
     const Config *config = wizard->draft.config;
     g_autoptr(GError) error = NULL;
-    if (wizard->fresh && wizard->outcomes[STEP_CONNECT] != OUTCOME_NONE && config->source.database &&
-        !unfinished_save(config, &error))
+    if (wizard->fresh && !wizard->finished && wizard->outcomes[STEP_CONNECT] != OUTCOME_NONE &&
+        config->source.database && !unfinished_save(config, &error))
         app_say(ROLE_WARNING, _("The choices so far could not be saved: %s"), error->message);
 }
 
@@ -150,7 +150,7 @@ void wizard_finish(Wizard *wizard)
     }
     if (wizard->fresh)
         (void)g_unlink(unfinished);
-    wizard->fresh = false;
+    wizard->finished = true;
     app_close(wizard);
     app_say(ROLE_OK, _("Saved %s."), config->path);
     wizard->saved(config, wizard->data);
@@ -219,10 +219,24 @@ static void draw_nothing(void *self G_GNUC_UNUSED, Rect area G_GNUC_UNUSED)
 {
 }
 
+/* A generated password always stays, since nobody else knows it. */
+static void remove_unused_passwords(const Wizard *wizard)
+{
+    const Config *kept = wizard->fresh || wizard->finished ? wizard->draft.config : wizard->original;
+    for (guint i = 0; i < wizard->typed_files->len; i++) {
+        const char *path = wizard->typed_files->pdata[i];
+        if (g_strcmp0(path, kept->source.password_file) != 0 &&
+            g_strcmp0(path, kept->target.password_file) != 0)
+            (void)g_unlink(path);
+    }
+}
+
 static void wizard_free(void *self)
 {
     Wizard *wizard = self;
     wizard_remember(wizard);
+    remove_unused_passwords(wizard);
+    g_ptr_array_unref(wizard->typed_files);
     draft_clear(&wizard->draft);
     config_unref(wizard->original);
     g_free(wizard->entity);
@@ -243,6 +257,7 @@ void wizard_open(const Config *config, WizardPart part, const char *entity, Wiza
                         .part = part,
                         .fresh = part == WIZARD_SETUP && launch_needs_setup(config),
                         .entity = g_strdup(entity),
+                        .typed_files = g_ptr_array_new_with_free_func(g_free),
                         .saved = saved,
                         .data = data };
     g_autoptr(Config) unfinished = wizard->fresh ? unfinished_load(config) : NULL;

@@ -43,6 +43,8 @@ typedef struct {
     Page page;
     Outcome outcomes[STEP_COUNT];
     bool by_scripts; /* the operator chose to do without an administrator on the source */
+    bool finished;
+    GPtrArray *typed_files; /* the password files that it wrote for typed passwords */
     WizardSaved saved;
     void *data;
 } Wizard;

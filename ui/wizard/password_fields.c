@@ -67,6 +67,8 @@ bool password_fields_read(PasswordFields *fields, Questions *page)
         if (!path)
             return questions_refuse(page, NULL, error->message);
         text_replace(&endpoint->password_file, path);
+        if (how == PASSWORD_TYPE)
+            g_ptr_array_add(page->wizard->typed_files, g_strdup(path));
     }
     text_replace(&endpoint->password, g_steal_pointer(&password));
     field_set_option(fields->how, PASSWORD_KEEP, NULL, true);

@@ -17,12 +17,17 @@ static size_t steps_of(const Review *review)
     return review->findings ? findings_count_steps(review->findings) : 0;
 }
 
-bool findings_have_errors(const GPtrArray *findings)
+const Finding *first_error(const GPtrArray *findings)
 {
     for (guint i = 0; i < findings->len; i++)
         if (((const Finding *)findings->pdata[i])->severity == SEVERITY_ERROR)
-            return true;
-    return false;
+            return findings->pdata[i];
+    return NULL;
+}
+
+static bool is_idle(void *self)
+{
+    return !((Review *)self)->applying || !jobs_running(self);
 }
 
 static bool has_steps(void *self)
@@ -33,12 +38,12 @@ static bool has_steps(void *self)
 static bool is_settled(void *self)
 {
     const Review *review = self;
-    return review->findings && !has_steps(self) && !findings_have_errors(review->findings);
+    return review->findings && !has_steps(self) && !first_error(review->findings);
 }
 
 static bool is_open(void *self)
 {
-    return !is_settled(self);
+    return !is_settled(self) && is_idle(self);
 }
 
 static const Administrator *administrator(const Draft *draft, FixKind kind)
@@ -68,11 +73,13 @@ char *will_run_title(const Draft *draft, FixKind kind)
 static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, Severity most)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *previous = NULL;
     unsigned long unlisted = 0;
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        if (finding->severity < least || finding->severity > most)
+        if (finding->severity < least || finding->severity > most || g_strcmp0(previous, finding->cause) == 0)
             continue;
+        previous = finding->cause;
         unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, finding->id)) + 1;
         g_hash_table_insert(counts, finding->id, GUINT_TO_POINTER(count));
         if (count <= MOST_ALIKE)
@@ -86,26 +93,41 @@ static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, S
                    unlisted);
 }
 
+static GPtrArray *all_but(const GPtrArray *findings, const Finding *one)
+{
+    GPtrArray *others = g_ptr_array_new();
+    for (guint i = 0; findings && i < findings->len; i++)
+        if (findings->pdata[i] != one)
+            g_ptr_array_add(others, findings->pdata[i]);
+    return others;
+}
+
+/* The one to show in full: a failure, or else an error that Apply cannot mend. */
+static const Finding *foremost(const Review *review)
+{
+    if (review->failures->len)
+        return review->failures->pdata[0];
+    return review->findings && !steps_of(review) ? first_error(review->findings) : NULL;
+}
+
 static void fill_found(Review *review)
 {
+    const Finding *first = foremost(review);
+    g_autoptr(GPtrArray) failures = all_but(review->failures, first);
+    g_autoptr(GPtrArray) findings = all_but(review->findings, first);
     doc_clear(review->found);
     doc_rewind(review->found);
-    if (review->failures->len) {
-        doc_finding(review->found, review->failures->pdata[0]);
-        g_autoptr(GPtrArray) others = g_ptr_array_new();
-        for (guint i = 1; i < review->failures->len; i++)
-            g_ptr_array_add(others, review->failures->pdata[i]);
-        list_findings(review->found, others, SEVERITY_OK, SEVERITY_ERROR);
+    if (first) {
+        doc_finding(review->found, first);
+        list_findings(review->found, failures, SEVERITY_OK, SEVERITY_ERROR);
         doc_rule(review->found, NULL, NULL);
     } else {
         doc_text(review->found, ROLE_PLAIN, _(review->kind->intro));
         doc_blank(review->found);
     }
-    if (!review->findings)
-        return;
-    list_findings(review->found, review->findings, SEVERITY_WARNING, SEVERITY_ERROR);
-    list_findings(review->found, review->findings, SEVERITY_TIP, SEVERITY_TIP);
-    list_findings(review->found, review->findings, SEVERITY_OK, SEVERITY_OK);
+    list_findings(review->found, findings, SEVERITY_WARNING, SEVERITY_ERROR);
+    list_findings(review->found, findings, SEVERITY_TIP, SEVERITY_TIP);
+    list_findings(review->found, findings, SEVERITY_OK, SEVERITY_OK);
 }
 
 static void fill_plan(Review *review)
@@ -166,6 +188,7 @@ static void forget_findings(Review *review)
     g_clear_pointer(&review->findings, g_ptr_array_unref);
     g_clear_handle_id(&review->pause, g_source_remove);
     jobs_cancel(review);
+    review->applying = false;
     show_buttons(review);
 }
 
@@ -286,6 +309,7 @@ static void on_apply(void *self)
     g_ptr_array_set_size(review->failures, 0);
     forget_findings(review);
     wizard_remember(review->wizard);
+    review->applying = true;
     task_start(review->wizard, review, _("Applying..."),
                (Task){ .work = apply_steps, .done = on_applied, .input = steps });
 }
@@ -399,9 +423,11 @@ static int plan_rows(Review *review, Rect area)
 static void review_draw(void *self, Rect area)
 {
     Review *review = self;
-    Rect whole = area;
+
     wizard_draw_title(review->wizard, &area, _(review->kind->subject), NULL);
-    form_draw(review->form, inset(cut_bottom(&area, form_height(review->form, whole.width - 2)), 1), true);
+    Rect form = inset(cut_bottom(&area, form_height(review->form, area.width - 2)), 1);
+    if (is_idle(review))
+        form_draw(review->form, form, true);
     draw_rule(cut_bottom(&area, 1), NULL, NULL);
     size_t steps = steps_of(review);
     if (steps) {
@@ -431,7 +457,7 @@ static void review_draw_status(void *self, Rect line)
     else if (review->applied && is_settled(self))
         draw_text(line, ROLE_OK, _("Applied, and read back from the server."));
     else if (review->findings && !has_steps(self) && is_open(self))
-        draw_text(line, ROLE_WARNING, _("Press d to see what to do about it."));
+        draw_text(line, ROLE_WARNING, _("Press d for the details, or Esc to go back and change something."));
     else if (has_steps(self) && !review->applied)
         draw_text(line, ROLE_PLAIN, _("Nothing here runs until you choose Apply."));
 }
@@ -440,7 +466,7 @@ static bool review_key(void *self, int key)
 {
     Review *review = self;
     if (key != K_PAGE_DOWN && key != K_PAGE_UP)
-        return form_key(review->form, key);
+        return is_idle(review) && form_key(review->form, key); /* only Esc cuts an Apply short */
     doc_key(review->plan, key);
     return doc_key(review->found, key);
 }
@@ -498,7 +524,7 @@ void review_open(Wizard *wizard, const ReviewKind *kind)
           .run = on_details },
         { K_PAGE_DOWN, NULL, N_("More"), N_("Scroll"), .offered = overflows },
         { 'v', "sql", N_("SQL"), N_("Show the whole SQL, full screen"), on_view, .offered = has_steps },
-        { 'r', "recheck", N_("Recheck"), N_("Look at the server again"), .run = review_look },
+        { 'r', "recheck", N_("Recheck"), N_("Look at the server again"), review_look, .offered = is_idle },
         { K_TAB, NULL, NULL, .help = N_("Go to the next option or button") },
         { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = on_back },
         { 0 },

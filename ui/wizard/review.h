@@ -34,7 +34,7 @@ struct Review {
     GPtrArray *failures; /* of the last Apply or look */
     char *mistake;       /* in the options */
     Doc *found, *plan;
-    bool applied;
+    bool applying, applied;
     guint pause;
 };
 
@@ -44,7 +44,7 @@ void review_open(Wizard *wizard, const ReviewKind *kind);
 typedef GPtrArray *(*SourceCheck)(Task *task, Source *source, const GPtrArray *entities, Stop *stop);
 void review_check_source(Task *task, Job *job, SourceCheck check);
 
-bool findings_have_errors(const GPtrArray *findings);
+const Finding *first_error(const GPtrArray *findings); /* NULL without one */
 
 /* Says where a new login's password is, since a script does not hold it. */
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint);

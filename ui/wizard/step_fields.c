@@ -208,6 +208,9 @@ static void fields_draw_status(void *self, Rect line)
     const Fields *fields = self;
     if (!fields->pairings)
         draw_text(line, ROLE_WARNING, _("Press r to look at the server again."));
+    else if (fields->undecided && !fields->wizard->fresh)
+        draw_text(line, ROLE_WARNING,
+                  _("Enter opens a table. Press a to go on; the dashboard offers any fix."));
     else if (fields->undecided)
         draw_text(line, ROLE_WARNING, _("Enter opens a table. Those that need no decision are ready."));
     else

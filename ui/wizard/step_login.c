@@ -129,7 +129,7 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, S
     DatabaseState state;
     if (source && source_read_database(source, &state, NULL) && !state.sees_everything) {
         g_autoptr(GPtrArray) proof = prove_login(config, entities, stop);
-        if (!findings_have_errors(proof)) {
+        if (!first_error(proof)) {
             g_ptr_array_unref(findings);
             return g_steal_pointer(&proof);
         }
