@@ -51,8 +51,11 @@ static void post_reply(json_t *reply, void *data)
 {
     ReturnAddress *address = data;
     bool last = json_object_get(reply, "ok");
-    json_t *message = json_pack("{so sI sI sb}", "reply", reply, "viewer", (json_int_t)address->viewer, "id",
-                                (json_int_t)address->id, "acted", last && address->acts);
+    /* A copy, since the replying thread may still hold a reference to a part of it. */
+    json_t *message =
+        json_pack("{so sI sI sb}", "reply", json_deep_copy(reply), "viewer", (json_int_t)address->viewer,
+                  "id", (json_int_t)address->id, "acted", last && address->acts);
+    json_decref(reply);
     if (!last)
         json_object_set_new(message, "progress", json_true());
     mailbox_post(address->mailbox, message);

@@ -6,7 +6,8 @@
 Request *request_new(json_t *command, Stop *stop, ReplyFunc reply, void *data)
 {
     Request *request = g_new(Request, 1);
-    *request = (Request){ json_incref(command), stop ? stop_ref(stop) : stop_new(), reply, data };
+    /* Jansson's reference count orders no memory between threads, so no value is shared. */
+    *request = (Request){ json_deep_copy(command), stop ? stop_ref(stop) : stop_new(), reply, data };
     return request;
 }
 

@@ -265,3 +265,8 @@ def test_a_terminal_gets_a_prompt_and_a_progress_bar(make_pipeline):
     terminal.assert_restored()
     assert pipeline.source_account.password.encode() not in terminal.raw
     assert pipeline.assert_equal("dbo.orders") == 1500
+
+    pipeline.configure(source={"password_env": "SOURCE_PASSWORD"}, max_rows_per_second=None)
+    verifying = pipeline.terminal("verify")
+    assert verifying.wait_exit() == 0
+    assert re.search(rb"\[#* *\] +\d+% .*dbo\.orders", verifying.raw)
