@@ -39,6 +39,7 @@ typedef struct {
     Mapping *mapping; /* NULL until it was looked at, and while none can be made */
     TargetTable *table;
     int64_t source_rows;
+    int64_t probed_rows; /* in the target, as far as the last probe counted */
 
     bool stale;       /* both servers' catalogs must be looked at before anything else */
     bool ready;       /* the last look found nothing in its way */

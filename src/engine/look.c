@@ -14,6 +14,7 @@
 #include <glib/gi18n.h>
 
 #define STARTS_PER_LOOK 25 /* creating tables is slow, and rounds wait meanwhile */
+#define PROBE_ROWS 1000
 
 typedef struct {
     Engine *engine;
@@ -116,16 +117,22 @@ static bool check_target(const Look *look, Finding **why)
            (!clash || fail(why, clash));
 }
 
-bool look_for_emptied(Engine *engine, const Entity *entity, bool *emptied, Finding **why)
+bool look_for_emptied(Engine *engine, Entity *entity, bool *emptied, Finding **why)
 {
     const Record *record = entity->record;
-    bool has_rows = true;
     bool expects_rows = entity->source_rows > 0 && record->work == WORK_NONE && !record->partial &&
                         !entity->config->filter && !entity->config->allow_hidden_rows &&
                         record->doubt == DOUBT_NONE;
-    bool looked = !expects_rows || target_has_rows(engine->target, entity->mapping->target, &has_rows, why);
-    *emptied = !has_rows;
-    return looked;
+    *emptied = false;
+    if (!expects_rows)
+        return true;
+    int64_t rows;
+    if (!target_count_up_to(engine->target, entity->mapping->target, PROBE_ROWS, &rows, why))
+        return false;
+    /* TRUNCATE leaves the stamp alone, and a busy table has rows again before the next probe. */
+    *emptied = rows == 0 || rows * 2 < MIN(entity->probed_rows, entity->source_rows);
+    entity->probed_rows = rows;
+    return true;
 }
 
 static void plan_work(const Look *look, Record *next)

@@ -7,6 +7,6 @@
 /* Some may be stale afterwards, for another call. */
 bool look_at_stale(Engine *engine, Finding **why);
 
-/* Whether the target table of an entity that should have rows has none. */
-bool look_for_emptied(Engine *engine, const Entity *entity, bool *emptied, Finding **why);
+/* Whether the target table of an entity that should have rows has none, or has just lost most of them. */
+bool look_for_emptied(Engine *engine, Entity *entity, bool *emptied, Finding **why);
 #endif

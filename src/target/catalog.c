@@ -242,3 +242,12 @@ bool target_has_rows(Target *target, const char *table, bool *has_rows, Finding 
     *has_rows = rows && rows_count(rows);
     return rows != NULL;
 }
+
+bool target_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why)
+{
+    g_autofree char *sql =
+        mysql_format("SELECT COUNT(*) FROM (SELECT 1 FROM {} LIMIT {d}) AS t", table, most);
+    g_autoptr(Rows) rows = target_query(target, sql, why);
+    *count = rows ? rows_int(rows, 0, 0, 0) : 0;
+    return rows != NULL;
+}

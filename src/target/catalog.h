@@ -41,4 +41,5 @@ const TargetIndex *target_table_primary_key(const TargetTable *table);
 GPtrArray *target_describe_tables(Target *target, const char *const *names, size_t count, Finding **why);
 
 bool target_has_rows(Target *target, const char *table, bool *has_rows, Finding **why);
+bool target_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why);
 #endif
