@@ -192,7 +192,8 @@ int command_wait(Invocation *call)
         vigil.deadline = deadline_after(seconds);
     }
 
-    g_autoptr(GHashTable) level = vigil.level = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) level = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    vigil.level = level;
     bool caught_up = keep_vigil(&vigil);
     g_autoptr(Finding) why = vigil.obstacle;
     if (caught_up) {
