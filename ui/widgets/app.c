@@ -158,7 +158,8 @@ static void press(const Screen *top, int key)
         app_suspend();
     } else if (key == K_ESCAPE && jobs_running(top->self) && !top->class->bare) {
         jobs_interrupt(top->self);
-        app_say(ROLE_PLAIN, _("Cancelled."));
+        if (app_screen(0) == top)
+            app_say(ROLE_PLAIN, _("Cancelled."));
     } else if ((top->class->key && top->class->key(top->self, key)) || bindings_press(top, key)) {
         return;
     } else if (key == K_CONTROL('C')) {
