@@ -15,7 +15,6 @@ static void append_beyond(GString *sql, const Mapping *mapping, GStrv bound, con
                           bool inclusive)
 {
     size_t last = mapping->key->len - 1;
-    g_string_append(sql, " AND ");
     for (size_t i = 0; i <= last; i++) {
         const char *name = ((const Column *)mapping->key->pdata[i])->name;
         if (i < last)
@@ -49,8 +48,13 @@ static bool append_range(Statement *statement, const Mapping *mapping, const Key
 {
     g_string_append(statement->sql, " FROM ");
     rowset_append_filtered(statement->sql, mapping);
-    if (!append_bound(statement, mapping, range->after, ">", false, why) ||
-        !append_bound(statement, mapping, range->up_to, "<", true, why))
+    if (range->after)
+        g_string_append(statement->sql, mapping->filter ? " AND " : " WHERE ");
+    if (!append_bound(statement, mapping, range->after, ">", false, why))
+        return false;
+    if (range->up_to)
+        g_string_append(statement->sql, mapping->filter || range->after ? " AND " : " WHERE ");
+    if (!append_bound(statement, mapping, range->up_to, "<", true, why))
         return false;
     g_string_append(statement->sql, " ORDER BY ");
     rowset_append_key(statement->sql, mapping, "t", "");

@@ -20,7 +20,7 @@ void rowset_append_filtered(GString *sql, const Mapping *mapping)
 {
     rowset_append_table(sql, mapping);
     /* The line break ends any comment in the filter. */
-    tsql_append(sql, mapping->filter ? " AS t WHERE ({r}\n)" : " AS t WHERE 1 = 1", mapping->filter);
+    tsql_append(sql, mapping->filter ? " AS t WHERE ({r}\n)" : " AS t", mapping->filter);
 }
 
 void rowset_append_joinable(GString *sql, const Mapping *mapping)
