@@ -11,6 +11,7 @@ typedef enum { SPEED_STANDARD, SPEED_FASTER, SPEED_CUSTOM } SpeedPreset;
 typedef enum { WRITE_STANDARD, WRITE_BULK } WriteMethod; /* bulk where the server allows it */
 
 enum { SOURCE_DEFAULT_PORT = 1433, TARGET_DEFAULT_PORT = 3306, DEFAULT_TIMEOUT_SECONDS = 60 };
+enum { MOST_ENTITIES = 10000 }; /* that a file lists */
 
 /* The file's words for these values, in enum order and ending in NULL. */
 extern const char *const tls_names[], *const existing_names[], *const speed_names[], *const write_names[];

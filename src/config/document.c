@@ -3,6 +3,7 @@
  * spelling. */
 #include "config/document.h"
 
+#include "config/config.h"
 #include "config/file.h"
 
 #include <glib/gi18n.h>

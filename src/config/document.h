@@ -5,8 +5,6 @@
 #include <libconfig.h>
 #include <stdbool.h>
 
-enum { MOST_ENTITIES = 10000 };
-
 typedef struct {
     char *text;   /* with its marks */
     int setting;  /* counts the named settings and the groups in lists, in file order from 1; 0 is the file */

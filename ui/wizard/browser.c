@@ -188,6 +188,10 @@ static void on_continue(void *self)
         return;
     }
     keep_choice(browser);
+    if (browser->wizard->draft.config->entities->len > MOST_ENTITIES) {
+        app_say(ROLE_WARNING, _("A pipeline lists at most 10,000 tables. Split them over several."));
+        return;
+    }
     wizard_next(browser->wizard, OUTCOME_NONE);
 }
 

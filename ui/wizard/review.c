@@ -118,7 +118,10 @@ static void fill_found(Review *review)
     doc_clear(review->found);
     doc_rewind(review->found);
     if (first) {
-        doc_finding(review->found, first);
+        Finding shown = *first;
+        if (steps_of(review))
+            shown.fix = shown.undo = NULL; /* the plan is beneath it */
+        doc_finding(review->found, &shown);
         list_findings(review->found, failures, SEVERITY_OK, SEVERITY_ERROR);
         doc_rule(review->found, NULL, NULL);
     } else {
