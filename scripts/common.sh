@@ -9,6 +9,8 @@ ruff=$cache/ruff/bin/ruff
 # Debian's python3-* packages load only in Debian's interpreter.
 python=/usr/bin/python3
 jobs=$(nproc)
+# Tests spend much of their time waiting, so there are more of them at once than cores.
+workers=$((jobs < 4 ? jobs * 3 : 12))
 
 in_ci() {
     [ "${CI:-}" = true ]
