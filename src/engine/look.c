@@ -160,8 +160,7 @@ static bool take_note(const Look *look, Finding **why)
         return false;
     g_autoptr(Record) next = record_copy(record);
     plan_work(look, next);
-    bool rewritten =
-        look->plan->backfill || look->plan->remirror || next->work == WORK_EMPTY || next->work == WORK_MIRROR;
+    bool rewritten = next->work == WORK_EMPTY || next->work == WORK_MIRROR;
     /* While it was out of the pipeline and had no claim, another entity may have written the table. */
     bool replaced =
         !record->target || (g_strcmp0(record->stamp, entity->table->stamp) != 0 && !entity->own_ddl);

@@ -18,7 +18,7 @@ GPtrArray *source_list_databases(Source *source, Finding **why)
     /* In Azure SQL Database, HAS_DBACCESS knows only the current database, and the ids differ. */
     g_autofree char *sql = tsql_format(
         "SELECT d.name, CASE WHEN t.database_id IS NULL THEN 0 ELSE 1 END FROM sys.databases AS d "
-        "LEFT JOIN sys.change_tracking_databases AS t ON t.database_id = d.database_id "
+        "LEFT JOIN sys.change_tracking_databases AS t ON t.database_id = DB_ID(d.name) "
         "WHERE d.state = 0 AND {r} ORDER BY d.name",
         source_is_azure_database(source)
             ? "d.name <> N'master'"
