@@ -18,14 +18,11 @@ typedef enum { DOUBT_NONE, DOUBT_LEFTOVERS, DOUBT_TARGET_CHANGED, DOUBT_SOURCE_R
 
 typedef struct {
     char *entity;
-    char *target; /* the table that it claims, or NULL */
-    bool held;
+    char *target;   /* the table that it claims, or NULL */
     json_t *start;  /* a start command that is yet to be carried out, or NULL */
     Finding *error; /* why it stopped, or NULL */
-    bool halted;    /* only a new start clears the error, since its evidence may not last */
 
     Position position;
-    bool follows;       /* its version is the pipeline's, where that is higher */
     int64_t current_at; /* Unix time at which the version was last known to be the newest */
     GBytes *witness;    /* a key that existed at the begin version; of use while the position lies there */
     int64_t modified, filled_partitions; /* the source table's, when last seen */
@@ -33,17 +30,21 @@ typedef struct {
     json_t *layout;                      /* the mapping as last applied; NULL before the first start */
 
     Work work;
+    Doubt doubt;
     GBytes *copied_to;
     int64_t copied_rows;
-    bool merging;      /* rows that were in the table before the copy stay there */
-    bool refilling;    /* the copy rewrites rows that ctsync itself put there */
-    bool consented;    /* the mirror may delete any number of rows */
-    bool partial;      /* started from Now, so older rows are absent on purpose */
     int64_t leftovers; /* rows that a merge kept and the source lacks */
-    Doubt doubt;
 
     int64_t inserts, updates, deletes;
     int64_t applied_at; /* Unix time of the last change applied, or 0 */
+
+    bool held;
+    bool halted;    /* only a new start clears the error, since its evidence may not last */
+    bool follows;   /* its version is the pipeline's, where that is higher */
+    bool merging;   /* rows that were in the table before the copy stay there */
+    bool refilling; /* the copy rewrites rows that ctsync itself put there */
+    bool consented; /* the mirror may delete any number of rows */
+    bool partial;   /* started from Now, so older rows are absent on purpose */
 } Record;
 
 Record *record_new(const char *entity);

@@ -152,6 +152,8 @@ static Finding *explain(const Mapping *mapping, const Field *field, const char *
                   key, mapping->entity, column)
             : finding_new("row-too-large", _("The row %s of %s passes the limit of %d MiB at its column %s."),
                           key, mapping->entity, COLUMNS_MAX_ROW_BYTES >> 20, column);
+    if (field->of_key)
+        return finding_advice(finding, _("Correct the value in the source."));
     return finding_advice(finding, _("Correct the value in the source, or add the column to the entity's "
                                      "exclude_columns."));
 }
