@@ -137,6 +137,18 @@ static void test_row_limit(void **state)
     assert_non_null(strstr(why->cause, "id=7"));
 }
 
+static void test_bad_key_is_not_to_be_excluded(void **state)
+{
+    (void)state;
+    g_autoptr(Mapping) mapping = mapping_of("k nvarchar(9) KEY", NULL, NULL);
+    g_autoptr(Rows) rows = rows_new(mapping->fields->len);
+    g_autoptr(Finding) why = NULL;
+    const WireValue half_a_pair = BYTES("\x3D\xD8");
+    assert_false(columns_decode(mapping, &half_a_pair, COLUMNS_ALL, rows, &why));
+    assert_non_null(strstr(why->cause, "k=0x3DD8"));
+    assert_string_equal(why->advice, "Correct the value in the source.");
+}
+
 static void test_code_pages(void **state)
 {
     (void)state;
@@ -185,9 +197,9 @@ static void test_samples(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_cells),     cmocka_unit_test(test_wire_values),
-        cmocka_unit_test(test_row_limit), cmocka_unit_test(test_code_pages),
-        cmocka_unit_test(test_samples),
+        cmocka_unit_test(test_cells),      cmocka_unit_test(test_wire_values),
+        cmocka_unit_test(test_row_limit),  cmocka_unit_test(test_bad_key_is_not_to_be_excluded),
+        cmocka_unit_test(test_code_pages), cmocka_unit_test(test_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
