@@ -36,3 +36,24 @@ def test_includes_point_down():
 def test_every_file_with_messages_is_offered_for_translation():
     marked = {str(p.relative_to(TOP)) for p in SOURCES if re.search(r"\b(N?C?_|ngettext)\(", p.read_text())}
     assert marked == set((TOP / "po/POTFILES.in").read_text().split())
+
+
+def finding_ids_in(path):
+    """The ids that a file gives to finding_new, as literals or through macros of its own."""
+    text = path.read_text()
+    macros = dict(re.findall(r'^#define (\w+) ("[^"]*")', text, re.M))
+    given = [macros.get(word, word) for word in re.findall(r"\bfinding_new\(\s*([^,]+),", text)]
+    unreadable = [word for word in given if not re.fullmatch(r'"[a-z0-9-]+"', word)]
+    assert not unreadable, f"{path.relative_to(TOP)} computes a finding's id, so its entry cannot be checked"
+    return {word.strip('"') for word in given}
+
+
+def test_every_finding_has_one_troubleshooting_entry():
+    # finding.[ch] declare finding_new, and pass on the ids that arrive as JSON.
+    users = [path for path in SOURCES if path.with_suffix("") != TOP / "src/model/finding"]
+    in_code = {name for path in users for name in finding_ids_in(path)}
+    first_cells = re.findall(r"^\| (`.+?) \|", (TOP / "docs/troubleshooting.md").read_text(), re.M)
+    entries = [name for cell in first_cells for name in re.findall(r"`(.+?)`", cell)]
+    assert not in_code - set(entries), "these ids need an entry in docs/troubleshooting.md"
+    assert not set(entries) - in_code, "these entries have no id in the code"
+    assert not {name for name in entries if entries.count(name) > 1}, "these ids have several entries"
