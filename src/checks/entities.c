@@ -6,7 +6,6 @@
 #include "checks/survey.h"
 #include "checks/table.h"
 #include "checks/upkeep.h"
-#include "config/names.h"
 #include "source/reading.h"
 #include "source/tracking.h"
 #include "target/state.h"
@@ -198,21 +197,6 @@ static bool check_entity(Inspection *look, const Inspected *entity)
     return well;
 }
 
-/* A table that a pattern once matched stays an entity when it vanishes. */
-static void add_matched_records(GPtrArray *entities, const Config *config, const GPtrArray *records)
-{
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < entities->len; i++)
-        g_hash_table_add(known, g_utf8_casefold(((const EntityConfig *)entities->pdata[i])->name, -1));
-    for (guint i = 0; i < records->len; i++) {
-        const Record *record = records->pdata[i];
-        g_autofree char *schema = NULL, *table = NULL;
-        if (g_hash_table_add(known, g_utf8_casefold(record->entity, -1)) &&
-            table_name_parse(record->entity, &schema, &table, NULL) && config_matches(config, schema, table))
-            g_ptr_array_add(entities, entity_config_new(config, schema, table));
-    }
-}
-
 static GPtrArray *target_names(const Survey *survey)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -258,7 +242,7 @@ bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
         servers->target ? state_load(servers->target, config->name, why) : g_ptr_array_new();
     if (!records)
         return false;
-    add_matched_records(entities, config, records);
+    pipeline_add_vanished(entities, config, records);
 
     /* Read after the records, so that a running pipeline's positions cannot be ahead of it. */
     SourceClock clock = { 0 };

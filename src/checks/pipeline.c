@@ -7,6 +7,7 @@
 #include "config/names.h"
 #include "source/catalog.h"
 #include "source/tracking.h"
+#include "target/state.h"
 
 #include <glib/gi18n.h>
 
@@ -43,6 +44,20 @@ GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why
             g_ptr_array_add(entities, entity_config_new(config, listing->schema, listing->name));
     }
     return g_steal_pointer(&entities);
+}
+
+void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtrArray *records)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < entities->len; i++)
+        g_hash_table_add(known, g_utf8_casefold(((const EntityConfig *)entities->pdata[i])->name, -1));
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        g_autofree char *schema = NULL, *table = NULL;
+        if (g_hash_table_add(known, g_utf8_casefold(record->entity, -1)) &&
+            table_name_parse(record->entity, &schema, &table, NULL) && config_matches(config, schema, table))
+            g_ptr_array_add(entities, entity_config_new(config, schema, table));
+    }
 }
 
 static bool check_source(GPtrArray *findings, Source *source, const Config *config, Finding **why)

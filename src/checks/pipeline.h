@@ -7,6 +7,10 @@
  * With a NULL source, only the listed ones. */
 GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why);
 
+/* Adds the tables that a pattern once matched, by their saved Record. One that was dropped, or that the
+ * login sees no more, stays an entity so that someone hears of it. */
+void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtrArray *records);
+
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */
 GPtrArray *check_pipeline(const Config *config, Stop *stop);
 

@@ -80,8 +80,10 @@ Subjects *subjects_open(const Config *config, const Request *request, Finding **
     subjects->all_entities = pipeline_entities(subjects->source, config, why);
     if (subjects->all_entities)
         subjects->records = state_load(subjects->target, config->name, why);
-    return subjects->records && describe_chosen(subjects, request->command, why) ? g_steal_pointer(&subjects)
-                                                                                 : NULL;
+    if (!subjects->records)
+        return NULL;
+    pipeline_add_vanished(subjects->all_entities, config, subjects->records);
+    return describe_chosen(subjects, request->command, why) ? g_steal_pointer(&subjects) : NULL;
 }
 
 void subjects_close(Subjects *subjects)
@@ -115,14 +117,17 @@ bool subjects_take(const Subjects *subjects, size_t index, Subject *subject, Fin
     Finding *unreadable = check_table_rows(subjects->source, subjects->config, entity, table);
     if (unreadable)
         return fail(why, unreadable);
-    if (!subject->record || !subject->record->layout)
-        return fail(why, finding_not_started(entity->name));
-    subject->plan =
-        schema_plan(entity, table, subject->table, target_info(subjects->target), subject->record->layout);
-    if (subject->plan->mapping && subject->table)
+    const Record *record = subject->record;
+    if (!record || !record->layout)
+        return fail(why, record && record->error ? finding_copy(record->error)
+                                                 : finding_not_started(entity->name));
+    subject->plan = schema_plan(entity, table, subject->table, target_info(subjects->target), record->layout);
+    if (!subject->plan->mapping)
+        return fail(why, finding_copy(subject->plan->stop));
+    if (subject->table)
         return true;
-    return fail(why,
-                subject->plan->stop ? finding_copy(subject->plan->stop) : finding_not_started(entity->name));
+    g_autofree char *target = target_name(subjects, entity);
+    return fail(why, finding_target_gone(entity->name, target));
 }
 
 void subject_clear(Subject *subject)

@@ -221,8 +221,23 @@ def test_an_entity_that_cannot_be_compared_leaves_the_others_alone(pipeline):
     found = report(pipeline, "verify", expect=1)
     assert {name for name, entity in found.items() if entity.get("finding")} == {"dropped", "denied", "new"}
     assert found["new"]["finding"]["id"] == "not-started"
+    assert found["dropped"]["finding"]["id"] == "target-missing"
     assert found["sound"]["source_rows"] == found["sound"]["target_rows"] == 3
     assert "nothing" in pipeline.ctsync("verify", "sound", "nothing", expect=2).stderr
+
+
+def test_a_matched_table_that_the_login_sees_no_more_is_not_passed_over(pipeline):
+    for table in ("dbo.dropped", "dbo.hidden", "dbo.sound"):
+        create_items(pipeline, table, rows=3)
+    pipeline.configure(entities=[], include=["dbo.*"])
+    pipeline.run_once()
+    pipeline.source.execute("DROP TABLE dbo.dropped")
+    pipeline.source.execute(
+        f"REVOKE SELECT, VIEW CHANGE TRACKING ON dbo.hidden FROM {pipeline.source_account.user}"
+    )
+    for command in ("verify", "repair"):
+        found = report(pipeline, command, expect=1)
+        assert {name for name, entity in found.items() if entity.get("finding")} == {"dropped", "hidden"}
 
 
 def test_row_and_changes_show_what_is_pending(pipeline):
