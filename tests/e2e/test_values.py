@@ -259,6 +259,30 @@ def test_half_a_surrogate_pair_stops_only_its_entity(pipeline):
     assert pipeline.assert_equal("dbo.copied") == pipeline.assert_equal("dbo.live") == 1
 
 
+@pytest.mark.simulator  # json needs SQL Server 2025, and an encrypted column needs a key
+def test_json_arrives_and_an_encrypted_column_must_be_left_out(pipeline):
+    encrypted = (
+        "ENCRYPTED WITH (COLUMN_ENCRYPTION_KEY = k, ENCRYPTION_TYPE = RANDOMIZED, "
+        "ALGORITHM = 'AEAD_AES_256_CBC_HMAC_SHA_256')"
+    )
+    document = f'{{"a":["é🚀",null],"b":"{"x" * 9000}"}}'
+    insert = f"INSERT INTO dbo.t (id, doc) VALUES (%s, {literal(document)})"
+    pipeline.create_table("dbo.t", f"id int PRIMARY KEY, doc json, ssn int {encrypted}")
+    pipeline.source.execute(insert % 1)
+    pipeline.run_once(expect=1)
+    refusal = pipeline.entity("dbo.t")["finding"]
+    assert refusal["id"] == "column-encrypted" and "ssn" in refusal["cause"]
+    assert pipeline.ctsync("verify", "--json", expect=1).json["entities"][0]["finding"]["id"] == refusal["id"]
+    assert "t" not in pipeline.target.column("SHOW TABLES")
+
+    pipeline.configure(entities=[{"table": "dbo.t", "exclude_columns": ["SSN"]}])
+    pipeline.run_once()
+    pipeline.source.execute(insert % 2)
+    pipeline.run_once()
+    assert pipeline.target.query("SELECT * FROM t ORDER BY id") == [(1, document), (2, document)]
+    assert_verified(pipeline)
+
+
 @pytest.mark.pipeline(database="erp.v2-x", collation="Latin1_General_CS_AS")
 def test_names(pipeline):
     kept = ["order", "it's", "a`b", "x]y", "{s}", "%s", "a", "表" * 64]
