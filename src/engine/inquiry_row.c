@@ -3,7 +3,7 @@
 
 #include "checks/position.h"
 #include "checks/table.h"
-#include "engine/digest.h"
+#include "engine/compare/digest.h"
 #include "engine/subjects.h"
 #include "model/key.h"
 #include "model/text.h"

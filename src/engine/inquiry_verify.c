@@ -1,6 +1,6 @@
 #include "engine/inquiry.h"
 
-#include "engine/compare.h"
+#include "engine/compare/compare.h"
 #include "engine/subjects.h"
 #include "model/text.h"
 

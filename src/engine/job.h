@@ -2,7 +2,7 @@
  * A job writes no rows itself; it hands keys to the engine's thread, which calls all of these. */
 #ifndef CTSYNC_ENGINE_JOB_H
 #define CTSYNC_ENGINE_JOB_H
-#include "engine/compare.h"
+#include "engine/compare/compare.h"
 #include "engine/core.h"
 
 typedef enum {

@@ -1,5 +1,5 @@
-#include "engine/digest.h"
-#include "engine/matching.h"
+#include "engine/compare/digest.h"
+#include "engine/compare/matching.h"
 #include "model/key.h"
 #include "tables.h"
 

@@ -2,9 +2,9 @@
 
 #include "ui/screens/dashboard.h"
 #include "ui/screens/passwords.h"
-#include "ui/screens/wizard.h"
 #include "ui/session.h"
 #include "ui/widgets/app.h"
+#include "ui/wizard/wizard.h"
 
 #include <glib/gi18n.h>
 

@@ -2,10 +2,10 @@
  * it, and each page looks at the servers afresh when it opens. */
 #ifndef CTSYNC_UI_WIZARD_FLOW_H
 #define CTSYNC_UI_WIZARD_FLOW_H
-#include "ui/screens/wizard.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/job.h"
 #include "ui/wizard/draft.h"
+#include "ui/wizard/wizard.h"
 
 typedef enum {
     STEP_CONNECT,

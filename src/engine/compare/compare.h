@@ -1,6 +1,6 @@
 /* Compares every value of one entity on both sides, in bounded memory, while both may be written. */
-#ifndef CTSYNC_ENGINE_COMPARE_H
-#define CTSYNC_ENGINE_COMPARE_H
+#ifndef CTSYNC_ENGINE_COMPARE_COMPARE_H
+#define CTSYNC_ENGINE_COMPARE_COMPARE_H
 #include "source/connection.h"
 #include "target/catalog.h"
 

@@ -1,8 +1,8 @@
 /* Pairs the keys of two sides in bounded memory, without any order that the servers would have to share. */
-#ifndef CTSYNC_ENGINE_MATCHING_H
-#define CTSYNC_ENGINE_MATCHING_H
-#include "engine/buckets.h"
-#include "engine/compare.h"
+#ifndef CTSYNC_ENGINE_COMPARE_MATCHING_H
+#define CTSYNC_ENGINE_COMPARE_MATCHING_H
+#include "engine/compare/buckets.h"
+#include "engine/compare/compare.h"
 
 Buckets *matching_side_new(void);
 bool matching_add_rows(Buckets *side, const Mapping *mapping, const Rows *rows, Finding **why);

@@ -1,6 +1,6 @@
 /* Guided setup, and editing a pipeline that exists. */
-#ifndef CTSYNC_UI_SCREENS_WIZARD_H
-#define CTSYNC_UI_SCREENS_WIZARD_H
+#ifndef CTSYNC_UI_WIZARD_WIZARD_H
+#define CTSYNC_UI_WIZARD_WIZARD_H
 #include "config/config.h"
 
 typedef enum {

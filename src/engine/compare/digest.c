@@ -1,4 +1,4 @@
-#include "engine/digest.h"
+#include "engine/compare/digest.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,8 +1,8 @@
-#include "engine/recheck.h"
+#include "engine/compare/recheck.h"
 
 #include "checks/position.h"
-#include "engine/digest.h"
-#include "engine/scan.h"
+#include "engine/compare/digest.h"
+#include "engine/compare/scan.h"
 #include "model/key.h"
 #include "model/keyindex.h"
 #include "model/text.h"

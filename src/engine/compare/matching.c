@@ -1,6 +1,6 @@
-#include "engine/matching.h"
+#include "engine/compare/matching.h"
 
-#include "engine/digest.h"
+#include "engine/compare/digest.h"
 #include "model/key.h"
 
 #include <string.h>

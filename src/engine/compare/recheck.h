@@ -1,7 +1,7 @@
 /* Tells real differences from changes that are still on their way to the target. */
-#ifndef CTSYNC_ENGINE_RECHECK_H
-#define CTSYNC_ENGINE_RECHECK_H
-#include "engine/compare.h"
+#ifndef CTSYNC_ENGINE_COMPARE_RECHECK_H
+#define CTSYNC_ENGINE_COMPARE_RECHECK_H
+#include "engine/compare/compare.h"
 #include "target/binding.h"
 
 typedef struct Recheck Recheck;

@@ -1,7 +1,7 @@
 /* Packed keys with a digest each, sorted into buckets. One block of each bucket stays in memory, and the rest
  * is chained through an unlinked temporary file. One thread uses it at a time. */
-#ifndef CTSYNC_ENGINE_BUCKETS_H
-#define CTSYNC_ENGINE_BUCKETS_H
+#ifndef CTSYNC_ENGINE_COMPARE_BUCKETS_H
+#define CTSYNC_ENGINE_COMPARE_BUCKETS_H
 #include "model/finding.h"
 
 #include <stdint.h>

@@ -1,8 +1,8 @@
-#include "engine/compare.h"
+#include "engine/compare/compare.h"
 
-#include "engine/matching.h"
-#include "engine/recheck.h"
-#include "engine/scan.h"
+#include "engine/compare/matching.h"
+#include "engine/compare/recheck.h"
+#include "engine/compare/scan.h"
 #include "model/key.h"
 #include "model/text.h"
 #include "source/reading.h"

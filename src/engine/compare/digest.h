@@ -1,6 +1,6 @@
 /* Hashes of values, equal whichever server spelled them. */
-#ifndef CTSYNC_ENGINE_DIGEST_H
-#define CTSYNC_ENGINE_DIGEST_H
+#ifndef CTSYNC_ENGINE_COMPARE_DIGEST_H
+#define CTSYNC_ENGINE_COMPARE_DIGEST_H
 #include "model/mapping.h"
 
 uint64_t digest_cell(const Field *field, Cell cell);

@@ -1,8 +1,8 @@
 /* Reads every row of an entity on both sides at once, and keeps each one's key and digest. */
-#ifndef CTSYNC_ENGINE_SCAN_H
-#define CTSYNC_ENGINE_SCAN_H
-#include "engine/buckets.h"
-#include "engine/compare.h"
+#ifndef CTSYNC_ENGINE_COMPARE_SCAN_H
+#define CTSYNC_ENGINE_COMPARE_SCAN_H
+#include "engine/compare/buckets.h"
+#include "engine/compare/compare.h"
 #include "target/binding.h"
 
 /* Fills two sides for matching, and counts their rows in the tally. */

@@ -1,6 +1,6 @@
-#include "engine/scan.h"
+#include "engine/compare/scan.h"
 
-#include "engine/matching.h"
+#include "engine/compare/matching.h"
 #include "model/key.h"
 #include "source/reading.h"
 #include "target/reader.h"

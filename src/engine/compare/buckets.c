@@ -1,4 +1,4 @@
-#include "engine/buckets.h"
+#include "engine/compare/buckets.h"
 
 #include "model/spool.h"
 
