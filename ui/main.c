@@ -1,6 +1,7 @@
 /* The life of the terminal front end: its first screen, its signals, and what follows its last screen. */
 #include "ui/ui.h"
 
+#include "cli/output.h"
 #include "config/saved.h"
 #include "model/text.h"
 #include "ui/keeper.h"
@@ -18,7 +19,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { EXIT_ATTENTION = 1, EXIT_USAGE = 2, FOREGROUND_POLL_MS = 200 };
+enum { FOREGROUND_POLL_MS = 200 };
 
 static bool hung_up;
 static guint foreground_poll;
@@ -133,7 +134,8 @@ int ui_main(const char *config_path, bool read_only)
     signals_watch(on_signal);
     g_unix_fd_add(keeper_fd(), G_IO_HUP, on_keeper_gone, NULL);
     if (!terminal_open()) {
-        complain(_("This terminal cannot hold a screen. Set TERM to its type, such as xterm."));
+        complain(
+            _("This terminal does not support full-screen programs. Set TERM to its type, such as xterm."));
         return EXIT_USAGE;
     }
     if (config)

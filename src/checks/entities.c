@@ -12,8 +12,6 @@
 
 #include <glib/gi18n.h>
 
-#define ROW_SECURITY_SINCE 13
-
 /* Counting rows reads the table, so a check counts only so many. The engine counts after every copy. */
 #define COUNTED_ROWS 1000000
 #define ROWS_PER_COUNT 5000 /* what the queries for one table cost besides */
@@ -89,7 +87,7 @@ static Finding *check_on_source(Inspection *look, const Inspected *entity)
 
 static bool policies_hidden(const Inspection *look)
 {
-    return source_info(look->source)->major >= ROW_SECURITY_SINCE && !look->database->sees_everything;
+    return source_at_least(look->source, SQL_SERVER_2016) && !look->database->sees_everything;
 }
 
 static Finding *check_hidden_rows(Inspection *look, const Inspected *entity, const Mapping *mapping)

@@ -33,35 +33,29 @@ Finding *finding_table_untracked(const Config *config, const Securable *table)
     return with_plain_fix(finding_entity(finding, name), &change);
 }
 
-static Finding *with_alter_grant(Finding *finding, const Securable *on, const char *user)
-{
-    finding_fix(finding, FIX_ON_SOURCE, tsql_grant(RIGHT_ALTER, on, NULL, user));
-    return finding_undo(finding, tsql_revoke(right_name(RIGHT_ALTER), on, NULL, user));
-}
-
 Finding *finding_database_unalterable(const char *database, const char *user)
 {
-    Finding *finding = finding_new("alter-database-denied",
-                                   _("%s may not alter the database %s, which changing its tracking takes."),
-                                   user, database);
+    Finding *finding = finding_new(
+        "alter-database-denied",
+        _("%s lacks ALTER on the database %s, which is needed to change its Change Tracking settings."), user,
+        database);
     finding_advice(finding,
                    _("ALTER on the database also allows changing or dropping any of its tables. To do "
                      "without it, have an administrator run the script that ctsync setup prints."));
-    return with_alter_grant(finding, &(Securable){ 0 }, user);
+    return finding_grant(finding, RIGHT_ALTER, &(Securable){ 0 }, NULL, user);
 }
 
 Finding *finding_table_unalterable(const Securable *table, const char *user)
 {
     g_autofree char *name = table_name_format(table->schema, table->table);
-    Finding *finding =
-        finding_new("alter-table-denied",
-                    _("%s may not alter %s, which changing its tracking takes. SQL Server words this "
-                      "as \"Cannot find the object\"."),
-                    user, name);
+    Finding *finding = finding_new("alter-table-denied",
+                                   _("%s lacks ALTER on %s, which is needed to turn its tracking on or off. "
+                                     "SQL Server reports this as \"Cannot find the object\"."),
+                                   user, name);
     finding_advice(finding,
                    _("ALTER on the table also allows truncating it and changing its columns. To do without "
                      "it, have an administrator run the script that ctsync setup prints."));
-    return with_alter_grant(finding_entity(finding, name), table, user);
+    return finding_grant(finding_entity(finding, name), RIGHT_ALTER, table, NULL, user);
 }
 
 static bool can_be_key(const Column *column)
@@ -123,10 +117,9 @@ static char *propose_key(Finding *finding, const Table *table)
         g_autoptr(GPtrArray) columns = g_ptr_array_new();
         g_ptr_array_add(columns, identity);
         finding_fix(finding, FIX_ON_SOURCE, tsql_add_primary_key(table, columns));
-        return g_strdup_printf(
-            _("The identity column %s can be the key, unless a value stands in it twice. Building "
-              "the key blocks writes to the table."),
-            identity->name);
+        return g_strdup_printf(_("The identity column %s can be the key, unless it holds duplicate values. "
+                                 "Building the key blocks writes to the table."),
+                               identity->name);
     }
     g_autofree char *column = unused_column_name(table);
     finding_fix(finding, FIX_ON_SOURCE, tsql_add_key_column(table, column));
@@ -156,11 +149,9 @@ Finding *finding_no_primary_key(const Table *table)
                           _("To leave the table as it is, give the entity a logical key with the setting "
                             "key, and it is refreshed "
                             "at an interval."),
-                          _("Change Tracking is light and in every edition, but needs the key. CDC needs "
-                            "none, but takes SQL Server "
-                            "Agent and stores whole rows. Triggers need none either, but slow every write. "
-                            "ctsync reads only Change "
-                            "Tracking."));
+                          _("Change Tracking is lightweight and in every edition, but needs the key. CDC "
+                            "needs none, but requires SQL Server Agent and stores whole rows. Triggers need "
+                            "none either, but slow every write. ctsync reads only Change Tracking."));
 }
 
 Finding *finding_untrackable(const Table *table)

@@ -51,6 +51,13 @@ Finding *finding_change(Finding *finding, const Change *change)
     return finding_undo(finding_fix(finding, FIX_ON_SOURCE, change_make(change)), g_strdup(change->undo));
 }
 
+Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
+                       const char *user)
+{
+    finding_fix(finding, FIX_ON_SOURCE, tsql_grant(right, on, columns, user));
+    return finding_undo(finding, tsql_revoke(right_name(right), on, columns, user));
+}
+
 Finding *finding_undo(Finding *finding, char *undo)
 {
     text_replace(&finding->undo, undo);

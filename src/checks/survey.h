@@ -32,6 +32,10 @@ Finding *finding_change(Finding *finding, const Change *change);  /* its fix mak
 Finding *finding_undo(Finding *finding, char *undo);              /* takes undo */
 Finding *finding_words(Finding *finding, const Finding *failure); /* takes over what the server said */
 
+/* Its fix grants the right, on the whole securable where columns is NULL. */
+Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
+                       const char *user);
+
 /* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
 void findings_add_once(GPtrArray *findings, Finding *finding);
 

@@ -9,7 +9,6 @@
 #include <glib/gi18n.h>
 
 #define PERMISSION_DENIED 229
-#define COLUMN_UNMASK_SINCE 16
 
 /* The user to name in a grant. */
 static char *grantee(Source *source, const Config *config)
@@ -48,18 +47,11 @@ static Finding *with_refusal(Finding *finding, Finding *failure)
     return finding;
 }
 
-static Finding *with_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
-                           const char *user)
-{
-    finding_fix(finding, FIX_ON_SOURCE, tsql_grant(right, on, columns, user));
-    return finding_undo(finding, tsql_revoke(right_name(right), on, columns, user));
-}
-
 static Finding *finding_select_denied(const char *name, const char *user)
 {
     return finding_advice(
         finding_new("select-denied", _("%s may not read %s."), user, name),
-        _("If this stays after the grant, a DENY on the schema or for a role overrides it."));
+        _("If this persists after the grant, a DENY on the schema or for a role overrides it."));
 }
 
 /* The catalog hides a table from whoever has no right to it, but a read tells the two cases apart. */
@@ -69,9 +61,9 @@ static Finding *explain_unseen_table(Source *source, const Config *config, const
     g_autofree char *user = grantee(source, config);
     Finding *failure = table_read_failure(source, &on, NULL);
     if (!failure)
-        return with_grant(finding_new("table-missing", _("%s may read %s, but may not see its columns."),
-                                      user, entity->name),
-                          RIGHT_VIEW_DEFINITION, &on, NULL, user);
+        return finding_grant(finding_new("table-missing", _("%s may read %s, but may not see its columns."),
+                                         user, entity->name),
+                             RIGHT_VIEW_DEFINITION, &on, NULL, user);
     Finding *finding =
         failure->code == PERMISSION_DENIED
             ? finding_select_denied(entity->name, user)
@@ -123,7 +115,7 @@ static Finding *check_readable(Source *source, const Config *config, const Entit
     bool by_column = denied->len < wanted->len;
     if (by_column)
         finding_advice(finding, _("Grant the columns that are missing, or list them in exclude_columns."));
-    with_grant(finding, RIGHT_SELECT, &on, by_column ? denied : NULL, user);
+    finding_grant(finding, RIGHT_SELECT, &on, by_column ? denied : NULL, user);
     return with_refusal(finding, table_read_failure(source, &on, denied));
 }
 
@@ -146,9 +138,9 @@ static Finding *check_masks(Source *source, const Config *config, const EntityCo
     finding_advice(finding,
                    _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them out, "
                      "list the columns in exclude_columns."));
-    bool narrow = source_info(source)->major >= COLUMN_UNMASK_SINCE && !table->is_view;
+    bool narrow = source_at_least(source, SQL_SERVER_2022) && !table->is_view;
     Securable on = narrow ? table_securable(table) : (Securable){ 0 };
-    return with_grant(finding, RIGHT_UNMASK, &on, NULL, user);
+    return finding_grant(finding, RIGHT_UNMASK, &on, NULL, user);
 }
 
 static Finding *about_hidden_rows(Finding *finding, const char *name)
@@ -211,7 +203,7 @@ static Finding *finding_changes_denied(Source *source, const Config *config, con
     finding_advice(finding,
                    _("SELECT does not include this right. Nothing is lost if it is granted within the "
                      "retention."));
-    return with_grant(finding_entity(finding, name), RIGHT_VIEW_CHANGES, on, NULL, user);
+    return finding_grant(finding_entity(finding, name), RIGHT_VIEW_CHANGES, on, NULL, user);
 }
 
 Finding *check_table_changes(Source *source, const Config *config, const Table *table,

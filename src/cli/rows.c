@@ -8,8 +8,6 @@
 #include <glib/gi18n.h>
 #include <inttypes.h>
 
-enum { MAX_LIMIT = 10000 };
-
 /* The first argument is the entity, and the others are its key. */
 static json_t *row_command(const Invocation *call)
 {
@@ -142,8 +140,8 @@ int command_changes(Invocation *call)
     g_autoptr(json_t) command = command_new("changes", call->arguments);
     if (call->options.limit) {
         gint64 limit;
-        if (!g_ascii_string_to_signed(call->options.limit, 10, 1, MAX_LIMIT, &limit, NULL))
-            return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MAX_LIMIT,
+        if (!g_ascii_string_to_signed(call->options.limit, 10, 1, MOST_CHANGES, &limit, NULL))
+            return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MOST_CHANGES,
                                call->options.limit);
         json_object_set_new(command, "limit", json_integer(limit));
     }
@@ -166,7 +164,7 @@ int command_resync(Invocation *call)
     if (!result)
         return report_failure(call->config, why);
     print_line(stdout, "%s",
-               g_strcmp0(member_text(result, "action"), "deleted") == 0
+               member_is(result, "action", "deleted")
                    ? _("The source has no such row, so it was deleted from the target.")
                    : _("The row was written to the target."));
     return EXIT_WELL;

@@ -23,7 +23,7 @@ static void draw_copies(Progress *progress, const json_t *status)
     const json_t *entities = json_object_get(status, "entities");
     for (size_t i = 0; i < json_array_size(entities); i++) {
         const json_t *entity = json_array_get(entities, i), *copy = json_object_get(entity, "copy");
-        if (!json_is_object(copy) || g_strcmp0(member_text(entity, "state"), "copying") != 0)
+        if (!json_is_object(copy) || !member_is(entity, "state", "copying"))
             continue;
         done += member_int(copy, "done", 0);
         total += member_int(copy, "total", 0);
@@ -59,7 +59,7 @@ static void show_until_closed(Client *client)
 
 static int judge(const Config *config, const json_t *status)
 {
-    if (g_strcmp0(member_text(status, "health"), "error") != 0)
+    if (!member_is(status, "health", "error"))
         return EXIT_WELL;
     report_findings(stderr, config, status, SEVERITY_ERROR);
     return EXIT_ATTENTION;
@@ -94,7 +94,7 @@ static json_t *await_running(Client *client, Stop *stop, Finding **why)
         if (!message)
             return NULL;
         json_t *status = json_object_get(message, "status");
-        if (g_strcmp0(member_text(status, "phase"), "retrying") == 0) {
+        if (member_is(status, "phase", "retrying")) {
             fail(why, finding_new("not-caught-up", _("The running pipeline is not replicating just now.")));
             return json_incref(status);
         }

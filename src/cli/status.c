@@ -46,6 +46,6 @@ int command_status(Invocation *call)
     }
     if (why)
         return failure_status(why);
-    bool well = member_flag(status, "running") && g_strcmp0(member_text(status, "health"), "ok") == 0;
+    bool well = member_flag(status, "running") && member_is(status, "health", "ok");
     return well ? EXIT_WELL : EXIT_ATTENTION;
 }

@@ -21,7 +21,7 @@ ColumnConfig *column_config_new(const char *name)
     return column;
 }
 
-void column_config_free(ColumnConfig *column)
+static void column_config_free(ColumnConfig *column)
 {
     g_free(column->name);
     g_free(column->target);

@@ -43,6 +43,8 @@ typedef struct {
     bool drain_first; /* finish this table before others get a turn */
 } Speed;
 
+enum { MOST_READERS = 10, MOST_WRITERS = 10, MOST_BATCH_ROWS = 1000000 };
+
 typedef struct {
     char *name;
     char *target; /* NULL keeps the name */
@@ -125,7 +127,6 @@ char *duration_format(int seconds); /* as the file spells it, in no language but
 bool config_matches(const Config *config, const char *schema, const char *table);
 
 ColumnConfig *column_config_new(const char *name); /* an entity's columns array frees it */
-void column_config_free(ColumnConfig *column);
 
 EntityConfig *entity_config_new(const Config *config, const char *schema, const char *table);
 EntityConfig *entity_config_copy(const EntityConfig *entity);

@@ -154,10 +154,10 @@ const Key inherited_keys[] = {
 #define AT(member) .offset = offsetof(Speed, member)
 const Key speed_keys[] = {
     { "readers",               KIND_NUMBER,   AT(readers), RANGE(1, 16) },
-    { "writers",               KIND_NUMBER,   AT(writers), RANGE(1, 10) },
+    { "writers",               KIND_NUMBER,   AT(writers), RANGE(1, MOST_WRITERS) },
     { "copy_method",           KIND_CHOICE,   AT(copy_method), .words = write_names },
     { "live_method",           KIND_CHOICE,   AT(live_method), .words = write_names },
-    { "batch_rows",            KIND_NUMBER,   AT(batch_rows), RANGE(0, 1000000) },
+    { "batch_rows",            KIND_NUMBER,   AT(batch_rows), RANGE(0, MOST_BATCH_ROWS) },
     { "drain_first",           KIND_FLAG,     AT(drain_first) },
     { 0 },
 };

@@ -19,7 +19,7 @@ static void note_cause(json_t *causes, const char *event, const char *id, const 
 static void note_finding(json_t *causes, json_t *finding, const json_t *entity)
 {
     const char *id = member_text(finding, "id"), *cause = member_text(finding, "cause");
-    if (g_strcmp0(member_text(finding, "severity"), "error") == 0)
+    if (member_is(finding, "severity", "error"))
         note_cause(causes, "failure", id, cause, finding, entity);
     else if (g_strcmp0(id, "position-expiring") == 0)
         note_cause(causes, "expiry", id, cause, finding, entity);
@@ -40,7 +40,7 @@ static void note_entities(json_t *causes, const json_t *entities, int lag_second
         note_finding(causes, json_object_get(entity, "finding"), entity);
         note_findings(causes, json_object_get(entity, "warnings"), entity);
         /* In the other states lag is expected, or has its own alert. */
-        if (lag_seconds > 0 && g_strcmp0(member_text(entity, "state"), "active") == 0 &&
+        if (lag_seconds > 0 && member_is(entity, "state", "active") &&
             json_number_value(json_object_get(entity, "lag_seconds")) > lag_seconds)
             note_cause(causes, "lag", "lag", late, NULL, entity);
     }
@@ -57,7 +57,7 @@ static json_t *add_alert(json_t *alerts, const json_t *cause, const json_t *stat
 
 static void add_recovery(json_t *alerts, const json_t *cause, const json_t *status)
 {
-    g_autofree char *text = g_strdup_printf(_("This is over: %s"), member_text(cause, "text"));
+    g_autofree char *text = g_strdup_printf(_("Resolved: %s"), member_text(cause, "text"));
     json_t *alert = add_alert(alerts, cause, status);
     json_object_set_new(alert, "event", json_string("recovery"));
     json_object_set_new(alert, "text", text_to_json(text));

@@ -1,14 +1,13 @@
 #include "control/dispatch.h"
 
 #include "checks/pipeline.h"
-#include "control/address.h"
+#include "control/reload.h"
 #include "engine/inquiry.h"
 #include "model/activity.h"
 #include "model/text.h"
 
 #include <glib/gi18n.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 /* Each opens connections of its own to the servers. */
 enum { MAX_WORKERS = 16 };
@@ -68,21 +67,12 @@ static void changes(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, 
 
 static void check(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
 {
-    g_autoptr(GPtrArray) findings = check_pipeline(config, request->stop);
-    json_t *list = json_array();
-    for (guint i = 0; i < findings->len; i++)
-        json_array_append_new(list, finding_to_json(findings->pdata[i]));
-    request_succeed(request, json_pack("{so}", "findings", list));
+    inquire_check(config, request);
 }
 
 static void health(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config, Request *request)
 {
-    Finding *why = NULL;
-    json_t *report = source_health(config, request->stop, &why);
-    if (report)
-        request_succeed(request, report);
-    else
-        request_fail(request, why);
+    inquire_health(config, request);
 }
 
 /* The fix has run, whatever the recheck says; the status shows what is still wrong. */
@@ -117,60 +107,10 @@ static void apply(Dispatcher *dispatcher, const Config *config, Request *request
     engine_submit(dispatcher->engine, request_new(recheck, request->stop, after_recheck, request));
 }
 
-static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **error)
-{
-    if (!endpoint_resolve_password(endpoint, error))
-        return false;
-    if (!endpoint->user) /* Kerberos takes no password */
-        return true;
-    /* A password that was typed goes only to the login that it was typed for. */
-    if (!endpoint->password && g_strcmp0(endpoint->host, before->host) == 0 &&
-        g_strcmp0(endpoint->user, before->user) == 0)
-        endpoint->password = g_strdup(before->password);
-    if (!endpoint->password)
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    _("A running pipeline cannot ask for the password of %s. Set password_file."),
-                    endpoint->user);
-    return endpoint->password;
-}
-
-static bool same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-static Config *load_again(const Config *before, const char *file, GError **error)
-{
-    if (!before->path) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
-                    _("This pipeline has not been saved to a file."));
-        return NULL;
-    }
-    if (file && !same_file(file, before->path)) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    _("The pipeline was started with another file, %s."), before->path);
-        return NULL;
-    }
-    g_autoptr(Config) config = config_load(before->path, error);
-    if (!config)
-        return NULL;
-    g_autofree char *was = address_file_name(before, ""), *is = address_file_name(config, "");
-    if (!g_str_equal(was, is)) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    _("Another name or target makes it another pipeline. Stop this one, then run that."));
-        return NULL;
-    }
-    if (!renew_password(&config->source, &before->source, error) ||
-        !renew_password(&config->target, &before->target, error))
-        return NULL;
-    return g_steal_pointer(&config);
-}
-
 static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = load_again(before, member_text(request->command, "file"), &error);
+    g_autoptr(Config) config = reload_config(before, member_text(request->command, "file"), &error);
     if (config) {
         engine_reload(dispatcher->engine, config, request);
         return;

@@ -1,5 +1,6 @@
 #include "control/mailbox.h"
 
+#include "model/lock.h"
 #include "model/text.h"
 
 #include <errno.h>
@@ -38,7 +39,7 @@ void mailbox_post(Mailbox *mailbox, json_t *message)
     bool is_status = json_object_get(message, "status");
     bool expendable = json_object_get(message, "event") || json_object_get(message, "progress");
 
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&mailbox->lock);
+    HOLDING(&mailbox->lock);
     if (expendable && mailbox->messages.length >= MAX_UNREAD) {
         json_decref(message);
         return;
@@ -71,7 +72,7 @@ void mailbox_announce(Mailbox *mailbox, const char *level, const char *format, .
 
 json_t *mailbox_take(Mailbox *mailbox)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&mailbox->lock);
+    HOLDING(&mailbox->lock);
     if (mailbox->status == mailbox->messages.head)
         mailbox->status = NULL;
     json_t *message = g_queue_pop_head(&mailbox->messages);

@@ -3,6 +3,7 @@
 #include "control/alerts.h"
 #include "control/metrics.h"
 #include "control/notifier.h"
+#include "model/lock.h"
 
 #include <glib/gi18n.h>
 
@@ -47,7 +48,7 @@ static void report(Monitor *monitor, Config *config, const json_t *status)
 
 static void look_within(Monitor *monitor, int64_t microseconds)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&monitor->lock);
+    HOLDING(&monitor->lock);
     int64_t due = g_get_monotonic_time() + microseconds;
     if (due < monitor->due) {
         monitor->due = due;
@@ -57,7 +58,7 @@ static void look_within(Monitor *monitor, int64_t microseconds)
 
 static bool await_turn(Monitor *monitor)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&monitor->lock);
+    HOLDING(&monitor->lock);
     while (!monitor->stopping && (monitor->muted || g_get_monotonic_time() < monitor->due)) {
         if (monitor->muted || monitor->due == G_MAXINT64)
             g_cond_wait(&monitor->changed, &monitor->lock);
@@ -99,7 +100,7 @@ Monitor *monitor_start(Engine *engine, Mailbox *events)
 
 void monitor_mute(Monitor *monitor, bool muted)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&monitor->lock);
+    HOLDING(&monitor->lock);
     if (monitor->muted != muted)
         g_cond_signal(&monitor->changed);
     monitor->muted = muted;

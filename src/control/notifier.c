@@ -1,5 +1,7 @@
 #include "control/notifier.h"
 
+#include "model/lock.h"
+
 #include <errno.h>
 #include <glib/gi18n.h>
 #include <signal.h>
@@ -65,7 +67,7 @@ static bool spawn(const Notice *notice, GPid *pid, GError **error)
 
 static bool out_of_time(Notifier *notifier)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&notifier->lock);
+    HOLDING(&notifier->lock);
     return notifier->closes_at && g_get_monotonic_time() > notifier->closes_at;
 }
 
@@ -90,7 +92,7 @@ static bool deliver(Notifier *notifier, const Notice *notice, GError **error)
 
 static Notice *next_notice(Notifier *notifier)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&notifier->lock);
+    HOLDING(&notifier->lock);
     while (g_queue_is_empty(&notifier->unsent) && !notifier->closes_at)
         g_cond_wait(&notifier->changed, &notifier->lock);
     return g_queue_pop_head(&notifier->unsent);
@@ -123,7 +125,7 @@ Notifier *notifier_new(Mailbox *events)
 
 void notifier_send(Notifier *notifier, Config *config, const json_t *alert)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&notifier->lock);
+    HOLDING(&notifier->lock);
     if (notifier->unsent.length >= MAX_UNSENT) {
         mailbox_announce(notifier->events, "warn", _("An alert was not sent, since too many are waiting."));
         return;

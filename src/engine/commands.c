@@ -12,13 +12,10 @@
 #include <glib/gi18n.h>
 
 #define WISH_INTERVAL SECONDS(1)
-#define MAX_READERS 10
-#define MAX_WRITERS 10
-#define MAX_BATCH_ROWS 1000000
 
 static bool is(const json_t *command, const char *name)
 {
-    return g_strcmp0(member_text(command, "command"), name) == 0;
+    return member_is(command, "command", name);
 }
 
 bool start_words_valid(const json_t *command, Finding **why)
@@ -27,18 +24,17 @@ bool start_words_valid(const json_t *command, Finding **why)
     const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
     if (from && !g_strv_contains(origins, from))
         return fail(
-            why,
-            finding_new("usage", _("An entity starts from copy, stopped or now, and not from %s."), from));
+            why, finding_new("usage", _("The starting point must be copy, stopped or now, not %s."), from));
     if (existing && text_choice(existing_names, existing, EXISTING_REFUSE) == EXISTING_REFUSE)
         return fail(why,
                     finding_new("usage",
-                                _("Existing rows can be treated by merge, mirror or empty, and not by %s."),
+                                _("The choice for existing rows must be merge, mirror or empty, not %s."),
                                 existing));
     if (g_strcmp0(from, "stopped") == 0 && g_strcmp0(existing, "empty") == 0)
         return fail(
             why, finding_new(
                      "usage",
-                     _("An emptied table cannot go on where it stopped. Start it from copy or from now.")));
+                     _("An emptied table cannot resume where it stopped. Start it from copy or from now.")));
     return true;
 }
 
@@ -51,9 +47,9 @@ static void set_speed(Engine *engine, Entity *entity, const json_t *wanted)
     if (speed.preset != SPEED_CUSTOM) {
         speed = speed_preset(speed.preset);
     } else {
-        speed.readers = (int)CLAMP(member_int(wanted, "readers", speed.readers), 1, MAX_READERS);
-        speed.writers = (int)CLAMP(member_int(wanted, "writers", speed.writers), 1, MAX_WRITERS);
-        speed.batch_rows = (int)CLAMP(member_int(wanted, "batch_rows", speed.batch_rows), 0, MAX_BATCH_ROWS);
+        speed.readers = (int)CLAMP(member_int(wanted, "readers", speed.readers), 1, MOST_READERS);
+        speed.writers = (int)CLAMP(member_int(wanted, "writers", speed.writers), 1, MOST_WRITERS);
+        speed.batch_rows = (int)CLAMP(member_int(wanted, "batch_rows", speed.batch_rows), 0, MOST_BATCH_ROWS);
         speed.copy_method =
             text_choice(write_names, member_text(wanted, "copy_method"), (int)speed.copy_method);
         speed.live_method =
@@ -125,7 +121,7 @@ static bool start_or_pause(Engine *engine, Entity *entity, const json_t *command
     if (next->held)
         engine_event(engine, "info", next->entity, _("It was paused."));
     else if (!next->start && next->layout)
-        engine_event(engine, "info", next->entity, _("It goes on where it stopped."));
+        engine_event(engine, "info", next->entity, _("It resumes where it stopped."));
     return entity_save(engine, entity, next, why);
 }
 

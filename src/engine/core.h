@@ -5,13 +5,14 @@
 #ifndef CTSYNC_ENGINE_CORE_H
 #define CTSYNC_ENGINE_CORE_H
 #include "engine/engine.h"
+#include "model/lock.h"
 #include "source/tracking.h"
 #include "target/catalog.h"
 #include "target/state.h"
 
 #define SECONDS(n) ((int64_t)(n)*G_USEC_PER_SEC)
 #define MILLISECONDS(n) ((int64_t)(n)*1000)
-#define LOCKED(engine) g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&(engine)->lock)
+#define LOCKED(engine) HOLDING(&(engine)->lock)
 
 typedef struct Copy Copy;
 typedef struct Copier Copier;

@@ -14,7 +14,7 @@
 
 #include <glib/gi18n.h>
 
-enum { SHOWN_BYTES = 2000, DEFAULT_CHANGES = 200, MOST_CHANGES = 10000 };
+enum { SHOWN_BYTES = 2000, DEFAULT_CHANGES = 200 };
 
 typedef json_t *(*Question)(const Subjects *subjects, const Subject *subject, const json_t *command,
                             Finding **why);

@@ -67,8 +67,7 @@ static bool may_copy_untracked(const Look *look)
 {
     const Record *record = look->entity->record;
     if (look->starting)
-        return g_strcmp0(member_text(record->start, "from"), "now") != 0 &&
-               look->entity->config->initial_version < 0;
+        return !member_is(record->start, "from", "now") && look->entity->config->initial_version < 0;
     return !entity_tracked(look->entity) && record->work != WORK_NONE && record->work != WORK_CATCH_UP;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/pool.h"
 
+#include "model/lock.h"
 #include "source/tracking.h"
 
 #define IDLE_LIFE ((int64_t)30 * G_USEC_PER_SEC)
@@ -37,7 +38,7 @@ void pool_free(Pool *pool)
 static void interrupt(void *waiter)
 {
     Pool *pool = *(Pool **)waiter;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
+    HOLDING(&pool->lock);
     *(Pool **)waiter = NULL;
     g_cond_broadcast(&pool->freed);
 }
@@ -63,7 +64,7 @@ static bool occupy(Pool *pool, Stop *stop, Source **idle, Finding **why)
 
 static void vacate(Pool *pool, Source *idle)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&pool->lock);
+    HOLDING(&pool->lock);
     if (idle)
         g_queue_push_head(&pool->idle, idle);
     pool->vacancies++;

@@ -7,8 +7,6 @@
 
 #include <glib/gi18n.h>
 
-#define FIRST_WITH_ROW_SECURITY 13
-
 Finding *finding_altered(const char *entity)
 {
     return finding_new("table-altered", _("%s was altered while it was being read."), entity);
@@ -60,8 +58,7 @@ bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *
 bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, int64_t rows_seen,
                        Finding **why)
 {
-    if (config->allow_hidden_rows || mapping->table->is_view ||
-        source_info(source)->major < FIRST_WITH_ROW_SECURITY)
+    if (config->allow_hidden_rows || mapping->table->is_view || !source_at_least(source, SQL_SERVER_2016))
         return true;
     int64_t hidden;
     return source_count_hidden_rows(source, mapping, rows_seen, &hidden, why) &&

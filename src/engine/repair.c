@@ -163,7 +163,7 @@ static bool tend_first(Engine *engine, Repair *repair, bool *waits, Finding **wh
     size_t done = json_array_size(repair->reports);
     Entity *entity = done < repair->entities->len ? repair->entities->pdata[done] : NULL;
 
-    if (g_strcmp0(member_text(command, "command"), "resync") == 0) {
+    if (member_is(command, "command", "resync")) {
         if (!entity || repair->entities->len > 1) {
             answer_first(engine, NULL, finding_new("usage", _("Name exactly one entity.")));
         } else if (!(*waits = entity->stale)) {

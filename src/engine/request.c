@@ -37,6 +37,14 @@ void request_fail(Request *request, Finding *finding)
     finding_free(finding);
 }
 
+void request_answer(Request *request, json_t *result, Finding *why)
+{
+    if (result)
+        request_succeed(request, result);
+    else
+        request_fail(request, why);
+}
+
 bool command_chooses(const json_t *command, const char *schema, const char *table, const char *target)
 {
     const json_t *patterns = json_object_get(command, "entities");
@@ -46,4 +54,12 @@ bool command_chooses(const json_t *command, const char *schema, const char *tabl
             return true;
     }
     return json_array_size(patterns) == 0;
+}
+
+json_t *speed_to_json(Speed speed)
+{
+    return json_pack("{ss si si ss ss si sb}", "preset", speed_names[speed.preset], "readers", speed.readers,
+                     "writers", speed.writers, "copy_method", write_names[speed.copy_method], "live_method",
+                     write_names[speed.live_method], "batch_rows", speed.batch_rows, "drain_first",
+                     speed.drain_first);
 }

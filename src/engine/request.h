@@ -1,6 +1,7 @@
 /* A command on its way to an answer. Any thread may report on it; exactly one answer ends it. */
 #ifndef CTSYNC_ENGINE_REQUEST_H
 #define CTSYNC_ENGINE_REQUEST_H
+#include "config/config.h"
 #include "model/stop.h"
 
 /* Gets {progress: ...} any number of times, then {ok: true, result: ...} or {ok: false, finding: ...}.
@@ -19,7 +20,12 @@ void request_progress(Request *request, const char *entity, int64_t done, int64_
 void request_succeed(Request *request, json_t *result); /* takes both; result may be NULL */
 void request_fail(Request *request, Finding *finding);  /* takes both */
 
+/* Succeeds with the result, or without one fails with the finding. */
+void request_answer(Request *request, json_t *result, Finding *why);
+
 /* Whether the command's `entities` choose this one, by its name, its target table or a pattern.
  * An absent or empty list chooses all. */
 bool command_chooses(const json_t *command, const char *schema, const char *table, const char *target);
+
+json_t *speed_to_json(Speed speed); /* as the status and the speed command carry it */
 #endif

@@ -18,7 +18,7 @@ static Engine *load_engine(Config *config, Target *target, Finding **why)
     roster_load(engine, records);
     for (size_t i = 0; i < wishes->len; i++) {
         const json_t *command = ((const Wish *)wishes->pdata[i])->command;
-        if (g_strcmp0(member_text(command, "command"), "save") != 0)
+        if (!member_is(command, "command", "save"))
             json_decref(command_preview(engine, command, NULL));
     }
     return engine;
@@ -44,8 +44,7 @@ json_t *engine_saved_status(const Config *config, Stop *stop, Finding **why)
 /* Where the source answers, patterns mean today's tables, and "now" means the time of the command. */
 static void consult_source(Config *config, json_t *command, Stop *stop)
 {
-    bool now = g_strcmp0(member_text(command, "from"), "now") == 0,
-         patterns = config->include && *config->include;
+    bool now = member_is(command, "from", "now"), patterns = config->include && *config->include;
     SourceClock clock;
     g_autoptr(Source) source = (now || patterns) && config->source.password
                                    ? source_connect_reader(&config->source, "start", stop, &clock, NULL)
@@ -65,7 +64,7 @@ json_t *engine_record_wish(const Config *config, const json_t *command, Stop *st
         start_words_valid(command, why) ? target_connect(&config->target, "start", stop, why) : NULL;
     if (!target)
         return NULL;
-    if (g_strcmp0(member_text(command, "command"), "save") == 0)
+    if (member_is(command, "command", "save"))
         return state_add_wish(target, config->name, command, why) ? json_object() : NULL;
 
     g_autoptr(Config) own = config_copy(config);

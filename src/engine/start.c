@@ -7,29 +7,24 @@
 #include "target/ddl.h"
 #include <glib/gi18n.h>
 
-static bool command_says(const json_t *command, const char *key, const char *value)
-{
-    return g_strcmp0(member_text(command, key), value) == 0;
-}
-
 Finding *record_take_command(Record *record, const json_t *command)
 {
-    if (command_says(command, "command", "pause")) {
+    if (member_is(command, "command", "pause")) {
         record->held = true;
         record_set_start(record, NULL);
         return NULL;
     }
     const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
-    bool stopped = command_says(command, "from", "stopped");
+    bool stopped = member_is(command, "from", "stopped");
     if (stopped && !record->layout) {
-        Finding *finding = finding_new(
-            "no-position", _("%s was never started, so it cannot go on where it stopped."), record->entity);
+        Finding *finding =
+            finding_new("no-position", _("%s was never started, so it cannot be resumed."), record->entity);
         g_autofree char *word = text_shell_word(record->entity);
         return finding_fix(finding_entity(finding, record->entity), FIX_BY_COMMAND,
                            g_strdup_printf("start %s --from copy", word));
     }
     record->held = false;
-    bool resumes = (stopped && !command_says(command, "existing", "mirror")) || (!from && !existing);
+    bool resumes = (stopped && !member_is(command, "existing", "mirror")) || (!from && !existing);
     if (!resumes)
         record_set_start(record, json_pack("{ss* ss* sO*}", "from", from, "existing", existing, "version",
                                            json_object_get(command, "version")));
@@ -103,7 +98,7 @@ static Intent read_intent(const Entity *entity)
     intent.existing = text_choice(existing_names, member_text(command, "existing"), EXISTING_REFUSE);
     bool first = !record->layout;
 
-    if (command_says(command, "from", "now")) {
+    if (member_is(command, "from", "now")) {
         intent.copies = false;
         intent.version = member_int(command, "version", NO_VERSION);
     } else if (first && !member_text(command, "from") && config->initial_version >= 0) {
@@ -169,7 +164,7 @@ bool start_entity(Engine *engine, Entity *entity, const TableMark *mark, json_t 
     next->merging = keeps && intent.copies;
     next->consented = intent.consented;
     /* An initial version vouches for the rows that are there. */
-    next->partial = !intent.copies && (!keeps || command_says(next->start, "from", "now"));
+    next->partial = !intent.copies && (!keeps || member_is(next->start, "from", "now"));
     next->refilling = false;
     next->leftovers = 0;
     next->doubt = DOUBT_NONE;

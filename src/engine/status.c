@@ -106,14 +106,6 @@ static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity 
     return warnings;
 }
 
-static json_t *speed_to_json(const Speed *speed)
-{
-    return json_pack("{ss si si ss ss si sb}", "preset", speed_names[speed->preset], "readers",
-                     speed->readers, "writers", speed->writers, "copy_method",
-                     write_names[speed->copy_method], "live_method", write_names[speed->live_method],
-                     "batch_rows", speed->batch_rows, "drain_first", speed->drain_first);
-}
-
 static int64_t events_of(const Record *record)
 {
     return record->inserts + record->updates + record->deletes;
@@ -142,7 +134,7 @@ static json_t *entity_to_json(const Engine *engine, const Entity *entity, Severi
         (json_int_t)events_of(record), "rows_per_second", (json_int_t)llround(meter_read(&entity->meter)),
         "source_rows", known(entity->source_rows, entity->source_rows >= 0), "target_rows",
         known(entity->table ? entity->table->rows : 0, entity->table || entity->mapping), "copy",
-        copy_to_json(entity), "speed", speed_to_json(&entity->speed));
+        copy_to_json(entity), "speed", speed_to_json(entity->speed));
     if (record->error && !record->held) {
         json_object_set_new(json, "finding", finding_to_json(record->error));
         *worst = SEVERITY_ERROR;

@@ -1,5 +1,6 @@
 #include "model/activity.h"
 
+#include "model/lock.h"
 #include "model/text.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ Activity *activity_open(Side side, const char *purpose, int64_t session)
     activity->side = side;
     activity->purpose = g_strdup(purpose);
     activity->session = session;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     if (!first_opened)
         first_opened = g_get_monotonic_time();
     g_queue_push_tail(&connections, activity);
@@ -75,7 +76,7 @@ void activity_close(Activity *activity)
     if (!activity)
         return;
     activity_end(activity);
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     g_queue_remove(&connections, activity);
     g_free(activity->purpose);
     g_free(activity);
@@ -91,7 +92,7 @@ void activity_begin_length(Activity *activity, const char *sql, size_t length)
     if (!activity)
         return;
     length = MIN(length, SQL_KEPT);
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     int64_t now = account();
     running[activity->side] += !activity->began;
     activity->began = now;
@@ -127,7 +128,7 @@ void activity_end(Activity *activity)
 {
     if (!activity || !activity->began)
         return;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     Finished *finished = take_repeated(activity);
     if (!finished)
         finished = finished_new(activity);
@@ -143,7 +144,7 @@ void activity_transaction(Activity *activity, bool open)
 {
     if (!activity)
         return;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     activity->transaction_began = open ? g_get_monotonic_time() : 0;
 }
 
@@ -168,7 +169,7 @@ static json_t *report_shares(int64_t now)
 
 json_t *activity_report(void)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     int64_t now = account();
     json_t *open = json_array(), *past = json_array();
     for (GList *link = connections.head; link; link = link->next) {

@@ -1,5 +1,7 @@
 #include "model/spool.h"
 
+#include "model/lock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gi18n.h>
@@ -21,7 +23,7 @@ struct Spool {
     off_t file_length;
 };
 
-Finding *scratch_failure(int error_number)
+static Finding *scratch_failure(int error_number)
 {
     Finding *finding =
         finding_new("scratch-space", _("ctsync cannot use a temporary file in %s."), g_get_tmp_dir());
@@ -117,7 +119,7 @@ bool spool_push(Spool *spool, int tag, Rows *batch, Finding **why)
         return false;
     }
 
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&spool->lock);
+    HOLDING(&spool->lock);
     g_queue_push_tail(&spool->entries, entry);
     g_cond_signal(&spool->changed);
     return true;
@@ -125,7 +127,7 @@ bool spool_push(Spool *spool, int tag, Rows *batch, Finding **why)
 
 void spool_close(Spool *spool)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&spool->lock);
+    HOLDING(&spool->lock);
     spool->closed = true;
     g_cond_signal(&spool->changed);
 }

@@ -16,8 +16,7 @@ void spool_close(Spool *spool);                                     /* nothing m
 /* Waits for the next batch, which the caller then owns. It is NULL once the spool is closed and empty. */
 bool spool_take(Spool *spool, int *tag, Rows **batch, Finding **why);
 
-/* An unlinked private file in TMPDIR, and the finding for a failure on one. */
+/* An unlinked private file in TMPDIR, and whole reads and writes on one. */
 int scratch_open(Finding **why);
-Finding *scratch_failure(int error_number);
 bool scratch_transfer(int file, bool writing, void *data, size_t length, off_t offset, Finding **why);
 #endif

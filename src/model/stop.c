@@ -1,5 +1,7 @@
 #include "model/stop.h"
 
+#include "model/lock.h"
+
 #include <glib/gi18n.h>
 
 struct Stop {
@@ -44,7 +46,7 @@ static void call_watcher(void *data, void *func, void *unused G_GNUC_UNUSED)
 
 void stop_raise(Stop *stop)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&stop->lock);
+    HOLDING(&stop->lock);
     if (stop->raised)
         return;
     stop->raised = true;
@@ -56,7 +58,7 @@ bool stop_raised(Stop *stop)
 {
     if (!stop)
         return false;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&stop->lock);
+    HOLDING(&stop->lock);
     return stop->raised;
 }
 
@@ -74,7 +76,7 @@ bool stop_sleep(Stop *stop, int64_t microseconds)
         return true;
     }
     int64_t until = g_get_monotonic_time() + microseconds;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&stop->lock);
+    HOLDING(&stop->lock);
     while (!stop->raised && g_cond_wait_until(&stop->changed, &stop->lock, until))
         continue;
     return !stop->raised;
@@ -84,7 +86,7 @@ void stop_watch(Stop *stop, StopFunc func, void *data)
 {
     if (!stop)
         return;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&stop->lock);
+    HOLDING(&stop->lock);
     g_hash_table_insert(stop->watchers, data, (void *)func);
     if (stop->raised)
         func(data);
@@ -94,6 +96,6 @@ void stop_unwatch(Stop *stop, void *data)
 {
     if (!stop)
         return;
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&stop->lock);
+    HOLDING(&stop->lock);
     g_hash_table_remove(stop->watchers, data);
 }

@@ -87,3 +87,8 @@ bool member_flag(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
 }
+
+bool member_is(const json_t *object, const char *key, const char *word)
+{
+    return g_strcmp0(member_text(object, key), word) == 0;
+}

@@ -22,4 +22,5 @@ json_t *text_to_json(const char *text); /* null for NULL; never fails on a serve
 const char *member_text(const json_t *object, const char *key); /* NULL unless it is a string */
 int64_t member_int(const json_t *object, const char *key, int64_t fallback);
 bool member_flag(const json_t *object, const char *key);
+bool member_is(const json_t *object, const char *key, const char *word);
 #endif

@@ -4,7 +4,6 @@
 #include "source/database.h"
 
 #define CONTAINED_AUTHENTICATION 2
-#define AZURE_MANAGED_INSTANCE 8
 
 static bool read_login(Source *source, const char *login, Account *account, Finding **why)
 {

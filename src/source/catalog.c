@@ -10,13 +10,6 @@
 #define IS_USER_OBJECT "o.type IN ('U', 'V') AND o.is_ms_shipped = 0"
 #define QUOTED_NAME "QUOTENAME(s.name) + N'.' + QUOTENAME(o.name)"
 
-enum { SQL_SERVER_2014 = 12, SQL_SERVER_2016 = 13, SQL_SERVER_2017 = 14, SQL_SERVER_2022 = 16 };
-
-static bool at_least(Source *source, int major)
-{
-    return source_info(source)->major >= major;
-}
-
 static bool flag(const Rows *rows, size_t row, size_t column)
 {
     return rows_int(rows, row, column, 0) != 0;
@@ -62,12 +55,13 @@ static char *untrackable_sql(Source *source)
 {
     return g_strconcat(
         "CASE WHEN u.is_filetable = 1 THEN 'FileTable' ",
-        at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' " : "",
-        at_least(source, SQL_SERVER_2016)
+        source_at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' "
+                                                 : "",
+        source_at_least(source, SQL_SERVER_2016)
             ? "WHEN u.temporal_type = 1 THEN 'temporal history' WHEN u.is_external = 1 THEN 'external' "
             : "",
-        at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "", "END",
-        NULL);
+        source_at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "",
+        "END", NULL);
 }
 
 static Rows *query_objects(Source *source, const char *names, bool any_case, Finding **why)
@@ -232,9 +226,9 @@ static Rows *query_columns(const Batch *batch, Finding **why)
     g_autofree char *secrets =
         tsql_format("c.encryption_type, c.is_masked, CASE WHEN c.is_masked = 1 THEN COALESCE({r}, "
                     "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')) END",
-                    at_least(source, SQL_SERVER_2022) ? "HAS_PERMS_BY_NAME(" QUOTED_NAME
-                                                        ", 'OBJECT', 'UNMASK', c.name, 'COLUMN')"
-                                                      : "NULL");
+                    source_at_least(source, SQL_SERVER_2022) ? "HAS_PERMS_BY_NAME(" QUOTED_NAME
+                                                               ", 'OBJECT', 'UNMASK', c.name, 'COLUMN')"
+                                                             : "NULL");
     g_autofree char *sql = tsql_format(
         "SELECT c.object_id, c.column_id, c.name, c.system_type_id, c.user_type_id, "
         "TYPE_NAME(c.user_type_id), "
@@ -243,8 +237,8 @@ static Rows *query_columns(const Batch *batch, Finding **why)
         "c.is_computed, HAS_PERMS_BY_NAME(" QUOTED_NAME ", 'OBJECT', 'SELECT', c.name, 'COLUMN'), {r} "
         "FROM " USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
         "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, c.column_id",
-        at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
-        at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
+        source_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
+        source_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
     return source_query(source, sql, why);
 }
 
@@ -307,7 +301,7 @@ static bool read_indexes(const Batch *batch, Finding **why)
 
 static bool read_policies(const Batch *batch, Finding **why)
 {
-    if (!at_least(batch->source, SQL_SERVER_2016))
+    if (!source_at_least(batch->source, SQL_SERVER_2016))
         return true;
     g_autofree char *sql = tsql_format(
         "SELECT f.target_object_id, QUOTENAME(SCHEMA_NAME(p.schema_id)) + N'.' + QUOTENAME(p.name) "

@@ -62,6 +62,11 @@ const SourceInfo *source_info(const Source *source)
     return &source->info;
 }
 
+bool source_at_least(const Source *source, SourceRelease release)
+{
+    return source_info(source)->major >= (int)release;
+}
+
 bool source_alive(const Source *source)
 {
     return !source->lost && !dbdead(source->process) && !stop_raised(source->stop);

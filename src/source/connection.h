@@ -12,8 +12,18 @@
 
 typedef struct Source Source;
 
+typedef enum {
+    SQL_SERVER_2012 = 11,
+    SQL_SERVER_2014 = 12,
+    SQL_SERVER_2016 = 13, /* brought row-level security */
+    SQL_SERVER_2017 = 14,
+    SQL_SERVER_2022 = 16, /* brought UNMASK on single columns */
+} SourceRelease;
+
+enum { AZURE_SQL_DATABASE = 5, AZURE_MANAGED_INSTANCE = 8 }; /* values of engine_edition */
+
 typedef struct {
-    int major; /* 11 is SQL Server 2012; Azure's services count as the newest */
+    int major; /* Azure's services count as the newest */
     char *version, *edition;
     int engine_edition;
     char *database;
@@ -29,6 +39,7 @@ void source_close(Source *source); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 
 const SourceInfo *source_info(const Source *source);
+bool source_at_least(const Source *source, SourceRelease release);
 bool source_alive(const Source *source);
 void source_set_timeout(Source *source, int seconds);    /* for work that may be silent for long; 0 resets */
 void source_note_transaction(Source *source, bool open); /* for the activity view */

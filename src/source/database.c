@@ -4,8 +4,6 @@
 
 #include <glib/gi18n.h>
 
-#define AZURE_SQL_DATABASE 5
-
 static void listing_free(void *data)
 {
     DatabaseListing *listing = data;

@@ -1,9 +1,10 @@
 /* Small results as text. */
+#include "model/spelling.h"
 #include "source/link.h"
 
 #include <inttypes.h>
 
-enum { TICKS_PER_SECOND = 10000000, SECONDS_PER_DAY = 86400, DAYS_BEFORE_1970 = 25567 };
+enum { SECONDS_PER_DAY = 86400, DAYS_BEFORE_1970 = 25567 };
 
 typedef struct {
     const Source *source;
@@ -11,7 +12,7 @@ typedef struct {
     GString *text;
 } Fetch;
 
-static void spell_decimal(GString *text, const WireValue *value)
+static void append_decimal(GString *text, const WireValue *value)
 {
     unsigned __int128 rest = (unsigned __int128)value->decimal.high << 64 | value->decimal.low;
     for (int place = 0; rest || place <= value->decimal.scale; place++, rest /= 10) {
@@ -23,18 +24,13 @@ static void spell_decimal(GString *text, const WireValue *value)
         g_string_prepend_c(text, '-');
 }
 
-static void spell_guid(GString *text, const uint8_t *bytes)
+static void append_guid(GString *text, const uint8_t *wire)
 {
-    static const int order[] = { 3, 2, 1, 0, -1, 5, 4, -1, 7, 6, -1, 8, 9, -1, 10, 11, 12, 13, 14, 15 };
-    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        if (order[i] < 0)
-            g_string_append_c(text, '-');
-        else
-            g_string_append_printf(text, "%02X", bytes[order[i]]);
-    }
+    char spelled[SPELLING_ROOM];
+    g_string_append_len(text, spelled, spell_guid(spelled, wire) - spelled);
 }
 
-static void spell_moment(GString *text, const WireValue *value, int type)
+static void append_moment(GString *text, const WireValue *value, int type)
 {
     int offset = value->moment.offset, fraction = (int)(value->moment.ticks % TICKS_PER_SECOND);
     time_t seconds = (time_t)(value->moment.days - DAYS_BEFORE_1970) * SECONDS_PER_DAY +
@@ -66,11 +62,11 @@ static void spell(GString *text, const WireValue *value, int type)
     else if (value->kind == WIRE_FLOAT)
         g_string_append(text, g_ascii_dtostr(digits, sizeof digits, value->real));
     else if (value->kind == WIRE_DECIMAL)
-        spell_decimal(text, value);
+        append_decimal(text, value);
     else if (value->kind == WIRE_GUID)
-        spell_guid(text, value->bytes.data);
+        append_guid(text, value->bytes.data);
     else if (value->kind == WIRE_MOMENT)
-        spell_moment(text, value, type);
+        append_moment(text, value, type);
     else
         g_string_append_len(text, (const char *)value->bytes.data, (gssize)value->bytes.length);
 }

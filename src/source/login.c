@@ -1,4 +1,5 @@
 /* Logs in through db-lib, which takes TLS settings only from a file and does not insist on them. */
+#include "model/lock.h"
 #include "source/link.h"
 
 #include <errno.h>
@@ -79,7 +80,7 @@ static bool settings_enter(const Endpoint *endpoint, int port, Finding **why)
 {
     g_autofree char *key = g_strdup_printf("%s %d %d %s", endpoint->host, port, endpoint->tls,
                                            endpoint->ca_file ? endpoint->ca_file : "");
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&settings.lock);
+    HOLDING(&settings.lock);
     while (settings.logins && !g_str_equal(settings.key, key))
         g_cond_wait(&settings.vacated, &settings.lock);
     if (!settings.logins) {
@@ -93,7 +94,7 @@ static bool settings_enter(const Endpoint *endpoint, int port, Finding **why)
 
 static void settings_leave(void)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&settings.lock);
+    HOLDING(&settings.lock);
     if (--settings.logins)
         return;
     settings_close();

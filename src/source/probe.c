@@ -1,6 +1,7 @@
 #include "source/probe.h"
 
 #include "config/names.h"
+#include "source/connection.h"
 
 #include <errno.h>
 #include <glib/gi18n.h>
@@ -10,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { PROBE_SECONDS = 10, OLDEST_MAJOR = 11, ADDRESSES_TRIED = 8 };
+enum { PROBE_SECONDS = 10, ADDRESSES_TRIED = 8 };
 enum { BROWSER_PORT = 1434, BROWSER_ASK_INSTANCE = 4, BROWSER_TRIES = 3, BROWSER_WAIT_MS = 700 };
 enum { PACKET_HEADER = 8, PACKET_REPLY = 4, PACKET_PRELOGIN = 18, LAST_PACKET = 1, HELLO_LIMIT = 1 << 17 };
 enum { ALERT_PROTOCOL_VERSION = 70 };
@@ -45,7 +46,7 @@ void probe_clear(Probe *probe)
 
 bool source_version_supported(int major, Finding **why)
 {
-    return major >= OLDEST_MAJOR ||
+    return major >= SQL_SERVER_2012 ||
            fail(why,
                 finding_advice(
                     finding_new("source-too-old",
@@ -66,7 +67,7 @@ Finding *source_not_sql_server(const Endpoint *endpoint)
 {
     return finding_advice(
         finding_new("source-not-sql-server",
-                    _("What listens at that port of %s does not answer as SQL Server does."), endpoint->host),
+                    _("The service at that port of %s does not answer as SQL Server does."), endpoint->host),
         _("Check the port. A server that is set to strict encryption (TDS 8) must allow ordinary TLS too."));
 }
 

@@ -6,8 +6,6 @@
 
 #include <glib/gi18n.h>
 
-#define ENGINE_AZURE_SQL_DATABASE 5
-
 /* On Azure SQL Database, sys.databases numbers its rows differently from DB_ID() and the other views. */
 static const char clock_sql[] =
     "SELECT CHANGE_TRACKING_CURRENT_VERSION(), "
@@ -39,7 +37,7 @@ bool source_read_clock(Source *source, SourceClock *clock, Finding **why)
 {
     static const int64_t unit_minutes[] = { 0, 1, 60, 24 * 60 };
     /* Azure SQL Database does not document sys.database_recovery_status. */
-    bool has_fork = source_info(source)->engine_edition != ENGINE_AZURE_SQL_DATABASE;
+    bool has_fork = source_info(source)->engine_edition != AZURE_SQL_DATABASE;
     g_autofree char *sql = tsql_format(clock_sql, has_fork ? fork_sql : "NULL");
     g_autoptr(Rows) row = source_query(source, sql, why);
     if (!row)

@@ -1,5 +1,6 @@
 /* One thread keeps idle connections alive. It never waits for an answer, so one silent link starves no other.
  */
+#include "model/lock.h"
 #include "target/link.h"
 
 #include <poll.h>
@@ -49,7 +50,7 @@ static void *keep_alive(void *unused G_GNUC_UNUSED)
     mysql_thread_init();
     for (;;) {
         g_usleep(ROUND_SECONDS * G_USEC_PER_SEC);
-        g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+        HOLDING(&lock);
         while (!targets.length)
             g_cond_wait(&arrived, &lock);
         for (GList *link = targets.head; link; link = link->next) {
@@ -65,7 +66,7 @@ static void *keep_alive(void *unused G_GNUC_UNUSED)
 
 void pinger_add(Target *target)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     if (!started)
         g_thread_unref(g_thread_new("pinger", keep_alive, NULL));
     started = true;
@@ -75,7 +76,7 @@ void pinger_add(Target *target)
 
 void pinger_remove(Target *target)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    HOLDING(&lock);
     g_queue_remove(&targets, target);
     /* Closing over an unread answer would make the server log an aborted connection. */
     if (target->ping_unanswered && can_read(target))

@@ -1,11 +1,11 @@
 #include "target/state.h"
 
 #include "model/quote.h"
+#include "target/rejection.h"
 
 #include <glib/gi18n.h>
 
 #define STATE_FORMAT 1
-#define ERROR_DUPLICATE 1062
 #define ERROR_NO_SUCH_TABLE 1146
 
 #define TABLE_OPTIONS " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
@@ -312,7 +312,7 @@ bool state_save(Target *target, const Lease *lease, const Record *record, Findin
         update_entity(target, lease, record, more, &failure))
         return true;
     Finding *clash = NULL;
-    if (failure->code == ERROR_DUPLICATE)
+    if (failure->code == MYSQL_DUPLICATE_ENTRY)
         state_find_claim(target, lease->pipeline, record->entity, record->target, &clash, NULL);
     return fail(why, clash ? clash : g_steal_pointer(&failure));
 }

@@ -1,5 +1,6 @@
 #include "ui/screens/speed.h"
 
+#include "engine/request.h"
 #include "model/text.h"
 #include "ui/screens/orders.h"
 #include "ui/screens/wording.h"
@@ -7,8 +8,6 @@
 #include "ui/widgets/dialog.h"
 
 #include <glib/gi18n.h>
-
-enum { MOST_READERS = 10, MOST_WRITERS = 10, MOST_BATCH_ROWS = 1000000 };
 
 static const char *const titles[] = { N_("Standard"), N_("Faster"), N_("Custom") };
 
@@ -22,17 +21,9 @@ const char *speed_title(const json_t *speed)
     return _(titles[preset_of(speed)]);
 }
 
-static json_t *speed_json(Speed speed)
-{
-    return json_pack("{ss si si ss ss si sb}", "preset", speed_names[speed.preset], "readers", speed.readers,
-                     "writers", speed.writers, "copy_method", write_names[speed.copy_method], "live_method",
-                     write_names[speed.live_method], "batch_rows", speed.batch_rows, "drain_first",
-                     speed.drain_first);
-}
-
 json_t *speed_of_preset(int preset)
 {
-    return speed_json(speed_preset(preset));
+    return speed_to_json(speed_preset(preset));
 }
 
 static FormField *add_number(Form *form, const char *label, int64_t value, const char *hint)
@@ -113,7 +104,7 @@ json_t *speed_fields_read(SpeedFields *fields, Form *form)
     bool valid = read_number(form, fields->readers, 1, MOST_READERS, &speed.readers) &&
                  read_number(form, fields->writers, 1, MOST_WRITERS, &speed.writers) &&
                  read_number(form, fields->batch_rows, 0, MOST_BATCH_ROWS, &speed.batch_rows);
-    return valid ? speed_json(speed) : NULL;
+    return valid ? speed_to_json(speed) : NULL;
 }
 
 typedef struct {
@@ -150,11 +141,13 @@ void speed_dialog_open(void *owner, json_t *entities)
     SpeedDialog *speed = g_new0(SpeedDialog, 1);
     speed->owner = owner;
     speed->entities = json_incref(entities);
-    g_autofree char *whom = entities_text(entities);
-    g_autofree char *title = g_strdup_printf(_("Speed of %s"), whom);
+    g_autofree char *title =
+        entities_text(entities, _("Speed of %s"),
+                      ngettext("Speed of %zu entity", "Speed of %zu entities", json_array_size(entities)));
     Dialog *dialog = dialog_open(title, speed, speed_dialog_free);
-    doc_text(dialog->doc, ROLE_PLAIN,
-             _("It holds until the pipeline is restarted or reloaded. To keep it, set speed in the file."));
+    doc_text(
+        dialog->doc, ROLE_PLAIN,
+        _("This applies until the pipeline is restarted or reloaded. To keep it, set speed in the file."));
     speed_fields_add(&speed->fields, dialog->form, json_object_get(json_array_get(entities, 0), "speed"));
     form_note(dialog->form, NULL, ROLE_PLAIN, "");
     form_button(dialog->form, _("Set"), on_set);

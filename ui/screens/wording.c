@@ -17,11 +17,6 @@ static const char *phrase_for(const Phrase *phrases, const char *word)
     return phrases->text ? _(phrases->text) : "-";
 }
 
-bool member_is(const json_t *object, const char *key, const char *word)
-{
-    return g_strcmp0(member_text(object, key), word) == 0;
-}
-
 double member_real(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
@@ -115,11 +110,12 @@ char *health_text(const json_t *status)
     }
     bool idle = held > 0 && held == json_array_size(entities) && member_is(status, "phase", "replicating");
     const char *phase = idle ? _("All on Hold") : phase_text(status);
-    if (errors)
-        return g_strdup_printf(ngettext("%s, %u error", "%s, %u errors", errors), phase, errors);
-    if (warnings)
-        return g_strdup_printf(ngettext("%s, %u warning", "%s, %u warnings", warnings), phase, warnings);
-    return g_strdup(phase);
+    if (!errors && !warnings)
+        return g_strdup(phase);
+    g_autofree char *tally = errors
+                                 ? g_strdup_printf(ngettext("%u error", "%u errors", errors), errors)
+                                 : g_strdup_printf(ngettext("%u warning", "%u warnings", warnings), warnings);
+    return g_strjoin(", ", phase, tally, NULL);
 }
 
 Role health_role(const json_t *status)
@@ -162,14 +158,11 @@ Role entity_attention(const void *entity)
 
 const char *state_text(const json_t *entity)
 {
-    static const Phrase states[] = {
-        { "hold", N_("Hold") },
-        { "copying", N_("Copying") },
-        { "active", N_("Active") },
-        { "error", N_("Error") },
-        { NULL, NULL },
-    };
-    return phrase_for(states, member_text(entity, "state"));
+    static const char *const states[] = { "hold", "copying", "active", "error", NULL };
+    static const char *const labels[] = { NC_("state", "Hold"), NC_("state", "Copying"),
+                                          NC_("state", "Active"), NC_("state", "Error") };
+    int state = text_choice(states, member_text(entity, "state"), -1);
+    return state < 0 ? "-" : g_dpgettext2(NULL, "state", labels[state]);
 }
 
 const char *activity_text(const json_t *entity)
@@ -225,11 +218,11 @@ char *rate_text(double rows_per_second)
     return g_strdup_printf(_("%s rows/s"), count);
 }
 
-char *entities_text(const json_t *entities)
+char *entities_text(const json_t *entities, const char *named, const char *counted)
 {
     size_t count = json_array_size(entities);
     const json_t *first = json_array_get(entities, 0);
     if (count == 1)
-        return g_strdup(json_is_string(first) ? json_string_value(first) : entity_name(first));
-    return g_strdup_printf(ngettext("%zu entity", "%zu entities", count), count);
+        return g_strdup_printf(named, json_is_string(first) ? json_string_value(first) : entity_name(first));
+    return g_strdup_printf(counted, count);
 }

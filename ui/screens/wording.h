@@ -5,7 +5,6 @@
 #include "model/finding.h"
 #include "ui/widgets/draw.h"
 
-bool member_is(const json_t *object, const char *key, const char *word);
 double member_real(const json_t *object, const char *key); /* 0 when unknown */
 char *member_count(const json_t *object, const char *key);
 char *member_duration(const json_t *object, const char *key);
@@ -29,6 +28,7 @@ char *expiry_text(const json_t *entity);
 char *rate_text(double rows_per_second);
 bool entity_lost_position(const json_t *entity);
 
-/* "dbo.orders" or "3 entities", for a list of entities or of their names. */
-char *entities_text(const json_t *entities);
+/* A message about a list of entities or of their names: `named` takes the only one's name as %s, and
+ * `counted` takes any other number of them as %zu. */
+char *entities_text(const json_t *entities, const char *named, const char *counted);
 #endif

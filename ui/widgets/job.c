@@ -1,5 +1,6 @@
 #include "ui/widgets/job.h"
 
+#include "model/lock.h"
 #include "model/text.h"
 
 #include <glib/gi18n.h>
@@ -124,7 +125,7 @@ Stop *job_stop(Job *job)
 
 void job_progress(Job *job, const char *label, int64_t done, int64_t total)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&job->lock);
+    HOLDING(&job->lock);
     if (label)
         text_replace(&job->label, g_strdup(label));
     job->done = done;
@@ -136,7 +137,7 @@ bool jobs_draw(const void *owner, Rect line)
     Job *job = shown_job(owner);
     if (!job)
         return false;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&job->lock);
+    HOLDING(&job->lock);
     g_autofree char *age = text_duration((g_get_monotonic_time() - job->began) / G_USEC_PER_SEC);
     g_autofree char *bar = bar_text(job->done, job->total, job->total > 0 ? 10 : 0);
     g_autofree char *right = g_strdup_printf(" %s %s  %s", bar, age, _("Esc cancels"));

@@ -76,7 +76,7 @@ void wizard_remember(const Wizard *wizard)
         app_say(ROLE_WARNING, _("The choices so far could not be saved: %s"), error->message);
 }
 
-void wizard_go(Wizard *wizard, Page page)
+static void wizard_go(Wizard *wizard, Page page)
 {
     while (!app_is_top(wizard))
         app_close(app_screen(0)->self);

@@ -54,7 +54,6 @@ bool wizard_has_page(const Wizard *wizard, Page page);
 /* These close the present page. */
 void wizard_next(Wizard *wizard, Outcome outcome);
 void wizard_back(Wizard *wizard);
-void wizard_go(Wizard *wizard, Page page);
 void wizard_step(void *self, char **words); /* to the step of that number */
 void wizard_quit(void *self);               /* asks first */
 

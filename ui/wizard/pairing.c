@@ -11,7 +11,7 @@
 
 enum { SAMPLE_ROWS = 5, ASSUMED_VERSION = 80400 };
 
-void pairing_free(Pairing *pairing)
+static void pairing_free(Pairing *pairing)
 {
     entity_config_free(pairing->entity);
     table_unref(pairing->table);

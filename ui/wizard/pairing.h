@@ -19,7 +19,6 @@ typedef struct {
     Rows *sample;
 } Pairing;
 
-void pairing_free(Pairing *pairing);
 void pairing_plan(Pairing *pairing);                    /* again, after the entity changed */
 const Finding *pairing_problem(const Pairing *pairing); /* what needs a decision, or NULL */
 char *pairing_create_table(const Pairing *pairing);     /* NULL unless ctsync would create it */

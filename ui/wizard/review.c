@@ -57,7 +57,8 @@ static bool can_apply(void *self)
     return has_steps(self) && administrator(&review->wizard->draft, review->kind->fix_kind)->user;
 }
 
-char *will_run_title(const Draft *draft, FixKind kind)
+/* Says where SQL runs and as whom, for the rule above it. */
+static char *will_run_title(const Draft *draft, FixKind kind)
 {
     const char *user = administrator(draft, kind)->user;
     Endpoint server = kind == FIX_ON_TARGET ? draft->config->target : draft->config->source;
@@ -450,13 +451,14 @@ static void review_draw_status(void *self, Rect line)
     if (review->mistake)
         draw_text(line, ROLE_ERROR, review->mistake);
     else if (review->failures->len)
-        draw_text(line, ROLE_ERROR, _("That did not work. Press d for the whole of it, or r to look again."));
+        draw_text(line, ROLE_ERROR, _("That did not work. Press d for the details, or r to check again."));
     else if (!review->findings && !review->pause)
         draw_text(line, ROLE_WARNING, _("Press r to look at the server again."));
     else if (has_untrackable(self))
         draw_text(line, ROLE_WARNING, _("Press d to see what such a table needs, or x to leave it out."));
     else if (has_steps(self) && !can_apply(self))
-        draw_text(line, ROLE_PLAIN, _("Save the script and skip ahead. Once it has run, r reads it back."));
+        draw_text(line, ROLE_PLAIN,
+                  _("Save the script and skip ahead. Once it has run, r checks the result."));
     else if (review->applied && is_settled(self))
         draw_text(line, ROLE_OK, _("Applied, and read back from the server."));
     else if (review->findings && !has_steps(self) && is_open(self))
@@ -521,8 +523,8 @@ void review_open(Wizard *wizard, const ReviewKind *kind)
           .offered = has_steps },
         { 'n', "skip", N_("Skip"), N_("Go on, and leave this as it is"), on_proceed, .offered = is_open },
         { 'n', "continue", N_("Continue"), N_("Go on"), on_proceed, .offered = is_settled },
-        { 'x', "leave-out", N_("Leave out"), N_("Drop the tables that cannot be tracked from the choice"),
-          on_leave_out, .offered = has_untrackable },
+        { 'x', "leave-out", N_("Leave out"), N_("Deselect the tables that cannot be tracked"), on_leave_out,
+          .offered = has_untrackable },
         { 'd', "details", N_("Details"), N_("Show each finding in full, with its fix and undo"),
           .run = on_details },
         { K_PAGE_DOWN, NULL, N_("More"), N_("Scroll"), .offered = overflows },

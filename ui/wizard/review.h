@@ -52,7 +52,4 @@ void note_password_file(GPtrArray *findings, const Endpoint *endpoint);
 /* Shows findings in full, one at a time. A proposal among them can be run or saved, and `changed` then gets
  * the owner. With NULL for that, they are only shown. */
 void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, void *owner);
-
-/* Says where SQL runs and as whom, for the rule above it. */
-char *will_run_title(const Draft *draft, FixKind kind);
 #endif
