@@ -132,10 +132,10 @@ static Finding *explain(Source *source, const Finding *step, Finding *failure)
         return failure;
     Finding *finding = source ? explain_on_source(source, step, failure) : NULL;
     if (!finding && is_weak_password(step->fix_kind, failure->code))
-        finding = finding_advice(
-            finding_new("password-rejected", _("The server's policy rejects the password.")),
-            _("Use a longer one with capitals, small letters, digits and signs, and without the "
-              "login's name."));
+        finding =
+            finding_advice(finding_new("password-rejected", _("The server's policy rejects the password.")),
+                           _("Use a longer one with uppercase and lowercase letters, digits and symbols, and "
+                             "without the login's name."));
     if (!finding && is_refusal(step->fix_kind, failure->code))
         finding = finding_admin_needed();
     if (!finding)

@@ -36,9 +36,8 @@ static Finding *finding_cleaned_up(const char *entity, const Position *position,
     g_autofree char *retention = text_duration(clock->retention_minutes * 60);
     return finding_advice(
         finding,
-        _("Raise the retention of %s so that it outlasts the longest stop, then start a full "
-          "copy. Choose Mirror or Empty it first: Keep and merge leaves behind the rows that "
-          "were deleted in the gap."),
+        _("Raise the retention (now %s) so that it outlasts the longest stop, then start a full copy. Choose "
+          "Mirror or Empty it first: Keep and merge leaves behind the rows that were deleted in the gap."),
         retention);
 }
 

@@ -186,12 +186,11 @@ static void review_narrowing(Review *review, const json_t *saved)
     SourceType old = saved_source_type(saved);
     if (!source_type_holds(&field->from, &old)) {
         g_autofree char *source = column_declaration(field->column);
-        report_new_copy(review,
-                        finding_new("column-narrowed",
-                                    _("The column %s of %s went from %s to %s, which may have changed its "
-                                      "values unseen by Change Tracking."),
-                                    field->column->name, review->mapping->entity, saved_text(saved, "source"),
-                                    source));
+        report_new_copy(review, finding_new("column-narrowed",
+                                            _("The column %s of %s changed from %s to %s, which may have "
+                                              "changed its values without Change Tracking recording it."),
+                                            field->column->name, review->mapping->entity,
+                                            saved_text(saved, "source"), source));
     }
 }
 

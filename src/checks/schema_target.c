@@ -175,12 +175,11 @@ static Finding *find_fault(const Field *field, const TargetColumn *column, Fit f
     if (fit == FIT_NEVER)
         return explain_type(field, column, fit);
     if (holds_any_text(field) && field->of_key && !keeps_keys_apart(&actual))
-        return finding_advice(
-            finding_new("target-key-collation",
-                        _("The target's key column %s has the collation %s, under which two "
-                          "source keys could be one."),
-                        column->name, actual.collation),
-            _("Give it a binary collation. Queries on it then mind letter case."));
+        return finding_advice(finding_new("target-key-collation",
+                                          _("The target's key column %s has the collation %s, under which "
+                                            "two different source keys could compare as equal."),
+                                          column->name, actual.collation),
+                              _("Give it a binary collation. Comparisons on it then become case-sensitive."));
     if (holds_any_text(field) && !g_str_has_prefix(actual.collation, "utf8mb4_"))
         return finding_new("target-charset",
                            _("The target's column %s has the collation %s, which is not utf8mb4."),
@@ -327,11 +326,9 @@ static void review_extra_columns(Review *review)
             field_named(mapping, column->name) ||
             (mapping->soft_delete && names_equal(mapping->soft_delete, column->name)))
             continue;
-        Finding *fault =
-            finding_new("target-column-required",
-                        _("The target's column %s is not mapped, and has neither a default nor room "
-                          "for NULL."),
-                        column->name);
+        Finding *fault = finding_new(
+            "target-column-required",
+            _("The target's column %s is not mapped, is NOT NULL, and has no default."), column->name);
         review_report(review, STOPS, finding_advice(fault, _("Allow NULL in it, or give it a default.")),
                       ddl_change_column(column, column->name, NULL, true));
     }

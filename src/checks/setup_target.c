@@ -48,7 +48,7 @@ GPtrArray *check_target_account(Target *admin, const Config *config, Finding **w
         add_step(
             findings,
             finding_advice(finding_new("target-grant-missing", _("%s needs to write to %s."), user, database),
-                           _("It gets nothing outside that database. Emptying a table takes DROP.")),
+                           _("It gets nothing outside that database. Emptying a table requires DROP.")),
             ddl_grant(&account, TARGET_PRIVILEGES, database));
     return findings;
 }

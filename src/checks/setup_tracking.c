@@ -31,10 +31,10 @@ static void check_retention(GPtrArray *findings, const Config *config, const Dat
     if (config->retention_minutes == 0 || config->retention_minutes == state->retention_minutes)
         return;
     g_autofree char *wanted = text_duration((int64_t)config->retention_minutes * 60);
-    Finding *finding =
-        findings_add(findings, SEVERITY_TIP,
-                     finding_new("retention-differs", _("Changes are kept for %s, and should be for %s."),
-                                 present, wanted));
+    Finding *finding = findings_add(findings, SEVERITY_TIP,
+                                    finding_new("retention-differs",
+                                                _("Changes are kept for %s, but the pipeline asks for %s."),
+                                                present, wanted));
     finding_advice(
         finding, "%s",
         config->retention_minutes > state->retention_minutes

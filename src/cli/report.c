@@ -8,7 +8,13 @@
 
 enum { STATE_COUNT = 4 };
 static const char *const states[] = { "active", "copying", "hold", "error", NULL };
-static const char *const state_labels[] = { N_("Active"), N_("Copying"), N_("Hold"), N_("Error") };
+static const char *const state_labels[] = { NC_("state", "Active"), NC_("state", "Copying"),
+                                            NC_("state", "Hold"), NC_("state", "Error") };
+
+static const char *state_label(int state)
+{
+    return g_dpgettext2(NULL, "state", state_labels[state]);
+}
 
 static const char *describe_phase(const json_t *status)
 {
@@ -48,7 +54,7 @@ void report_summary(const json_t *status)
                     describe_phase(status));
     for (int i = 0; i < STATE_COUNT; i++)
         if (counts[i])
-            g_string_append_printf(line, ", %s: %d", _(state_labels[i]), counts[i]);
+            g_string_append_printf(line, ", %s: %d", state_label(i), counts[i]);
     g_strdelimit(line->str, "|\n", ' '); /* a plugin's data begins at the first bar */
     if (json_array_size(entities) > 0) {
         g_string_append(line, " |");
@@ -62,7 +68,7 @@ void report_summary(const json_t *status)
 
 static char *describe_state(const json_t *entity)
 {
-    const char *label = _(state_labels[text_choice(states, member_text(entity, "state"), STATE_COUNT - 1)]);
+    const char *label = state_label(text_choice(states, member_text(entity, "state"), STATE_COUNT - 1));
     const json_t *copy = json_object_get(entity, "copy");
     int64_t total = member_int(copy, "total", 0);
     if (total <= 0)

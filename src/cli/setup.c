@@ -190,7 +190,7 @@ int command_setup(Invocation *call)
 {
     const Config *config = call->config;
     if (call->options.apply && call->options.sqlproj)
-        return usage_error(_("--sqlproj only prints, so it does not go with --apply."));
+        return usage_error(_("--sqlproj only prints, so it cannot be combined with --apply."));
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Source) source = call->options.apply ? admin_connect(call, &failure) : NULL;
     if (call->options.apply ? !source : !connect_for_script(call, &source, &failure))

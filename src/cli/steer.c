@@ -99,17 +99,18 @@ static int send_order(Invocation *call, const char *done)
 
 int command_suspend(Invocation *call)
 {
-    return send_order(call, _("The pipeline lets go of the source until it is resumed or restarted."));
+    return send_order(call,
+                      _("The pipeline stays disconnected from the source until it is resumed or restarted."));
 }
 
 int command_resume(Invocation *call)
 {
-    return send_order(call, _("The pipeline goes on."));
+    return send_order(call, _("The pipeline has resumed."));
 }
 
 int command_reload(Invocation *call)
 {
-    return send_order(call, _("The pipeline has taken up the file and its passwords."));
+    return send_order(call, _("The pipeline has reloaded the file and its passwords."));
 }
 
 int command_stop(Invocation *call)

@@ -240,8 +240,7 @@ static bool pass_group(Pass *pass, int depth, char closer)
             return refuse_at(pass, line, _("The group that begins here lacks its closing }."));
         /* libconfig's time grows with the square of this. */
         if (count == MOST_SETTINGS_IN_GROUP)
-            return refuse_at(pass, pass->line,
-                             _("There are more settings in this group than ctsync has keys."));
+            return refuse_at(pass, pass->line, _("This group has more settings than ctsync knows."));
         if (!pass_setting(pass, depth))
             return false;
     }

@@ -13,7 +13,7 @@ typedef const config_setting_t Setting;
 
 static bool require(const Reader *reader, Setting *group, const char *name, const void *value)
 {
-    return value || reader_refuse(reader, group, _("The key \"%s\" is missing or empty here."), name);
+    return value || reader_refuse(reader, group, _("The setting \"%s\" is missing or empty here."), name);
 }
 
 static bool read_group(const Reader *reader, Setting *group, const Key *keys, const Key *more, void *object)
@@ -30,8 +30,9 @@ static bool split_host(const Reader *reader, Setting *group, Endpoint *endpoint)
         return true;
     if ((parts.port && endpoint->port && parts.port != endpoint->port) ||
         (parts.instance && endpoint->instance && g_ascii_strcasecmp(parts.instance, endpoint->instance) != 0))
-        return reader_refuse(reader, config_setting_get_member(group, "host"),
-                             _("The host names another port or instance than the key beside it."));
+        return reader_refuse(
+            reader, config_setting_get_member(group, "host"),
+            _("The port or instance in host conflicts with the separate port or instance setting."));
     g_free(endpoint->host);
     endpoint->host = g_steal_pointer(&parts.host);
     endpoint->port = MAX(endpoint->port, parts.port);
@@ -167,8 +168,9 @@ static bool name_after_file(const Reader *reader, Setting *root, Config *config)
     if (dot)
         *dot = '\0';
     return config_name_valid(config->name, NULL) ||
-           reader_refuse(reader, root,
-                         _("The file's name does not suit a pipeline. Add a line such as: name = \"shop\";"));
+           reader_refuse(
+               reader, root,
+               _("The file's name is not a valid pipeline name. Add a line such as: name = \"shop\";"));
 }
 
 Config *config_parse(const char *text, const char *path, GError **error)

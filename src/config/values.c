@@ -33,12 +33,12 @@ static bool refuse_key(const Reader *reader, const config_setting_t *setting, co
               "in password_file, or give neither to be asked for it."));
     const Key *nearest = keys_nearest(keys, more, name);
     if (nearest)
-        return reader_refuse(reader, setting, _("There is no key \"%.60s\" here. Did you mean \"%s\"?"), name,
-                             nearest->name);
+        return reader_refuse(reader, setting, _("There is no setting \"%.60s\" here. Did you mean \"%s\"?"),
+                             name, nearest->name);
     g_autoptr(GString) list = g_string_new(NULL);
     append_names(list, keys);
     append_names(list, more);
-    return reader_refuse(reader, setting, _("There is no key \"%.60s\" here. Expected one of: %s."), name,
+    return reader_refuse(reader, setting, _("There is no setting \"%.60s\" here. Expected one of: %s."), name,
                          list->str);
 }
 

@@ -63,8 +63,8 @@ static Finding *finding_consent_needed(const Job *job)
         finding_new("consent-needed",
                     _("Making %s equal would delete %s of the %s rows in the target, which is over a tenth."),
                     entity, extra, all);
-    finding_advice(
-        finding, _("Nothing was written. See the rows with repair --dry-run, and go on if they should go."));
+    finding_advice(finding, _("Nothing was written. List the rows with repair --dry-run, and continue only "
+                              "if they should be deleted."));
     finding_fix_by_mirror(finding, entity);
     if (job->order.kind != JOB_MIRROR) {
         g_autofree char *word = text_shell_word(entity);

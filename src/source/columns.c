@@ -150,8 +150,9 @@ static Finding *explain(const Mapping *mapping, const Field *field, const char *
                   _("In the row %s of %s, the column %s holds bytes that have no exact form in UTF-8, "
                     "such as half of a surrogate pair."),
                   key, mapping->entity, column)
-            : finding_new("row-too-large", _("The row %s of %s passes the limit of %d MiB at its column %s."),
-                          key, mapping->entity, COLUMNS_MAX_ROW_BYTES >> 20, column);
+            : finding_new("row-too-large",
+                          _("The row %s of %s exceeds the limit of %d MiB at its column %s."), key,
+                          mapping->entity, COLUMNS_MAX_ROW_BYTES >> 20, column);
     if (field->of_key)
         return finding_advice(finding, _("Correct the value in the source."));
     return finding_advice(finding, _("Correct the value in the source, or add the column to the entity's "

@@ -233,8 +233,6 @@ bool source_prove_key(Source *source, const Mapping *mapping, Finding **why)
     Finding *finding = finding_new(
         "key-not-unique", _("The logical key of %s is NULL in a row, or is the same in several rows."),
         mapping->entity);
-    finding_advice(
-        finding,
-        _("Give the entity a key whose columns are never NULL and tell all rows apart, or mend those rows."));
+    finding_advice(finding, _("Give the entity a key that is unique and never NULL, or correct those rows."));
     return fail(why, finding_evidence(finding_entity(finding, mapping->entity), evidence->str));
 }

@@ -126,8 +126,8 @@ static Finding *explain_value(const Binding *binding, const TargetInfo *server, 
     const char *table = binding->table->name;
     int blamed = blamed_field(binding, said->evidence);
     if (blamed < 0) {
-        Finding *finding = finding_new("target-rejects-row",
-                                       _("The target table %s does not take the row with %s."), table, key);
+        Finding *finding =
+            finding_new("target-rejects-row", _("The target table %s rejects the row with %s."), table, key);
         return finding_advice(finding, _("Nothing of the batch was written. Remove the constraint or limit "
                                          "that the server names, or correct the row in the source."));
     }

@@ -260,7 +260,7 @@ static Finding *explain_statement(Target *target)
             finding_advice(
                 finding_new("target-asked-for-file",
                             _("The target asked for a file from this machine, and was refused.")),
-                _("An honest server never does that unasked. Find out what answers at that address.")),
+                _("A genuine server never does that on its own. Find out what answers at that address.")),
             REMEDY_RECONNECT);
     if (code == 1153)
         return target_packet_too_large(target, 0);

@@ -107,7 +107,7 @@ def test_saved_pipelines_are_listed_and_passwords_asked_for(pipeline):
     (folder / "typo.conf").write_text("nmae = 1;\n")
     terminal = pipeline.terminal(with_file=False)
     terminal.wait_for(
-        row(">! typo.conf", "The file has a mistake"), row(pipeline.name, "Not running"), "nmae"
+        row(">! typo.conf", "The file has an error"), row(pipeline.name, "Not running"), "nmae"
     )
 
     terminal.press("j", "Enter")

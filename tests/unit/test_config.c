@@ -105,16 +105,17 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
     static const struct {
         const char *text, *message;
     } cases[] = {
-        { "", "f.conf:1: The key \"source\" is missing" },
-        { SOURCE_WITH(""), "f.conf:2: The key \"host\" is missing" },
-        { SOURCE_WITH("hots = \"s\";"), "f.conf:2: There is no key \"hots\" here. Did you mean \"host\"?" },
+        { "", "f.conf:1: The setting \"source\" is missing" },
+        { SOURCE_WITH(""), "f.conf:2: The setting \"host\" is missing" },
+        { SOURCE_WITH("hots = \"s\";"),
+          "f.conf:2: There is no setting \"hots\" here. Did you mean \"host\"?" },
         { SOURCE_WITH("timeout = 5;"), "Did you mean \"timeout_seconds\"?" },
         { SOURCE_WITH("socket = \"s\";"), "Expected one of: host, port," },
         { SOURCE_WITH("password = \"hunter2\";"), "f.conf:2: A password is not kept in this file" },
         { SOURCE_WITH("password = hunter2;"), "f.conf:2: Expected a value" },
         { SOURCE_WITH("password_env = \"hunter2!\";"), "name of an environment variable" },
         { SOURCE_WITH("password_env = \"A\"; password_file = \"b\";"), "not both" },
-        { SOURCE_WITH("host = \"s,1\"; port = 2;"), "another port" },
+        { SOURCE_WITH("host = \"s,1\"; port = 2;"), "port or instance in host" },
         { SOURCE_WITH("port = 4294968729;"), "from 0 to 65535 for port" },
         { SOURCE_WITH("tls = true;"), "\"verify\", \"trust\", \"off\"" },
         { SERVERS "\nretention = 7;", "f.conf:4: Expected a time with its unit" },

@@ -98,7 +98,7 @@ static void on_view(void *self)
 void activity_view_open(void)
 {
     static const Binding bindings[] = {
-        { 'v', "statements", N_("Full text"), N_("Hold the statements still, and show them full screen"),
+        { 'v', "statements", N_("Full text"), N_("Freeze the statements, and show them full screen"),
           .run = on_view },
         REPORT_BINDINGS_END,
     };

@@ -94,10 +94,17 @@ static char *attention_text(const Dashboard *dashboard, Role *role)
     *role = json_array_size(stopped) || member_is(trouble, "severity", "error") ? ROLE_ERROR : ROLE_WARNING;
     if (trouble && (!json_array_size(stopped) || member_is(trouble, "severity", "error")))
         return g_strdup_printf(_("Press !: %s"), member_text(trouble, "cause"));
-    g_autofree char *whom = entities_text(json_array_size(stopped) ? stopped : warned);
     if (json_array_size(stopped))
-        return g_strdup_printf(_("Stopped: %s. Press ! for the cause and the fix."), whom);
-    return json_array_size(warned) ? g_strdup_printf(_("Warning for %s. Press ! to see it."), whom) : NULL;
+        return entities_text(stopped, _("Stopped: %s. Press ! for the cause and the fix."),
+                             ngettext("Stopped: %zu entity. Press ! for the cause and the fix.",
+                                      "Stopped: %zu entities. Press ! for the cause and the fix.",
+                                      json_array_size(stopped)));
+    if (!json_array_size(warned))
+        return NULL;
+    return entities_text(warned, _("Warning for %s. Press ! to see it."),
+                         ngettext("Warning for %zu entity. Press ! to see it.",
+                                  "Warnings for %zu entities. Press ! to see them.",
+                                  json_array_size(warned)));
 }
 
 static void dashboard_draw_status(void *self, Rect line)
@@ -116,7 +123,7 @@ static void dashboard_draw_status(void *self, Rect line)
     else if (!session_running() && !app_read_only())
         text = g_strdup(_("Nothing is being replicated. Press S to run the pipeline."));
     else if (member_is(session_status(), "phase", "suspended"))
-        text = g_strdup(_("Everything is paused. Press u to go on."));
+        text = g_strdup(_("Everything is paused. Press u to resume."));
     else
         text = attention_text(self, &role);
     draw_text(line, role, text);

@@ -93,7 +93,7 @@ static void add_data(Doc *doc, const Problem *problem)
     } else {
         g_autofree char *pending = text_count(exposure.pending);
         g_autofree char *time = text_duration(exposure.expires);
-        doc_itemf(doc, _("Data"), "%s", _("The target is behind, and will go on where it stopped."));
+        doc_itemf(doc, _("Data"), "%s", _("The target is behind. Replication will resume where it stopped."));
         if (exposure.pending > 0)
             doc_itemf(doc, "", ngettext("%s row is pending.", "%s rows are pending.", exposure.pending),
                       pending);
@@ -300,7 +300,7 @@ static void diagnosis_free(void *self)
 static Diagnosis *push(const char *command, const char *entity)
 {
     static const Binding bindings[] = {
-        { 'a', "apply", N_("Apply"), N_("Run the fix, after asking"), on_apply, .offered = has_fix,
+        { 'a', "apply", N_("Apply"), N_("Run the fix, after confirmation"), on_apply, .offered = has_fix,
           .acts = true },
         { 'w', "save", N_("Save script"), N_("Save the fix for someone else to run"), on_save,
           .offered = has_sql },

@@ -19,11 +19,11 @@ static void add_now(Doc *doc, const json_t *entity, int width)
         Role role = entity_attention(entity);
         doc_item(doc, role, role == ROLE_PLAIN ? _("Tip") : _("Problem"), ROLE_PLAIN, cause);
     } else if (member_is(entity, "state", "hold")) {
-        doc_itemf(doc, _("Now"), "%s",
+        doc_itemf(doc, C_("current activity", "Now"), "%s",
                   member_is(entity, "activity", "new") ? _("It was never started. Press s to start it.")
-                                                       : _("It is paused. Press s to go on."));
+                                                       : _("It is paused. Press s to resume."));
     } else {
-        doc_itemf(doc, _("Now"), "%s", activity_text(entity));
+        doc_itemf(doc, C_("current activity", "Now"), "%s", activity_text(entity));
     }
 }
 
@@ -53,8 +53,8 @@ static void add_rows(Doc *doc, const json_t *entity)
     g_autofree char *inserts = member_count(entity, "inserts");
     g_autofree char *updates = member_count(entity, "updates");
     g_autofree char *deletes = member_count(entity, "deletes");
-    doc_itemf(doc, _("Events"), _("%s: %s inserted, %s updated, %s deleted"), events, inserts, updates,
-              deletes);
+    doc_itemf(doc, C_("count of changed rows", "Events"), _("%s: %s inserted, %s updated, %s deleted"),
+              events, inserts, updates, deletes);
 }
 
 static void add_position(Doc *doc, const json_t *entity)

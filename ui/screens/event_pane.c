@@ -104,7 +104,7 @@ void event_pane_draw(EventPane *pane, Rect area, bool focused)
     catch_up(pane);
     if (!focused && !following(pane))
         follow(pane);
-    list_draw_title(pane->list, cut_top(&area, 1), _("Events"),
+    list_draw_title(pane->list, cut_top(&area, 1), C_("log pane", "Events"),
                     !focused          ? _("Tab scrolls")
                     : following(pane) ? _("following")
                                       : _("End follows"));

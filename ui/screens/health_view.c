@@ -16,21 +16,24 @@ static char *size_text(const json_t *object, const char *key)
     return bytes < 0 ? g_strdup("-") : g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
 }
 
-static const char *switch_text(const json_t *health, const char *key)
+static const char *switch_text(const json_t *health, const char *key, const char *on, const char *off,
+                               const char *unknown)
 {
     const json_t *value = json_object_get(health, key);
-    return !json_is_boolean(value) ? _("unknown") : json_is_true(value) ? _("on") : _("off");
+    return !json_is_boolean(value) ? unknown : json_is_true(value) ? on : off;
 }
 
 static void add_settings(Doc *doc, const json_t *health)
 {
     int64_t minutes = member_int(health, "retention_minutes", 0);
     g_autofree char *retention = minutes > 0 ? text_duration(minutes * 60) : g_strdup(_("unknown"));
-    doc_itemf(doc, _("Retention"), _("%s, automatic cleanup %s"), retention,
-              switch_text(health, "auto_cleanup"));
+    doc_itemf(doc, _("Retention"), "%s, %s", retention,
+              switch_text(health, "auto_cleanup", _("automatic cleanup on"), _("automatic cleanup off"),
+                          _("automatic cleanup unknown")));
     g_autofree char *version = member_count(health, "version");
-    doc_itemf(doc, _("Version"), _("%s, snapshot isolation %s"), version,
-              switch_text(health, "snapshot_isolation"));
+    doc_itemf(doc, _("Version"), "%s, %s", version,
+              switch_text(health, "snapshot_isolation", _("snapshot isolation on"),
+                          _("snapshot isolation off"), _("snapshot isolation unknown")));
     const json_t *commits = json_object_get(health, "commit_table");
     g_autofree char *rows = member_count(commits, "rows");
     g_autofree char *size = size_text(commits, "bytes");

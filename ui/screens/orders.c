@@ -36,31 +36,41 @@ static bool went_through(const json_t *result, const Finding *why)
     return !why && count == 0;
 }
 
-static void tell(const json_t *result, const Finding *why, const char *sentence)
+static size_t entity_count(const json_t *result)
 {
-    g_autofree char *whom = entities_text(json_object_get(result, "entities"));
+    return json_array_size(json_object_get(result, "entities"));
+}
+
+static void tell(const json_t *result, const Finding *why, const char *named, const char *counted)
+{
+    g_autofree char *sentence = entities_text(json_object_get(result, "entities"), named, counted);
     if (went_through(result, why))
-        app_say(ROLE_OK, sentence, whom);
+        app_say(ROLE_OK, "%s", sentence);
 }
 
 static void on_started(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
-    tell(result, why, _("Started %s."));
+    tell(result, why, _("Started %s."),
+         ngettext("Started %zu entity.", "Started %zu entities.", entity_count(result)));
 }
 
 static void on_paused(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
-    tell(result, why, _("Put %s on Hold."));
+    tell(result, why, _("Put %s on Hold."),
+         ngettext("Put %zu entity on Hold.", "Put %zu entities on Hold.", entity_count(result)));
 }
 
 static void on_speed_set(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
-    tell(result, why, _("Changed the speed of %s."));
+    tell(result, why, _("Changed the speed of %s."),
+         ngettext("Changed the speed of %zu entity.", "Changed the speed of %zu entities.",
+                  entity_count(result)));
 }
 
 static void on_rechecked(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
-    tell(result, why, _("Looked again at %s."));
+    tell(result, why, _("Rechecked %s."),
+         ngettext("Rechecked %zu entity.", "Rechecked %zu entities.", entity_count(result)));
 }
 
 static void on_resynced(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
@@ -75,7 +85,7 @@ static void on_resynced(void *owner G_GNUC_UNUSED, json_t *result, const Finding
 static void on_suspended(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
     if (went_through(result, why))
-        app_say(ROLE_OK, _("Everything is paused, and the source is left alone. Press u to go on."));
+        app_say(ROLE_OK, _("Everything is paused, and the source is disconnected. Press u to resume."));
 }
 
 static void on_resumed(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
@@ -87,7 +97,7 @@ static void on_resumed(void *owner G_GNUC_UNUSED, json_t *result, const Finding 
 static void on_reloaded(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)
 {
     if (went_through(result, why))
-        app_say(ROLE_OK, _("The pipeline has taken up the file."));
+        app_say(ROLE_OK, _("The pipeline has reloaded the file."));
 }
 
 static void on_caught_up(void *owner G_GNUC_UNUSED, json_t *result, const Finding *why)

@@ -86,7 +86,7 @@ Config *passwords_reload(const Config *before, bool keep_typed)
     g_autoptr(GError) error = NULL;
     Config *config = config_load(before->path, &error);
     if (!config) {
-        message_open(_("The file has a mistake"), error->message);
+        message_open(_("The file has an error"), error->message);
         return NULL;
     }
     if (keep_typed) {

@@ -112,7 +112,7 @@ static Saved *look_at(Pipelines *screen, const char *name)
         saved->health = g_strdup(_("Asking..."));
         job_start(&probing, screen, NULL, g_memdup2(&probe, sizeof probe));
     } else {
-        saved->health = g_strdup(_("The file has a mistake"));
+        saved->health = g_strdup(_("The file has an error"));
         saved->detail = g_strdup(error->message);
         saved->role = ROLE_ERROR;
     }

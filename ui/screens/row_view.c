@@ -9,11 +9,20 @@
 
 #include <glib/gi18n.h>
 
-static const char *operation_text(const json_t *change)
+typedef struct {
+    const char *name, *pending, *applied;
+} OperationWords;
+
+static const OperationWords *operation_words(const json_t *change)
 {
+    static const OperationWords words[] = {
+        { N_("insert"), N_("insert at version %s, PENDING"), N_("insert at version %s, applied") },
+        { N_("delete"), N_("delete at version %s, PENDING"), N_("delete at version %s, applied") },
+        { N_("update"), N_("update at version %s, PENDING"), N_("update at version %s, applied") },
+    };
     const char *operation = member_text(change, "operation");
     int letter = operation ? g_ascii_toupper(*operation) : 0;
-    return letter == 'I' ? _("insert") : letter == 'D' ? _("delete") : _("update");
+    return &words[letter == 'I' ? 0 : letter == 'D' ? 1 : 2];
 }
 
 static void add_change(Doc *doc, const json_t *change)
@@ -24,10 +33,8 @@ static void add_change(Doc *doc, const json_t *change)
     }
     g_autofree char *version = member_count(change, "version");
     g_autofree char *columns = member_list(change, "columns");
-    doc_itemf(doc, _("Change"),
-              member_flag(change, "pending") ? _("%s at version %s, PENDING")
-                                             : _("%s at version %s, applied"),
-              operation_text(change), version);
+    const OperationWords *words = operation_words(change);
+    doc_itemf(doc, _("Change"), _(member_flag(change, "pending") ? words->pending : words->applied), version);
     if (*columns)
         doc_itemf(doc, _("Columns"), "%s", columns);
 }
@@ -126,8 +133,8 @@ void row_view_open(json_t *command)
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill_row, bindings, false };
-    g_autofree char *whom = entities_text(json_object_get(command, "entities"));
-    g_autofree char *title = g_strdup_printf(_("A row of %s"), whom);
+    const char *entity = json_string_value(json_array_get(json_object_get(command, "entities"), 0));
+    g_autofree char *title = g_strdup_printf(_("A row of %s"), entity);
     report_open(&kind, title, _("Reading the row on both sides"), command);
 }
 
@@ -154,7 +161,7 @@ static void fill_changes(const Report *report, Doc *doc, int width)
         g_autofree char *version = member_count(change, "version");
         g_autofree char *columns = member_list(change, "columns");
         doc_columns(doc, ROLE_PLAIN, widths, width,
-                    (const char *[]){ version, operation_text(change), member_text(change, "key"),
+                    (const char *[]){ version, _(operation_words(change)->name), member_text(change, "key"),
                                       *columns ? columns : "-" });
     }
 }
@@ -166,7 +173,10 @@ void changes_view_open(json_t *command)
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill_changes, bindings, false };
-    g_autofree char *whom = entities_text(json_object_get(command, "entities"));
-    g_autofree char *title = g_strdup_printf(_("Pending changes of %s"), whom);
+    const json_t *entities = json_object_get(command, "entities");
+    g_autofree char *title =
+        entities_text(entities, _("Pending changes of %s"),
+                      ngettext("Pending changes of %zu entity", "Pending changes of %zu entities",
+                               json_array_size(entities)));
     report_open(&kind, title, _("Reading the changes"), command);
 }

@@ -68,7 +68,7 @@ static void add_from(Start *start, Form *form)
     field_add_option(start->from, _("Full copy"), copy);
     field_add_option(start->from, _("Where it stopped"), NULL);
     field_set_option(start->from, FROM_STOPPED, resume, start->resumable > 0);
-    field_add_option(start->from, _("Now"), _("new changes only; older rows skipped"));
+    field_add_option(start->from, C_("start from", "Now"), _("new changes only; older rows skipped"));
     form_note(form, NULL, ROLE_PLAIN, "");
 }
 
@@ -129,7 +129,7 @@ static void on_change(void *self)
                      can_mirror ? _("writes differences, deletes extras")
                                 : _("unavailable: needs a full copy"),
                      can_mirror);
-    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : _("unavailable: some go on"),
+    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : _("unavailable when resuming"),
                      can_empty);
     if ((field_value(start->existing) == MIRROR && !can_mirror) || (empties(start) && !can_empty))
         field_set_value(start->existing, KEEP_AND_MERGE);
@@ -181,8 +181,8 @@ void start_dialog_open(void *owner, json_t *entities, const char *from, const ch
         start->lost += entity_lost_position(entity);
         start->resumable += member_flag(entity, "can_resume");
     }
-    g_autofree char *whom = entities_text(entities);
-    g_autofree char *title = g_strdup_printf(_("Start %s"), whom);
+    g_autofree char *title = entities_text(entities, _("Start %s"),
+                                           ngettext("Start %zu entity", "Start %zu entities", start->count));
     Dialog *dialog = dialog_open(title, start, start_free);
     Form *form = dialog->form;
     add_from(start, form);

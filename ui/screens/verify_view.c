@@ -147,8 +147,9 @@ static void on_repair(void *self)
         all += differences_of(json_array_get(damaged, i));
         extra += member_int(json_array_get(damaged, i), "extra", 0);
     }
-    g_autofree char *whom = entities_text(damaged);
-    g_autofree char *title = g_strdup_printf(_("Repair %s?"), whom);
+    g_autofree char *title =
+        entities_text(damaged, _("Repair %s?"),
+                      ngettext("Repair %zu entity?", "Repair %zu entities?", json_array_size(damaged)));
     g_autofree char *written = text_count(all - extra);
     g_autofree char *deleted = text_count(extra);
     g_autofree char *counts = g_strdup_printf(_("Rows to write: %s. Rows to DELETE: %s."), written, deleted);
@@ -168,7 +169,7 @@ static void on_verify_again(void *self)
 void verify_view_open(const json_t *entities, Comparison comparison)
 {
     static const Binding bindings[] = {
-        { 'a', "apply", N_("Repair"), N_("Write the differences, after asking"), on_repair,
+        { 'a', "apply", N_("Repair"), N_("Write the differences, after confirmation"), on_repair,
           .offered = can_repair, .acts = true },
         { 'r', "recheck", N_("Verify again"), N_("Compare both sides again"), .run = on_verify_again },
         REPORT_BINDINGS_END,
@@ -178,7 +179,11 @@ void verify_view_open(const json_t *entities, Comparison comparison)
     json_t *command = command_for(verify ? "verify" : "repair", entities);
     if (!verify)
         json_object_set_new(command, comparison == COMPARE_REPAIR ? "yes" : "dry_run", json_true());
-    g_autofree char *whom = entities_text(entities);
-    g_autofree char *title = g_strdup_printf(verify ? _("Verify %s") : _("Repair %s"), whom);
+    size_t count = json_array_size(entities);
+    g_autofree char *title = verify
+                                 ? entities_text(entities, _("Verify %s"),
+                                                 ngettext("Verify %zu entity", "Verify %zu entities", count))
+                                 : entities_text(entities, _("Repair %s"),
+                                                 ngettext("Repair %zu entity", "Repair %zu entities", count));
     report_open(&kind, title, _("Comparing both sides"), command);
 }

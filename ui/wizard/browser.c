@@ -238,7 +238,7 @@ static void on_type(void *self)
 {
     Browser *browser = self;
     Dialog *dialog = dialog_open(_("Add tables by name"), browser, NULL);
-    doc_text(dialog->doc, ROLE_PLAIN, _("Part several with commas, as in dbo.orders, sales.invoices."));
+    doc_text(dialog->doc, ROLE_PLAIN, _("Separate the names with commas, as in dbo.orders, sales.invoices."));
     browser->typed = form_text(dialog->form, _("Tables"), NULL, 0);
     form_button(dialog->form, _("Add"), on_typed);
     form_button(dialog->form, _("Cancel"), dialog_cancel);
@@ -334,7 +334,7 @@ void browser_open(Wizard *wizard)
     static const ListClass list_class = { columns,        G_N_ELEMENTS(columns),         candidate_name,
                                           candidate_cell, .marks_changed = count_chosen, .marks = true };
     static const Binding bindings[] = {
-        { ' ', "mark", N_("Mark"), .help = N_("Choose the table, or drop it") },
+        { ' ', "mark", N_("Mark"), .help = N_("Select or deselect the table") },
         { '*', "mark-all", N_("All"), .help = N_("Choose all that the filter shows") },
         { '/', "filter", N_("Filter"), .help = N_("Show only the names that match, such as sales.") },
         { K_ENTER, "continue", N_("Continue"), N_("Go on with the chosen tables"), .run = on_continue },

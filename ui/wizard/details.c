@@ -141,7 +141,7 @@ static void details_free(void *self)
 void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, void *owner)
 {
     static const Binding bindings[] = {
-        { 'a', "apply", N_("Apply"), N_("Run this fix, after a question"), on_apply, .offered = is_proposal,
+        { 'a', "apply", N_("Apply"), N_("Run this fix, after confirmation"), on_apply, .offered = is_proposal,
           .acts = true },
         { 'w', "save", N_("Save script"), N_("Write this fix to a file"), on_save, .offered = is_proposal },
         { 'n', "next", N_("Next"), N_("Show the next finding"), on_next, .offered = has_several },

@@ -461,7 +461,7 @@ void field_editor_open(Wizard *wizard, Pairing *pairing, Action changed, void *o
                                           { N_("NOTE"), .cells = 13, .stretch = 1 } };
     static const ListClass list_class = { columns, G_N_ELEMENTS(columns), column_name, .cell = column_cell };
     static const Binding bindings[] = {
-        { ' ', "use", N_("Use"), N_("Leave the column out, or take it back in"), .run = on_use },
+        { ' ', "use", N_("Use"), N_("Leave the column out, or include it again"), .run = on_use },
         { 't', "type", N_("Type"), N_("Choose another MySQL type"), .run = on_type },
         { 'e', "rename", N_("Rename"), N_("Give the column another name in MySQL"), .run = on_rename },
         { 'T', "table", N_("Table"), N_("Write to another MySQL table, new or existing"), .run = on_table },

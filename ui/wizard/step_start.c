@@ -26,8 +26,8 @@ static void add_estimate(GPtrArray *findings, Source *source, const GPtrArray *e
     g_autofree char *rows = text_count(size.rows), *bytes = g_format_size((guint64)size.bytes);
     findings_add(findings, SEVERITY_OK,
                  finding_new("copy-size",
-                             ngettext("%u new table has about %s rows to copy, or %s.",
-                                      "%u new tables have about %s rows to copy, or %s.", entities->len),
+                             ngettext("%u new table has about %s rows (%s) to copy.",
+                                      "%u new tables have about %s rows (%s) to copy.", entities->len),
                              entities->len, rows, bytes));
 }
 
@@ -178,7 +178,7 @@ void start_open(Wizard *wizard)
     };
     static const ReviewKind of_settings = {
         .subject = N_("save the changes"),
-        .intro = N_("The pipeline takes up the changes at once. Comments in the file are kept."),
+        .intro = N_("The pipeline loads the changes at once. Comments in the file are kept."),
         .look = look_at_file,
         .proceed = proceed,
     };

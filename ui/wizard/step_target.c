@@ -100,10 +100,9 @@ void target_open(Wizard *wizard)
     server_fields_add(&self->server, form, target, true);
     self->database = form_text(form, _("Database"), target->database, 32);
     form_note(form, NULL, ROLE_PLAIN, "");
-    form_note(
-        form, NULL, ROLE_PLAIN,
-        _("An administrator can create the database and the user, and is never stored. Without one, you get "
-          "a script."));
+    form_note(form, NULL, ROLE_PLAIN,
+              _("An administrator can create the database and the user; that password is never stored. "
+                "Without one, you get a script."));
     self->admin = form_text(form, _("Administrator"), admin->user, 32);
     self->admin_password = form_password(form, _("Password"), admin->password);
     form_note(form, NULL, ROLE_PLAIN, "");
