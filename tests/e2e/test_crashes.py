@@ -51,3 +51,35 @@ def test_tables_end_equal_and_totals_hold(pipeline, request):
     assert len(totals) > 10
     if snapshot:
         assert set(totals) == {bank.TOTAL}
+
+
+@pytest.mark.simulator
+def test_a_huge_transaction_commits_in_pieces_and_survives_a_kill(pipeline):
+    rows, size = 270, 2**20  # a piece ends at 256 MiB
+    pipeline.create_table(
+        "dbo.t",
+        "id int PRIMARY KEY, size int, body AS REPLICATE(CAST('x' AS varchar(max)), size)",
+        ", ".join(f"({n}, 0)" for n in range(rows)),
+    )
+    pipeline.run_once()
+    version = pipeline.entity("dbo.t")["version"]
+    pipeline.source.execute(f"UPDATE dbo.t SET size = {size}")
+    pipeline.source.execute(
+        f"EXEC sim.on_read @action = 'silence', @reads = 'changes', @after_rows = {rows - 1}"
+    )
+
+    def applied():
+        return pipeline.target.column("SELECT id FROM t WHERE size > 0")
+
+    run = pipeline.run()
+    pipeline.wait_until(applied, "the first piece")
+    run.kill()
+    first_piece = applied()
+    assert len(first_piece) < rows
+    assert pipeline.entity("dbo.t")["version"] == version
+
+    # The rest must come from the huge transaction, so only the first piece is made light again.
+    pipeline.source.execute(f"UPDATE dbo.t SET size = 1 WHERE id IN {tuple(first_piece)}")
+    pipeline.run_once()
+    sizes = "SELECT id, size FROM t ORDER BY id"
+    assert pipeline.target.query(sizes) == pipeline.source.query(sizes)

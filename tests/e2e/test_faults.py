@@ -137,6 +137,21 @@ def test_cut_links_and_a_cut_commit_count_each_change_once(pipeline):
     run.stop()
 
 
+def test_large_values_stay_whole_after_a_reconnect(pipeline):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, t nvarchar(max), b varbinary(max), x xml")
+    source = pipeline.proxy("source")
+    run = running(pipeline)
+    source.cut()
+    text = "REPLICATE(CAST(N'é' AS nvarchar(max)), 200000)"
+    pipeline.source.execute(
+        f"INSERT INTO dbo.t VALUES (1, {text}, CAST({text} AS varbinary(max)), N'<a>' + {text} + N'</a>')"
+    )
+    pipeline.wait_equal()
+    lengths = pipeline.target.query("SELECT CHAR_LENGTH(t), LENGTH(b), CHAR_LENGTH(x) FROM t")
+    assert lengths == [(200000, 400000, 200007)]
+    run.stop()
+
+
 @pytest.mark.parametrize("after", [rb"CREATE TABLE `", rb"TRUNCATE TABLE"])
 def test_a_crash_between_ddl_and_its_bookkeeping(pipeline, after):
     table(pipeline, rows=5)
