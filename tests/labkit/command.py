@@ -1,6 +1,7 @@
 """The command line of tests/lab."""
 
 import argparse
+import re
 import signal
 import sys
 from pathlib import Path
@@ -37,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     command("workload", "keep changing the demo database").add_argument(
         "--seconds", type=float, help="stop after this long (default: on a signal)"
     )
-    command("source", "run the T-SQL on standard input in the demo database")
+    command("source", "run the T-SQL on standard input, in batches split by GO, in the demo database")
     command("target", "run the SQL on standard input, a statement a line, in the demo database")
     return parser
 
@@ -59,7 +60,8 @@ def _run(arguments: argparse.Namespace) -> None:
             workload.run(source, arguments.seconds)
     elif arguments.command == "source":
         with lab.source("demo") as source:
-            _print_rows(source.query(sys.stdin.read()))
+            for batch in filter(str.strip, re.split(r"(?im)^\s*GO\s*$", sys.stdin.read())):
+                _print_rows(source.query(batch))
     else:
         with lab.target("demo") as target:
             for line in filter(str.strip, sys.stdin):
