@@ -1,9 +1,8 @@
 """The pipeline file as people save it, and its manual. tests/unit/test_config.c has the single mistakes."""
 
 import re
-from pathlib import Path
 
-TOP = Path(__file__).resolve().parents[2]
+from harness import TOP
 
 
 def test_every_key_is_in_the_manual():
@@ -48,7 +47,7 @@ def test_files_that_are_refused(pipeline):
         ((good + "# Größe").encode("cp1252"), f"pipeline.conf:{last_line}: This is not UTF-8"),
         (
             (good + "retension = 1;").encode(),
-            f'pipeline.conf:{last_line}: There is no key "retension" here. Did you mean "retention"?',
+            f'pipeline.conf:{last_line}: There is no setting "retension" here. Did you mean "retention"?',
         ),
         (good.replace("password_env", "password").encode(), "password_env or a file in password_file"),
         (good.encode() + b" " * 2**24, "larger than the limit"),

@@ -5,20 +5,13 @@ import pytest
 from e2e.control import Viewer, run_and_settle
 
 
-def table(pipeline, name):
-    """Filled before it is tracked, so that its first position is its begin version."""
-    pipeline.source.execute(f"CREATE TABLE {name} (id int PRIMARY KEY, v int)")
-    pipeline.source.execute(f"INSERT INTO {name} SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
-    pipeline.add_table(name)
-
-
 def finding_id(pipeline, name):
     return pipeline.entity(name).get("finding", {}).get("id")
 
 
 @pytest.mark.threads
 def test_resume_straight_after_suspend(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     run = run_and_settle(pipeline)
     with Viewer(pipeline) as viewer:
         for value in range(8):
@@ -30,7 +23,7 @@ def test_resume_straight_after_suspend(pipeline):
 
 
 def test_resume_while_the_source_is_away(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     proxy = pipeline.proxy("source")
     run = run_and_settle(pipeline)
     pipeline.ctsync("suspend")
@@ -44,8 +37,8 @@ def test_resume_while_the_source_is_away(pipeline):
 
 
 def test_tracking_off_and_on_just_before_another_table_changes(pipeline):
-    table(pipeline, "dbo.t")
-    table(pipeline, "dbo.other")
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.other")
     run = run_and_settle(pipeline)
     pipeline.source.execute(
         "ALTER TABLE dbo.t DISABLE CHANGE_TRACKING; DELETE FROM dbo.t WHERE id = 7; "
@@ -78,8 +71,8 @@ def test_a_partition_is_truncated_behind_a_mirror(pipeline):
 
 
 def test_a_removed_entity_keeps_its_position_when_the_link_is_cut_at_once(pipeline):
-    table(pipeline, "dbo.t")
-    table(pipeline, "dbo.other")
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.other")
     pipeline.run_once()
     saved = pipeline.entity("dbo.t")["version"]
     pipeline.source.execute("DELETE FROM dbo.t WHERE id = 1")
@@ -96,8 +89,8 @@ def test_a_removed_entity_keeps_its_position_when_the_link_is_cut_at_once(pipeli
 
 
 def test_an_entity_returns_to_a_table_that_another_has_written(pipeline):
-    table(pipeline, "dbo.t")
-    table(pipeline, "dbo.other")
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.other")
     pipeline.source.execute("UPDATE dbo.other SET v = 1")
     pipeline.configure(entities=["dbo.t"])
     pipeline.run_once()
@@ -109,7 +102,7 @@ def test_an_entity_returns_to_a_table_that_another_has_written(pipeline):
 
 
 def test_repair_of_a_stopped_entity_whose_table_got_an_index_since(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     run = run_and_settle(pipeline)
     pipeline.target.execute("TRUNCATE TABLE t")
     pipeline.ctsync("wait", expect=1)
@@ -122,16 +115,12 @@ def test_repair_of_a_stopped_entity_whose_table_got_an_index_since(pipeline):
 
 @pytest.mark.simulator
 def test_an_abandoned_copy_does_not_revive_a_position_from_before_a_restore(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     pipeline.source.execute("EXEC sim.set_version @engine_edition = 5, @login = %s", [pipeline.name])
-    pipeline.source.execute(f"BACKUP DATABASE {pipeline.database} TO DISK = '{pipeline.name}.bak'")
+    pipeline.back_up_source()
     pipeline.source.execute("INSERT INTO dbo.t VALUES (21, 0)")
     pipeline.run_once()
-    with pipeline.lab.source() as master:
-        master.execute(f"ALTER DATABASE {pipeline.database} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
-        master.execute(f"RESTORE DATABASE {pipeline.database} FROM DISK = '{pipeline.name}.bak' WITH REPLACE")
-        master.execute(f"ALTER DATABASE {pipeline.database} SET MULTI_USER")
-    pipeline.source = pipeline.connect_source()
+    pipeline.restore_source()
     pipeline.run_once(expect=1)
     assert finding_id(pipeline, "dbo.t") == "source-restored"
 
@@ -149,7 +138,7 @@ def test_an_abandoned_copy_does_not_revive_a_position_from_before_a_restore(pipe
 
 @pytest.mark.simulator
 def test_rounds_do_not_clear_the_error_of_a_failing_comparison(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     pipeline.source.execute("UPDATE dbo.t SET v = 1")
     run = run_and_settle(pipeline)
     pipeline.source.execute(
@@ -167,7 +156,7 @@ def test_rounds_do_not_clear_the_error_of_a_failing_comparison(pipeline):
 
 
 def test_the_target_of_a_busy_table_is_truncated(pipeline):
-    table(pipeline, "dbo.t")
+    pipeline.create_then_track("dbo.t")
     pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(21, 500)")
     run = run_and_settle(pipeline)
     pipeline.ctsync("wait")

@@ -1,9 +1,9 @@
 """The source tree keeps to docs/architecture.md, and the docs to the source tree."""
 
 import re
-from pathlib import Path
 
-TOP = Path(__file__).parents[2]
+from harness import TOP
+
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
 LAYERS = ["config", "model", "target", "source", "checks", "engine", "control", "cli", "ui"]
 CONFINED = {

@@ -21,28 +21,15 @@ RESETS = {
 }
 
 
-def table(pipeline, name="dbo.t", **settings):
-    """Filled before it is tracked, so that its first position is its begin version."""
-    pipeline.source.execute(f"CREATE TABLE {name} (id int PRIMARY KEY, v int)")
-    pipeline.source.execute(FILL.format(name, 0))
-    pipeline.add_table(name, **settings)
-
-
-def finding_of(pipeline, name="dbo.t"):
-    entity = pipeline.entity(name)
-    assert entity["state"] == "error", entity
-    return entity["finding"]
-
-
 def follow_advice(pipeline, name="dbo.t"):
-    pipeline.ctsync(*finding_of(pipeline, name)["fix"].split())
+    pipeline.ctsync(*pipeline.finding_of(name)["fix"].split())
 
 
 @pytest.mark.simulator
 def test_cleanup_expires_the_position(pipeline):
-    table(pipeline)
-    table(pipeline, "dbo.healing", on_expired="mirror")
-    table(pipeline, "dbo.gutted", on_expired="mirror")
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.healing", on_expired="mirror")
+    pipeline.create_then_track("dbo.gutted", on_expired="mirror")
     pipeline.run_once()
     saved = pipeline.entity("dbo.t")["version"]
     pipeline.source.execute(
@@ -53,12 +40,12 @@ def test_cleanup_expires_the_position(pipeline):
     oldest = pipeline.source.value("SELECT CHANGE_TRACKING_MIN_VALID_VERSION(OBJECT_ID('dbo.t'))")
 
     pipeline.run_once(expect=1)
-    finding = finding_of(pipeline)
+    finding = pipeline.finding_of("dbo.t")
     assert f"saved version is {saved}, and the oldest available is {oldest}" in finding["cause"]
     assert "retention" in finding["advice"] and "Keep and merge leaves behind" in finding["advice"]
     assert pipeline.target.query("SELECT COUNT(*), SUM(v) FROM t") == [(20, 0)]
     assert pipeline.assert_equal("dbo.healing") == 19
-    assert finding_of(pipeline, "dbo.gutted")["id"] == "consent-needed"
+    assert pipeline.finding_of("dbo.gutted")["id"] == "consent-needed"
     assert pipeline.target.value("SELECT COUNT(*) FROM gutted") == 20
 
     pipeline.ctsync("start", "dbo.t", "--from", "stopped", expect=1)
@@ -71,15 +58,15 @@ def test_cleanup_expires_the_position(pipeline):
 @pytest.mark.parametrize("reset", RESETS)
 @pytest.mark.parametrize("moment", ["at the begin version", "caught up"])
 def test_a_reset_is_noticed(pipeline, reset, moment):
-    table(pipeline)
-    table(pipeline, "dbo.other")
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.other")
     if moment == "caught up":
         pipeline.source.execute("UPDATE dbo.t SET v = 2 WHERE id = 3")
     pipeline.run_once()
     for statement in RESETS[reset]:
         pipeline.source.execute(statement.format("dbo.t"))
     pipeline.run_once(expect=1)
-    assert finding_of(pipeline)["id"] == "position-expired"
+    assert pipeline.finding_of("dbo.t")["id"] == "position-expired"
     assert pipeline.entity("dbo.other")["state"] == "active"
     follow_advice(pipeline)
     pipeline.run_once()
@@ -95,7 +82,7 @@ def test_ordinary_changes_at_the_begin_version_are_no_reset(pipeline):
         "CREATE INDEX by_v ON {0} (v)",
     ]
     for number in range(len(changes)):
-        table(pipeline, f"dbo.t{number}")
+        pipeline.create_then_track(f"dbo.t{number}")
     pipeline.run_once()
     for number, change in enumerate(changes):
         pipeline.source.execute(change.format(f"dbo.t{number}"))
@@ -108,14 +95,14 @@ def test_ordinary_changes_at_the_begin_version_are_no_reset(pipeline):
 def test_an_idle_pipeline_notices_what_draws_no_version(pipeline):
     names = ["truncated", "recreated", "dropped_there", "emptied_there", "replaced_there", "untouched"]
     for name in names:
-        table(pipeline, f"dbo.{name}")
+        pipeline.create_then_track(f"dbo.{name}")
     run = pipeline.run()
     pipeline.wait_state("dbo.untouched", "active")
     pipeline.ctsync("wait")
 
     pipeline.source.execute("TRUNCATE TABLE dbo.truncated")
     pipeline.source.execute("DROP TABLE dbo.recreated")
-    table(pipeline, "dbo.recreated", entity=False)
+    pipeline.create_then_track("dbo.recreated", entity=False)
     pipeline.target.execute("DROP TABLE dropped_there")
     pipeline.target.execute("TRUNCATE TABLE emptied_there")
     pipeline.target.execute("CREATE TABLE impostor (id INT PRIMARY KEY, v INT) SELECT 1 AS id, 7 AS v")
@@ -150,25 +137,21 @@ def test_truncating_a_partition_is_noticed(pipeline):
     pipeline.run_once()
     pipeline.source.execute("TRUNCATE TABLE dbo.t WITH (PARTITIONS (2))")
     pipeline.run_once(expect=1)
-    assert finding_of(pipeline)["id"] == "position-expired"
+    assert pipeline.finding_of("dbo.t")["id"] == "position-expired"
 
 
 def test_a_restore_is_noticed_after_the_version_has_caught_up(pipeline):
-    table(pipeline)
+    pipeline.create_then_track("dbo.t")
     pipeline.source.execute("UPDATE dbo.t SET v = 1 WHERE id = 1")
-    pipeline.source.execute(f"BACKUP DATABASE {pipeline.database} TO DISK = '{pipeline.name}.bak'")
+    pipeline.back_up_source()
     pipeline.source.execute("INSERT INTO dbo.t VALUES (21, 0)")
     pipeline.run_once()
-    with pipeline.lab.source() as master:
-        master.execute(f"ALTER DATABASE {pipeline.database} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
-        master.execute(f"RESTORE DATABASE {pipeline.database} FROM DISK = '{pipeline.name}.bak' WITH REPLACE")
-        master.execute(f"ALTER DATABASE {pipeline.database} SET MULTI_USER")
-    pipeline.source = pipeline.connect_source()
+    pipeline.restore_source()
     for value in range(3):
         pipeline.source.execute("UPDATE dbo.t SET v = %s WHERE id = 2", [value])
 
     pipeline.run_once(expect=1)
-    assert finding_of(pipeline)["id"] == "source-restored"
+    assert pipeline.finding_of("dbo.t")["id"] == "source-restored"
     follow_advice(pipeline)
     pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == 20
@@ -177,7 +160,7 @@ def test_a_restore_is_noticed_after_the_version_has_caught_up(pipeline):
 @pytest.mark.simulator
 @pytest.mark.pipeline(snapshot=False)
 def test_cleanup_between_the_check_and_the_read(pipeline):
-    table(pipeline)
+    pipeline.create_then_track("dbo.t")
     pipeline.run_once()
     saved = pipeline.entity("dbo.t")["version"]
     pipeline.source.execute("DELETE FROM dbo.t WHERE id = 5")
@@ -185,15 +168,15 @@ def test_cleanup_between_the_check_and_the_read(pipeline):
         "EXEC sim.on_read @action = 'sql', @reads = 'changes', @sql = N'EXEC sim.cleanup'"
     )
     pipeline.run_once(expect=1)
-    assert finding_of(pipeline)["id"] == "position-expired"
+    assert pipeline.finding_of("dbo.t")["id"] == "position-expired"
     assert pipeline.entity("dbo.t")["version"] == saved
 
 
 @pytest.mark.simulator
 def test_a_quiet_entity_keeps_up_through_a_crash(pipeline):
-    table(pipeline, "dbo.quiet")
-    table(pipeline, "dbo.busy")
-    table(pipeline, "dbo.paused")
+    pipeline.create_then_track("dbo.quiet")
+    pipeline.create_then_track("dbo.busy")
+    pipeline.create_then_track("dbo.paused")
     run = pipeline.run()
     pipeline.wait_state("dbo.paused", "active")
     pipeline.source.execute("UPDATE dbo.busy SET v = 1")

@@ -4,25 +4,12 @@ import re
 
 import pytest
 
+from harness.scripts import run_script, statements
 from labkit.clients import SourceError, bracket, literal
 
 untouched = pytest.mark.pipeline(tracking=False, snapshot=False, login=False)
 KEYED = "id int PRIMARY KEY, v int"
 NOTHING = {"database": 0, "snapshot": 0, "tables": [], "login": 0, "user": 0, "grants": [], "notes": 0}
-
-
-def run_script(source, script, password=None):
-    """Runs it as sqlcmd would, or without a password as SSMS would outside SQLCMD mode."""
-    assert set(re.findall(r"\$\((\w*)", script)) <= {"CTSYNC_PASSWORD"}
-    if password is not None:
-        script = script.replace("$(CTSYNC_PASSWORD)", password.replace("'", "''"))
-    for batch in re.split(r"(?m)^GO$", script):
-        if statements(batch):
-            source.execute(batch)
-
-
-def statements(script):
-    return "\n".join(line for line in script.splitlines() if line and not line.startswith("--"))
 
 
 def footprint(pipeline):
@@ -237,6 +224,13 @@ def test_what_cannot_be_set_up_is_explained_and_the_rest_is_done(pipeline):
     pipeline.configure(entities=["dbo.good"])
     as_admin(pipeline, "setup", "--apply")
     assert footprint(pipeline)["grants"] == reading("good")
+
+
+def test_a_view_gets_no_grant_for_changes(pipeline):
+    pipeline.source.execute("CREATE VIEW dbo.v AS SELECT 1 AS id")
+    pipeline.configure(entities=["dbo.v"])
+    script = statements(as_admin(pipeline, "setup", expect=1).stdout)
+    assert "GRANT SELECT ON [dbo].[v]" in script and "GRANT VIEW CHANGE TRACKING" not in script
 
 
 def test_a_blocked_table_is_named_with_its_blocker_and_tried_again(pipeline):

@@ -12,12 +12,6 @@ def fill(pipeline, table, values, first=1, last=ROWS):
     pipeline.source.execute(f"INSERT INTO {table} SELECT {values} FROM GENERATE_SERIES({first}, {last})")
 
 
-def stop_of(pipeline, table):
-    entity = pipeline.entity(table)
-    assert entity["state"] == "error", entity
-    return entity["finding"]
-
-
 def loads(pipeline):
     return int(pipeline.target.query("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])
 
@@ -57,7 +51,7 @@ def test_unique_index_takes_swapped_and_freed_values_at_every_batch_size(pipelin
 
     pipeline.source.execute("INSERT INTO dbo.t0 VALUES (8, 80), (9, 40)")
     pipeline.run_once(expect=1)
-    finding = stop_of(pipeline, "dbo.t0")
+    finding = pipeline.finding_of("dbo.t0")
     assert finding["id"] == "target-unique-conflict"
     assert "id=9" in finding["cause"]
     assert pipeline.target.value("SELECT MAX(id) FROM t0") == 7
@@ -78,7 +72,7 @@ def test_packet_size(pipeline, local_infile):
 
     fill(pipeline, "dbo.t", "value, REPLICATE(CAST('b' AS varchar(max)), 3000000)", 41, 41)
     if pipeline.run_once(expect=(0, 1)).returncode:
-        finding = stop_of(pipeline, "dbo.t")
+        finding = pipeline.finding_of("dbo.t")
         assert finding["id"] == "packet-too-small"
         assert "id=41" in finding["cause"]
         assert "max_allowed_packet" in finding["cause"]
@@ -135,9 +129,9 @@ def test_a_refused_row_is_named(pipeline):
     fill(pipeline, "dbo.narrow", "value, CONCAT('some value ', value, CASE value WHEN 333 THEN '!' END)")
     pipeline.run_once(expect=1)
 
-    refused = stop_of(pipeline, "dbo.checked")
+    refused = pipeline.finding_of("dbo.checked")
     assert (refused["id"], "id=417" in refused["cause"]) == ("target-rejects-row", True)
-    cut = stop_of(pipeline, "dbo.narrow")
+    cut = pipeline.finding_of("dbo.narrow")
     assert cut["id"] == "target-rejects-value"
     assert "id=333" in cut["cause"]
     assert "column v " in cut["cause"]

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import config
+from harness import TOP, config
 from harness.pipeline import program
 from harness.sandbox import Sandbox
 
-TOP = Path(__file__).resolve().parents[2]
 ENDPOINT = {"host": "127.0.0.1", "database": "d", "user": "u"}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,14 @@ from labkit.clients import Source, SourceError, Target, backtick, bracket, liter
 from labkit.lab import new_password
 from labkit.proxy import Proxy
 
-from . import compare, config
+from . import TOP, compare, config
 from .labs import unique
 from .sandbox import Sandbox
 from .terminal import Terminal
 from .waiting import wait_until
 
-TARGET_PRIVILEGES = "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX, CREATE TEMPORARY TABLES"
+# What ctsync itself asks for, so that every test shows that it is enough.
+TARGET_PRIVILEGES = re.search(r'TARGET_PRIVILEGES "(.+)"', (TOP / "src/target/account.h").read_text())[1]
 LOGIN_IN_USE = 15434
 
 
@@ -116,6 +118,22 @@ class Pipeline:
         if entity:
             self.configure(entities=[*(self.settings["entities"] or []), {"table": table, **settings}])
 
+    def create_then_track(self, table, rows=20, **settings):
+        """A table (id, v) that is filled before it is tracked, so its first position is its begin version."""
+        self.source.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, v int)")
+        self.source.execute(f"INSERT INTO {table} SELECT value, 0 FROM GENERATE_SERIES(1, {rows})")
+        self.add_table(table, **settings)
+
+    def back_up_source(self):
+        self.source.execute(f"BACKUP DATABASE {self.database} TO DISK = '{self.name}.bak'")
+
+    def restore_source(self):
+        with self.lab.source() as master:
+            master.execute(f"ALTER DATABASE {self.database} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
+            master.execute(f"RESTORE DATABASE {self.database} FROM DISK = '{self.name}.bak' WITH REPLACE")
+            master.execute(f"ALTER DATABASE {self.database} SET MULTI_USER")
+        self.source = self.connect_source()
+
     def restart_target(self, *options, kill=False):
         """Starts the target again, stopping it first if it runs. Mark the test own_target."""
         if kill:
@@ -196,6 +214,13 @@ class Pipeline:
         found = [each for each in entities if compare.split_name(each["name"]) == compare.split_name(table)]
         assert found, f"The status lacks {table}: {entities}"
         return found[0]
+
+    def finding_of(self, table):
+        """What has stopped the entity, which must be in Error."""
+        __tracebackhide__ = True
+        entity = self.entity(table)
+        assert entity["state"] == "error", entity
+        return entity["finding"]
 
     def wait_state(self, table, state, timeout=None):
         __tracebackhide__ = True

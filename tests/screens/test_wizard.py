@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.scripts import run_script
 from screens.driving import add_tables, confirm, open_dashboard, row, stop
 
 UNTOUCHED = {"tracking": False, "snapshot": False, "login": False}
@@ -176,15 +177,6 @@ def test_slow_server_certificate_and_coming_back(pipeline):
     assert tracked(pipeline) == ["log"]
 
 
-def run_script(pipeline, script, password):
-    """As sqlcmd would."""
-    script = re.sub(r"^:.*", "", script.replace("$(CTSYNC_PASSWORD)", password), flags=re.MULTILINE)
-    with pipeline.lab.source() as session:
-        for batch in re.split(r"^GO$", script, flags=re.MULTILINE):
-            if batch.strip():
-                session.execute(batch)
-
-
 @pytest.mark.pipeline(**UNTOUCHED)
 def test_scripts_alone(pipeline):
     pipeline.create_table("dbo.items", "id int PRIMARY KEY", "(1), (2)", entity=False)
@@ -210,7 +202,8 @@ def test_scripts_alone(pipeline):
     assert password not in script
     assert tracked(pipeline) == []
 
-    run_script(pipeline, script, password)
+    with pipeline.lab.source() as session:
+        run_script(session, script, password)
     terminal.press("r")
     go_on(terminal, "All on Hold")
     start_all(terminal, "dbo.items")
