@@ -73,9 +73,8 @@ static void check_replicas(GPtrArray *findings, const char *login, const Account
                          "after a failover."));
         finding_fix(finding, FIX_ON_SOURCE, tsql_copy_login(login, account->sid));
     } else {
-        finding_advice(finding,
-                       _("Once the login exists here, look again for the statement that creates it there "
-                         "with the same SID."));
+        finding_advice(finding, _("Once the login exists here, run the setup again to get the statement that "
+                                  "creates it there with the same SID."));
     }
 }
 
@@ -120,7 +119,8 @@ static Finding *check_grants_on(const Grants *grants, const char *user, const Su
     const Securable *on = per_schema ? &schema : &each->on;
     g_autoptr(GString) fix = g_string_new(NULL);
     g_autoptr(GString) undo = g_string_new(NULL);
-    Right last = each->entity->key && !per_schema ? RIGHT_SELECT : RIGHT_VIEW_CHANGES;
+    bool untracked = each->entity->key || (each->table && each->table->is_view);
+    Right last = untracked && !per_schema ? RIGHT_SELECT : RIGHT_VIEW_CHANGES;
     for (Right right = RIGHT_SELECT; right <= last; right++) {
         if (grants_hold(grants, user, right_name(right), on) ||
             grants_hold(grants, user, right_name(right), &schema))
@@ -189,7 +189,8 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
 static void add_usage_step(GPtrArray *findings, const Config *config, GString *sql)
 {
     Finding *finding =
-        finding_new("usage-unnoted", _("The pipeline %s notes which tables it uses."), config->name);
+        finding_new("usage-unnoted", _("The pipeline %s needs to record on the source which tables it uses."),
+                    config->name);
     finding_advice(finding, _("The teardown of another pipeline then leaves them alone."));
     findings_add(findings, SEVERITY_TIP, finding_fix(finding, FIX_ON_SOURCE, g_strdup(sql->str)));
     g_string_truncate(sql, 0);
