@@ -50,7 +50,7 @@ def test_a_fix_on_the_target(pipeline):
     pipeline.source.execute("UPDATE dbo.orders SET v = REPLICATE(N'x', 50)")
     terminal.wait_for(row("dbo.orders", "Error"))
     terminal.press("Enter")
-    terminal.wait_for("Fix, on MySQL", "ALTER TABLE", "will go on where it stopped")
+    terminal.wait_for("Fix, on MySQL", "ALTER TABLE", "will resume where it stopped")
     terminal.press("v")
     assert terminal.wait_for("-- Esc goes back").startswith("ALTER TABLE")
     terminal.press("q", "a")
@@ -96,6 +96,23 @@ def test_check_with_the_administrator_from_the_environment(pipeline):
     terminal.wait_gone("tracking-off-table")
     assert pipeline.source.value("SELECT COUNT(*) FROM sys.change_tracking_tables") == 2
     stop(terminal)
+
+
+def test_a_fix_that_fails_for_the_administrator_shows_the_servers_words(pipeline):
+    add_tables(pipeline, "dbo.a")
+    pipeline.run_once()
+    pipeline.source.execute("DROP TABLE dbo.a")
+    admin = pipeline.lab.source_admin
+    named = {} if admin.user == "sa" else {"CTSYNC_ADMIN_USER": admin.user}
+    terminal = open_screen(pipeline, env={"CTSYNC_ADMIN_PASSWORD": admin.password, **named})
+    terminal.wait_for(row("dbo.a", "Error"))
+    terminal.press("!")
+    terminal.wait_for("GRANT SELECT")
+    terminal.press("a")
+    confirm(terminal, "This will run on")
+    terminal.wait_for(f"[{admin.user} ", "[****")
+    terminal.press("Enter")
+    terminal.wait_for("Cannot find the object")
 
 
 def test_a_silent_server_never_holds_the_screen(pipeline):

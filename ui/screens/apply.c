@@ -16,7 +16,7 @@ typedef struct {
     Action applied;
     FixKind kind;
     char *fix, *summary, *advice;
-    bool as_admin;
+    bool as_admin, admin_tried;
     FormField *user, *password, *gap;
 } Applying;
 
@@ -36,7 +36,8 @@ static void describe(Dialog *dialog, const Finding *failure)
     const Endpoint *endpoint = applying->kind == FIX_ON_SOURCE ? &config->source : &config->target;
     g_autofree char *server = server_text(applying->kind);
     doc_clear(dialog->doc);
-    if (finding_is(failure, "admin-needed")) {
+    /* When an administrator is refused too, only the server's words tell why: the table may be gone. */
+    if (finding_is(failure, "admin-needed") && !applying->admin_tried) {
         doc_printf(
             dialog->doc, ROLE_WARNING,
             _("That login may not run this. Sign in to %s as an administrator; the password is not kept."),
@@ -72,6 +73,7 @@ static void on_answer(void *self, json_t *result G_GNUC_UNUSED, const Finding *w
         applying->applied(applying->owner);
         return;
     }
+    applying->admin_tried = applying->as_admin;
     applying->as_admin |= finding_is(why, "admin-needed");
     describe(dialog, why);
     if (applying->as_admin)
@@ -113,8 +115,8 @@ void apply_open(void *owner, const Problem *problem, Action applied)
 {
     const Finding *first = problem_first(problem);
     if (step_needs_password(first)) {
-        message_open(_("Apply the fix"), _("This fix creates a login, which takes a password. "
-                                           "The command :setup asks for one and runs it."));
+        message_open(_("Apply the fix"), _("This fix creates a login, which needs a password. The command "
+                                           ":setup asks for one and runs the fix."));
         return;
     }
     Applying *applying = g_new0(Applying, 1);
@@ -126,11 +128,12 @@ void apply_open(void *owner, const Problem *problem, Action applied)
     applying->summary = problem_fix(problem, true);
     Dialog *dialog = dialog_open(_("Apply the fix"), applying, applying_free);
     bool on_source = applying->kind == FIX_ON_SOURCE;
-    applying->user = form_text(dialog->form, _("Administrator"),
-                               g_getenv(on_source ? "CTSYNC_ADMIN_USER" : "CTSYNC_TARGET_ADMIN_USER"), 32);
-    applying->password =
-        form_password(dialog->form, _("Password"),
-                      g_getenv(on_source ? "CTSYNC_ADMIN_PASSWORD" : "CTSYNC_TARGET_ADMIN_PASSWORD"));
+    const char *user = g_getenv(on_source ? "CTSYNC_ADMIN_USER" : "CTSYNC_TARGET_ADMIN_USER");
+    const char *password = g_getenv(on_source ? "CTSYNC_ADMIN_PASSWORD" : "CTSYNC_TARGET_ADMIN_PASSWORD");
+    if ((!user || !*user) && password && *password)
+        user = on_source ? "sa" : "root";
+    applying->user = form_text(dialog->form, _("Administrator"), user, 32);
+    applying->password = form_password(dialog->form, _("Password"), password);
     applying->gap = form_note(dialog->form, NULL, ROLE_PLAIN, "");
     form_button(dialog->form, _("Apply"), on_apply);
     form_focus(dialog->form, form_button(dialog->form, _("Cancel"), dialog_cancel));
