@@ -120,7 +120,8 @@ static json_t *entity_to_json(const Engine *engine, const Entity *entity, Severi
     bool expiry_known = time_left(engine, entity, &expires);
     /* Change Tracking tells no commit times, so the lag is the time since nothing was known to be pending. */
     int64_t level_at = MAX(record->current_at, entity->pending.quiet_at);
-    int64_t lag = pending == 0 ? 0 : MAX(time(NULL) - level_at, 0);
+    /* An entity that is refreshed at an interval lags only once a refresh is overdue. */
+    int64_t lag = pending == 0 ? 0 : MAX(time(NULL) - level_at - entity->config->refresh_seconds, 0);
 
     json_t *json = json_pack(
         "{so so ss ss so so sb so so sb so so sI sI sI sI sI so so so* so}", "name",
