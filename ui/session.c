@@ -261,7 +261,7 @@ static gboolean on_service_ended(int fd G_GNUC_UNUSED, GIOCondition condition G_
 void session_host(void)
 {
     Client *client = NULL;
-    session.service = service_start_attached(session.config, ENGINE_FOLLOW, &client);
+    session.service = service_start(session.config, ENGINE_FOLLOW, &client);
     g_unix_fd_add(service_fd(session.service), G_IO_IN, on_service_ended, NULL);
     watch(client);
 }

@@ -52,7 +52,7 @@ json_t *ask_writer(Invocation *call, json_t *command, Finding **why)
         return result;
 
     g_autoptr(Client) client = NULL;
-    Service *service = service_start_attached(call->config, ENGINE_MAINTAIN, &client);
+    Service *service = service_start(call->config, ENGINE_MAINTAIN, &client);
     result = remote_ask(client, command, call->stop, NO_DEADLINE, why);
     service_stop(service);
     g_autoptr(json_t) status = service_finish(service);

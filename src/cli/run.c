@@ -72,8 +72,7 @@ static int run_here(Invocation *call)
         return report_failure(call->config, why);
 
     g_autoptr(Client) client = NULL;
-    Service *service =
-        service_start_attached(call->config, call->options.once ? ENGINE_ONCE : ENGINE_FOLLOW, &client);
+    Service *service = service_start(call->config, call->options.once ? ENGINE_ONCE : ENGINE_FOLLOW, &client);
     stop_watch(call->stop, (StopFunc)service_stop, service);
     show_until_closed(client);
     clearerr(stdout); /* the terminal may be long gone, and the log has the events */

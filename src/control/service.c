@@ -148,22 +148,12 @@ static Service *launch(Config *config, EngineMode mode, Listener *listener, int 
     service->engine = engine_start(config, mode, (EngineListener){ on_event, on_end, service->mailbox });
     service->server = server_new(service->engine, service->mailbox);
     service->monitor = monitor_start(service->engine, service->mailbox);
-    if (private_socket >= 0)
-        server_admit(service->server, private_socket, true);
+    server_admit(service->server, private_socket, true);
     service->thread = g_thread_new("service", serve, service);
     return service;
 }
 
-Service *service_start(Config *config, EngineMode mode, Finding **why)
-{
-    Listener *listener = listener_new(config);
-    if (listener_claim(listener, false, why) != CLAIM_FAILED)
-        return launch(config, mode, listener, -1);
-    listener_free(listener);
-    return NULL;
-}
-
-Service *service_start_attached(Config *config, EngineMode mode, Client **client)
+Service *service_start(Config *config, EngineMode mode, Client **client)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)

@@ -136,6 +136,14 @@ bool roster_release(Engine *engine, Finding **why)
     return save_all(engine, changed, why);
 }
 
+static Entity *roster_find(const Engine *engine, const char *name)
+{
+    for (size_t i = 0; i < engine->entities->len; i++)
+        if (g_str_equal(entity_name(engine_entity(engine, i)), name))
+            return engine_entity(engine, i);
+    return NULL;
+}
+
 bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
 {
     g_autoptr(GPtrArray) paused = g_ptr_array_new();
@@ -156,14 +164,6 @@ bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
         json_array_remove(names, i);
     }
     return save_all(engine, paused, why);
-}
-
-Entity *roster_find(const Engine *engine, const char *name)
-{
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (g_str_equal(entity_name(engine_entity(engine, i)), name))
-            return engine_entity(engine, i);
-    return NULL;
 }
 
 GPtrArray *roster_choose(const Engine *engine, const json_t *command, Finding **why)

@@ -18,8 +18,6 @@ bool roster_release(Engine *engine, Finding **why);
 /* Puts new entities on Hold in one transaction, even before a reload adds them. Removes them from names. */
 bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why);
 
-Entity *roster_find(const Engine *engine, const char *name);
-
 /* The entities that a command chooses. Fails on a name that means none. */
 GPtrArray *roster_choose(const Engine *engine, const json_t *command, Finding **why);
 #endif
