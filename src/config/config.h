@@ -43,7 +43,7 @@ typedef struct {
     bool drain_first; /* finish this table before others get a turn */
 } Speed;
 
-enum { MOST_READERS = 10, MOST_WRITERS = 10, MOST_BATCH_ROWS = 1000000 };
+enum { MOST_READERS = 16, MOST_WRITERS = 10, MOST_BATCH_ROWS = 1000000 };
 
 typedef struct {
     char *name;

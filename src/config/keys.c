@@ -153,7 +153,7 @@ const Key inherited_keys[] = {
 
 #define AT(member) .offset = offsetof(Speed, member)
 const Key speed_keys[] = {
-    { "readers",               KIND_NUMBER,   AT(readers), RANGE(1, 16) },
+    { "readers",               KIND_NUMBER,   AT(readers), RANGE(1, MOST_READERS) },
     { "writers",               KIND_NUMBER,   AT(writers), RANGE(1, MOST_WRITERS) },
     { "copy_method",           KIND_CHOICE,   AT(copy_method), .words = write_names },
     { "live_method",           KIND_CHOICE,   AT(live_method), .words = write_names },

@@ -76,7 +76,7 @@ def test_emptying_takes_the_name_and_speed_can_change(pipeline):
     pipeline.wait_equal()
 
     terminal.press("f", "Right", "Right", "Tab", "C-u", "0", "Enter")
-    terminal.wait_for("from 1 to 10")
+    terminal.wait_for("from 1 to 16")
     terminal.press("C-u", "3", "Enter")
     terminal.wait_for("Changed the speed of dbo.orders.")
     assert pipeline.entity("dbo.orders")["speed"]["readers"] == 3
