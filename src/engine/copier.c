@@ -137,7 +137,7 @@ static bool may_read(const Copy *copy)
 {
     return !copy->gate_closed && !copy->exhausted && !copy->cursor_taken &&
            copy->reading < copy->speed.readers &&
-           chunks_under_way(copy) < (size_t)(copy->speed.readers + copy->speed.writers);
+           chunks_under_way(copy) < (size_t)copy->speed.readers + copy->speed.writers;
 }
 
 /* Called with the lock, which it lets go of meanwhile; write_chunk likewise. */

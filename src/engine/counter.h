@@ -4,5 +4,5 @@
 #include "engine/core.h"
 
 /* A thread's function, for an Engine. It returns when the session's stop is raised. */
-void *count_pending(void *engine);
+void *count_pending(void *data);
 #endif

@@ -108,6 +108,7 @@ static bool check_target(const Look *look, Finding **why)
         return fail(why, finding_target_gone(entity_name(entity), entity->mapping->target));
     if (look->plan->stop)
         return fail(why, finding_remedy(finding_copy(look->plan->stop), REMEDY_FIX));
+    g_assert(entity->mapping);
     if (g_strcmp0(entity->record->target, entity->mapping->target) == 0)
         return true;
     Finding *clash;
@@ -205,6 +206,7 @@ static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Fi
         return false;
     if (entity->stale)
         return true;
+    g_assert(look->plan); /* a table that the login cannot see has failed above */
     if (look->plan->follow && entity->config->follow_schema && !look->passive && entity->table &&
         g_strcmp0(entity->record->target, entity->table->name) == 0) {
         job_begin(engine, entity, (JobOrder){ .kind = JOB_DDL, .ddl = look->plan->follow });

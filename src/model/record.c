@@ -63,15 +63,17 @@ GBytes *record_witness(const Record *record)
 
 void record_set_copied(Record *record, GBytes *key, int64_t rows)
 {
-    g_autoptr(GBytes) previous = record->copied_to;
+    GBytes *previous = record->copied_to;
     record->copied_to = share(key);
+    g_bytes_unref(previous);
     record->copied_rows = rows;
 }
 
 void record_set_error(Record *record, const Finding *error)
 {
-    g_autoptr(Finding) previous = record->error;
+    Finding *previous = record->error;
     record->error = finding_copy(error);
+    finding_free(previous);
     record->halted = false;
 }
 

@@ -106,9 +106,7 @@ def test_saved_pipelines_are_listed_and_passwords_asked_for(pipeline):
     (folder / "good.conf").write_text(pipeline.file.read_text())
     (folder / "typo.conf").write_text("nmae = 1;\n")
     terminal = pipeline.terminal(with_file=False)
-    terminal.wait_for(
-        row(">! typo.conf", "The file has an error"), row(pipeline.name, "Not running"), "nmae"
-    )
+    terminal.wait_for(row(">! typo.conf", "The file has an error"), row(pipeline.name, "Not running"), "nmae")
 
     terminal.press("j", "Enter")
     terminal.wait_for("Passwords")

@@ -152,7 +152,8 @@ static void test_refusals(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Finding) why = NULL;
         ColumnConfig setting = cases[i].setting;
-        g_autoptr(Mapping) mapping = mapping_of("k varchar(9) KEY; v varchar(9); n int", &setting, &why);
+        g_autoptr(Mapping) mapping G_GNUC_UNUSED =
+            mapping_of("k varchar(9) KEY; v varchar(9); n int", &setting, &why);
         assert_string_equal(why ? why->id : "", cases[i].id);
     }
 }
