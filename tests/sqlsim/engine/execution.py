@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from sqlsim.contract import CachedRows, Columns, Event, Rows, SqlError, Variant
@@ -112,7 +113,7 @@ def _cut(span: results.Span, start: int, stop: int) -> results.Span:
     return CachedRows(span.block, span.start + start, span.start + stop)
 
 
-def _stream(session: Session, spans: list[results.Span], faults: list[ReadFault]) -> Iterator[Event]:
+def _stream(session: Session, spans: Iterable[results.Span], faults: list[ReadFault]) -> Iterator[Event]:
     """Send rows, acting out each fault after its number of rows, or else at the end."""
     faults = sorted(faults, key=lambda fault: fault.after_rows)
     sent = 0
@@ -134,8 +135,10 @@ def _stream(session: Session, spans: list[results.Span], faults: list[ReadFault]
 def run(session: Session, statement: ast.Planned) -> Generator[Event, None, tuple[int | None, int]]:
     """Run a query or a modification; return the count to report, and its command code."""
     plan, outcome, faults = yield from _execute(session, statement)
-    session.row_count = outcome.count or 0
     if plan.columns:
         yield Columns(plan.columns, session.options.text_size)
-    yield from _stream(session, [Rows(outcome.rows)] if outcome.rows else outcome.spans, faults)
+    yield from _stream(
+        session, [Rows(outcome.rows)] if outcome.rows else chain(outcome.spans, outcome.rest), faults
+    )
+    session.row_count = outcome.count or 0
     return outcome.count if plan.command else None, plan.command

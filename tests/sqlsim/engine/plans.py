@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ class Outcome:
     count: int | None = None
     rows: list[Row] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
+    rest: Iterable[Span] = ()  # computed as it is sent; the count is final only after it
 
 
 class Plan:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from threading import Lock
 from typing import Any
 
@@ -20,6 +20,7 @@ Span = Rows | CachedRows
 Projection = Callable[[list[Row]], list[Row]]
 BLOCK_ROWS = 2048
 _WORTH_CACHING = 200
+_STREAMED_FROM = 2 * BLOCK_ROWS
 _RESULT_CACHE_ROWS = 2_000_000
 _PROJECTIONS_PER_PAGE = 6
 
@@ -114,7 +115,13 @@ class SelectPlan(Plan):
         key = None if self.program.volatile or limit else self._cache_key(run)
         if key and (outcome := ResultCache.of(run.session.database).get(key)):
             return outcome
-        rows = collect(run, islice(self._rows(run), limit or None))
+        found = islice(self._rows(run), limit or None)
+        rows = list(islice(found, _STREAMED_FROM))
+        if len(rows) == _STREAMED_FROM and run.in_snapshot and not self.program.volatile:
+            outcome = Outcome(0)
+            outcome.rest = self._stream(run, chain(rows, found), outcome, key)
+            return outcome
+        rows += collect(run, found)
         if not key or len(rows) < _WORTH_CACHING:
             return Outcome(
                 len(rows), spans=[Rows(rows[i : i + BLOCK_ROWS]) for i in range(0, len(rows), BLOCK_ROWS)]
@@ -123,6 +130,19 @@ class SelectPlan(Plan):
         outcome = Outcome(len(rows), spans=[CachedRows(_block(chunk), 0, len(chunk)) for chunk in chunks])
         ResultCache.of(run.session.database).put(key, outcome)
         return outcome
+
+    @staticmethod
+    def _stream(run: Run, rows: Iterator[Row], outcome: Outcome, key: Any) -> Iterator[Span]:
+        """Send a large result while it is being computed, as a real server does. A snapshot cannot block."""
+        spans: list[Span] = []
+        count = 0
+        while chunk := list(islice(rows, BLOCK_ROWS)):
+            run.session.check_interrupt()
+            spans.append(CachedRows(_block(chunk), 0, len(chunk)))
+            outcome.count = count = count + len(chunk)
+            yield spans[-1]
+        if key:
+            ResultCache.of(run.session.database).put(key, Outcome(count, spans=spans))
 
     def _cache_key(self, run: Run) -> Any:
         if not (run.trees or run.logs) or not self.program.reusable:
