@@ -43,47 +43,59 @@ static WireValue bytes(WireKind kind, DBPROCESS *process, int column, const BYTE
     return (WireValue){ .kind = kind, .bytes = { data, (size_t)dbdatlen(process, column) } };
 }
 
-/* WIRE_NULL for a type that has no wire value. */
-static WireValue decode(DBPROCESS *process, int column, int type, const BYTE *data)
+/* False for a type that has no wire value. It fills the value in place, which is quicker than a copy. */
+static bool decode(WireValue *value, DBPROCESS *process, int column, int type, const BYTE *data)
 {
     switch (type) {
     case SYBBIT:
     case SYBINT1:
-        return integer(*data);
+        *value = integer(*data);
+        return true;
     case SYBINT2:
-        return integer(LOAD(int16_t, data));
+        *value = integer(LOAD(int16_t, data));
+        return true;
     case SYBINT4:
-        return integer(LOAD(int32_t, data));
+        *value = integer(LOAD(int32_t, data));
+        return true;
     case SYBINT8:
-        return integer(LOAD(int64_t, data));
+        *value = integer(LOAD(int64_t, data));
+        return true;
     case SYBREAL:
-        return (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(float, data) };
+        *value = (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(float, data) };
+        return true;
     case SYBFLT8:
-        return (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(double, data) };
+        *value = (WireValue){ .kind = WIRE_FLOAT, .real = LOAD(double, data) };
+        return true;
     case SYBMONEY4:
-        return money(LOAD(int32_t, data));
+        *value = money(LOAD(int32_t, data));
+        return true;
     case SYBMONEY: {
         DBMONEY halves = LOAD(DBMONEY, data);
-        return money((int64_t)((uint64_t)halves.mnyhigh << 32 | halves.mnylow));
+        *value = money((int64_t)((uint64_t)halves.mnyhigh << 32 | halves.mnylow));
+        return true;
     }
     case SYBNUMERIC:
     case SYBDECIMAL:
-        return decimal((const DBNUMERIC *)data);
+        *value = decimal((const DBNUMERIC *)data);
+        return true;
     case SYBDATETIME4: {
         DBDATETIME4 small = LOAD(DBDATETIME4, data);
-        return moment(small.days, (int64_t)small.minutes * 60000 * TICKS_PER_MILLISECOND, 0);
+        *value = moment(small.days, (int64_t)small.minutes * 60000 * TICKS_PER_MILLISECOND, 0);
+        return true;
     }
     case SYBDATETIME: {
         DBDATETIME old = LOAD(DBDATETIME, data); /* counts 1/300 s */
-        return moment(old.dtdays, ((int64_t)old.dttime * 10 + 1) / 3 * TICKS_PER_MILLISECOND, 0);
+        *value = moment(old.dtdays, ((int64_t)old.dttime * 10 + 1) / 3 * TICKS_PER_MILLISECOND, 0);
+        return true;
     }
     case SYBMSDATE:
     case SYBMSTIME:
     case SYBMSDATETIME2:
     case SYBMSDATETIMEOFFSET: {
         DBDATETIMEALL all = LOAD(DBDATETIMEALL, data);
-        return moment(all.has_date ? all.date : 0, all.has_time ? (int64_t)all.time : 0,
-                      all.has_offset ? all.offset : 0);
+        *value = moment(all.has_date ? all.date : 0, all.has_time ? (int64_t)all.time : 0,
+                        all.has_offset ? all.offset : 0);
+        return true;
     }
     case SYBCHAR:
     case SYBVARCHAR:
@@ -93,16 +105,19 @@ static WireValue decode(DBPROCESS *process, int column, int type, const BYTE *da
     case COLUMN_NVARCHAR:
     case COLUMN_NCHAR:
     case COLUMN_XML:
-        return bytes(WIRE_TEXT, process, column, data);
+        *value = bytes(WIRE_TEXT, process, column, data);
+        return true;
     case SYBBINARY:
     case SYBVARBINARY:
     case SYBIMAGE:
     case COLUMN_CLR:
-        return bytes(WIRE_BYTES, process, column, data);
+        *value = bytes(WIRE_BYTES, process, column, data);
+        return true;
     case COLUMN_GUID:
-        return bytes(WIRE_GUID, process, column, data);
+        *value = bytes(WIRE_GUID, process, column, data);
+        return true;
     default:
-        return (WireValue){ .kind = WIRE_NULL };
+        return false;
     }
 }
 
@@ -114,8 +129,7 @@ bool source_decode_row(Source *source, int count, Finding **why)
             source->values[i].kind = WIRE_NULL;
             continue;
         }
-        source->values[i] = decode(source->process, i + 1, source->column_types[i], data);
-        if (source->values[i].kind == WIRE_NULL)
+        if (!decode(&source->values[i], source->process, i + 1, source->column_types[i], data))
             return fail(
                 why, finding_new(
                          "source-value-unreadable",

@@ -35,17 +35,20 @@ static char *build_head(const Binding *binding, size_t columns)
     return g_string_free(g_string_append(sql, ") VALUES "), FALSE);
 }
 
-/* MySQL warns of VALUES(), and MariaDB knows no row alias. The key is assigned too, since its column may call
- * two spellings equal. */
+/* MySQL warns of VALUES(), and MariaDB knows no row alias. A key that is no number is assigned too, since its
+ * column may call two spellings equal. */
 static char *build_upsert_tail(const Binding *binding, const Flavor *flavor)
 {
     bool aliased = !flavor->mariadb && flavor->version >= 80019;
     const char *alias = g_ascii_strcasecmp(binding->table->name, "new") ? "new" : "new_row";
     GString *sql = g_string_new(NULL);
     mysql_append(sql, aliased ? " AS {} ON DUPLICATE KEY UPDATE " : " ON DUPLICATE KEY UPDATE ", alias);
-    for (size_t i = 0; i < binding->fields; i++) {
+    for (size_t i = 0, start = sql->len; i < binding->fields; i++) {
+        const Field *field = mapping_field(binding->mapping, i);
+        if (field->primary && field->kind == CELL_NUMBER && i + 1 < binding->fields)
+            continue;
         const char *name = binding->slots[i].name;
-        g_string_append(sql, i ? "," : "");
+        g_string_append(sql, sql->len > start ? "," : "");
         if (aliased)
             mysql_append(sql, "{}={}.{}", name, alias, name);
         else
