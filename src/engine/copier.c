@@ -152,7 +152,10 @@ static void read_chunk(Copier *copier, Copy *copy)
         copier->next_read_at = MAX(copier->next_read_at, now) + SECONDS(limit) / cap;
     }
     Chunk *chunk = chunk_new(copy->cursor, limit);
-    bool shared = copy->speed.readers > 1 && copy->limit_was_filled;
+    /* While the writers have enough to do, a second reader would only cost the source its look at the keys.
+     */
+    bool shared = copy->speed.readers > 1 && copy->limit_was_filled &&
+                  chunks_under_way(copy) < (size_t)copy->speed.writers;
     g_queue_push_tail(&copy->chunks, chunk);
     copy->cursor_taken = true;
     copy->reading++;
