@@ -7,12 +7,15 @@
 static void note_cause(json_t *causes, const char *event, const char *id, const char *text, json_t *finding,
                        const json_t *entity)
 {
-    if (!json_object_get(causes, id))
-        json_object_set_new(causes, id,
+    /* One outage shows as several findings in turn: a lost link, a closed port, a database that is starting.
+     */
+    const char *key = !entity && member_is(finding, "remedy", "reconnect") ? "outage" : id;
+    if (!json_object_get(causes, key))
+        json_object_set_new(causes, key,
                             json_pack("{ss ss so s[] sO?}", "event", event, "id", id, "text",
                                       text_to_json(text), "entities", "finding", finding));
     if (entity)
-        json_array_append(json_object_get(json_object_get(causes, id), "entities"),
+        json_array_append(json_object_get(json_object_get(causes, key), "entities"),
                           json_object_get(entity, "name"));
 }
 
@@ -77,6 +80,8 @@ json_t *alerts_review(json_t *open, const json_t *status, int lag_seconds)
     json_object_foreach(causes, id, cause) {
         if (!json_object_get(open, id))
             add_alert(alerts, cause, status);
+        else if (!member_is(json_object_get(open, id), "id", member_text(cause, "id")))
+            continue; /* the recovery names what the failure did */
         json_object_set(open, id, cause);
     }
 

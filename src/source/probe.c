@@ -65,10 +65,11 @@ Finding *source_silent(const Endpoint *endpoint, int seconds)
 
 Finding *source_not_sql_server(const Endpoint *endpoint)
 {
-    return finding_advice(
-        finding_new("source-not-sql-server",
-                    _("The service at that port of %s does not answer as SQL Server does."), endpoint->host),
-        _("Check the port. A server that is set to strict encryption (TDS 8) must allow ordinary TLS too."));
+    return finding_advice(finding_new("source-not-sql-server",
+                                      _("The service at that port of %s does not answer as SQL Server does."),
+                                      endpoint->host),
+                          _("Check the port, and that the server behind any proxy is up. A server that is "
+                            "set to strict encryption (TDS 8) must allow ordinary TLS too."));
 }
 
 Finding *source_tls_login_only(void)

@@ -110,6 +110,9 @@ def test_one_alert_for_each_cause_and_its_end(pipeline):
     proxy.refusing = True
     proxy.cut()
     lost = alerts.wait(3)
+    pipeline.wait_until(
+        lambda: pipeline.status()["findings"][0]["id"] != "source-connection-lost", "a refusal"
+    )
     proxy.refusing = False
     pipeline.wait_until(lambda: alerts.all()[-1]["event"] == "recovery", "the recovery")
     run.stop()
