@@ -244,3 +244,29 @@ def test_two_pipelines_cannot_claim_one_table(pipeline):
     pipeline.configure(**rival)
     pipeline.run_once()
     assert pipeline.entity("dbo.t")["state"] == "active"
+
+
+@pytest.mark.own_target
+@pytest.mark.parametrize("error", [1114, 1205, 1213], ids=["disk full", "lock timeout", "deadlock"])
+def test_a_target_that_refuses_writes_for_a_while(pipeline, error):
+    table(pipeline, rows=5)
+    pipeline.run_once()
+    saved = pipeline.entity("dbo.t")["version"]
+    pipeline.target.execute(
+        "CREATE TRIGGER refuse BEFORE UPDATE ON t FOR EACH ROW "
+        f"IF NEW.id = 4 THEN SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = {error}; END IF"
+    )
+    bump(pipeline)
+    run = pipeline.run()
+
+    def refusals():
+        status = pipeline.status()
+        entity = status["entities"][0]
+        findings = [*status["findings"], *entity["warnings"], entity.get("finding", {})]
+        return [finding for finding in findings if finding.get("code") == error]
+
+    pipeline.wait_until(refusals, "the server's error")
+    assert (pipeline.entity("dbo.t")["version"], pipeline.target.value("SELECT SUM(v) FROM t")) == (saved, 0)
+    pipeline.target.execute("DROP TRIGGER refuse")
+    pipeline.wait_equal()
+    run.stop()

@@ -279,3 +279,17 @@ def test_row_and_changes_show_what_is_pending(pipeline):
     assert ask("changes", "t")["total"] == 0
     assert ask("row", "t", "Ab", "1")["change"]["pending"] is False
     pipeline.ctsync("row", "t", "Ab", expect=2)
+
+
+def test_the_background_verify_finds_what_tracking_cannot_see(pipeline):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int", "(1, 1), (2, 2)")
+    pipeline.configure(background_verify="1s")
+    run = pipeline.run()
+    pipeline.wait_state("dbo.t", "active")
+    pipeline.target.execute("UPDATE t SET v = 9 WHERE id = 2")
+    [warning] = pipeline.wait_until(lambda: pipeline.entity("dbo.t")["warnings"], "the warning")
+    assert warning["id"] == "replica-differs"
+    pipeline.ctsync(*warning["fix"].split())
+    assert pipeline.assert_equal("dbo.t") == 2
+    assert pipeline.entity("dbo.t")["warnings"] == []
+    run.stop()
