@@ -15,13 +15,14 @@
 #include <glib/gi18n.h>
 
 #define SAVE_INTERVAL SECONDS(61)
+#define SHORTEST_REST MILLISECONDS(10)
 
 static int64_t poll_interval(const Engine *engine)
 {
     int64_t now = g_get_monotonic_time();
     if (now - engine->wrote_at < SECONDS(3))
-        return MILLISECONDS(40);
-    return now - engine->moved_at < SECONDS(5) ? MILLISECONDS(200) : MILLISECONDS(700);
+        return MILLISECONDS(60);
+    return now - engine->moved_at < SECONDS(5) ? MILLISECONDS(200) : MILLISECONDS(650);
 }
 
 /* Marks those whose retry is due, and returns when the next one is. */
@@ -47,7 +48,8 @@ static bool replicate(Engine *engine, Finding **why)
         !tend_entities(engine, why) || !rounds_run(engine, why) || !tend_entities(engine, why))
         return false;
     if (polls)
-        engine->poll_due = g_get_monotonic_time() + poll_interval(engine);
+        engine->poll_due =
+            MAX(engine->polled_at + poll_interval(engine), g_get_monotonic_time() + SHORTEST_REST);
     return g_get_monotonic_time() - engine->saved_at < SAVE_INTERVAL || rounds_save_positions(engine, why);
 }
 

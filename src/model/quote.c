@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 
 typedef struct {
     char name_open, name_close;
@@ -49,15 +51,18 @@ static void append_name(GString *sql, const Dialect *dialect, const char *name)
 
 static void append(GString *sql, const Dialect *dialect, const char *format, va_list arguments)
 {
-    for (const char *at = format; *at; at++) {
-        if (*at != '{') {
-            g_string_append_c(sql, *at);
-            continue;
-        }
+    for (const char *at = format;; at++) {
+        size_t plain = strcspn(at, "{");
+        g_string_append_len(sql, at, (gssize)plain);
+        at += plain;
+        if (!*at)
+            return;
         char kind = *++at;
         at += kind != '}';
         if (kind == 'd') {
-            g_string_append_printf(sql, "%" PRId64, va_arg(arguments, int64_t));
+            char digits[24];
+            g_string_append_len(sql, digits,
+                                snprintf(digits, sizeof digits, "%" PRId64, va_arg(arguments, int64_t)));
             continue;
         }
         const char *text = va_arg(arguments, const char *);

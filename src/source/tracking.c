@@ -7,6 +7,9 @@
 #include <glib/gi18n.h>
 
 /* On Azure SQL Database, sys.databases numbers its rows differently from DB_ID() and the other views. */
+/* A statement for each table costs more to run, and one for all of them more to compile. */
+#define TABLES_PER_STATEMENT 20
+
 static const char clock_sql[] =
     "SELECT CHANGE_TRACKING_CURRENT_VERSION(), "
     "CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(128)), "
@@ -173,13 +176,14 @@ bool source_tables_changed(Source *source, const Mapping *const *mappings, size_
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     const char *version = statement_bind_int(statement, "bigint", since);
     for (size_t i = 0; i < count; i++) {
-        g_string_append(statement->sql, "IF EXISTS (SELECT 1 FROM ");
+        const char *joint = i % TABLES_PER_STATEMENT ? " UNION ALL " : i ? "; " : "";
+        tsql_append(statement->sql, "{r}SELECT {d} WHERE EXISTS (SELECT 1 FROM ", joint, (int64_t)i);
         rowset_append_changes(statement->sql, mappings[i], version);
-        tsql_append(statement->sql, ") SELECT {d}; ", (int64_t)i);
+        g_string_append_c(statement->sql, ')');
         g_ptr_array_add(tables, mappings[i]->table);
         changed[i] = false;
     }
-    g_string_append(statement->sql, "IF EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m");
+    g_string_append(statement->sql, "; IF EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m");
     append_object_ids(statement->sql, tables);
     tsql_append(statement->sql, " AND m.min_valid_version >= {r}) SELECT {d};", version, (int64_t)count);
     Answers answers = { changed, count, near_floor };
