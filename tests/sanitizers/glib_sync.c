@@ -1,8 +1,11 @@
 /* Linked into the TSan build. GLib locks with raw futexes and counts references inside the library, where
  * TSan sees neither; these wrappers tell it of the ordering that those calls give. */
 #include <dlfcn.h>
-#include <sanitizer/tsan_interface.h>
 #include <stdint.h>
+
+/* TSan's own, whose header comes with a package that linting does not need. */
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
