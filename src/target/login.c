@@ -7,7 +7,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -28,6 +27,10 @@ static bool may_fetch_key(const Endpoint *endpoint)
     static const char *const loopback[] = { "localhost", "127.0.0.1", "::1", NULL };
     return endpoint->public_key_retrieval || endpoint->socket || g_strv_contains(loopback, endpoint->host);
 }
+
+static _Thread_local struct {
+    bool forbidden, seen;
+} key_request;
 
 #ifdef MARIADB_PACKAGE_VERSION
 /* Exported by Connector/C, but declared only in a header that needs its private ones. */
@@ -60,16 +63,22 @@ static void watch_greeting(int mode, MYSQL *mysql, const unsigned char *data, si
     greeting.bytes = NULL;
 }
 
-/* Connector/C fetches the server's key unless it is given a file. This one holds no key. */
-static char no_key_path[32];
+/* Connector/C also asks for the server's key whenever it wants one, and no option stops every release of it.
+ * So the link is cut at the request, before the password can follow. */
+static void watch_key_request(int mode, MYSQL *mysql, const unsigned char *data, size_t length)
+{
+    enum { WRITING = 1, ONE_BYTE_PACKET = 5, SHA256_REQUEST = 1, CACHING_SHA2_REQUEST = 2 };
+    if (!key_request.forbidden || mode != WRITING || length != ONE_BYTE_PACKET ||
+        (data[length - 1] != SHA256_REQUEST && data[length - 1] != CACHING_SHA2_REQUEST))
+        return;
+    key_request.seen = true;
+    shutdown(mysql_get_socket(mysql), SHUT_RDWR);
+}
 
 void target_login_init(void)
 {
     ma_pvio_register_callback(true, watch_greeting);
-    int file = memfd_create("no-key", MFD_CLOEXEC);
-    if (file < 0 || write(file, "none\n", 5) != 5)
-        g_error("memfd: %s", g_strerror(errno));
-    g_snprintf(no_key_path, sizeof no_key_path, "/proc/self/fd/%d", file);
+    ma_pvio_register_callback(true, watch_key_request);
 }
 
 static void set_security(MYSQL *mysql, const Endpoint *endpoint)
@@ -82,8 +91,6 @@ static void set_security(MYSQL *mysql, const Endpoint *endpoint)
     /* The plugins left out would send the password as it is. */
     mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
                   "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec");
-    if (!may_fetch_key(endpoint))
-        mysql_options(mysql, MYSQL_SERVER_PUBLIC_KEY, no_key_path);
 }
 
 static int socket_of(MYSQL *mysql)
@@ -172,6 +179,8 @@ bool target_login(Target *target, const char *purpose, Finding **why)
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     greeting.bytes = needs_tls ? bytes : NULL;
     greeting.lacks_tls = false;
+    key_request.forbidden = !needs_tls && !may_fetch_key(endpoint);
+    key_request.seen = false;
     target->last_used = g_get_monotonic_time();
     /* Nothing is left NULL or 0 that the library would then take from the environment. */
     bool connected = mysql_real_connect(
@@ -179,8 +188,10 @@ bool target_login(Target *target, const char *purpose, Finding **why)
         endpoint->password ? endpoint->password : "",
         endpoint->database && *endpoint->database ? endpoint->database : NULL,
         endpoint->port ? endpoint->port : TARGET_DEFAULT_PORT, endpoint->socket, CLIENT_REMEMBER_OPTIONS);
-    mysql_options(target->mysql, MYSQL_SERVER_PUBLIC_KEY, NULL); /* Connector/C would leak its copy */
     greeting.bytes = NULL;
+    key_request.forbidden = false;
+    if (key_request.seen)
+        return fail(why, target_key_needed());
     if (greeting.lacks_tls || (connected && needs_tls && !mysql_get_ssl_cipher(target->mysql)))
         return fail(why, target_without_tls());
     if (!connected)

@@ -102,7 +102,7 @@ static Finding *unreachable(const Endpoint *endpoint)
         _("Check the port, that the server runs and listens on that address, and any firewall on the way."));
 }
 
-static Finding *key_needed(void)
+Finding *target_key_needed(void)
 {
     return finding_advice(
         finding_new("target-public-key-needed", _("Without TLS, this login needs the target's public key.")),
@@ -139,9 +139,8 @@ static Finding *explain_login(const Target *target)
         return finding_advice(
             finding_new("target-tls-required", _("The target insists on TLS, which is turned off for it.")),
             _("Set tls = \"verify\" or \"trust\"."));
-    case 2000: /* all that Connector/C says when it has no key */
     case 2061:
-        return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? key_needed()
+        return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? target_key_needed()
                                                                            : login_broken(target);
     case 1045:
     case 1698:

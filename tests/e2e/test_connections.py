@@ -4,6 +4,8 @@ import os
 import signal
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from e2e import standins
 from e2e.standins import Listener
@@ -221,24 +223,27 @@ def test_target_cannot_read_a_local_file(pipeline):
 
 
 def test_target_gets_no_readable_password_without_tls(pipeline):
-    replies = []
+    sealed = []  # passwords under the stand-in's key
 
     def demand(request):
         def script(packets):
             packets.send(request)
-            replies.append(packets.receive())
+            if packets.receive() == key_request:
+                packets.send(b"\1" + key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+                sealed.append(packets.receive())
 
         return Listener(standins.mysql(plugin=b"caching_sha2_password", script=script))
 
     full_login, key_request = b"\1\4", b"\2"
+    key = rsa.generate_private_key(65537, 2048).public_key()
     with demand(full_login) as server:
         # A spelling of the loopback address that ctsync takes for a remote one.
         target = {"host": "127.1", "port": server.port, "tls": "off"}
         expect_error(pipeline, "target-public-key-needed", target=target)
-        assert key_request not in replies
+        assert not any(sealed)
         pipeline.configure(target={"public_key_retrieval": True})
         assert errors(pipeline)
-        assert key_request in replies
+        assert len(sealed[-1]) == key.key_size // 8
 
     with demand(b"\xfemysql_clear_password\0") as server:
         pipeline.configure(target={"port": server.port})
