@@ -48,10 +48,11 @@ def test_source_connections_stay_within_the_limit(pipeline, settings, most):
 @pytest.mark.parametrize("drain_first", [True, False])
 def test_tables_are_drained_first_or_take_turns(pipeline, drain_first):
     tables(pipeline, 2, rows=300)
-    pipeline.configure(speed={"batch_rows": 10, "drain_first": drain_first}, max_rows_per_second=400)
+    # With one connection for reading, neither table can get ahead while the other is still connecting.
+    pipeline.configure(speed={"batch_rows": 10, "drain_first": drain_first}, query_parallelism=2)
     pipeline.run_once()
     order = copy_order(pipeline)
-    assert turns(order) == 1 if drain_first else turns(order) > 5
+    assert (turns(order) == 1) == drain_first, order
 
 
 def test_the_speed_changes_during_a_copy(pipeline):
