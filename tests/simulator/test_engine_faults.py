@@ -15,11 +15,38 @@ def granted(db, table, reader, database):
     db.execute(f"GRANT SELECT, VIEW CHANGE TRACKING ON t TO {database}")
 
 
-def test_sql_runs_before_the_chosen_statement_of_another_login(db, reader):
+def test_sql_runs_before_the_chosen_statement_of_another_login(db, reader, database):
     db.execute("EXEC sim.on_read @action = 'sql', @table = 't', @skip = 1, @sql = 'DELETE TOP (1) t'")
     assert db.value(COUNT) == 3
     assert [reader.value(COUNT) for _ in range(3)] == [3, 2, 2]
-    assert db.query("EXEC sim.list_faults") == [("sql", 1, 1, None)]
+    assert db.query("EXEC sim.list_faults") == [("sql", 1, 1, None, False, None, database, "dbo.t")]
+
+
+def test_cleared_faults_stay_listed_but_strike_no_more(db, reader, connect, database):
+    db.execute("EXEC sim.on_read @action = 'sleep', @milliseconds = 1, @times = -1")
+    reader.value(COUNT)
+    db.execute(f"EXEC sim.fail_login @error = 40613, @login = '{database}'")
+    db.execute(f"EXEC sim.clear @login = '{database}', @database = '{database}'")
+    connect(database, PASSWORD).close()
+    reader.value(COUNT)
+    read = ("sleep", 1, -1, None, True, None, database, None)
+    login = ("login", 0, 1, None, True, database, None, None)
+    assert db.query("EXEC sim.list_faults") == [read, login]
+    assert db.query(f"EXEC sim.list_faults @login = '{database}'") == [login]
+
+
+def test_faults_are_listed_apart_and_forgotten_with_their_login_or_database(db, connect, database):
+    master, other = connect(database="master"), f"{database}_2"
+    master.execute(f"CREATE DATABASE {other}")
+    master.execute(f"CREATE LOGIN {other} WITH PASSWORD = '{PASSWORD}'")
+    master.execute(f"EXEC sim.fail_login @error = 40613, @login = '{other}'")
+    master.execute(f"EXEC sim.on_read @action = 'cut', @database = '{other}'")
+    listing = f"EXEC sim.list_faults @login = '{other}', @database = '{other}'"
+    assert (db.query("EXEC sim.list_faults"), master.column(listing)) == ([], ["login", "cut"])
+    master.execute(f"DROP LOGIN {other}")
+    assert master.column(listing) == ["cut"]
+    master.execute(f"DROP DATABASE {other}")
+    assert not [row for row in master.query("EXEC sim.list_faults") if other in row]
 
 
 def test_an_error_arrives_after_some_rows_and_rolls_back(db, reader):

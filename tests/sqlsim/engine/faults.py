@@ -89,6 +89,11 @@ class ReadFault:
     fired: int = 0
     failure: str | None = None
 
+    @property
+    def target(self) -> Target:
+        """The login and the database that the fault names."""
+        return self.login, self.database
+
     def matches(self, session: Session, program: Program) -> bool:
         """Tell whether a statement is of the kind that the fault waits for."""
         login = session.user.lower()
@@ -132,9 +137,15 @@ class LoginFault:
     """Refuses logins with an error."""
 
     target: Target
+    staged_in: str
     error: int
     times: int
     fired: int = 0
+
+
+def _names(target: Target, login: str, database: str) -> bool:
+    """Tell whether a target names the login or the database; given neither, any does."""
+    return not (login or database) or login == target[0] != "" or database == target[1] != ""
 
 
 def _lookup(staged: Mapping[Target, T], login: str, database: str) -> T | None:
@@ -149,8 +160,28 @@ class Faults:
     def __init__(self) -> None:
         self.reads: list[ReadFault] = []
         self.logins: list[LoginFault] = []
+        # Cleared faults stay here, so that a test can still learn whether they struck.
+        self._history: list[ReadFault | LoginFault] = []
         self.profiles: dict[Target, Profile] = {}
         self.secondaries: dict[Target, bool] = {}
+
+    def stage(self, fault: ReadFault | LoginFault) -> None:
+        """Arm a fault."""
+        self._history.append(fault)
+        if isinstance(fault, ReadFault):
+            self.reads.append(fault)
+        else:
+            self.logins.append(fault)
+
+    def history(self, login: str, database: str) -> list[tuple[ReadFault | LoginFault, bool]]:
+        """Return the faults of a login or a database, oldest first, and whether each was cleared."""
+        armed = {id(fault) for fault in (*self.reads, *self.logins)}
+        return [
+            (fault, id(fault) not in armed)
+            for fault in self._history
+            if _names(fault.target, login, database)
+            or (isinstance(fault, LoginFault) and not fault.target[1] and fault.staged_in == database)
+        ]
 
     def profile(self, login: str, database: str) -> Profile:
         """Return the product that a login sees in a database."""
@@ -186,9 +217,14 @@ class Faults:
         """Remove the faults that name a login or a database; with neither, all."""
 
         def stays(target: Target) -> bool:
-            return bool(login or database) and not (login == target[0] != "" or database == target[1] != "")
+            return not _names(target, login, database)
 
-        self.reads = [fault for fault in self.reads if stays((fault.login, fault.database))]
+        self.reads = [fault for fault in self.reads if stays(fault.target)]
         self.logins = [fault for fault in self.logins if stays(fault.target)]
         self.profiles = {target: value for target, value in self.profiles.items() if stays(target)}
         self.secondaries = {target: value for target, value in self.secondaries.items() if stays(target)}
+
+    def forget(self, login: str = "", database: str = "") -> None:
+        """Remove every trace of the faults of a login or a database that is dropped."""
+        self.clear(login, database)
+        self._history = [fault for fault in self._history if not _names(fault.target, login, database)]

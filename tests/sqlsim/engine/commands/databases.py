@@ -77,7 +77,7 @@ def _drop(session: Session, name: str, *, optional: bool) -> None:
     if session.database is database or session.others_in(database):
         raise SqlError(3702, f'Cannot drop database "{name}" because it is currently in use.', state=4)
     del session.server.databases[database.name.rstrip(" ").lower()]
-    session.server.faults.clear(database=database.name.lower())
+    session.server.faults.forget(database=database.name.lower())
     database.discard()
 
 

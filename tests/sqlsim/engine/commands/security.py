@@ -151,7 +151,7 @@ def _drop_login(session: Session, name: str) -> None:
             "dropping the login.",
         )
     server.logins.remove(login)
-    server.faults.clear(login=name.lower())
+    server.faults.forget(login=name.lower())
 
 
 def _new_principal(session: Session, name: str, permission: str) -> Principal:

@@ -130,12 +130,13 @@ def _on_read(
         severity=severity,
         milliseconds=milliseconds,
     )
-    session.server.faults.reads.append(fault)
+    session.server.faults.stage(fault)
 
 
 @procedure("sim.fail_login")
 def _fail_login(session: Session, error: int, times: int = 1, login: str = "", database: str = "") -> None:
-    session.server.faults.logins.append(LoginFault(_target(session, login, database), error, times))
+    target = _target(session, login, database)
+    session.server.faults.stage(LoginFault(target, session.database.name.lower(), error, times))
 
 
 @procedure("sim.set_secondary")
@@ -161,15 +162,23 @@ def _set_version(
 
 
 @procedure("sim.list_faults")
-def _list_faults(session: Session, database: str = "") -> Result:
-    name, faults = _database(session, database).name.lower(), session.server.faults
-    rows: list[Row] = [(f.action, f.fired, f.times, f.failure) for f in faults.reads if f.database == name]
-    rows += [("login", f.fired, f.times, None) for f in faults.logins if f.target[1] in (name, "")]
+def _list_faults(session: Session, login: str = "", database: str = "") -> Result:
+    rows: list[Row] = []
+    for fault, cleared in session.server.faults.history(*_target(session, login, database)):
+        action, failure, table = "login", None, None
+        if isinstance(fault, ReadFault):
+            action, failure, table = fault.action, fault.failure, ".".join(fault.table or ()) or None
+        whose = [name or None for name in fault.target]
+        rows.append((action, fault.fired, fault.times, failure, int(cleared), *whose, table))
     return [
         ("action", types.SYSNAME),
         ("fired", types.INT),
         ("times", types.INT),
         ("failure", types.nvarchar(4000)),
+        ("cleared", types.BIT),
+        ("login", types.SYSNAME),
+        ("database", types.SYSNAME),
+        ("table", types.nvarchar(257)),
     ], rows
 
 
