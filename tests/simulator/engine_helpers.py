@@ -55,6 +55,16 @@ def table(db):
 
 
 @pytest.fixture
+def other(connect, database):
+    """The administrator's connection to a second database, named like the first with the suffix _other."""
+    master, name = connect(database="master"), f"{database}_other"
+    master.execute(f"CREATE DATABASE {name}")
+    with connect(database=name) as client:
+        yield client
+    master.drop_database(name)
+
+
+@pytest.fixture
 def reader(db, connect, database):
     """A connection of the login and user named like the database, with no permissions yet."""
     db.execute(f"CREATE LOGIN {database} WITH PASSWORD = '{PASSWORD}'")

@@ -82,6 +82,14 @@ class Pred:
         return [c for part in self.parts for c in part.conjuncts()] if self.operator == "AND" else [self]
 
 
+@dataclass
+class Usage:
+    """The ids of the columns of one object that a definition names, and that it reads through a star."""
+
+    named: set[int] = field(default_factory=set)
+    starred: set[int] = field(default_factory=set)
+
+
 @dataclass(slots=True)
 class Field:
     """A named column of a source or a result. Using it may need a permission."""
@@ -90,7 +98,10 @@ class Field:
     expr: Expr
     hidden: bool = False
     origin: tuple[DbObject, TableColumn] | None = None
-    guarded: bool = False
+    # The column on which using the field takes SELECT.
+    guard: tuple[DbObject, TableColumn] | None = None
+    # Where to note the use of the field, and under which column id.
+    watch: tuple[Usage, int] | None = None
 
 
 @dataclass
@@ -275,6 +286,8 @@ class Scope:
     schema: str = ""
     grouping: Grouping | None = None
     depth: int = 0
+    # Collects the use of each folded name in the one definition whose dependencies are wanted.
+    usages: dict[ast.Name, Usage] | None = None
 
     def child(self) -> Scope:
         """Return the scope of a nested query."""

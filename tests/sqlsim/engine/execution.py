@@ -92,7 +92,9 @@ def _execute(
         if between:
             run.logs |= earlier.logs
             run.trees |= {table: tree for table, tree in earlier.trees.items() if run.reads_versions(table)}
-        return plan.execute(run)
+        outcome = plan.execute(run)
+        outcome.late_error = run.late_error
+        return outcome
 
     outcome = yield from session.attempt(once)
     return plan, outcome, [fault for fault in faults if fault.moment == "rows"]
@@ -104,6 +106,8 @@ def evaluate(session: Session, node: ast.Evaluate) -> Generator[Event, None, lis
     assert isinstance(plan, results.EvaluatePlan)
     for fault in faults:
         yield from fault.act(session)
+    if outcome.late_error:
+        raise outcome.late_error
     return [Variant(*pair) for pair in zip(plan.types, outcome.rows[0], strict=True)]
 
 
@@ -140,5 +144,7 @@ def run(session: Session, statement: ast.Planned) -> Generator[Event, None, tupl
     yield from _stream(
         session, [Rows(outcome.rows)] if outcome.rows else chain(outcome.spans, outcome.rest), faults
     )
+    if outcome.late_error:
+        raise outcome.late_error
     session.row_count = outcome.count or 0
     return outcome.count if plan.command else None, plan.command

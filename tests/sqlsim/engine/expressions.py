@@ -155,11 +155,14 @@ def find_field(scope: Scope, parts: ast.Name) -> tuple[Scope, Source, Field] | N
     return None
 
 
-def use_field(scope: Scope, source: Source, field: Field) -> Expr:
+def use_field(scope: Scope, source: Source, field: Field, *, starred: bool = False) -> Expr:
     """Read a column of one of the scope's own sources."""
     program, expr = scope.program, field.expr
-    if field.guarded and field.origin:
-        item, column = field.origin
+    if field.watch:
+        usage, column_id = field.watch
+        (usage.starred if starred else usage.named).add(column_id)
+    if field.guard:
+        item, column = field.guard
         program.check(lambda: program.session.rights(item.database).require("SELECT", item, [column]))
     program.masks_used += bool(expr.mask)
     grouping = scope.grouping

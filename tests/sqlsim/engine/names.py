@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SYSNAME_ID = 256
 JSON_SINCE = 17
+SYSTEM_SCHEMAS = ("sys", "information_schema")
 
 
 def database_of(session: Session, name: ast.Name, current: Database | None = None) -> Database | None:
@@ -73,7 +74,7 @@ def find_settled(
 def find_visible(session: Session, text: str) -> DbObject | None:
     """Find an object named in a string, as the metadata functions do."""
     name = split_name(text)
-    if name and name[1:] and name[-2].lower() in ("sys", "information_schema"):
+    if name and name[1:] and name[-2].lower() in SYSTEM_SCHEMAS:
         return session.system_objects().get(".".join(name[-2:]).lower())
     try:
         item = find(session, name) if name else None

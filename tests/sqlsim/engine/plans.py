@@ -35,6 +35,7 @@ class Outcome:
     rows: list[Row] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     rest: Iterable[Span] = ()  # computed as it is sent; the count is final only after it
+    late_error: SqlError | None = None
 
 
 class Plan:
@@ -68,6 +69,8 @@ class Run:
         self.bases: dict[Table, tuple[Tree, Tree]] = {}
         self.logs: dict[Table, ChangeLog] = {}
         self.memo: dict[Any, Any] = {}
+        # Reported after the statement's rows.
+        self.late_error: SqlError | None = None
 
     @property
     def snapshot(self) -> int | None:

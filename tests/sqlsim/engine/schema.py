@@ -219,6 +219,7 @@ class Module(DbObject):
     body: ast.Derived
     ctes: tuple[ast.Derived, ...]
     parameters: dict[str, SqlType]
+    schema_bound: bool = False
 
 
 @dataclass(eq=False)

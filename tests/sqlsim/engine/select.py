@@ -64,7 +64,7 @@ def _star(scope: Scope, node: ast.Star) -> list[Field]:
     if not chosen:
         raise SqlError(263, "Must specify table to select from.")
     return [
-        Field(column.name, expressions.use_field(scope, source, column), origin=column.origin)
+        Field(column.name, expressions.use_field(scope, source, column, starred=True), origin=column.origin)
         for source in chosen
         for column in source.fields
         if not column.hidden

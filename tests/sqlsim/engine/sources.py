@@ -16,9 +16,11 @@ from sqlsim.engine.codegen import (
     Expr,
     Field,
     Pred,
+    Program,
     Relation,
     Scope,
     Source,
+    Usage,
     rows_used,
     tuple_code,
 )
@@ -27,6 +29,7 @@ from sqlsim.tsql import ast
 
 if TYPE_CHECKING:
     from sqlsim.engine.plans import Run
+    from sqlsim.engine.session import Session
 
 MAX_NESTING = 32
 _CIPHERTEXT = SqlType("varbinary", types.MAX_BYTES)
@@ -168,7 +171,15 @@ def _named(scope: Scope, node: ast.TableRef) -> Source:
         raise errors.invalid_object(node.name)
     source.item = item
     guard(scope, source, item)
+    if scope.usages is not None:
+        watch(source, item, scope.usages.setdefault(tuple(map(fold, node.name)), Usage()))
     return source
+
+
+def watch(source: Source, item: DbObject, usage: Usage) -> None:
+    """Have the use of an object's columns noted."""
+    for entry, column in zip(source.fields, item.columns, strict=False):
+        entry.watch = usage, column.id
 
 
 def guard(scope: Scope, source: Source, item: DbObject, *, reads: bool = True) -> None:
@@ -179,11 +190,31 @@ def guard(scope: Scope, source: Source, item: DbObject, *, reads: bool = True) -
         if reads:
             program.check(lambda: rights.require("SELECT", item))
         for column, definition in zip(source.fields, item.columns, strict=False):
-            column.origin, column.guarded = (item, definition), True
+            column.guard = item, definition
+
+
+def bind_module(session: Session, module: Module, usages: dict[ast.Name, Usage] | None = None) -> list[Field]:
+    """Return the columns that the definition of a view or an inline function gives now."""
+    arguments = [Expr("x", kind) for kind in module.parameters.values()]
+    return _body(Scope(Program(session, {}), module.database), module, arguments, usages).fields
 
 
 def expand(scope: Scope, module: Module, arguments: list[Expr]) -> Source:
     """Compile a view or an inline function where it is used."""
+    source = _body(scope, module, arguments)
+    if len(source.fields) < len(module.columns):
+        raise SqlError(
+            4502, f"View or function '{module.name}' has more column names specified than columns defined."
+        )
+    # The stored names go by position, even if a star has come to mean other columns.
+    del source.fields[len(module.columns) :]
+    _rename(source, tuple(column.name for column in module.columns))
+    return source
+
+
+def _body(
+    scope: Scope, module: Module, arguments: list[Expr], usages: dict[ast.Name, Usage] | None = None
+) -> Source:
     program = scope.program
     if len(arguments) != len(module.parameters):
         message = (
@@ -199,11 +230,8 @@ def expand(scope: Scope, module: Module, arguments: list[Expr]) -> Source:
         n: program.coerce(a, kind) for (n, kind), a in zip(module.parameters.items(), arguments, strict=True)
     }
     inner = Scope(program, module.database, ctes=module.ctes, arguments=bound, schema=module.schema.name)
-    inner.depth = scope.depth + 1
-    source = derived(inner, module.body)
-    if module.columns:
-        source.fields = source.fields[: len(module.columns)]
-    return source
+    inner.depth, inner.usages = scope.depth + 1, usages
+    return derived(inner, module.body)
 
 
 def _column_set(columns: list[TableColumn], row: Row) -> str | None:

@@ -92,7 +92,7 @@ class DefinitionParser(TableParser):
             if not self.accept("(", ")"):
                 self.paren_list(self.declare)
             self.expect("RETURNS", "TABLE")
-        self.accept("WITH", "SCHEMABINDING")
+        schema_bound = self.accept("WITH", "SCHEMABINDING")
         self.accept("AS")
         if kind == "FUNCTION":
             self.expect("RETURN")
@@ -111,6 +111,7 @@ class DefinitionParser(TableParser):
             body=body,
             ctes=ctes,
             parameters=parameters,
+            schema_bound=schema_bound,
         )
 
     def _create_database(self) -> ast.Command:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlsim.contract import SqlError, Variant, unsupported
 from sqlsim.engine import convert, errors, expressions, names, sources, types
-from sqlsim.engine.codegen import Expr, Program, Scope
 from sqlsim.engine.commands import registry, rules
 from sqlsim.engine.commands.registry import changing, handler, put, redefine
 from sqlsim.engine.principals import OBJECT_CLASS
@@ -118,6 +117,17 @@ def drop_type(session: Session, name: ast.Name, optional: bool) -> None:
     put(session, database, database.types, (alias.schema.id, database.fold(alias.name)), None)
 
 
+def module_columns(session: Session, module: Module) -> tuple[TableColumn, ...]:
+    """Return the columns to store for a view or an inline function, which later DDL leaves as they are."""
+    columns = []
+    for number, field in enumerate(sources.bind_module(session, module), 1):
+        alias = (
+            field.origin[1].alias if field.origin and field.origin[0].database is module.database else None
+        )
+        columns.append(TableColumn(field.name, number, field.expr.type, field.expr.nullable, alias))
+    return tuple(columns)
+
+
 @handler
 def define_module(
     session: Session,
@@ -127,6 +137,7 @@ def define_module(
     body: ast.Derived,
     ctes: tuple[ast.Derived, ...],
     parameters: dict[str, ast.TypeName],
+    schema_bound: bool,
 ) -> None:
     """CREATE or ALTER of a view or an inline function."""
     if mode == "either" and session.profile.major < 13:
@@ -135,16 +146,17 @@ def define_module(
     typed = {
         parameter: names.resolve_type(session, database, written) for parameter, written in parameters.items()
     }
-    module = Module(name[-1], schema, database, _KINDS[kind], body=body, ctes=ctes, parameters=typed)
-    source = sources.expand(
-        Scope(Program(session, {}), database), module, [Expr("x", t) for t in typed.values()]
-    )
-    module.columns = tuple(
-        TableColumn(f.name, i, f.expr.type, f.expr.nullable) for i, f in enumerate(source.fields, 1)
-    )
+    definition: dict[str, Any] = {
+        "body": body,
+        "ctes": ctes,
+        "parameters": typed,
+        "schema_bound": schema_bound,
+    }
+    module = Module(name[-1], schema, database, _KINDS[kind], **definition)
+    module.columns = module_columns(session, module)
     old = database.objects.get(database.key_of(module))
     if old and old.kind == module.kind and mode != "create":
-        redefine(session, old, body=body, ctes=ctes, parameters=typed, columns=module.columns)
+        redefine(session, old, columns=module.columns, **definition)
     elif mode == "alter":
         raise errors.invalid_object(name)
     else:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from sqlsim.contract import SqlError, SqlType, Variant
 from sqlsim.engine import errors, names, types
 from sqlsim.engine.catalog import storage
-from sqlsim.engine.commands import columns, registry, rules, security
+from sqlsim.engine.commands import columns, modules, registry, rules, security
 from sqlsim.engine.commands.control import inform
 from sqlsim.engine.principals import DATABASE, OBJECT_CLASS, SCHEMA_CLASS, USER_CLASS, Securable
 from sqlsim.engine.procedures.registry import Result, procedure
-from sqlsim.engine.schema import Table
+from sqlsim.engine.schema import Module, Table
 from sqlsim.tsql.lexer import split_name
 
 if TYPE_CHECKING:
@@ -90,6 +90,24 @@ def _rename(session: Session, objname: str, newname: str, objtype: str = "") -> 
         15477,
         "Caution: Changing any part of an object name could break scripts and stored procedures.",
     )
+
+
+@procedure("sp_refreshsqlmodule")
+def _refresh_module(session: Session, name: str) -> None:
+    module, database = names.find_visible(session, name), session.database
+    if (
+        not isinstance(module, Module)
+        or module.database is not database
+        or not session.rights(database).on_object("ALTER", module)
+    ):
+        raise SqlError(15165, f"Could not find object '{name}' or you do not have permission.")
+    session.require_writable(database)
+    registry.redefine(session, module, columns=modules.module_columns(session, module))
+
+
+@procedure("sp_refreshview")
+def _refresh_view(session: Session, viewname: str) -> None:
+    _refresh_module(session, viewname)
 
 
 def _property_target(session: Session, levels: list[tuple[str, str]]) -> Securable | None:
