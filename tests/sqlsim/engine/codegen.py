@@ -281,13 +281,23 @@ class Scope:
     sources: list[Source] = field(default_factory=list)
     parent: Scope | None = None
     ctes: tuple[ast.Derived, ...] = ()
-    # Inside a view or function: its arguments and schema. Its tables need no permission.
+    # Inside a view or function: its arguments, schema and owner.
     arguments: dict[str, Expr] | None = None
     schema: str = ""
+    owner: tuple[Database, int] | None = None
     grouping: Grouping | None = None
     depth: int = 0
     # Collects the use of each folded name in the one definition whose dependencies are wanted.
     usages: dict[ast.Name, Usage] | None = None
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether this is part of a table's definition or policy, which needs no permissions."""
+        return self.arguments is not None and self.owner is None
+
+    def needs_permission(self, item: DbObject) -> bool:
+        """Tell whether using an object here is checked, as it is outside an unbroken ownership chain."""
+        return not self.is_trusted and self.owner != item.owner
 
     def child(self) -> Scope:
         """Return the scope of a nested query."""

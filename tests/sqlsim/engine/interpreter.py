@@ -34,7 +34,7 @@ MAX_PARAMETERS = 2100
 MAX_NESTING = 32
 FATAL_SEVERITY = 20
 # Names that may yet be created by the time their statement runs.
-_DEFERRED = frozenset({208, 1087, *errors.PERMISSION_DENIED})
+_DEFERRED = frozenset({208, 1087, 5313, *errors.PERMISSION_DENIED})
 
 
 class _JumpError(Exception):

@@ -22,7 +22,7 @@ from sqlsim.engine import (
 )
 from sqlsim.engine.codegen import NULL, NULL_ROW, Expr, Relation, Scope, Source, tuple_code
 from sqlsim.engine.plans import Outcome, Plan, Run
-from sqlsim.engine.schema import Table, TableColumn
+from sqlsim.engine.schema import Synonym, Table, TableColumn
 from sqlsim.engine.writer import NOTHING, Edit, TableCode, Writer, row_numbers
 from sqlsim.tsql import ast
 
@@ -178,6 +178,8 @@ def _value(scope: Scope, table: Table, slot: int, node: ast.Node, alias: str = "
 def target_table(scope: Scope, name: ast.Name) -> Table:
     """Find the table that a statement writes, and note that in the plan."""
     table = sources.lookup(scope, name)
+    if isinstance(table, Synonym):
+        _, table = sources.follow(scope, table, name)
     if table is None and name[-1] not in (cte.alias for cte in scope.ctes):
         raise errors.invalid_object(name)
     if not isinstance(table, Table):
@@ -214,7 +216,12 @@ class ModifyPlan(Plan):
         program.tables[table] |= target.hints
         self._gives_identity: bool | None = None
         rights = program.session.rights(table.database)
+        synonym = sources.lookup(scope, target.name)
         for action in node.actions:
+            if isinstance(synonym, Synonym):
+                program.check(partial(program.session.rights(synonym.database).require, action.verb, synonym))
+                if synonym.owner == table.owner:
+                    continue
             columns = [
                 table.columns[slot] for slot in _slots(table, action.columns) if action.verb == "UPDATE"
             ]

@@ -15,7 +15,10 @@ DATABASE_ROLES = {
     "db_owner": ("CONTROL",),
     "db_accessadmin": ("ALTER ANY USER", "CREATE SCHEMA", "CONNECT"),
     "db_securityadmin": ("ALTER ANY ROLE", "CREATE SCHEMA", "VIEW DEFINITION"),
-    "db_ddladmin": ("ALTER ANY SCHEMA", "CREATE TABLE", "CREATE VIEW", "CREATE FUNCTION", "CREATE TYPE"),
+    "db_ddladmin": (
+        *("ALTER ANY SCHEMA", "CREATE TABLE", "CREATE VIEW", "CREATE FUNCTION", "CREATE TYPE"),
+        "CREATE SYNONYM",
+    ),
     "db_backupoperator": ("BACKUP DATABASE", "CHECKPOINT"),
     "db_datareader": ("SELECT",),
     "db_datawriter": ("INSERT", "UPDATE", "DELETE"),

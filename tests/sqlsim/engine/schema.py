@@ -129,6 +129,11 @@ class DbObject:
         """schema.name, as error messages give it."""
         return f"{self.schema.name}.{self.name}"
 
+    @property
+    def owner(self) -> tuple[Database, int]:
+        """What two objects share when an ownership chain leads from one to the other."""
+        return self.database, self.schema.owner
+
     def slot(self, name: str) -> int | None:
         """Return the position of a column."""
         fold = self.database.fold
@@ -220,6 +225,13 @@ class Module(DbObject):
     ctes: tuple[ast.Derived, ...]
     parameters: dict[str, SqlType]
     schema_bound: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Synonym(DbObject):
+    """Another name for an object, which is looked up at each use."""
+
+    target: ast.Name
 
 
 @dataclass(eq=False)

@@ -24,7 +24,7 @@ from sqlsim.engine.codegen import (
     rows_used,
     tuple_code,
 )
-from sqlsim.engine.schema import DbObject, Module, Table, TableColumn
+from sqlsim.engine.schema import DbObject, Module, Synonym, Table, TableColumn
 from sqlsim.tsql import ast
 
 if TYPE_CHECKING:
@@ -157,12 +157,26 @@ def _named(scope: Scope, node: ast.TableRef) -> Source:
     for index, cte in enumerate(scope.ctes):
         if not node.name[1:] and fold(cte.alias) == fold(node.name[0]):
             return select.common_table(replace(scope, sources=[], parent=None, ctes=scope.ctes[:index]), cte)
+    masks = scope.program.masks_used
     arguments = None if node.arguments is None else [expressions.scalar(scope, a) for a in node.arguments]
     if arguments is not None and not node.name[1:] and node.name[0].upper() in functions.TABLE_FUNCTIONS:
         return listed(scope, *functions.TABLE_FUNCTIONS[node.name[0].upper()](scope, arguments))
+    masked_argument = scope.program.masks_used > masks
+    source = _object(scope, node, arguments)
+    if masked_argument and isinstance(source.item, Module):
+        for column in source.fields:
+            column.expr = replace(column.expr, mask="default()")
+    return source
+
+
+def _object(scope: Scope, node: ast.TableRef, arguments: list[Expr] | None) -> Source:
     if source := catalog.source(scope, node.name, arguments):
         return source
     item = lookup(scope, node.name)
+    if isinstance(item, Synonym):
+        inner, _ = follow(scope, item, node.name)
+        guard(scope, Source("", "", []), item)
+        return _object(inner, replace(node, name=item.target), arguments)
     if isinstance(item, Table) and arguments is None:
         source = table_source(scope, item, node.hints)
     elif isinstance(item, Module) and (item.kind == "V") == (arguments is None):
@@ -172,8 +186,25 @@ def _named(scope: Scope, node: ast.TableRef) -> Source:
     source.item = item
     guard(scope, source, item)
     if scope.usages is not None:
-        watch(source, item, scope.usages.setdefault(tuple(map(fold, node.name)), Usage()))
+        watch(source, item, scope.usages.setdefault(tuple(map(scope.database.fold, node.name)), Usage()))
     return source
+
+
+def follow(scope: Scope, synonym: Synonym, written: ast.Name) -> tuple[Scope, DbObject]:
+    """Return the scope in which a synonym's target is used, and that target."""
+    inner = Scope(scope.program, synonym.database, arguments={}, depth=scope.depth)
+    inner.owner = None if scope.is_trusted else synonym.owner
+    system = scope.program.session.system_objects().get(".".join(synonym.target[-2:]).lower())
+    target = system or lookup(inner, synonym.target)
+    if target is None:
+        raise SqlError(5313, f"Synonym '{'.'.join(written)}' refers to an invalid object.")
+    if isinstance(target, Synonym):
+        message = (
+            f'The synonym "{".".join(written)}" referenced synonym "{".".join(synonym.target)}". Synonym '
+            "chaining is not allowed."
+        )
+        raise SqlError(470, message)
+    return inner, target
 
 
 def watch(source: Source, item: DbObject, usage: Usage) -> None:
@@ -186,7 +217,7 @@ def guard(scope: Scope, source: Source, item: DbObject, *, reads: bool = True) -
     """Require SELECT on an object that is read, and on each column when it is used."""
     program = scope.program
     rights = program.session.rights(item.database)
-    if scope.arguments is None and not rights.is_owner:
+    if scope.needs_permission(item) and not rights.is_owner:
         if reads:
             program.check(lambda: rights.require("SELECT", item))
         for column, definition in zip(source.fields, item.columns, strict=False):
@@ -231,6 +262,7 @@ def _body(
     }
     inner = Scope(program, module.database, ctes=module.ctes, arguments=bound, schema=module.schema.name)
     inner.depth, inner.usages = scope.depth + 1, usages
+    inner.owner = None if scope.is_trusted else module.owner
     return derived(inner, module.body)
 
 

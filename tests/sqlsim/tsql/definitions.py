@@ -6,11 +6,9 @@ from sqlsim.contract import SqlError, unsupported
 from sqlsim.tsql import ast
 from sqlsim.tsql.tables import TableParser, command
 
-_DROPPABLE = (
-    *("TABLE", "VIEW", "FUNCTION", "SECURITY POLICY", "DATABASE", "SCHEMA", "TYPE"),
-    *("LOGIN", "USER", "ROLE"),
-)
-_NOT_SIMULATED = ("PROC", "PROCEDURE", "TRIGGER", "SEQUENCE", "SYNONYM", "STATISTICS", "FULLTEXT", "SPATIAL")
+_OBJECTS = ("TABLE", "VIEW", "FUNCTION", "SECURITY POLICY", "SYNONYM")
+_DROPPABLE = (*_OBJECTS, "DATABASE", "SCHEMA", "TYPE", "LOGIN", "USER", "ROLE")
+_NOT_SIMULATED = ("PROC", "PROCEDURE", "TRIGGER", "SEQUENCE", "STATISTICS", "FULLTEXT", "SPATIAL")
 _DATABASE_SWITCHES = (
     *("READ_ONLY", "READ_WRITE", "SINGLE_USER", "MULTI_USER", "RESTRICTED_USER"),
     *("ONLINE", "OFFLINE"),
@@ -68,6 +66,7 @@ class DefinitionParser(TableParser):
             "TABLE": self.create_table,
             "DATABASE": self._create_database,
             "TYPE": self._create_type,
+            "SYNONYM": self._create_synonym,
             "LOGIN": self._create_login,
             "USER": self._create_user,
             "ROLE": lambda: command("create_role", name=self.name(), owner=self._authorization()),
@@ -126,6 +125,11 @@ class DefinitionParser(TableParser):
         base = self.type_name()
         nullable = self.accept("NULL") or not self.accept("NOT", "NULL")
         return command("create_type", name=name, base=base, nullable=nullable)
+
+    def _create_synonym(self) -> ast.Command:
+        name = self.dotted_name()
+        self.expect("FOR")
+        return command("create_synonym", name=name, target=self.dotted_name())
 
     def _principal_option(self) -> tuple[str, Any]:
         if self.token.key == "PASSWORD" and self.peek(2).kind not in ("string", "nstring"):
@@ -290,7 +294,7 @@ class DefinitionParser(TableParser):
         if not kind:
             raise self.error()
         optional = kind != "LOGIN" and self.accept("IF", "EXISTS")
-        if kind in _DROPPABLE[:4]:
+        if kind in _OBJECTS:
             names = self.comma_list(self.dotted_name)
             return command("drop_objects", kind=kind, listed=names, optional=optional)
         target = self.dotted_name() if kind == "TYPE" else self.name()

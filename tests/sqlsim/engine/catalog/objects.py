@@ -4,7 +4,7 @@ from sqlsim.contract import SqlType
 from sqlsim.engine import convert, names, types
 from sqlsim.engine.catalog.registry import Entries, Entry, Reader, system_objects, view
 from sqlsim.engine.functions.metadata import RULE_TYPES
-from sqlsim.engine.schema import DbObject, Policy, Rule, Table, TableColumn
+from sqlsim.engine.schema import DbObject, Policy, Rule, Synonym, Table, TableColumn
 
 OBJECT = """name sysname, object_id int, principal_id int, schema_id int, parent_object_id int=0,
     type code(2), type_desc desc, create_date datetime, modify_date datetime, is_ms_shipped bit=0,
@@ -22,6 +22,7 @@ _DESCRIPTIONS = {
     "V": "VIEW",
     "IF": "SQL_INLINE_TABLE_VALUED_FUNCTION",
     "SP": "SECURITY_POLICY",
+    "SN": "SYNONYM",
     "PK": "PRIMARY_KEY_CONSTRAINT",
     "UQ": "UNIQUE_CONSTRAINT",
     "F": "FOREIGN_KEY_CONSTRAINT",
@@ -109,9 +110,15 @@ def _views(reader: Reader, item: DbObject) -> Entries:
     "triggers", f"{OBJECT}, parent_class tinyint, parent_id int, is_disabled bit, is_instead_of_trigger bit"
 )
 @view("procedures", OBJECT)
-@view("synonyms", f"{OBJECT}, base_object_name nvarchar(1035)")
 def _kinds_that_cannot_be_created(reader: Reader) -> Entries:
     return []
+
+
+@view("synonyms", f"{OBJECT}, base_object_name nvarchar(1035)", of_objects=True, stable=True)
+def _synonyms(reader: Reader, item: DbObject) -> Entries:
+    if isinstance(item, Synonym):
+        parts = (part and f"[{part.replace(']', ']]')}]" for part in item.target)
+        yield _object(item) | {"base_object_name": ".".join(parts)}
 
 
 def type_columns(kind: SqlType) -> Entry:

@@ -1,4 +1,4 @@
-"""Schemas, types, views, functions, security policies and partitioning; DROP of objects."""
+"""Schemas, types, views, functions, synonyms, security policies and partitioning; DROP of objects."""
 
 from __future__ import annotations
 
@@ -9,13 +9,23 @@ from sqlsim.engine import convert, errors, expressions, names, sources, types
 from sqlsim.engine.commands import registry, rules
 from sqlsim.engine.commands.registry import changing, handler, put, redefine
 from sqlsim.engine.principals import OBJECT_CLASS
-from sqlsim.engine.schema import AliasType, DbObject, Module, Partitioning, Policy, Schema, Table, TableColumn
+from sqlsim.engine.schema import (
+    AliasType,
+    DbObject,
+    Module,
+    Partitioning,
+    Policy,
+    Schema,
+    Synonym,
+    Table,
+    TableColumn,
+)
 from sqlsim.tsql import ast
 
 if TYPE_CHECKING:
     from sqlsim.engine.session import Session
 
-_KINDS = {"TABLE": "U", "VIEW": "V", "FUNCTION": "IF", "SECURITY POLICY": "SP"}
+_KINDS = {"TABLE": "U", "VIEW": "V", "FUNCTION": "IF", "SECURITY POLICY": "SP", "SYNONYM": "SN"}
 _LAST_BUILTIN_SCHEMA = 4
 Predicates = tuple[tuple[str, ast.TableRef, ast.Name], ...]
 
@@ -163,6 +173,13 @@ def define_module(
         registry.create(session, module)
 
 
+@handler
+def create_synonym(session: Session, name: ast.Name, target: ast.Name) -> None:
+    """CREATE SYNONYM, whose target need not exist."""
+    database, schema = registry.home_of(session, name, "CREATE SYNONYM")
+    registry.create(session, Synonym(name[-1], schema, database, "SN", target=target))
+
+
 def _bind_predicates(session: Session, predicates: Predicates) -> tuple[tuple[str, ast.TableRef, int], ...]:
     bound = []
     for kind, function, name in predicates:
@@ -270,7 +287,7 @@ def _drop(session: Session, item: DbObject) -> None:
 
 @handler
 def drop_objects(session: Session, kind: str, listed: tuple[ast.Name, ...], optional: bool) -> None:
-    """DROP TABLE, VIEW, FUNCTION or SECURITY POLICY."""
+    """DROP TABLE, VIEW, FUNCTION, SYNONYM or SECURITY POLICY."""
     for name in listed:
         item = names.find_settled(session, name)
         if item is None and optional:

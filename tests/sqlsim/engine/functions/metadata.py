@@ -10,7 +10,7 @@ from sqlsim.contract import SqlError, SqlType, Variant
 from sqlsim.engine import collations, names, types
 from sqlsim.engine.functions.general import variant
 from sqlsim.engine.functions.registry import TEXT, builtin
-from sqlsim.engine.schema import DbObject, Table
+from sqlsim.engine.schema import DbObject, Synonym, Table
 from sqlsim.engine.types import BIGINT, INT, SYSNAME, VARIANT
 from sqlsim.tsql.lexer import split_name
 
@@ -191,7 +191,17 @@ def _object_property(run: Run, number: int, name: str) -> int | None:
     return _number(properties, name)
 
 
-builtin("OBJECTPROPERTYEX", VARIANT, INT, TEXT, run=True)(lambda *given: variant(_object_property(*given)))
+@builtin("OBJECTPROPERTYEX", VARIANT, INT, TEXT, run=True)
+def _object_property_ex(run: Run, number: int, name: str) -> Variant | None:
+    if name.lower() != "basetype":
+        return variant(_object_property(run, number, name))
+    item = _object(run, number)
+    if isinstance(item, Synonym):
+        try:
+            item = names.find(run.session, item.target, item.database)
+        except SqlError:
+            return None
+    return variant(item.kind.ljust(2) if item else None)
 
 
 @builtin("IDENT_CURRENT", SqlType("numeric", precision=38), TEXT, volatile=True)
