@@ -175,7 +175,7 @@ def _object(scope: Scope, node: ast.TableRef, arguments: list[Expr] | None) -> S
     item = lookup(scope, node.name)
     if isinstance(item, Synonym):
         inner, _ = follow(scope, item, node.name)
-        guard(scope, Source("", "", []), item)
+        _guard(scope, item, [])
         return _object(inner, replace(node, name=item.target), arguments)
     if isinstance(item, Table) and arguments is None:
         source = table_source(scope, item, node.hints)
@@ -184,7 +184,7 @@ def _object(scope: Scope, node: ast.TableRef, arguments: list[Expr] | None) -> S
     else:
         raise errors.invalid_object(node.name)
     source.item = item
-    guard(scope, source, item)
+    _guard(scope, item, source.fields)
     if scope.usages is not None:
         watch(source, item, scope.usages.setdefault(tuple(map(scope.database.fold, node.name)), Usage()))
     return source
@@ -213,14 +213,13 @@ def watch(source: Source, item: DbObject, usage: Usage) -> None:
         entry.watch = usage, column.id
 
 
-def guard(scope: Scope, source: Source, item: DbObject, *, reads: bool = True) -> None:
+def _guard(scope: Scope, item: DbObject, fields: list[Field]) -> None:
     """Require SELECT on an object that is read, and on each column when it is used."""
     program = scope.program
     rights = program.session.rights(item.database)
     if scope.needs_permission(item) and not rights.is_owner:
-        if reads:
-            program.check(lambda: rights.require("SELECT", item))
-        for column, definition in zip(source.fields, item.columns, strict=False):
+        program.check(lambda: rights.require("SELECT", item))
+        for column, definition in zip(fields, item.columns, strict=False):
             column.guard = item, definition
 
 

@@ -478,6 +478,16 @@ class TableElements:
 
 
 @dataclass
+class PolicyClause:
+    """ADD, ALTER or DROP of a FILTER or BLOCK predicate; DROP names no function."""
+
+    verb: str
+    kind: str
+    function: TableRef | None
+    table: Name
+
+
+@dataclass
 class Batch:
     """Statements, with the variables that they declare."""
 

@@ -162,20 +162,22 @@ class DefinitionParser(TableParser):
             login = self.name()
         return command("create_user", name=name, login=login, options=self._principal_options())
 
-    def _policy_predicate(self) -> tuple[str, ast.TableRef, ast.Name]:
-        self.expect("ADD")
+    def _policy_clause(self, *verbs: str) -> ast.PolicyClause:
+        verb = self.expect_any(*verbs)
         kind = self.accept_any("FILTER", "BLOCK") or "FILTER"
         self.expect("PREDICATE")
-        function = ast.TableRef(self.dotted_name())
-        function.arguments = () if self.accept("(", ")") else self.paren_list(self.expression)
+        function = None
+        if verb != "DROP":
+            function = ast.TableRef(self.dotted_name())
+            function.arguments = () if self.accept("(", ")") else self.paren_list(self.expression)
         self.expect("ON")
-        return kind, function, self.dotted_name()
+        return ast.PolicyClause(verb, kind, function, self.dotted_name())
 
     def _create_policy(self) -> ast.Command:
         self.expect("POLICY")
-        name, predicates = self.dotted_name(), self.comma_list(self._policy_predicate)
+        name, clauses = self.dotted_name(), self.comma_list(lambda: self._policy_clause("ADD"))
         enabled = self.with_options().get("STATE", True)
-        return command("create_policy", name=name, predicates=predicates, enabled=enabled)
+        return command("create_policy", name=name, clauses=clauses, enabled=enabled)
 
     def _create_partitioning(self) -> ast.Command:
         kind, name = self.expect_any("FUNCTION", "SCHEME"), self.name()
@@ -235,9 +237,10 @@ class DefinitionParser(TableParser):
     def _alter_policy(self) -> ast.Command:
         self.expect("POLICY")
         name = self.dotted_name()
-        added = self.comma_list(self._policy_predicate) if self.token.key == "ADD" else ()
+        verbs = "ADD", "ALTER", "DROP"
+        clauses = self.comma_list(lambda: self._policy_clause(*verbs)) if self.token.key in verbs else ()
         enabled = self.with_options().get("STATE")
-        return command("alter_policy", name=name, predicates=added, enabled=enabled)
+        return command("alter_policy", name=name, clauses=clauses, enabled=enabled)
 
     def _alter_schema(self) -> ast.Command:
         schema = self.name()

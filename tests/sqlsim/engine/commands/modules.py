@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _KINDS = {"TABLE": "U", "VIEW": "V", "FUNCTION": "IF", "SECURITY POLICY": "SP", "SYNONYM": "SN"}
 _LAST_BUILTIN_SCHEMA = 4
-Predicates = tuple[tuple[str, ast.TableRef, ast.Name], ...]
+Clauses = tuple[ast.PolicyClause, ...]
+Predicates = tuple[tuple[str, ast.TableRef, int], ...]
 
 
 @handler
@@ -180,35 +181,41 @@ def create_synonym(session: Session, name: ast.Name, target: ast.Name) -> None:
     registry.create(session, Synonym(name[-1], schema, database, "SN", target=target))
 
 
-def _bind_predicates(session: Session, predicates: Predicates) -> tuple[tuple[str, ast.TableRef, int], ...]:
-    bound = []
-    for kind, function, name in predicates:
-        if kind == "BLOCK":
+def _bind_predicates(session: Session, clauses: Clauses, earlier: Predicates = ()) -> Predicates:
+    bound = list(earlier)
+    for clause in clauses:
+        if clause.kind == "BLOCK":
             raise unsupported("block predicates")
-        table = registry.table_for_ddl(session, name, 33268)
-        query = ast.Query(ast.Select((ast.SelectItem(ast.Star()),), function))
-        expressions.subquery(rules.table_scope(session, table), query)
-        bound.append((kind, function, table.id))
+        table = registry.table_for_ddl(session, clause.table, 33268)
+        if clause.verb != "ADD":
+            if all(table_id != table.id for _, _, table_id in bound):
+                message = f"The security policy does not contain a predicate on table '{table.full_name}'."
+                raise SqlError(33261, message)
+            bound = [predicate for predicate in bound if predicate[2] != table.id]
+        if clause.function:
+            query = ast.Query(ast.Select((ast.SelectItem(ast.Star()),), clause.function))
+            expressions.subquery(rules.table_scope(session, table), query)
+            bound.append((clause.kind, clause.function, table.id))
     return tuple(bound)
 
 
 @handler
-def create_policy(session: Session, name: ast.Name, predicates: Predicates, enabled: bool) -> None:
+def create_policy(session: Session, name: ast.Name, clauses: Clauses, enabled: bool) -> None:
     """CREATE SECURITY POLICY."""
     database, schema = registry.home_of(session, name, "ALTER ANY SECURITY POLICY")
-    bound = _bind_predicates(session, predicates)
+    bound = _bind_predicates(session, clauses)
     registry.create(session, Policy(name[-1], schema, database, "SP", predicates=bound, enabled=enabled))
 
 
 @handler
-def alter_policy(session: Session, name: ast.Name, predicates: Predicates, enabled: bool | None) -> None:
+def alter_policy(session: Session, name: ast.Name, clauses: Clauses, enabled: bool | None) -> None:
     """ALTER SECURITY POLICY."""
     policy = names.find(session, name)
     if not isinstance(policy, Policy) or not session.rights(policy.database).in_database(
         "ALTER ANY SECURITY POLICY"
     ):
         raise errors.cannot_find(33268, ".".join(name))
-    bound = policy.predicates + _bind_predicates(session, predicates)
+    bound = _bind_predicates(session, clauses, policy.predicates)
     redefine(session, policy, predicates=bound, enabled=policy.enabled if enabled is None else enabled)
 
 

@@ -27,7 +27,8 @@ def _object(run: Run, number: int, database_id: int | None = None) -> DbObject |
         return next((item for item in session.system_objects().values() if item.id == number), None)
     database = session.database if database_id is None else session.server.database_by_id(database_id)
     item = database.by_id.get(number) if database else None
-    return item if item and session.rights(item.database).sees(item) else None
+    rights = session.rights(item.database) if item else None
+    return item if item and rights and rights.has_access and rights.sees(item) else None
 
 
 def _table(run: Run, number: int) -> Table | None:
@@ -51,7 +52,15 @@ def _object_id(run: Run, text: str, kind: str = "") -> int | None:
     if item := names.find_visible(run.session, text):
         in_tempdb = not item.name.startswith("#") or text.lower().lstrip("[").startswith("tempdb")
         return item.id if kind in ("", item.kind) and in_tempdb else None
-    return _constraint_id(run, text, kind)
+    name, session = split_name(text) or (), run.session
+    if not name[2:] or not name[0] or (database := session.server.database(name[0])) is session.database:
+        return _constraint_id(run, text, kind)
+    # Only a name that exists is refused to a login without a user there.
+    if database and not session.profile.is_azure_database and not session.rights(database).has_access:
+        item = names.find(session, name[-2:], database)
+        if item and kind in ("", item.kind):
+            session.require_access(database)
+    return None
 
 
 @builtin("OBJECT_NAME", SYSNAME, INT, INT, optional=1, run=True)

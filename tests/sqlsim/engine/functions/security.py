@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sqlsim.contract import SqlType
+from sqlsim.contract import SqlError, SqlType
 from sqlsim.engine import names, rights, types
 from sqlsim.engine.functions.registry import TEXT, builtin
 from sqlsim.engine.principals import LOGIN_CLASS, Principal
@@ -88,7 +88,13 @@ def _is_srvrolemember(run: Run, role_name: str, name: str | None = None) -> int 
 @builtin("HAS_DBACCESS", INT, TEXT, volatile=True)
 def _has_dbaccess(run: Run, name: str) -> int | None:
     database = run.session.server.database(name)
-    return int(database.online and run.session.rights(database).has_access) if database else None
+    if database is None:
+        return None
+    try:
+        run.session.require_access(database)
+    except SqlError:
+        return 0
+    return 1
 
 
 def _on_object(run: Run, text: str, permission: str, column_name: str | None) -> bool:
@@ -117,7 +123,8 @@ def holds(run: Run, text: str | None, scope: str, permission: str, column: str |
     name = "" if parts[1:] else parts[0]
     if scope == "DATABASE":
         database = session.database if text is None else session.server.database(name)
-        return database is not None and session.rights(database).in_database(permission)
+        there = session.rights(database) if database else None
+        return there is not None and there.has_access and there.in_database(permission)
     if scope == "SCHEMA":
         schema = session.database.schemas.get(session.database.fold(name))
         return schema is not None and held.on_schema(permission, schema)
@@ -156,4 +163,10 @@ def _has_perms_by_name(
         return None
     if text is None and scope not in ("SERVER", "DATABASE"):
         return None
+    if column is not None and {"[", "]"} & set(column):
+        # The column's name is parsed too, although the documentation denies it.
+        parts = split_name(column) or ()
+        if len(parts) != 1:
+            return None
+        column = parts[0]
     return int(holds(run, text, scope, permission, column))

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlsim.contract import Column, Columns, Done, Event, Parameter, Row, Rows, SqlError, SqlType, Variant
-from sqlsim.engine import convert, types
+from sqlsim.engine import convert, names, types
 from sqlsim.engine.commands import registry
 from sqlsim.tsql import ast
 
@@ -82,6 +82,7 @@ def call(
         raise SqlError(15247, "User does not have permission to perform this action.")
     database = session.database
     if name[2:] and name[-3]:
+        names.database_of(session, name)  # Azure SQL Database refuses the name itself.
         session.enter(name[-3])
     try:
         return (yield from PROCEDURES[key](session, parameters))
