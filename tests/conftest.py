@@ -23,6 +23,9 @@ def lab(tmp_path_factory):
         yield running
 
 
+PIPELINES = pytest.StashKey[list]()
+
+
 @pytest.fixture
 def make_pipeline(lab, request):
     """Makes pipelines from the arguments of Pipeline.create."""
@@ -31,6 +34,7 @@ def make_pipeline(lab, request):
         pipeline = Pipeline(lab)
         request.addfinalizer(pipeline.close)
         pipeline.create(**options)
+        request.node.stash.setdefault(PIPELINES, []).append(pipeline)
         return pipeline
 
     return make
@@ -43,6 +47,13 @@ def pipeline(make_pipeline, request):
     for marker in reversed(list(request.node.iter_markers("pipeline"))):
         options |= marker.kwargs
     return make_pipeline(**options | getattr(request, "param", {}))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item):
+    """Runs after a test that has passed."""
+    idle = [fault for pipeline in item.stash.get(PIPELINES, []) for fault in pipeline.idle_faults()]
+    assert not idle, "A staged fault never struck, so the test has not shown what it is meant to."
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -64,6 +64,7 @@ class Pipeline:
         self._log_start = lab.source_log.stat().st_size
         self._databases = ExitStack()
         self._helpers = ExitStack()
+        self._proxies = []
 
     def create(self, tracking=True, snapshot=True, login=True, collation=None, database=None, demo=False):
         """`login=False` leaves the source's login to ctsync. `demo` is True, or a number of orders."""
@@ -160,8 +161,18 @@ class Pipeline:
         proxy = self._helpers.enter_context(
             Proxy(self.settings[side]["host"], self.settings[side]["port"], delay)
         )
+        self._proxies.append(proxy)
         self.configure(**{side: {"host": "127.0.0.1", "port": proxy.port, **settings}})
         return proxy
+
+    def idle_faults(self):
+        """The faults that were staged and never struck, or whose statement failed."""
+        idle = [fault for proxy in self._proxies for fault in proxy.unsprung()]
+        if self.lab.simulated:
+            with self.lab.source() as master:
+                staged = master.query("EXEC sim.list_faults @database = %s", [self.database])
+            idle += [f"sim {fault}" for fault in staged if not fault[1] or fault[3]]
+        return idle
 
     def statements(self, user=None):
         """The T-SQL that ctsync's login, or another, has sent during this test. Needs the simulator."""

@@ -21,6 +21,7 @@ class _Trap:
     action: Action
     skip: int
     sprung: threading.Event = field(default_factory=threading.Event)
+    link: "_Link | None" = None
 
 
 class _Link:
@@ -36,6 +37,23 @@ class _Link:
         for end in (self.client, self.server):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+
+
+class Hold:
+    def __init__(self, trap: _Trap, changed: threading.Condition) -> None:
+        self._trap = trap
+        self._changed = changed
+
+    def wait(self, timeout: float = 30) -> None:
+        if not self._trap.sprung.wait(timeout):
+            raise TimeoutError(f"No request matched {self._trap.pattern.pattern!r}.")
+
+    def release(self) -> None:
+        self.wait()
+        with self._changed:
+            if self._trap.link:
+                self._trap.link.silent = False
+            self._changed.notify_all()
 
 
 class Proxy:
@@ -88,6 +106,19 @@ class Proxy:
         with self._changed:
             self._traps.append(trap)
         return trap.sprung
+
+    def hold(self, pattern: bytes, skip: int = 0) -> "Hold":
+        """Holds back one request, and its connection, until it is released."""
+        trap = _Trap(re.compile(pattern), "silence", skip)
+        with self._changed:
+            self._traps.append(trap)
+        return Hold(trap, self._changed)
+
+    def unsprung(self) -> list[str]:
+        """The faults that were staged, and have not happened."""
+        with self._changed:
+            waiting = [f"{trap.action} at {trap.pattern.pattern!r}" for trap in self._traps]
+            return waiting + ([f"{self._budget[1]} after more bytes"] if self._budget else [])
 
     def cut_before_commit(self, skip: int = 0) -> threading.Event:
         return self.on_request(MYSQL_COMMIT, "cut", skip)
@@ -190,6 +221,7 @@ class Proxy:
 
     def _spring(self, trap: _Trap, link: _Link) -> None:
         self._traps.remove(trap)
+        trap.link = link
         if trap.action == "cut-reply":
             link.on_reply = trap.sprung
             return
