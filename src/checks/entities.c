@@ -1,12 +1,12 @@
 #include "checks/entities.h"
 
+#include "checks/hidden_data.h"
 #include "checks/pipeline.h"
 #include "checks/position.h"
 #include "checks/schema.h"
 #include "checks/survey.h"
 #include "checks/table.h"
 #include "checks/upkeep.h"
-#include "source/reading.h"
 #include "source/tracking.h"
 #include "target/state.h"
 
@@ -93,15 +93,18 @@ static bool policies_hidden(const Inspection *look)
 static Finding *check_hidden_rows(Inspection *look, const Inspected *entity, const Mapping *mapping)
 {
     const Table *table = entity->table;
-    bool suspected = entity->record && finding_is(entity->record->error, "row-level-security");
-    if (!policies_hidden(look) || entity->config->allow_hidden_rows || table->is_view || table->rows <= 0 ||
+    const Finding *error = entity->record ? entity->record->error : NULL;
+    bool suspected = finding_is(error, "row-level-security") || finding_is(error, "rows-uncountable");
+    if (!source_at_least(look->source, SQL_SERVER_2016) || table->policies_visible ||
+        entity->config->allow_hidden_rows || table->is_view || table->rows <= 0 ||
         (!suspected && table->rows > look->countable_rows))
         return NULL;
     look->countable_rows -= table->rows + ROWS_PER_COUNT;
-    int64_t hidden = 0;
-    /* A locked table is no fault, and the engine looks again. */
-    bool counted = source_count_hidden_rows(look->source, mapping, 0, &hidden, NULL);
-    return counted && hidden > 0 ? finding_hidden_rows(table, hidden) : NULL;
+    RowCount count;
+    /* A locked or busy table is no fault, and the engine counts again. */
+    bool counted = source_count_rows(look->source, mapping, NULL, suspected, &count, NULL);
+    bool faulty = counted && (suspected ? count.visibility != ROWS_VISIBLE : count.visibility == ROWS_HIDDEN);
+    return faulty ? finding_row_count(look->source, table, &count) : NULL;
 }
 
 static Finding *check_claim(Inspection *look, const Inspected *entity)
@@ -156,7 +159,8 @@ static bool is_seen_afresh(const Inspection *look, const Record *record)
 {
     /* The rest are about values and rows, and show only when those are written. */
     static const char *const of_catalogs =
-        "^(no-primary-key|row-level-security|masked-column|.*-denied|(alter|column|table|tracking|type)-.*|"
+        "^(no-primary-key|row-level-security|rows-uncountable|masked-column|view-.*|.*-denied|(alter|column|"
+        "table|tracking|type)-.*|"
         "key-(changed|excluded|not-comparable)|"
         "target-(charset|claimed|missing|name|no-key|renamed|(column|index|key|not|type)-.*))$";
     return look->source && !record->halted && g_regex_match_simple(of_catalogs, record->error->id, 0, 0);
@@ -191,6 +195,7 @@ static bool check_entity(Inspection *look, const Inspected *entity)
     add(look, entity, other);
     add(look, entity, on_source);
     add(look, entity, advice);
+    add(look, entity, record ? finding_differing(record) : NULL);
     add(look, entity, record ? finding_leftovers(record) : NULL);
     return well;
 }

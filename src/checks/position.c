@@ -98,17 +98,37 @@ bool position_time_left(int64_t current_at, const SourceClock *clock, int64_t *s
     return clock->auto_cleanup && clock->retention_minutes > 0 && current_at > 0;
 }
 
+Finding *finding_fix_by_repair(Finding *finding, const char *entity)
+{
+    g_autofree char *word = text_shell_word(entity);
+    if (!finding->advice)
+        finding_advice(finding, _("A repair writes only the rows that differ."));
+    return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND, g_strdup_printf("repair %s", word));
+}
+
+Finding *finding_differing(const Record *record)
+{
+    if (record->differences == 0)
+        return NULL;
+    g_autofree char *rows = text_count(record->differences);
+    Finding *finding = finding_new("replica-differs",
+                                   ngettext("A comparison found %s row of %s that differs from the source.",
+                                            "A comparison found %s rows of %s that differ from the source.",
+                                            record->differences),
+                                   rows, record->entity);
+    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_WARNING);
+}
+
 Finding *finding_leftovers(const Record *record)
 {
     if (record->leftovers == 0)
         return NULL;
-    g_autofree char *rows = text_count(record->leftovers), *word = text_shell_word(record->entity);
+    g_autofree char *rows = text_count(record->leftovers);
     Finding *finding = finding_new(
         "rows-left-behind",
         ngettext("Keep and merge left %s row in the target that %s does not have.",
                  "Keep and merge left %s rows in the target that %s does not have.", record->leftovers),
         rows, record->entity);
     finding_advice(finding, _("A repair deletes them."));
-    finding_fix(finding, FIX_BY_COMMAND, g_strdup_printf("repair %s", word));
-    return finding_severity(finding_entity(finding, record->entity), SEVERITY_TIP);
+    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_TIP);
 }

@@ -14,6 +14,12 @@ bool position_time_left(int64_t current_at, const SourceClock *clock, int64_t *s
 /* A tip on the rows that Keep and merge left in the target; NULL when there are none. */
 Finding *finding_leftovers(const Record *record);
 
+/* A warning that the last comparison found unequal rows; NULL when it found none. */
+Finding *finding_differing(const Record *record);
+
+/* Proposes a repair of the entity. */
+Finding *finding_fix_by_repair(Finding *finding, const char *entity);
+
 /* The table was emptied or its tracking restarted, although its versions look untouched. */
 Finding *finding_silent_reset(const char *entity, const Position *position);
 #endif

@@ -119,11 +119,9 @@ GPtrArray *check_target(Target *target, const Config *config, Finding **why)
                  finding_new("target-version", _("The target is %s %d.%d.%d."),
                              info->flavor.mariadb ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
                              version % 100));
-    if (info->read_only)
-        findings_add(
-            findings, SEVERITY_ERROR,
-            finding_advice(finding_new("target-read-only", _("The target server is read-only.")),
-                           _("Connect to its primary, or turn read_only off if this is the primary.")));
+    Finding *unwritable = NULL;
+    if (!target_check_writable(target, &unwritable))
+        g_ptr_array_add(findings, unwritable);
     else if (!check_privileges(findings, target, config, why))
         return NULL;
     g_ptr_array_add(findings, check_packet_size(info));

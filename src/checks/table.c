@@ -1,6 +1,7 @@
 #include "checks/table.h"
 
 #include "checks/fixes.h"
+#include "checks/hidden_data.h"
 #include "checks/obstacles.h"
 #include "config/names.h"
 #include "model/text.h"
@@ -119,52 +120,6 @@ static Finding *check_readable(Source *source, const Config *config, const Entit
     return with_refusal(finding, table_read_failure(source, &on, denied));
 }
 
-static Finding *check_masks(Source *source, const Config *config, const EntityConfig *entity,
-                            const Table *table, const GPtrArray *wanted)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < wanted->len; i++) {
-        const Column *column = wanted->pdata[i];
-        if (column->masked)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
-    }
-    if (names->len == 0)
-        return NULL;
-    g_autofree char *user = grantee(source, config);
-    Finding *finding =
-        finding_new("masked-column", _("%s would read fake values from %s. These columns are masked: %s."),
-                    user, entity->name, names->str);
-    finding_evidence(finding, "sys.columns.is_masked = 1");
-    finding_advice(finding,
-                   _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them out, "
-                     "list the columns in exclude_columns."));
-    bool narrow = source_at_least(source, SQL_SERVER_2022) && !table->is_view;
-    Securable on = narrow ? table_securable(table) : (Securable){ 0 };
-    return finding_grant(finding, RIGHT_UNMASK, &on, NULL, user);
-}
-
-static Finding *about_hidden_rows(Finding *finding, const char *name)
-{
-    return finding_advice(
-        finding_entity(finding, name),
-        _("Let the policy's filter pass every row for ctsync's user. If the replica should hold only "
-          "the rows that this user sees, or the filter passes them all already, set "
-          "allow_hidden_rows = true for the entity."));
-}
-
-Finding *finding_hidden_rows(const Table *table, int64_t hidden)
-{
-    g_autofree char *name = table_name_format(table->schema, table->name);
-    g_autofree char *count = text_count(hidden);
-    Finding *finding =
-        finding_new("row-level-security",
-                    ngettext("%s row of %s is hidden from the login, probably by row-level security.",
-                             "%s rows of %s are hidden from the login, probably by row-level security.",
-                             (unsigned long)hidden),
-                    count, name);
-    return about_hidden_rows(finding, name);
-}
-
 static Finding *find_row_obstacle(Source *source, const Config *config, const EntityConfig *entity,
                                   const Table *table)
 {
@@ -176,15 +131,7 @@ static Finding *find_row_obstacle(Source *source, const Config *config, const En
     }
     g_autoptr(GPtrArray) wanted = table_wanted_columns(entity, table);
     Finding *finding = check_readable(source, config, entity, table, wanted);
-    if (!finding)
-        finding = check_masks(source, config, entity, table, wanted);
-    if (finding || !table->policy || entity->allow_hidden_rows)
-        return finding;
-    return about_hidden_rows(
-        finding_new("row-level-security",
-                    _("The security policy %s filters the rows of %s, so some may be hidden."), table->policy,
-                    entity->name),
-        entity->name);
+    return finding ? finding : check_hidden_data(source, entity, table, wanted);
 }
 
 Finding *check_table_rows(Source *source, const Config *config, const EntityConfig *entity,

@@ -26,9 +26,6 @@ Finding *check_activation(Source *source, const Config *config, const DatabaseSt
 /* The Columns, borrowed, that the entity does not leave out. */
 GPtrArray *table_wanted_columns(const EntityConfig *entity, const Table *table);
 
-/* The login sees fewer rows than the catalog counts. */
-Finding *finding_hidden_rows(const Table *table, int64_t hidden);
-
 /* The entity was never started, its target table holds rows, and nothing says what to do with them. */
 Finding *finding_target_not_empty(const char *entity, const char *table);
 

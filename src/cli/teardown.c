@@ -1,7 +1,7 @@
 #include "checks/pipeline.h"
 #include "checks/setup.h"
 #include "cli/admin.h"
-#include "target/state.h"
+#include "target/lease.h"
 
 #include <glib/gi18n.h>
 
@@ -13,7 +13,7 @@ static bool is_running(Invocation *call)
         return false;
     g_autoptr(Target) target = target_connect(endpoint, call->name, call->stop, NULL);
     bool running = false;
-    return target && state_has_writer(target, call->config->name, &running, NULL) && running;
+    return target && lease_is_taken(target, call->config->name, &running, NULL) && running;
 }
 
 static int apply_teardown(Invocation *call, Source *source, const GPtrArray *entities, const GPtrArray *plan)

@@ -109,6 +109,7 @@ Config *config_new(void)
         .query_parallelism = 4,
         .max_concurrency = 8,
         .max_concurrent_copies = 2,
+        .max_transaction_mb = 256,
     };
     return config;
 }

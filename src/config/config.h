@@ -70,6 +70,7 @@ typedef struct {
     bool follow_schema;
     bool mirror_on_expired;
     bool allow_hidden_rows;
+    bool trust_view; /* the operator vouches that no mask or policy lies behind it */
     Speed speed;
 } EntityConfig;
 
@@ -93,6 +94,7 @@ typedef struct {
     int max_concurrency;   /* copy writers of all entities together */
     int max_concurrent_copies;
     int max_rows_per_second;       /* 0 is no cap */
+    int max_transaction_mb;        /* a larger round commits in pieces */
     int background_verify_seconds; /* 0 is off */
 
     char *log_file; /* NULL takes the default */

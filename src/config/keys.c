@@ -94,6 +94,7 @@ const Key pipeline_keys[] = {
     { "max_concurrency",       KIND_NUMBER,   AT(max_concurrency), RANGE(1, 128) },
     { "max_concurrent_copies", KIND_NUMBER,   AT(max_concurrent_copies), RANGE(1, 64) },
     { "max_rows_per_second",   KIND_NUMBER,   AT(max_rows_per_second), RANGE(0, 1000000000) },
+    { "max_transaction_mb",    KIND_NUMBER,   AT(max_transaction_mb), RANGE(1, 1024 * 1024) },
     { "background_verify",     KIND_DURATION, AT(background_verify_seconds), .least = 1 },
     { "log_file",              KIND_PATH,     AT(log_file) },
     { "metrics_file",          KIND_PATH,     AT(metrics_file) },
@@ -139,6 +140,7 @@ const Key entity_keys[] = {
     { "key",                   KIND_LIST,     AT(key) },
     { "refresh",               KIND_DURATION, AT(refresh_seconds), .least = 1 },
     { "allow_hidden_rows",     KIND_FLAG,     AT(allow_hidden_rows) },
+    { "trust_view",            KIND_FLAG,     AT(trust_view) },
     { 0 },
 };
 const Key inherited_keys[] = {

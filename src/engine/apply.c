@@ -3,9 +3,8 @@
 #include "engine/rewrite.h"
 
 #define SPOOL_MEMORY ((size_t)4 << 20)
-/* A round beyond either size commits in pieces, and its position with the last. */
+/* A round beyond this, or beyond max_transaction_mb, commits in pieces, and its position with the last. */
 #define PIECE_ROWS 500000
-#define PIECE_BYTES ((size_t)256 << 20)
 
 typedef struct {
     Engine *engine;
@@ -14,24 +13,37 @@ typedef struct {
     size_t count;
     Spool
         *suspects; /* possible twins, tagged by share; the source is asked once the harvest is done with it */
+    Harvest *reading;
+    GThread *reader; /* NULL once it has ended */
     bool open;
     size_t rows, bytes; /* of this piece */
     Share *current;
 } Applier;
 
+/* Rows are proved only after they were read, so nothing commits before the harvest has ended well. */
+static bool await_proof(Applier *applier, Finding **why)
+{
+    g_clear_pointer(&applier->reader, g_thread_join);
+    if (!applier->reading->failure)
+        return true;
+    applier->current = applier->reading->culprit;
+    return fail(why, g_steal_pointer(&applier->reading->failure));
+}
+
 static bool end_piece(Applier *applier, Finding **why)
 {
-    if (applier->rows < PIECE_ROWS && applier->bytes < PIECE_BYTES)
+    Engine *engine = applier->engine;
+    if (applier->rows < PIECE_ROWS && applier->bytes < (size_t)engine->config->max_transaction_mb << 20)
         return true;
     for (size_t i = 0; i < applier->count; i++)
         if (applier->writers[i] && writer_holds_back(applier->writers[i]))
             return true;
-    Engine *engine = applier->engine;
     g_mutex_lock(&engine->lock);
     engine->catching_up = true;
     g_mutex_unlock(&engine->lock);
     applier->rows = applier->bytes = 0;
-    return target_commit(engine->target, why) && state_begin(engine->target, &engine->lease, why);
+    return await_proof(applier, why) && lease_commit(&engine->lease, engine->target, why) &&
+           target_begin(engine->target, why);
 }
 
 static bool apply_batch(Applier *applier, size_t index, ChangeKind kind, const Rows *batch, Finding **why)
@@ -39,7 +51,7 @@ static bool apply_batch(Applier *applier, size_t index, ChangeKind kind, const R
     Engine *engine = applier->engine;
     Entity *entity = applier->shares[index].entity;
     applier->current = NULL;
-    if (applier->open ? !end_piece(applier, why) : !state_begin(engine->target, &engine->lease, why))
+    if (applier->open ? !end_piece(applier, why) : !target_begin(engine->target, why))
         return false;
     applier->open = true;
     applier->current = &applier->shares[index];
@@ -87,8 +99,8 @@ static bool finish_writers(Applier *applier, Finding **why)
         if (!suspects)
             break;
         applier->current = &applier->shares[index];
-        if (!drop_twins(applier->engine->source, applier->current->entity->mapping, applier->writers[index],
-                        suspects, why))
+        if (!drop_twins(applier->engine->source, applier->current->entity, applier->writers[index], suspects,
+                        why))
             return false;
     }
     for (size_t i = 0; i < applier->count; i++) {
@@ -107,20 +119,18 @@ bool apply_changes(Engine *engine, Share *shares, size_t count, bool *wrote, Sha
     Harvest reading = {
         .source = engine->source, .clock = engine->clock, .shares = shares, .count = count, .spool = changes
     };
-    Applier applier = {
-        .engine = engine, .shares = shares, .writers = writers, .count = count, .suspects = suspects
-    };
-
-    GThread *reader = g_thread_new("harvest", harvest, &reading);
-    bool done = apply_stream(&applier, changes, why);
-    reading.abandoned = !done;
-    g_thread_join(reader);
-    if (done && reading.failure) {
-        applier.current = reading.culprit;
-        done = fail(why, g_steal_pointer(&reading.failure));
-    }
+    Applier applier = { .engine = engine,
+                        .shares = shares,
+                        .writers = writers,
+                        .count = count,
+                        .suspects = suspects,
+                        .reading = &reading,
+                        .reader = g_thread_new("harvest", harvest, &reading) };
+    bool done =
+        apply_stream(&applier, changes, why) && await_proof(&applier, why) && finish_writers(&applier, why);
+    reading.abandoned = true;
+    g_clear_pointer(&applier.reader, g_thread_join);
     finding_free(reading.failure);
-    done = done && finish_writers(&applier, why);
 
     for (size_t i = 0; i < count; i++)
         writer_free(writers[i]);

@@ -30,11 +30,10 @@ bool start_words_valid(const json_t *command, Finding **why)
                     finding_new("usage",
                                 _("The choice for existing rows must be merge, mirror or empty, not %s."),
                                 existing));
-    if (g_strcmp0(from, "stopped") == 0 && g_strcmp0(existing, "empty") == 0)
-        return fail(
-            why, finding_new(
-                     "usage",
-                     _("An emptied table cannot resume where it stopped. Start it from copy or from now.")));
+    if (from && !g_str_equal(from, "copy") && g_strcmp0(existing, "empty") == 0)
+        return fail(why,
+                    finding_new("usage", _("Only a full copy fills an emptied table again, so --existing "
+                                           "empty needs --from copy.")));
     return true;
 }
 
@@ -209,6 +208,12 @@ static bool serve_wish(Engine *engine, json_t *command, Finding **refusal, Findi
     return act_on_entities(engine, command, result, refusal, why);
 }
 
+static bool drop_wish(Engine *engine, const Wish *wish, Finding **why)
+{
+    return target_begin(engine->target, why) && state_drop_wish(engine->target, wish->id, why) &&
+           lease_commit(&engine->lease, engine->target, why);
+}
+
 bool commands_serve_wishes(Engine *engine, Finding **why)
 {
     if (g_get_monotonic_time() < engine->wishes_due)
@@ -218,8 +223,7 @@ bool commands_serve_wishes(Engine *engine, Finding **why)
     for (size_t i = 0; wishes && i < wishes->len; i++) {
         const Wish *wish = wishes->pdata[i];
         g_autoptr(Finding) refusal = NULL;
-        if (!serve_wish(engine, wish->command, &refusal, why) ||
-            !state_drop_wish(engine->target, wish->id, why))
+        if (!serve_wish(engine, wish->command, &refusal, why) || !drop_wish(engine, wish, why))
             return false;
         if (refusal)
             engine_event(engine, "warn", NULL, "%s", refusal->cause);

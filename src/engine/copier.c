@@ -26,13 +26,14 @@ struct Copy {
 
     GBytes *copied_to;
     int64_t rows, rows_before, rows_read, began_at;
+    int64_t since; /* the position when this run of it began */
+    bool in_doubt;
 };
 
 struct Copier {
     Engine *engine;
     Config *config;
     Stop *stop;
-    Lease lease;
     GCond changed;
     GQueue copies; /* whose turn it is, first */
     GPtrArray *threads;
@@ -127,10 +128,13 @@ static bool fetch_chunk(Copier *copier, Copy *copy, Chunk *chunk, bool shared, S
     g_mutex_unlock(&copier->engine->lock);
     if (!was_last(chunk))
         return true;
-    /* On a table too busy to be counted, a hidden row still shows when it changes. */
-    g_autoptr(Finding) failure = NULL;
-    return prove_all_visible(source, copy->config, copy->mapping, rows_read, &failure) ||
-           failure->remedy == REMEDY_RETRY || fail(why, g_steal_pointer(&failure));
+    bool in_doubt;
+    if (!prove_copy(source, copy->config, copy->mapping, &(Scan){ rows_read, copy->since },
+                    copy->rows_before > 0, &in_doubt, why))
+        return false;
+    LOCKED(copier->engine);
+    copy->in_doubt = in_doubt;
+    return true;
 }
 
 static bool may_read(const Copy *copy)
@@ -195,15 +199,15 @@ static bool save_progress(Copier *copier, Copy *copy, const Chunk *own, Target *
         rows += chunk->rows;
     }
     g_mutex_unlock(&copier->engine->lock);
-    return !key || state_save_copied(target, &copier->lease, copy->name, key, rows, why);
+    return !key || state_save_copied(target, copier->engine->name, copy->name, key, rows, why);
 }
 
 static bool store_chunk(Copier *copier, Copy *copy, Chunk *chunk, WriterOptions options, Target *target,
                         Finding **why)
 {
     g_autoptr(Writer) writer = writer_new(target, copy->mapping, copy->table, options);
-    if (state_begin(target, &copier->lease, why) && chunk_write(chunk, writer, why) &&
-        save_progress(copier, copy, chunk, target, why) && target_commit(target, why))
+    if (target_begin(target, why) && chunk_write(chunk, writer, why) &&
+        save_progress(copier, copy, chunk, target, why) && lease_commit(&copier->engine->lease, target, why))
         return true;
     target_rollback(target);
     return false;
@@ -299,7 +303,6 @@ Copier *copier_new(Engine *engine)
     copier->engine = engine;
     copier->config = config_ref(engine->config);
     copier->stop = stop_ref(engine->session_stop);
-    copier->lease = engine->lease;
     copier->threads = g_ptr_array_new();
     g_cond_init(&copier->changed);
     return copier;
@@ -348,6 +351,7 @@ void copier_begin(Copier *copier, Entity *entity)
     set_key(&copy->cursor, record->copied_to);
     set_key(&copy->copied_to, record->copied_to);
     copy->rows = copy->rows_before = copy->rows_read = record->copied_rows;
+    copy->since = record->position.version;
     copy->began_at = g_get_monotonic_time();
 
     entity->copy = copy;
@@ -411,6 +415,10 @@ void copier_open_gate(Copier *copier, Entity *entity)
 CopyProgress copy_progress(const Copy *copy)
 {
     double seconds = (double)MAX(g_get_monotonic_time() - copy->began_at, 1) / G_USEC_PER_SEC;
-    return (CopyProgress){ copy->rows, copy->rows_before, (double)(copy->rows - copy->rows_before) / seconds,
-                           copy->exhausted && copy->chunks.length == 0, copy->failure };
+    return (CopyProgress){ copy->rows,
+                           copy->rows_before,
+                           (double)(copy->rows - copy->rows_before) / seconds,
+                           copy->exhausted && copy->chunks.length == 0,
+                           copy->in_doubt,
+                           copy->failure };
 }

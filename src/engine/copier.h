@@ -29,6 +29,7 @@ typedef struct {
     int64_t rows_before; /* when this run of the copy began */
     double rate;
     bool finished;
+    bool in_doubt; /* it has read fewer rows than the table holds */
     const Finding *failure;
 } CopyProgress;
 

@@ -8,6 +8,7 @@
 #include "model/lock.h"
 #include "source/tracking.h"
 #include "target/catalog.h"
+#include "target/lease.h"
 #include "target/state.h"
 
 #define SECONDS(n) ((int64_t)(n)*G_USEC_PER_SEC)
@@ -50,9 +51,8 @@ typedef struct {
     int failures;     /* in a row */
     int64_t retry_at; /* 0 when no retry is planned */
 
-    Finding *advice;    /* from the last look */
-    Finding *obstacle;  /* a passing failure that is being retried */
-    Finding *differing; /* from the background verify */
+    Finding *advice;   /* from the last look */
+    Finding *obstacle; /* a passing failure that is being retried */
 
     Copy *copy;
     Job *job;
@@ -73,7 +73,7 @@ typedef enum {
     PHASE_STOPPED,
 } Phase;
 
-enum { SWEEP_MARKS, SWEEP_CATALOG, SWEEP_TARGET, SWEEP_PATTERNS, SWEEP_KINDS };
+enum { SWEEP_LEASE, SWEEP_MARKS, SWEEP_CATALOG, SWEEP_TARGET, SWEEP_PATTERNS, SWEEP_KINDS };
 
 struct Engine {
     GMutex lock;
@@ -83,6 +83,7 @@ struct Engine {
     GThread *thread;
     char *name;
     Config *config;
+    Lease lease;
 
     /* Other threads write these, under the lock. */
     GQueue inbox; /* Request */
@@ -105,8 +106,7 @@ struct Engine {
     bool catching_up;
 
     /* The engine's thread alone uses the rest. */
-    Target *target; /* holds the lease */
-    Lease lease;
+    Target *target;      /* holds the lease */
     GPtrArray *unlisted; /* the Record of each entity that is not in the pipeline today */
     bool first_run;
     GHashTable *chosen_speeds; /* name -> Speed that a command set; it lasts until a reload */
@@ -120,7 +120,8 @@ struct Engine {
     int64_t began_at;      /* of the session */
     int64_t refresh_since; /* an entity with a logical key that was compared earlier is due */
     int64_t poll_due, wishes_due, sweep_due[SWEEP_KINDS];
-    size_t next_probe; /* the entity whose target table is looked into next */
+    size_t next_comparison; /* the entity whose turn it is */
+    size_t next_probe;      /* the entity whose target table is looked into next */
 };
 
 static inline Entity *engine_entity(const Engine *engine, size_t index)

@@ -18,7 +18,6 @@
 static void disconnect_target(Engine *engine)
 {
     g_clear_pointer(&engine->target, target_close);
-    engine->lease.epoch = 0;
     LOCKED(engine);
     engine->target_connected = false;
 }
@@ -42,7 +41,8 @@ static bool take_lease(Engine *engine, Finding **why)
         finding_free(engine->bulk_tip);
         engine->bulk_tip = check_bulk_load(target_info(engine->target));
     }
-    return engine->lease.epoch || state_take_lease(engine->target, engine->name, &engine->lease, why);
+    /* Again for each session: a COMMIT of the last one may still be on its way. */
+    return lease_take(&engine->lease, engine->target, engine->name, why);
 }
 
 /* Takes the finding. */

@@ -31,7 +31,6 @@ void entity_free(Entity *entity)
     finding_free(entity->trouble);
     finding_free(entity->advice);
     finding_free(entity->obstacle);
-    finding_free(entity->differing);
     g_free(entity);
 }
 
@@ -59,9 +58,10 @@ bool entity_save(Engine *engine, Entity *entity, Record *next, Finding **why)
     /* Whatever changed may take it out of the rounds; the next one that it joins sets this again. */
     next->follows = false;
     bool renamed = !g_str_equal(next->entity, entity_name(entity));
-    if (!state_begin(engine->target, &engine->lease, why) ||
-        (renamed && !state_forget(engine->target, &engine->lease, entity_name(entity), why)) ||
-        !state_save(engine->target, &engine->lease, next, why) || !target_commit(engine->target, why)) {
+    if (!target_begin(engine->target, why) ||
+        (renamed && !state_forget(engine->target, engine->name, entity_name(entity), why)) ||
+        !state_save(engine->target, engine->name, next, why) ||
+        !lease_commit(&engine->lease, engine->target, why)) {
         target_rollback(engine->target);
         record_free(next);
         return false;
@@ -194,6 +194,7 @@ bool entity_recover(Engine *engine, Entity *entity, Finding **why)
 bool entity_advance(Engine *engine, Entity *entity, Work work, Finding **why)
 {
     Record *next = record_copy(entity->record);
+    next->partial = next->partial && next->work != WORK_EMPTY;
     next->work = work;
     record_set_copied(next, NULL, 0);
     if (work == WORK_NONE && next->merging && !next->refilling)

@@ -1,6 +1,7 @@
 #include "engine/inquiry.h"
 
 #include "engine/compare/compare.h"
+#include "engine/proof.h"
 #include "engine/subjects.h"
 #include "model/text.h"
 
@@ -57,7 +58,12 @@ static json_t *verify_entity(const Subjects *subjects, size_t index, Request *re
                        .data = &progress };
     report_progress(0, &progress);
     g_autoptr(Differences) differences = compare(&job, why);
-    return differences ? differences_to_json(differences) : NULL;
+    if (!differences)
+        return NULL;
+    Scan scan = { differences_tally(differences)->source_rows, subject.record->position.version };
+    return prove_comparison(job.source, subjects->entities->pdata[index], job.mapping, &scan, false, why)
+               ? differences_to_json(differences)
+               : NULL;
 }
 
 static json_t *verify_all(const Config *config, Request *request, Finding **why)

@@ -23,11 +23,14 @@ struct Job {
     Mapping *mapping;
     TargetTable *table;
     bool partial, tracked;
+    bool keeps_extra; /* a mirror that only completes a copy */
+    int64_t since;    /* the position when it began */
     JobOutcome outcome;
 
     /* Under the engine's lock. */
     int64_t rows_compared;
     Rows *keys; /* handed over, and not written yet */
+    Absent absent;
     Finding *refusal;
     bool cancelled, finished;
 };
@@ -73,22 +76,25 @@ static Finding *finding_consent_needed(const Job *job)
     return finding;
 }
 
-static bool write_differences(Job *job, Differences *differences, Source *source, Finding **why)
+static bool hand_over_all(Job *job, Differences *differences, DifferenceKind kind, Finding **why)
+{
+    job->absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE : ABSENT_KEEP;
+    return differences_each(differences, kind, hand_over, job, why);
+}
+
+static bool write_differences(Job *job, Differences *differences, Finding **why)
 {
     const Tally *tally = &job->outcome.tally;
-    if (tally->extra > 0 && !prove_all_visible(source, job->entity, job->mapping, tally->source_rows, why))
-        return false;
-    if (!job->order.consented && tally->extra * 10 > tally->target_rows)
+    if (!job->keeps_extra && !job->order.consented && tally->extra * 10 > tally->target_rows)
         return fail(why, finding_consent_needed(job));
     /* Deletes first, since they may free unique values. */
-    if (!differences_each(differences, DIFFERENCE_EXTRA, hand_over, job, why))
+    if (!job->keeps_extra && !hand_over_all(job, differences, DIFFERENCE_EXTRA, why))
         return false;
     int64_t to_write = tally->missing + tally->different;
     job->outcome.copy_instead =
         job->order.kind == JOB_MIRROR && to_write > FEW_ROWS && to_write * LOOKUP_COST > tally->source_rows;
-    return job->outcome.copy_instead ||
-           (differences_each(differences, DIFFERENCE_DIFFERENT, hand_over, job, why) &&
-            differences_each(differences, DIFFERENCE_MISSING, hand_over, job, why));
+    return job->outcome.copy_instead || (hand_over_all(job, differences, DIFFERENCE_DIFFERENT, why) &&
+                                         hand_over_all(job, differences, DIFFERENCE_MISSING, why));
 }
 
 static bool compare_and_write(Job *job, Target *target, Finding **why)
@@ -106,12 +112,17 @@ static bool compare_and_write(Job *job, Target *target, Finding **why)
                               .on_progress = note_progress,
                               .data = job };
     g_autoptr(Differences) differences = source ? compare(&comparison, why) : NULL;
-    if (!differences || !prove_unaltered(source, job->entity, job->mapping, NULL, why))
+    if (!differences)
         return false;
-    job->outcome.tally = *differences_tally(differences);
+    const Tally *tally = differences_tally(differences);
+    bool writes = job->order.kind != JOB_AUDIT && !job->order.dry_run;
+    bool relied_on = job->order.fills || (writes && tally->extra > 0);
+    Scan scan = { tally->source_rows, job->since };
+    if (!prove_comparison(source, job->entity, job->mapping, &scan, relied_on, why))
+        return false;
+    job->outcome.tally = *tally;
     job->outcome.report = differences_to_json(differences);
-    return job->order.kind == JOB_AUDIT || job->order.dry_run ||
-           write_differences(job, differences, source, why);
+    return !writes || write_differences(job, differences, why);
 }
 
 static void perform(Job *job, Finding **why)
@@ -119,7 +130,8 @@ static void perform(Job *job, Finding **why)
     g_autoptr(Target) target =
         target_connect(&job->config->target, job->ddl ? "alter" : "compare", job->stop, why);
     if (target && job->ddl) {
-        target_execute_slow(target, job->ddl, why);
+        if (lease_check(&job->engine->lease, target, why))
+            target_execute_slow(target, job->ddl, why);
     } else if (target && pool_reserve(job->engine->sources, job->stop, why)) {
         compare_and_write(job, target, why);
         pool_release(job->engine->sources);
@@ -149,6 +161,8 @@ void job_begin(Engine *engine, Entity *entity, JobOrder order)
                   .table = entity->table ? target_table_ref(entity->table) : NULL,
                   .partial = entity->record->partial,
                   .tracked = entity_tracked(entity) && !entity->record->halted,
+                  .keeps_extra = order.kind == JOB_MIRROR && entity->record->refilling,
+                  .since = entity->record->position.version,
                   .outcome = { .kind = order.kind, .began_at = g_get_monotonic_time() } };
     if (order.ddl)
         engine_event(engine, "sql", entity_name(entity), "%s", order.ddl);
@@ -166,7 +180,7 @@ void job_serve(Engine *engine, Entity *entity)
     if (!keys)
         return;
     Finding *refusal = NULL;
-    rewrite_keys(engine, entity, keys, NULL, &refusal);
+    rewrite_keys(engine, entity, keys, job->absent, NULL, &refusal);
     LOCKED(engine);
     job->refusal = refusal;
     g_clear_pointer(&job->keys, rows_free);

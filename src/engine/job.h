@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     JobKind kind;
     bool dry_run;
+    bool fills;              /* the table counts as filled afterwards, so every row must have been visible */
     bool consented;          /* it may delete over a tenth of the table */
     int max_rows_per_second; /* 0 takes the pipeline's cap */
     const char *ddl;

@@ -139,7 +139,7 @@ static void plan_work(const Look *look, Record *next)
 {
     if (look->plan->remirror && next->work != WORK_EMPTY) {
         next->work = WORK_MIRROR;
-        next->consented = false;
+        next->consented = next->refilling = false;
         record_set_copied(next, NULL, 0);
     } else if (look->plan->backfill && next->work != WORK_EMPTY && next->work != WORK_MIRROR) {
         next->refilling = next->refilling || next->work != WORK_COPY;
@@ -270,7 +270,8 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
     g_autoptr(Finding) trouble = g_steal_pointer(&entity->trouble);
     bool catalogs_changed =
         table && target &&
-        (record->modified != table->modified || g_strcmp0(record->stamp, target->stamp) != 0);
+        (record->modified != table->modified || g_strcmp0(record->stamp, target->stamp) != 0 ||
+         (entity->mapping && !tables_read_alike(entity->mapping->table, table)));
 
     g_mutex_lock(&engine->lock);
     mapping_unref(entity->mapping);

@@ -1,8 +1,7 @@
 #include "engine/proof.h"
 
-#include "checks/table.h"
+#include "checks/hidden_data.h"
 #include "source/catalog.h"
-#include "source/reading.h"
 #include "source/tracking.h"
 
 #include <glib/gi18n.h>
@@ -20,12 +19,10 @@ static bool reads_masked_column(const Mapping *mapping)
     return false;
 }
 
-static size_t count_masked(const Table *table)
+static bool may_hide_rows(Source *source, const EntityConfig *config, const Table *table)
 {
-    size_t masked = 0;
-    for (size_t i = 0; i < table->columns->len; i++)
-        masked += ((const Column *)table->columns->pdata[i])->masked;
-    return masked;
+    /* A view's policies are part of its description. */
+    return !config->allow_hidden_rows && !table->is_view && source_at_least(source, SQL_SERVER_2016);
 }
 
 bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *mapping,
@@ -40,27 +37,57 @@ bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *
         g_autoptr(GPtrArray) tables = source_describe_tables(source, one, why);
         if (!tables)
             return false;
-        const Table *present = tables->pdata[0];
-        same = present && present->object_id == mapped->object_id && present->modified == mapped->modified &&
-               count_masked(present) == count_masked(mapped);
+        same = tables->pdata[0] && tables_read_alike(tables->pdata[0], mapped);
     } else {
         TableMark read;
+        /* A round needs no look at the policies, since a hidden row shows as a change without one. */
+        bool asks_policy = !mark && mapped->policies_visible && may_hide_rows(source, config, mapped);
         if (!mark && !source_read_mark(source, mapped->object_id, &read, why))
             return false;
         mark = mark ? mark : &read;
         same = mark->object_id == mapped->object_id && mark->modified == mapped->modified;
+        if (same && asks_policy && !source_rules_out_policy(source, mapped, &same, why))
+            return false;
     }
-    if (same)
-        return true;
-    return fail(why, finding_altered(mapping->entity));
+    return same || fail(why, finding_altered(mapping->entity));
 }
 
-bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, int64_t rows_seen,
-                       Finding **why)
+static bool prove_visible(Source *source, const EntityConfig *config, const Mapping *mapping,
+                          const Scan *scan, bool relied_on, Finding **why)
 {
-    if (config->allow_hidden_rows || mapping->table->is_view || !source_at_least(source, SQL_SERVER_2016))
+    const Table *table = mapping->table;
+    if (!may_hide_rows(source, config, table) || table->policies_visible)
         return true;
-    int64_t hidden;
-    return source_count_hidden_rows(source, mapping, rows_seen, &hidden, why) &&
-           (hidden == 0 || fail(why, finding_hidden_rows(mapping->table, hidden)));
+    RowCount count;
+    if (!source_count_rows(source, mapping, scan, relied_on, &count, why))
+        return false;
+    if (count.visibility == ROWS_VISIBLE || (count.visibility == ROWS_UNCOUNTABLE && !relied_on))
+        return true;
+    /* The right to see the policies may have been granted since the table was described. */
+    bool ruled_out;
+    return source_rules_out_policy(source, table, &ruled_out, why) &&
+           (ruled_out || fail(why, finding_row_count(source, table, &count)));
+}
+
+bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, Finding **why)
+{
+    return prove_visible(source, config, mapping, NULL, true, why);
+}
+
+bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
+                      bool relied_on, Finding **why)
+{
+    return prove_unaltered(source, config, mapping, NULL, why) &&
+           prove_visible(source, config, mapping, scan, relied_on, why);
+}
+
+bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
+                bool resumed, bool *in_doubt, Finding **why)
+{
+    *in_doubt = false;
+    /* Each chunk of this run was proved by the policies themselves, and a refresh follows a logical key. */
+    bool settled = !may_hide_rows(source, config, mapping->table) || mapping->logical_key ||
+                   (mapping->table->policies_visible && !resumed);
+    return prove_visible(source, config, mapping, scan, true, why) &&
+           (settled || source_has_unread_rows(source, mapping, scan, in_doubt, why));
 }

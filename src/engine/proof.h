@@ -3,17 +3,26 @@
 #define CTSYNC_ENGINE_PROOF_H
 #include "model/mapping.h"
 #include "model/position.h"
-#include "source/connection.h"
+#include "source/visibility.h"
 
 /* A look at the catalog replaces this with the real cause, or finds the change harmless. */
 Finding *finding_altered(const char *entity);
 
-/* Fails unless the table is still as it was mapped, masks included.
- * The mark was taken after the rows; NULL has it read now. */
+/* Fails unless the table is still as it was mapped, with the same masks and visible policies.
+ * The mark was taken after the rows of a round; NULL has it read now. */
 bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *mapping,
                      const TableMark *mark, Finding **why);
 
-/* Fails when row-level security hides rows from a reader that has just seen so many. */
-bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, int64_t rows_seen,
-                       Finding **why);
+/* Fails unless it is certain that row-level security hides no row. It follows prove_unaltered, and may scan
+ * the table. */
+bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, Finding **why);
+
+/* Both of those, after a comparison. Unless its result is `relied_on` to fill a table or to delete rows, a
+ * table that is too busy to be counted passes: the copy was proved, and a round notices a hidden row. */
+bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
+                      bool relied_on, Finding **why);
+
+/* After a copy's last chunk. It is *in_doubt if rows that are visible now may have been hidden from it. */
+bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
+                bool resumed, bool *in_doubt, Finding **why);
 #endif

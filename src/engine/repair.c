@@ -74,7 +74,8 @@ static json_t *resync(Engine *engine, Entity *entity, const json_t *key, Finding
         values[i] = json_string_value(json_array_get(key, i));
     g_autoptr(Rows) keys = rows_new(entity->mapping->fields->len);
     size_t written;
-    if (!key_parse(entity->mapping, values, keys, why) || !rewrite_keys(engine, entity, keys, &written, why))
+    if (!key_parse(entity->mapping, values, keys, why) ||
+        !rewrite_keys(engine, entity, keys, ABSENT_PROVE, &written, why))
         return NULL;
     g_autofree char *text = key_text(entity->mapping, keys, 0);
     engine_event(engine, "info", entity_name(entity), _("The row %s was sent again."), text);
@@ -100,11 +101,11 @@ static bool note_repaired(Engine *engine, Entity *entity, const Tally *tally, Fi
     g_autofree char *count = text_count(rows);
     engine_event(engine, "info", entity_name(entity),
                  ngettext("The repair wrote %s row.", "The repair wrote %s rows.", rows), count);
-    entity_note(engine, &entity->differing, NULL);
     Record *next = record_copy(entity->record);
-    next->leftovers = 0;
+    next->leftovers = next->differences = 0;
     next->merging = false;
-    if (finding_is(next->error, "target-changed") || finding_is(next->error, "consent-needed")) {
+    if (finding_is(next->error, "target-changed") || finding_is(next->error, "target-incomplete") ||
+        finding_is(next->error, "consent-needed")) {
         record_set_error(next, NULL);
         next->doubt = DOUBT_NONE;
         next->work = next->work == WORK_MIRROR ? WORK_CATCH_UP : next->work;

@@ -4,6 +4,7 @@
 #include "model/key.h"
 #include "model/spool.h"
 #include "source/reading.h"
+#include "target/reader.h"
 
 #define MEMORY_LIMIT ((size_t)4 << 20)
 
@@ -41,10 +42,30 @@ static Rows *look_up(Source *source, const Mapping *mapping, const Rows *keys, S
     return absent;
 }
 
-bool drop_twins(Source *source, const Mapping *mapping, Writer *writer, const Rows *suspects, Finding **why)
+bool drop_twins(Source *source, const Entity *entity, Writer *writer, const Rows *suspects, Finding **why)
 {
-    g_autoptr(Rows) twins = look_up(source, mapping, suspects, NULL, why);
-    return twins && writer_delete(writer, twins, why);
+    g_autoptr(Rows) absent = look_up(source, entity->mapping, suspects, NULL, why);
+    if (!absent || rows_count(absent) == 0)
+        return absent != NULL;
+    /* A key that is only alike, and has not changed, is absent because it is hidden. */
+    g_autofree bool *changed = g_new(bool, rows_count(absent));
+    if (!source_keys_changed(source, entity->mapping, absent, entity->record->position.version, changed, why))
+        return false;
+    g_autoptr(Rows) twins = rows_new(absent->width);
+    for (size_t i = 0; i < rows_count(absent); i++)
+        if (changed[i])
+            rows_add_row(twins, absent, i);
+    return writer_delete(writer, twins, why);
+}
+
+/* Adds the other spellings that the target has of these keys, and the source has not. */
+static bool add_twins(Source *source, const Mapping *mapping, Writer *writer, const Rows *keys, Rows *absent,
+                      Finding **why)
+{
+    g_autoptr(Rows) suspects = rows_new(keys->width);
+    Rows *twins =
+        writer_find_twins(writer, keys, suspects, why) ? look_up(source, mapping, suspects, NULL, why) : NULL;
+    return twins && reader_collect(twins, absent, why);
 }
 
 static bool write_found(Writer *writer, Spool *rows, size_t *written, Finding **why)
@@ -63,23 +84,30 @@ static bool write_found(Writer *writer, Spool *rows, size_t *written, Finding **
     }
 }
 
-bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, size_t *written, Finding **why)
+bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
+                  Finding **why)
 {
     const Mapping *mapping = entity->mapping;
-    g_autoptr(Spool) rows = spool_new(MEMORY_LIMIT);
-    g_autoptr(Rows) absent = look_up(engine->source, mapping, keys, rows, why);
-    if (!absent || !prove_unaltered(engine->source, entity->config, mapping, NULL, why))
-        return false;
-
+    Source *source = engine->source;
     WriterOptions options = { .method = entity->speed.live_method, .batch_rows = entity->speed.batch_rows };
     g_autoptr(Writer) writer = writer_new(engine->target, mapping, entity->table, options);
-    g_autoptr(Rows) suspects = rows_new(keys->width);
+    g_autoptr(Spool) rows = spool_new(MEMORY_LIMIT);
+    g_autoptr(Rows) gone = look_up(source, mapping, keys, rows, why);
+    if (!gone)
+        return false;
+    if (absent == ABSENT_KEEP)
+        rows_truncate(gone, 0);
+    else if (!add_twins(source, mapping, writer, keys, gone, why))
+        return false;
+    if (!prove_unaltered(source, entity->config, mapping, NULL, why) ||
+        (absent == ABSENT_PROVE && rows_count(gone) > 0 &&
+         !prove_all_visible(source, entity->config, mapping, why)))
+        return false;
+
     size_t count = 0;
-    bool done = state_begin(engine->target, &engine->lease, why) && writer_delete(writer, absent, why) &&
-                writer_find_twins(writer, keys, suspects, why) &&
-                drop_twins(engine->source, mapping, writer, suspects, why) &&
+    bool done = target_begin(engine->target, why) && writer_delete(writer, gone, why) &&
                 write_found(writer, rows, &count, why) && writer_finish(writer, why) &&
-                target_commit(engine->target, why);
+                lease_commit(&engine->lease, engine->target, why);
     if (!done) {
         target_rollback(engine->target);
         return false;

@@ -5,10 +5,18 @@
 #include "engine/core.h"
 #include "target/writer.h"
 
-/* Reads the keys again, and in one transaction writes the rows that are there and deletes the other keys.
- * `written` may be NULL. */
-bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, size_t *written, Finding **why);
+/* What becomes of a key for which the source shows no row. A security policy may only be hiding it. */
+typedef enum {
+    ABSENT_DELETE, /* the caller has proved that nothing was hidden when it found the key absent */
+    ABSENT_PROVE,  /* it is deleted once that is proved here, which may scan the table */
+    ABSENT_KEEP,   /* a real delete comes with the next round or refresh */
+} Absent;
 
-/* Inside a transaction: deletes those of the target's keys that the source does not spell that way. */
-bool drop_twins(Source *source, const Mapping *mapping, Writer *writer, const Rows *suspects, Finding **why);
+/* Reads the keys again, and writes the rows that are there in one transaction. `written` may be NULL. */
+bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
+                  Finding **why);
+
+/* Inside a round: deletes those of the target's keys that have changed, and that the source does not spell
+ * that way. */
+bool drop_twins(Source *source, const Entity *entity, Writer *writer, const Rows *suspects, Finding **why);
 #endif

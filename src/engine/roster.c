@@ -85,10 +85,15 @@ void roster_rebuild(Engine *engine)
 
 static bool save_all(Engine *engine, const GPtrArray *records, Finding **why)
 {
-    bool saved = records->len == 0 || state_begin(engine->target, &engine->lease, why);
+    if (records->len == 0)
+        return true;
+    bool saved = target_begin(engine->target, why);
     for (size_t i = 0; saved && i < records->len; i++)
-        saved = state_save(engine->target, &engine->lease, records->pdata[i], why);
-    return saved && (records->len == 0 || target_commit(engine->target, why));
+        saved = state_save(engine->target, engine->name, records->pdata[i], why);
+    if (saved && lease_commit(&engine->lease, engine->target, why))
+        return true;
+    target_rollback(engine->target);
+    return false;
 }
 
 bool roster_discover(Engine *engine, Finding **why)

@@ -89,12 +89,12 @@ static bool commit_positions(Engine *engine, const Share *shares, size_t count, 
         next.follows = follows[i] = in_step(engine, entity) && next.position.version == engine->clock.version;
         bool differs =
             next.follows != entity->record->follows || (takes_part && (has_changes(share) || !next.follows));
-        if (differs && !state_save_position(target, &engine->lease, &next, why))
+        if (differs && !state_save_position(target, engine->name, &next, why))
             return false;
         share += takes_part;
     }
-    if (!state_save_version(target, &engine->lease, engine->clock.version, engine->clock_at, why) ||
-        !target_commit(target, why))
+    if (!state_save_version(target, engine->name, engine->clock.version, engine->clock_at, why) ||
+        !lease_commit(&engine->lease, target, why))
         return false;
     engine->saved_at = g_get_monotonic_time();
     LOCKED(engine);
@@ -105,7 +105,7 @@ static bool commit_positions(Engine *engine, const Share *shares, size_t count, 
 
 bool rounds_save_positions(Engine *engine, Finding **why)
 {
-    if (state_begin(engine->target, &engine->lease, why) && commit_positions(engine, NULL, 0, why))
+    if (target_begin(engine->target, why) && commit_positions(engine, NULL, 0, why))
         return true;
     target_rollback(engine->target);
     return false;
@@ -152,7 +152,7 @@ static bool save_doubts(Engine *engine, const Share *shares, size_t count, Findi
         g_mutex_lock(&engine->lock);
         record->doubt = DOUBT_SOURCE_RESET;
         g_mutex_unlock(&engine->lock);
-        if (!state_save(engine->target, &engine->lease, record, why))
+        if (!state_save(engine->target, engine->name, record, why))
             return false;
     }
     return true;
@@ -168,8 +168,8 @@ static bool attempt(Engine *engine, Share *shares, size_t count, Share **culprit
     for (size_t i = 0; i < count; i++)
         must_save = must_save || shares[i].doubtful || shares[i].entity->record->work != WORK_NONE;
     if (done && must_save)
-        done = (wrote || state_begin(engine->target, &engine->lease, why)) &&
-               save_doubts(engine, shares, count, why) && commit_positions(engine, shares, count, why);
+        done = (wrote || target_begin(engine->target, why)) && save_doubts(engine, shares, count, why) &&
+               commit_positions(engine, shares, count, why);
     if (!done)
         target_rollback(engine->target);
     g_mutex_lock(&engine->lock);

@@ -29,9 +29,8 @@ json_t *engine_saved_status(const Config *config, Stop *stop, Finding **why)
     g_autoptr(Target) target = target_connect(&config->target, "status", stop, why);
     g_autoptr(Config) own = config_copy(config);
     bool running;
-    g_autoptr(Engine) engine = target && state_has_writer(target, config->name, &running, why)
-                                   ? load_engine(own, target, why)
-                                   : NULL;
+    g_autoptr(Engine) engine =
+        target && lease_is_taken(target, config->name, &running, why) ? load_engine(own, target, why) : NULL;
     if (!engine)
         return NULL;
     json_t *status = engine_status(engine);

@@ -1,7 +1,8 @@
 #include "engine/start.h"
 
-#include "checks/table.h"
+#include "checks/position.h"
 #include "engine/entity.h"
+#include "engine/start_plan.h"
 #include "model/text.h"
 #include "source/reading.h"
 #include "target/ddl.h"
@@ -34,6 +35,8 @@ Finding *record_take_command(Record *record, const json_t *command)
 static bool run_ddl(Engine *engine, const Entity *entity, const char *sql, Finding **why)
 {
     /* On the lease's own connection, which a successor cannot overlap. */
+    if (!lease_check(&engine->lease, engine->target, why))
+        return false;
     engine_event(engine, "sql", entity_name(entity), "%s", sql);
     return target_execute_slow(engine->target, sql, why);
 }
@@ -42,8 +45,7 @@ bool start_by_emptying(Engine *engine, Entity *entity, Finding **why)
 {
     g_autofree char *sql = ddl_empty_table(target_info(engine->target)->database, entity->table->name);
     entity->own_ddl = true;
-    return run_ddl(engine, entity, sql, why) &&
-           entity_advance(engine, entity, entity->record->partial ? WORK_CATCH_UP : WORK_COPY, why);
+    return run_ddl(engine, entity, sql, why) && entity_advance(engine, entity, WORK_COPY, why);
 }
 
 /* While the position lies at the begin version, a reset would leave every version as it is. A key that exists
@@ -80,55 +82,22 @@ static bool take_position(Engine *engine, const Entity *entity, const TableMark 
     return find_witness(engine, entity, next, why);
 }
 
-typedef struct {
-    bool copies;
-    int64_t version; /* NO_VERSION is the present one */
-    Existing existing;
-    bool consented;
-} Intent;
-
-static Intent read_intent(const Entity *entity)
+static bool has_lost_position(const Engine *engine, const Entity *entity, const TableMark *mark)
 {
     const Record *record = entity->record;
-    const EntityConfig *config = entity->config;
-    const json_t *command = record->start;
-    Intent intent = { .copies = true,
-                      .version = NO_VERSION,
-                      .consented = !member_flag(command, "unattended") };
-    intent.existing = text_choice(existing_names, member_text(command, "existing"), EXISTING_REFUSE);
-    bool first = !record->layout;
-
-    if (member_is(command, "from", "now")) {
-        intent.copies = false;
-        intent.version = member_int(command, "version", NO_VERSION);
-    } else if (first && !member_text(command, "from") && config->initial_version >= 0) {
-        intent.copies = false;
-        intent.version = config->initial_version;
-    }
-    if (intent.existing == EXISTING_REFUSE && (first || intent.copies))
-        intent.existing = config->existing;
-    if (intent.existing == EXISTING_MIRROR || config->key) {
-        intent.copies = true;
-        intent.version = NO_VERSION;
-    }
-
-    if (intent.existing == EXISTING_REFUSE && !intent.copies) {
-        intent.existing = EXISTING_MERGE;
-    } else if (intent.existing == EXISTING_REFUSE && !first &&
-               g_strcmp0(record->target, entity->mapping->target) == 0) {
-        /* The rows are ctsync's own, and copying again is meant to make them exact. */
-        intent.existing = record->merging ? EXISTING_MERGE : EXISTING_MIRROR;
-        intent.consented = false;
-    }
-    return intent;
+    if (entity->config->key)
+        return false;
+    g_autoptr(Finding) lost =
+        mark ? check_position(record->entity, &record->position, mark, &engine->clock) : NULL;
+    return !mark || lost || record->halted;
 }
 
-static void announce(Engine *engine, const Entity *entity, const Intent *intent)
+static void announce(Engine *engine, const Entity *entity, const StartPlan *plan)
 {
     long long version = entity->record->position.version;
     if (!entity_tracked(entity))
         engine_event(engine, "info", entity_name(entity), _("A full copy has started."));
-    else if (intent->copies)
+    else if (plan->work != WORK_CATCH_UP)
         engine_event(engine, "info", entity_name(entity), _("A full copy has started at version %lld."),
                      version);
     else
@@ -144,30 +113,22 @@ bool start_entity(Engine *engine, Entity *entity, const TableMark *mark, json_t 
         g_autofree char *sql = ddl_create_table(mapping, server->database, &server->flavor);
         return run_ddl(engine, entity, sql, why);
     }
-    bool has_rows;
-    if (!target_has_rows(engine->target, mapping->target, &has_rows, why))
-        return false;
-    Intent intent = read_intent(entity);
-    if (has_rows && intent.existing == EXISTING_REFUSE)
-        return fail(why, finding_target_not_empty(entity_name(entity), mapping->target));
-
+    StartFacts facts = { .table = mapping->target, .position_lost = has_lost_position(engine, entity, mark) };
+    StartPlan plan;
     g_autoptr(Record) next = record_copy(entity->record);
-    if (!take_position(engine, entity, mark, intent.version, next, why))
+    if (!target_has_rows(engine->target, mapping->target, &facts.has_rows, why) ||
+        !start_plan(entity->record, entity->config, facts, &plan, why) ||
+        (!plan.keeps_position && !take_position(engine, entity, mark, plan.version, next, why)))
         return false;
-    bool keeps = has_rows && intent.existing == EXISTING_MERGE;
-    if (has_rows && intent.existing == EXISTING_EMPTY)
-        next->work = WORK_EMPTY;
-    else if (has_rows && intent.existing == EXISTING_MIRROR)
-        next->work = WORK_MIRROR;
-    else
-        next->work = intent.copies ? WORK_COPY : WORK_CATCH_UP;
-    next->merging = keeps && intent.copies;
-    next->consented = intent.consented;
-    /* An initial version vouches for the rows that are there. */
-    next->partial = !intent.copies && (!keeps || member_is(next->start, "from", "now"));
+    next->work = plan.work;
+    next->merging = plan.merging;
+    next->consented = plan.consented;
+    next->partial = plan.partial;
     next->refilling = false;
     next->leftovers = 0;
-    next->doubt = DOUBT_NONE;
+    next->differences = 0;
+    next->verified_at = time(NULL);
+    next->doubt = plan.keeps_position && next->doubt == DOUBT_SOURCE_RESET ? next->doubt : plan.doubt;
     text_replace(&next->entity, g_strdup(mapping->entity));
     text_replace(&next->target, g_strdup(mapping->target));
     text_replace(&next->stamp, g_strdup(entity->table->stamp));
@@ -181,7 +142,6 @@ bool start_entity(Engine *engine, Entity *entity, const TableMark *mark, json_t 
     entity->failures = 0;
     entity->compared_at = 0;
     entity->round_at = g_get_monotonic_time();
-    entity_note(engine, &entity->differing, NULL);
-    announce(engine, entity, &intent);
+    announce(engine, entity, &plan);
     return true;
 }

@@ -96,12 +96,12 @@ static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity 
         time_left(engine, entity, &left)
             ? check_expiry(engine->config, record->entity, left, engine->clock.retention_minutes)
             : NULL;
-    g_autoptr(Finding) leftovers = finding_leftovers(record);
+    g_autoptr(Finding) leftovers = finding_leftovers(record), differing = finding_differing(record);
     add_finding(warnings, stopped_by ? finding_severity(stopped_by, SEVERITY_WARNING) : NULL, worst);
     add_finding(warnings, expiring, worst);
     add_finding(warnings, entity->obstacle, worst);
     add_finding(warnings, entity->advice, worst);
-    add_finding(warnings, entity->differing, worst);
+    add_finding(warnings, differing, worst);
     add_finding(warnings, leftovers, worst);
     return warnings;
 }

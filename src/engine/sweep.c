@@ -68,19 +68,24 @@ static bool sweep_marks(Engine *engine, const GPtrArray *entities, Finding **why
     return marks != NULL;
 }
 
-static bool sweep_catalog(Engine *engine, const GPtrArray *entities, Finding **why)
+static bool sweep_catalog(Engine *engine, const GPtrArray *ready, Finding **why)
 {
-    g_autoptr(GPtrArray) configs = g_ptr_array_new();
-    for (size_t i = 0; i < entities->len; i++)
-        g_ptr_array_add(configs, ((Entity *)entities->pdata[i])->config);
+    g_autoptr(GPtrArray) entities = g_ptr_array_new(), configs = g_ptr_array_new();
+    for (size_t i = 0; i < ready->len; i++) {
+        Entity *entity = ready->pdata[i];
+        /* A view takes several queries to describe, and is proved after each read anyway. */
+        if (entity->mapping->table->is_view)
+            continue;
+        g_ptr_array_add(entities, entity);
+        g_ptr_array_add(configs, entity->config);
+    }
     g_autoptr(GPtrArray) tables = source_describe_tables(engine->source, configs, why);
     for (size_t i = 0; tables && i < entities->len; i++) {
         Entity *entity = entities->pdata[i];
         const Table *table = tables->pdata[i], *mapped = entity->mapping->table;
         g_autoptr(Finding) fault = check_table_rows(engine->source, engine->config, entity->config, table);
-        if (fault || table->object_id != mapped->object_id || table->modified != mapped->modified ||
-            table->can_view_changes != mapped->can_view_changes ||
-            table->columns->len != mapped->columns->len) {
+        if (fault || !tables_read_alike(table, mapped) ||
+            table->can_view_changes != mapped->can_view_changes) {
             entity_unsettle(engine, entity);
             continue;
         }
@@ -132,10 +137,16 @@ static bool sweep_patterns(Engine *engine, const GPtrArray *entities G_GNUC_UNUS
     return roster_discover(engine, why);
 }
 
+static bool sweep_lease(Engine *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
+{
+    return lease_check(&engine->lease, engine->target, why);
+}
+
 static const struct {
     bool (*run)(Engine *engine, const GPtrArray *ready, Finding **why);
     int64_t shortest, per_entity;
 } sweeps[SWEEP_KINDS] = {
+    [SWEEP_LEASE] = { sweep_lease, SECONDS(2), 0 },
     [SWEEP_MARKS] = { sweep_marks, SECONDS(2), MILLISECONDS(5) },
     [SWEEP_CATALOG] = { sweep_catalog, SECONDS(6), MILLISECONDS(60) },
     [SWEEP_TARGET] = { sweep_target, SECONDS(3), MILLISECONDS(30) },
@@ -149,7 +160,7 @@ bool sweep_due(Engine *engine, Finding **why)
             continue;
         g_autoptr(GPtrArray) ready = ready_entities(engine);
         g_autoptr(Finding) failure = NULL;
-        bool wanted = ready->len > 0 || kind == SWEEP_PATTERNS;
+        bool wanted = ready->len > 0 || kind == SWEEP_PATTERNS || kind == SWEEP_LEASE;
         /* DDL in an open transaction blocks the catalog. Rounds prove their positions themselves. */
         if (wanted && !sweeps[kind].run(engine, ready, &failure) && failure->remedy != REMEDY_RETRY)
             return fail(why, g_steal_pointer(&failure));

@@ -34,7 +34,15 @@ static bool tend_copy(Engine *engine, Entity *entity, Finding **why)
     g_autofree char *rows = text_count(progress.rows);
     engine_event(engine, "info", entity_name(entity),
                  ngettext("%s row was copied.", "%s rows were copied.", progress.rows), rows);
-    return entity_advance(engine, entity, after_copy(entity), why);
+    if (!progress.in_doubt)
+        return entity_advance(engine, entity, after_copy(entity), why);
+    engine_event(engine, "info", entity_name(entity),
+                 _("The table has more rows than that, so a comparison completes the copy."));
+    Record *next = record_copy(entity->record);
+    next->work = WORK_MIRROR;
+    next->refilling = true;
+    record_set_copied(next, NULL, 0);
+    return entity_save(engine, entity, next, why);
 }
 
 static char *describe_tally(const Tally *tally)
@@ -43,47 +51,50 @@ static char *describe_tally(const Tally *tally)
                            (long long)tally->extra, (long long)tally->different);
 }
 
-static Finding *finding_differences(const Entity *entity, const Tally *tally)
+/* Why the entity has to stop over what a comparison found, or NULL. */
+static Finding *finding_for_doubt(const Record *record, const Tally *tally)
 {
-    const char *name = entity_name(entity);
-    g_autofree char *evidence = describe_tally(tally), *word = text_shell_word(name);
-    if (entity->record->doubt == DOUBT_SOURCE_RESET)
-        return finding_evidence(finding_silent_reset(name, &entity->record->position), evidence);
-    Finding *finding =
-        entity->record->doubt == DOUBT_TARGET_CHANGED
-            ? finding_new("target-changed",
-                          _("The target table of %s was altered, emptied or replaced, and no longer equals "
-                            "the source."),
-                          name)
-            : finding_new("replica-differs",
-                          _("The background verify found that %s differs from the source."), name);
-    finding_advice(finding, _("A repair writes only the rows that differ."));
-    finding_fix(finding, FIX_BY_COMMAND, g_strdup_printf("repair %s", word));
-    return finding_evidence(finding_entity(finding, name), evidence);
+    const char *name = record->entity;
+    if (record->doubt == DOUBT_SOURCE_RESET)
+        return finding_silent_reset(name, &record->position);
+    if (record->doubt == DOUBT_TARGET_CHANGED)
+        return finding_fix_by_repair(
+            finding_new("target-changed",
+                        _("The target table of %s was altered, emptied or replaced, and no longer equals "
+                          "the source."),
+                        name),
+            name);
+    if (record->doubt == DOUBT_LOADED && tally->missing > 0)
+        return finding_fix_by_repair(
+            finding_new("target-incomplete",
+                        _("%s started from initial_version, but its target table lacks some of the rows."),
+                        name),
+            name);
+    return NULL;
 }
 
 static bool settle_doubt(Engine *engine, Entity *entity, const Tally *tally, Finding **why)
 {
     const Record *record = entity->record;
     bool counts_leftovers = record->doubt == DOUBT_LEFTOVERS;
-    int64_t kept = counts_leftovers ? tally->extra : record->leftovers;
-    bool differs = tally->missing + tally->different > 0 || tally->extra > kept;
-    if (differs && record->doubt > DOUBT_LEFTOVERS)
-        return entity_halt(engine, entity, finding_differences(entity, tally), why);
+    int64_t leftovers = counts_leftovers ? tally->extra : MIN(record->leftovers, tally->extra);
+    int64_t differences = tally->missing + tally->different + tally->extra - leftovers;
+    Finding *stop = differences > 0 ? finding_for_doubt(record, tally) : NULL;
+    g_autofree char *evidence = describe_tally(tally);
+    if (stop)
+        return entity_halt(engine, entity, finding_evidence(stop, evidence), why);
 
-    Finding *differing =
-        differs ? finding_severity(finding_differences(entity, tally), SEVERITY_WARNING) : NULL;
-    if (differing && !entity->differing)
-        engine_event(engine, "warn", record->entity, "%s", differing->cause);
-    entity_note(engine, &entity->differing, differing);
-    if (record->doubt == DOUBT_NONE)
-        return true;
     Record *next = record_copy(record);
     next->doubt = DOUBT_NONE;
-    next->leftovers = MIN(kept, tally->extra);
-    g_autoptr(Finding) leftovers = counts_leftovers ? finding_leftovers(next) : NULL;
-    if (leftovers)
-        engine_event(engine, "warn", record->entity, "%s", leftovers->cause);
+    next->leftovers = leftovers;
+    next->differences = differences;
+    next->verified_at = time(NULL);
+    g_autoptr(Finding) differing = record->differences ? NULL : finding_differing(next);
+    g_autoptr(Finding) kept = counts_leftovers ? finding_leftovers(next) : NULL;
+    if (differing)
+        engine_event(engine, "warn", record->entity, "%s %s", differing->cause, evidence);
+    if (kept)
+        engine_event(engine, "warn", record->entity, "%s", kept->cause);
     return entity_save(engine, entity, next, why);
 }
 
@@ -93,9 +104,10 @@ static bool finish_mirror(Engine *engine, Entity *entity, const JobOutcome *outc
     engine_event(engine, "info", entity_name(entity), _("The mirror has compared both sides. %s"), tally);
     Record *next = record_copy(entity->record);
     next->work = outcome->copy_instead ? WORK_COPY : after_copy(entity);
+    next->merging = next->merging && next->refilling;
+    next->leftovers = next->merging ? outcome->tally.extra : 0;
+    next->differences = 0;
     next->refilling = outcome->copy_instead;
-    next->merging = false;
-    next->leftovers = 0;
     /* A doubt stays: it may have come up after the mirror had passed the rows in question. */
     return entity_save(engine, entity, next, why);
 }
@@ -147,15 +159,16 @@ static void begin_comparison(Engine *engine, Entity *entity, size_t jobs)
     const Record *record = entity->record;
     int background = engine->mode == ENGINE_FOLLOW ? engine->config->background_verify_seconds : 0;
     if (record->work == WORK_MIRROR)
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_MIRROR, .consented = record->consented });
+        job_begin(engine, entity,
+                  (JobOrder){ .kind = JOB_MIRROR, .fills = true, .consented = record->consented });
     else if (record->doubt == DOUBT_LEFTOVERS || (record->doubt != DOUBT_NONE && !entity->config->key))
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_AUDIT });
+        job_begin(engine, entity, (JobOrder){ .kind = JOB_AUDIT, .fills = record->doubt == DOUBT_LOADED });
     else if (entity->config->key && (record->doubt != DOUBT_NONE || record->error || entity->obstacle ||
                                      entity->compared_at < engine->refresh_since ||
                                      elapsed(entity->compared_at, entity->config->refresh_seconds)))
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_REFRESH });
+        job_begin(engine, entity, (JobOrder){ .kind = JOB_REFRESH, .fills = true });
     else if (!entity->config->key && background && jobs == 0 &&
-             elapsed(MAX(entity->compared_at, engine->began_at), background))
+             time(NULL) - record->verified_at >= background && elapsed(entity->compared_at, background))
         job_begin(engine, entity,
                   (JobOrder){ .kind = JOB_AUDIT, .max_rows_per_second = BACKGROUND_ROWS_PER_SECOND });
 }
@@ -178,10 +191,30 @@ static bool begin_work(Engine *engine, Entity *entity, size_t jobs, Finding **wh
         return entity_advance(engine, entity, WORK_NONE, why);
     } else if (work == WORK_CATCH_UP && !entity_tracked(entity)) {
         entity_unsettle(engine, entity);
-    } else if (work != WORK_CATCH_UP && jobs < (size_t)engine->config->max_concurrent_copies) {
-        begin_comparison(engine, entity, jobs);
     }
     return true;
+}
+
+static bool is_free(const Engine *engine, const Entity *entity)
+{
+    return !entity->copy && !entity->job && entity_runs(engine, entity) && !entity_on_probation(entity);
+}
+
+/* In turns, since a table whose comparison outlasts its interval is due again at once. */
+static void begin_comparisons(Engine *engine, size_t jobs)
+{
+    size_t count = engine->entities->len, first = engine->next_comparison;
+    for (size_t i = first; i < first + count && jobs < (size_t)engine->config->max_concurrent_copies; i++) {
+        Entity *entity = engine_entity(engine, i % count);
+        Work work = entity->record->work;
+        if (!is_free(engine, entity) || (work != WORK_NONE && work != WORK_MIRROR))
+            continue;
+        begin_comparison(engine, entity, jobs);
+        if (entity->job) {
+            jobs++;
+            engine->next_comparison = (i + 1) % count;
+        }
+    }
 }
 
 bool tend_entities(Engine *engine, Finding **why)
@@ -199,13 +232,14 @@ bool tend_entities(Engine *engine, Finding **why)
         /* One step may lead straight to the next. */
         for (Work before = (Work)-1; before != entity->record->work;) {
             before = entity->record->work;
-            if (entity->copy || entity->job || !entity_runs(engine, entity) || entity_on_probation(entity))
+            if (!is_free(engine, entity))
                 break;
             if (!begin_work(engine, entity, jobs, why))
                 return false;
             jobs += entity->job != NULL;
         }
     }
+    begin_comparisons(engine, jobs);
     copier_trim(engine->copier);
     return true;
 }

@@ -3,7 +3,8 @@
 #include "model/text.h"
 
 static const char *const work_names[] = { "none", "empty", "copy", "mirror", "index", "catch-up", NULL };
-static const char *const doubt_names[] = { "none", "leftovers", "target-changed", "source-reset", NULL };
+static const char *const doubt_names[] = { "none",           "leftovers",    "loaded",
+                                           "target-changed", "source-reset", NULL };
 
 Record *record_new(const char *entity)
 {
@@ -109,14 +110,16 @@ char *record_write_details(const Record *record)
         key ? g_base64_encode(g_bytes_get_data(key, NULL), g_bytes_get_size(key)) : NULL;
     const Position *position = &record->position;
     g_autoptr(json_t) details = json_pack(
-        "{sb sO? so? sb sI sI ss ss? sI sI ss? sO? ss sb sb sb sb sI ss}", "held", record->held, "start",
-        record->start, "error", record->error ? finding_to_json(record->error) : NULL, "halted",
+        "{sb sO? so? sb sI sI ss ss? sI sI ss? sO? ss sb sb sb sb sI sI sI ss}", "held", record->held,
+        "start", record->start, "error", record->error ? finding_to_json(record->error) : NULL, "halted",
         record->halted, "object_id", (json_int_t)position->object_id, "begin_version",
         (json_int_t)position->begin_version, "history", position->history.text, "witness", witness,
         "modified", (json_int_t)record->modified, "filled_partitions", (json_int_t)record->filled_partitions,
         "stamp", record->stamp, "layout", record->layout, "work", work_names[record->work], "merging",
         record->merging, "refilling", record->refilling, "consented", record->consented, "partial",
-        record->partial, "leftovers", (json_int_t)record->leftovers, "doubt", doubt_names[record->doubt]);
+        record->partial, "leftovers", (json_int_t)record->leftovers, "differences",
+        (json_int_t)record->differences, "verified_at", (json_int_t)record->verified_at, "doubt",
+        doubt_names[record->doubt]);
     return json_dumps(details, JSON_COMPACT);
 }
 
@@ -157,6 +160,8 @@ bool record_read_details(Record *record, const char *text)
     record->consented = member_flag(details, "consented");
     record->partial = member_flag(details, "partial");
     record->leftovers = member_int(details, "leftovers", 0);
+    record->differences = member_int(details, "differences", 0);
+    record->verified_at = member_int(details, "verified_at", 0);
     record->doubt = doubt;
     return true;
 }

@@ -14,7 +14,13 @@ typedef enum {
 } Work;
 
 /* Something that only a comparison of both sides can settle, from the least to the most serious. */
-typedef enum { DOUBT_NONE, DOUBT_LEFTOVERS, DOUBT_TARGET_CHANGED, DOUBT_SOURCE_RESET } Doubt;
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_LEFTOVERS,
+    DOUBT_LOADED, /* someone else filled the table, for initial_version */
+    DOUBT_TARGET_CHANGED,
+    DOUBT_SOURCE_RESET,
+} Doubt;
 
 typedef struct {
     char *entity;
@@ -33,16 +39,18 @@ typedef struct {
     Doubt doubt;
     GBytes *copied_to;
     int64_t copied_rows;
-    int64_t leftovers; /* rows that a merge kept and the source lacks */
+    int64_t leftovers;   /* rows that a merge kept and the source lacks */
+    int64_t differences; /* other rows that the last comparison found unequal */
 
     int64_t inserts, updates, deletes;
-    int64_t applied_at; /* Unix time of the last change applied, or 0 */
+    int64_t verified_at; /* Unix time at which it was last started or verified, or 0 */
+    int64_t applied_at;  /* Unix time of the last change applied, or 0 */
 
     bool held;
     bool halted;    /* only a new start clears the error, since its evidence may not last */
     bool follows;   /* its version is the pipeline's, where that is higher */
     bool merging;   /* rows that were in the table before the copy stay there */
-    bool refilling; /* the copy rewrites rows that ctsync itself put there */
+    bool refilling; /* the copy or mirror rewrites rows that ctsync put there, and deletes none */
     bool consented; /* the mirror may delete any number of rows */
     bool partial;   /* started from Now, so older rows are absent on purpose */
 } Record;

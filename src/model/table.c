@@ -42,6 +42,10 @@ static void table_clear(void *data)
     g_free(table->schema);
     g_free(table->name);
     g_free(table->policy);
+    g_free(table->base.error);
+    g_free(table->base.unseen);
+    g_free(table->base.masked);
+    g_free(table->base.database);
     g_free(table->untrackable);
     g_ptr_array_unref(table->indexes);
     g_ptr_array_unref(table->columns);
@@ -60,6 +64,24 @@ Index *table_add_index(Table *table, const char *name)
     index->columns = g_ptr_array_new();
     g_ptr_array_add(table->indexes, index);
     return index;
+}
+
+static bool columns_read_alike(const Column *a, const Column *b)
+{
+    return g_str_equal(a->type_name, b->type_name) && a->max_length == b->max_length &&
+           a->precision == b->precision && a->scale == b->scale &&
+           g_strcmp0(a->collation, b->collation) == 0 && a->masked == b->masked;
+}
+
+bool tables_read_alike(const Table *a, const Table *b)
+{
+    bool alike = a->object_id == b->object_id && a->modified == b->modified && !a->policy == !b->policy &&
+                 a->policies_visible == b->policies_visible && !a->base.error == !b->base.error &&
+                 !a->base.unseen == !b->base.unseen && !a->base.masked == !b->base.masked &&
+                 a->columns->len == b->columns->len;
+    for (guint i = 0; alike && i < a->columns->len; i++)
+        alike = columns_read_alike(a->columns->pdata[i], b->columns->pdata[i]);
+    return alike;
 }
 
 const Column *table_find_column(const Table *table, const char *name)

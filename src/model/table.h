@@ -24,13 +24,24 @@ typedef struct {
     GPtrArray *columns; /* Column, borrowed, in key order */
 } Index;
 
+/* What stands in the way of trusting a view's rows. All is NULL when nothing does. */
+typedef struct {
+    char *error;    /* the server's words, if it cannot run the view */
+    char *unseen;   /* an object behind it that this login cannot look into */
+    bool grantable; /* VIEW DEFINITION would show that one */
+    char *masked;   /* a column behind it for which this login gets fake values */
+    char *database; /* of either, unless it is the view's own */
+} ViewBase;
+
 typedef struct {
     char *schema, *name;
     int64_t object_id;
     bool is_view;
     bool tracked, tracks_columns;
     bool can_view_changes, can_alter;
-    char *policy;       /* an enabled row-level security filter that this login can see, or NULL */
+    char *policy;          /* an enabled row-level security filter that this login can see, or NULL */
+    bool policies_visible; /* it can see them all */
+    ViewBase base;
     char *untrackable;  /* such as "memory-optimized", or NULL */
     int64_t rows;       /* approximate; -1 when unknown */
     int64_t modified;   /* as in TableMark */
@@ -47,6 +58,9 @@ void column_free(Column *column); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Column, column_free)
 
 Index *table_add_index(Table *table, const char *name); /* without columns; the table owns it */
+
+/* Whether a read of one gives what a read of the other would: the same object, types, masks and policy. */
+bool tables_read_alike(const Table *a, const Table *b);
 
 /* The column of that name, or else the only one that differs in letter case alone; NULL without one. */
 const Column *table_find_column(const Table *table, const char *name);

@@ -1,14 +1,14 @@
 #include "source/catalog.h"
 
 #include "model/quote.h"
+#include "source/catalog_sql.h"
+#include "source/views.h"
 
 #include <string.h>
 
 #define NAMES_PER_QUERY 1000
 
-#define USER_OBJECTS "sys.objects AS o JOIN sys.schemas AS s ON s.schema_id = o.schema_id"
 #define IS_USER_OBJECT "o.type IN ('U', 'V') AND o.is_ms_shipped = 0"
-#define QUOTED_NAME "QUOTENAME(s.name) + N'.' + QUOTENAME(o.name)"
 
 static bool flag(const Rows *rows, size_t row, size_t column)
 {
@@ -28,7 +28,7 @@ GPtrArray *source_list_tables(Source *source, Finding **why)
     g_autoptr(Rows) rows = source_query(
         source,
         "SELECT s.name, o.name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, k.object_id, t.object_id, p.total "
-        "FROM " USER_OBJECTS " "
+        "FROM " TSQL_USER_OBJECTS " "
         "LEFT JOIN sys.indexes AS k ON k.object_id = o.object_id AND k.is_primary_key = 1 "
         "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
         "LEFT JOIN (SELECT object_id, SUM(rows) AS total FROM sys.partitions WHERE index_id IN (0, 1) "
@@ -69,10 +69,12 @@ static Rows *query_objects(Source *source, const char *names, bool any_case, Fin
     g_autofree char *untrackable = untrackable_sql(source);
     g_autofree char *sql = tsql_format(
         "SELECT s.name, o.name, o.object_id, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, t.object_id, "
-        "t.is_track_columns_updated_on, HAS_PERMS_BY_NAME(" QUOTED_NAME
+        "t.is_track_columns_updated_on, HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
         ", 'OBJECT', 'VIEW CHANGE TRACKING'), "
-        "HAS_PERMS_BY_NAME(" QUOTED_NAME ", 'OBJECT', 'ALTER'), {r}, (SELECT SUM(p.rows) FROM sys.partitions "
-        "AS p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), " TSQL_MODIFIED " FROM " USER_OBJECTS
+        "HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
+        ", 'OBJECT', 'ALTER'), {r}, (SELECT SUM(p.rows) FROM sys.partitions "
+        "AS p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), " TSQL_MODIFIED
+        ", " TSQL_SEES_DEFINITIONS " FROM " TSQL_USER_OBJECTS
         " LEFT JOIN sys.tables AS u ON u.object_id = o.object_id "
         "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
         "WHERE o.type IN ('U', 'V') AND o.name{r} IN ({r})",
@@ -92,6 +94,7 @@ static Table *read_table(const Rows *rows, size_t row)
     table->untrackable = g_strdup(rows_text(rows, row, 8));
     table->rows = rows_int(rows, row, 9, -1);
     table->modified = rows_int(rows, row, 10, 0);
+    table->policies_visible = flag(rows, row, 11);
     return table;
 }
 
@@ -160,52 +163,6 @@ static bool find_tables(Batch *batch, bool any_case, Finding **why)
     return true;
 }
 
-/* By number, since sys.types hides an alias type from a login that may only read the table. */
-static char *system_type_name(int64_t system_id, int64_t user_id, const char *user_name)
-{
-    static const char *const names[] = {
-        [34] = "image",
-        [35] = "text",
-        [36] = "uniqueidentifier",
-        [40] = "date",
-        [41] = "time",
-        [42] = "datetime2",
-        [43] = "datetimeoffset",
-        [48] = "tinyint",
-        [52] = "smallint",
-        [56] = "int",
-        [58] = "smalldatetime",
-        [59] = "real",
-        [60] = "money",
-        [61] = "datetime",
-        [62] = "float",
-        [98] = "sql_variant",
-        [99] = "ntext",
-        [104] = "bit",
-        [106] = "decimal",
-        [108] = "numeric",
-        [122] = "smallmoney",
-        [127] = "bigint",
-        [128] = "hierarchyid",
-        [129] = "geometry",
-        [130] = "geography",
-        [165] = "varbinary",
-        [167] = "varchar",
-        [173] = "binary",
-        [175] = "char",
-        [189] = "timestamp",
-        [231] = "nvarchar",
-        [239] = "nchar",
-        [241] = "xml",
-        [244] = "json",
-        [255] = "vector",
-    };
-    uint64_t id = (uint64_t)(user_id < 256 ? user_id : system_id);
-    if (id < G_N_ELEMENTS(names) && names[id])
-        return g_strdup(names[id]);
-    return user_name ? tsql_format("{}", user_name) : tsql_format("#{d}", user_id);
-}
-
 /* A computed column is masked along with the columns it reads, which this login may not be told. */
 static void mask_computed_columns(const Table *table)
 {
@@ -222,21 +179,16 @@ static void mask_computed_columns(const Table *table)
 static Rows *query_columns(const Batch *batch, Finding **why)
 {
     Source *source = batch->source;
-    /* UNMASK can be granted below the database since SQL Server 2022. */
-    g_autofree char *secrets =
-        tsql_format("c.encryption_type, c.is_masked, CASE WHEN c.is_masked = 1 THEN COALESCE({r}, "
-                    "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')) END",
-                    source_at_least(source, SQL_SERVER_2022) ? "HAS_PERMS_BY_NAME(" QUOTED_NAME
-                                                               ", 'OBJECT', 'UNMASK', c.name, 'COLUMN')"
-                                                             : "NULL");
+    g_autofree char *secrets = tsql_format(
+        "c.encryption_type, c.is_masked, CASE WHEN c.is_masked = 1 THEN {r} END", catalog_unmask_sql(source));
     g_autofree char *sql = tsql_format(
         "SELECT c.object_id, c.column_id, c.name, c.system_type_id, c.user_type_id, "
-        "TYPE_NAME(c.user_type_id), "
-        "c.max_length, c.precision, c.scale, c.collation_name, "
-        "CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), c.is_nullable, c.is_identity, "
-        "c.is_computed, HAS_PERMS_BY_NAME(" QUOTED_NAME ", 'OBJECT', 'SELECT', c.name, 'COLUMN'), {r} "
-        "FROM " USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
-        "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, c.column_id",
+        "TYPE_NAME(c.user_type_id), " TSQL_COLUMN_TYPE ", c.is_identity, "
+        "c.is_computed, " TSQL_HOLDS_ON_COLUMN(
+            "SELECT") ", {r} "
+                      "FROM " TSQL_USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
+                      "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, "
+                      "c.column_id",
         source_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
         source_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
     return source_query(source, sql, why);
@@ -249,14 +201,6 @@ static bool read_columns(const Batch *batch, Finding **why)
         Column column = {
             .id = (int)rows_int(rows, i, 1, 0),
             .name = g_strdup(rows_text(rows, i, 2)),
-            .type_name =
-                system_type_name(rows_int(rows, i, 3, 0), rows_int(rows, i, 4, 0), rows_text(rows, i, 5)),
-            .max_length = (int)rows_int(rows, i, 6, 0),
-            .precision = (int)rows_int(rows, i, 7, 0),
-            .scale = (int)rows_int(rows, i, 8, 0),
-            .collation = g_strdup(rows_text(rows, i, 9)),
-            .code_page = (int)rows_int(rows, i, 10, 0),
-            .nullable = flag(rows, i, 11),
             .identity = flag(rows, i, 12),
             .computed = flag(rows, i, 13),
             .readable = flag(rows, i, 14),
@@ -264,6 +208,7 @@ static bool read_columns(const Batch *batch, Finding **why)
             .has_mask = flag(rows, i, 16),
             .masked = flag(rows, i, 16) && !flag(rows, i, 17),
         };
+        catalog_read_type(&column, rows, i, 3);
         g_ptr_array_add(table_of(batch, rows, i, 0)->columns, g_memdup2(&column, sizeof column));
     }
     for (size_t i = 0; i < batch->count; i++)
@@ -303,11 +248,9 @@ static bool read_policies(const Batch *batch, Finding **why)
 {
     if (!source_at_least(batch->source, SQL_SERVER_2016))
         return true;
-    g_autofree char *sql = tsql_format(
-        "SELECT f.target_object_id, QUOTENAME(SCHEMA_NAME(p.schema_id)) + N'.' + QUOTENAME(p.name) "
-        "FROM sys.security_predicates AS f JOIN sys.security_policies AS p ON p.object_id = f.object_id "
-        "WHERE p.is_enabled = 1 AND f.predicate_type = 0 AND f.target_object_id IN ({r})",
-        batch->ids->str);
+    g_autofree char *sql = tsql_format("SELECT f.target_object_id, " TSQL_POLICY_NAME
+                                       " FROM " TSQL_ROW_FILTERS " AND f.target_object_id IN ({r})",
+                                       batch->ids->str);
     g_autoptr(Rows) rows = source_query(batch->source, sql, why);
     for (size_t i = 0; rows && i < rows_count(rows); i++) {
         Table *table = table_of(batch, rows, i, 0);
@@ -317,14 +260,26 @@ static bool read_policies(const Batch *batch, Finding **why)
     return rows != NULL;
 }
 
+static bool read_views(const Batch *batch, Finding **why)
+{
+    bool has_masks = source_at_least(batch->source, SQL_SERVER_2016);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, batch->by_id);
+    for (Table *table; g_hash_table_iter_next(&each, NULL, (void **)&table);)
+        if (table->is_view && ((has_masks && !source_trace_view(batch->source, table, why)) ||
+                               !source_retype_view(batch->source, table, why)))
+            return false;
+    return true;
+}
+
 /* `modified` is read first, so an ALTER between these queries shows as a change at the next look. */
 static bool describe(Batch *batch, Finding **why)
 {
     /* The database's own collation can seek; only names that it misses are worth a scan. */
     if (!find_tables(batch, false, why) || !find_tables(batch, true, why))
         return false;
-    return !batch->ids->len ||
-           (read_columns(batch, why) && read_indexes(batch, why) && read_policies(batch, why));
+    return !batch->ids->len || (read_columns(batch, why) && read_indexes(batch, why) &&
+                                read_policies(batch, why) && read_views(batch, why));
 }
 
 GPtrArray *source_describe_tables(Source *source, const GPtrArray *entities, Finding **why)

@@ -4,11 +4,6 @@
 #include "model/table.h"
 #include "source/connection.h"
 
-/* TableMark's and Table's `modified`, for a row of sys.objects with the alias o. */
-#define TSQL_MODIFIED                                                        \
-    "CAST(DATEDIFF(day, '20000101', o.modify_date) AS bigint) * 86400000 + " \
-    "DATEDIFF(millisecond, CAST(CAST(o.modify_date AS date) AS datetime), o.modify_date)"
-
 typedef struct {
     char *schema, *name;
     bool is_view, has_key, tracked;

@@ -7,7 +7,6 @@
 
 #define MAX_PARAMETERS 2000 /* SQL Server takes 2,100 in one call */
 #define MAX_KEYS 256
-#define SCAN_TIMEOUT_SECONDS 3600
 
 /* T-SQL has no row comparison. (a, b) > (x, y) becomes a >= x AND (a > x OR b > y), whose first term seeks.
  */
@@ -163,44 +162,6 @@ bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *key
         for (size_t i = 0; i < rows_count(ordinals); i++)
             changed[first + MIN((size_t)rows_int(ordinals, i, 0, 0), count - 1)] = true;
         first += count;
-    }
-    return true;
-}
-
-static bool query_count(Source *source, const Statement *statement, int64_t *count, Finding **why)
-{
-    source_set_timeout(source, SCAN_TIMEOUT_SECONDS);
-    g_autoptr(Rows) result = source_fetch(source, statement, why);
-    source_set_timeout(source, 0);
-    *count = result && rows_count(result) ? rows_int(result, 0, 0, 0) : 0;
-    return result != NULL;
-}
-
-bool source_count_hidden_rows(Source *source, const Mapping *mapping, int64_t rows_seen, int64_t *hidden,
-                              Finding **why)
-{
-    g_autoptr(Statement) listed =
-        statement_new("SELECT SUM(p.rows) FROM sys.partitions AS p WHERE p.index_id IN (0, 1) AND ");
-    tsql_append(listed->sql, "p.object_id = {r}",
-                statement_bind_int(listed, "int", mapping->table->object_id));
-    /* The catalog counts uncommitted rows too, so the scan waits for them rather than reading a snapshot. */
-    g_autoptr(Statement) visible = statement_new("SELECT COUNT_BIG(*) FROM ");
-    rowset_append_table(visible->sql, mapping);
-    g_string_append(visible->sql, " WITH (READCOMMITTEDLOCK)");
-
-    int64_t before, counted, after;
-    *hidden = 0;
-    if (!query_count(source, listed, &before, why))
-        return false;
-    /* A busy table's counts wobble; a policy hides rows every time. */
-    for (int look = 0; look < 3 && before > rows_seen; look++) {
-        if (!query_count(source, visible, &counted, why) || !query_count(source, listed, &after, why))
-            return false;
-        int64_t wobble = ABS(after - before);
-        *hidden = MAX(MIN(before, after) - wobble - counted, 0);
-        if (*hidden == 0)
-            break;
-        before = after;
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "source/connection.h"
 
 #define SOURCE_BATCH_BYTES (512 * 1024)
+#define SCAN_TIMEOUT_SECONDS 3600
 
 typedef struct {
     GBytes *after; /* a packed key; NULL starts at the first row */
@@ -27,11 +28,6 @@ bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, 
 /* Sets changed[i] for each key that has a change above the version. */
 bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *keys, int64_t since,
                          bool *changed, Finding **why);
-
-/* How many rows this login cannot see, judged by the catalog's row count. It scans the table, unless the
- * rows that the caller has just seen make up that count. */
-bool source_count_hidden_rows(Source *source, const Mapping *mapping, int64_t rows_seen, int64_t *hidden,
-                              Finding **why);
 
 /* Fails when a logical key is NULL or stands in two rows. It scans the table. */
 bool source_prove_key(Source *source, const Mapping *mapping, Finding **why);

@@ -1,7 +1,7 @@
 #include "source/tracking.h"
 
 #include "model/quote.h"
-#include "source/catalog.h"
+#include "source/catalog_sql.h"
 #include "source/rowset.h"
 
 #include <glib/gi18n.h>

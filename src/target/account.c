@@ -163,6 +163,8 @@ static size_t statement_length(const char *sql)
 
 bool target_run_statements(Target *target, const char *sql, const char *password, Finding **why)
 {
+    if (!target_check_writable(target, why))
+        return false;
     while (*(sql += strspn(sql, "; \t\r\n"))) {
         size_t length = statement_length(sql);
         g_autofree char *shown = g_strndup(sql, length);

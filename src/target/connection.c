@@ -23,7 +23,7 @@ static const char session_settings[] =
     "lock_wait_timeout = 10";
 
 static const char server_facts[] = "SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@local_infile + 0, "
-                                   "@@read_only, @@lower_case_table_names";
+                                   "@@lower_case_table_names";
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_RES, mysql_free_result)
 
@@ -144,6 +144,7 @@ static bool exchange(Target *target, TargetStatement *statement, size_t batch_by
         activity_begin_length(target->activity, statement->sql, length);
     bool ok = submit(target, statement, length, why) && read_result(target, batch_bytes, on_batch, data, why);
     statement->affected = ok && !mysql_field_count(target->mysql) ? mysql_affected_rows(target->mysql) : 0;
+    statement->insert_id = ok ? mysql_insert_id(target->mysql) : 0;
     statement->warnings = ok ? mysql_warning_count(target->mysql) : 0;
     target->last_used = g_get_monotonic_time();
     activity_end(target->activity);
@@ -185,6 +186,12 @@ bool target_stream(Target *target, const char *sql, RowsFunc on_batch, void *dat
     return exchange(target, &(TargetStatement){ .sql = sql, .slow = true }, BATCH_BYTES, on_batch, data, why);
 }
 
+bool target_check_writable(Target *target, Finding **why)
+{
+    g_autoptr(Rows) answer = target_query(target, "SELECT " SQL_IS_WRITABLE, why);
+    return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_read_only()));
+}
+
 bool target_begin(Target *target, Finding **why)
 {
     bool ok = target_execute(target, "START TRANSACTION", why);
@@ -223,7 +230,7 @@ static bool read_facts(Target *target, Finding **why)
     g_autoptr(Rows) rows = target_query(target, server_facts, why);
     if (!rows)
         return false;
-    if (rows_count(rows) != 1 || rows->width != 6 || !rows_text(rows, 0, 0))
+    if (rows_count(rows) != 1 || rows->width != 5 || !rows_text(rows, 0, 0))
         return fail(why,
                     finding_new("target-login-broken", _("The login to the target could not be completed.")));
 
@@ -232,11 +239,9 @@ static bool read_facts(Target *target, Finding **why)
     info->database = g_strdup(rows_text(rows, 0, 1));
     info->max_packet = (size_t)rows_int(rows, 0, 2, 0);
     info->local_infile = rows_int(rows, 0, 3, 0);
-    info->read_only = !g_strv_contains((const char *[]){ "0", "OFF", NULL },
-                                       rows_text(rows, 0, 4) ? rows_text(rows, 0, 4) : "0");
     info->flavor = (Flavor){ .mariadb = strstr(info->version, "MariaDB"),
                              .version = version_number(info->version),
-                             .folds_case = rows_int(rows, 0, 5, 0) };
+                             .folds_case = rows_int(rows, 0, 4, 0) };
     return true;
 }
 

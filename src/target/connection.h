@@ -18,7 +18,7 @@ typedef struct {
     char *version;
     char *database; /* NULL when none was named */
     size_t max_packet;
-    bool local_infile, read_only;
+    bool local_infile;
 } TargetInfo;
 
 /* Once, before any thread starts. */
@@ -40,8 +40,8 @@ typedef struct {
     /* For LOAD DATA LOCAL: the only bytes that the server can get, whichever file it asks for. */
     const char *load;
     size_t load_length;
-    uint64_t affected; /* out */
-    unsigned warnings; /* out */
+    uint64_t affected, insert_id; /* out */
+    unsigned warnings;            /* out */
 } TargetStatement;
 
 bool target_run(Target *target, TargetStatement *statement, Finding **why);
@@ -52,6 +52,11 @@ Rows *target_query(Target *target, const char *sql, Finding **why);
 
 /* Streams a result in batches. Failing in on_batch closes the link, since a result cannot be cancelled. */
 bool target_stream(Target *target, const char *sql, RowsFunc on_batch, void *data, Finding **why);
+
+/* A privileged user can write to a read_only server, which is probably a replica, so ctsync asks. MariaDB
+ * spells these flags as words, and Aurora marks its readers by the second. */
+#define SQL_IS_WRITABLE "CONCAT(@@read_only) IN ('0', 'OFF') AND CONCAT(@@innodb_read_only) IN ('0', 'OFF')"
+bool target_check_writable(Target *target, Finding **why);
 
 bool target_begin(Target *target, Finding **why);
 bool target_commit(Target *target, Finding **why);

@@ -45,6 +45,7 @@ Finding *target_login_trouble(const Target *target);
 Finding *target_statement_trouble(Target *target);
 Finding *target_silent(const Endpoint *endpoint, int seconds);
 Finding *target_without_tls(void);
+Finding *target_read_only(void);
 Finding *target_key_needed(void);
 Finding *target_packet_too_large(const Target *target, size_t length);
 #endif

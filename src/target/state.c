@@ -10,7 +10,6 @@
 
 #define TABLE_OPTIONS " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
 
-/* The version has a table of its own because every writer holds a shared lock on the epoch's row. */
 static const char *const definitions[] = {
     "CREATE TABLE IF NOT EXISTS _ctsync_pipelines (pipeline VARCHAR(64) NOT NULL PRIMARY KEY, "
     "format INT NOT NULL, epoch BIGINT NOT NULL)" TABLE_OPTIONS,
@@ -80,6 +79,18 @@ static bool check_format(Target *target, const char *pipeline, Finding **why)
     return fail(why, finding_advice(finding, _("Run the release of ctsync that wrote it, or a later one.")));
 }
 
+bool state_create(Target *target, const char *pipeline, Finding **why)
+{
+    return target_check_writable(target, why) && check_format(target, pipeline, why) &&
+           create_tables(target, why) &&
+           execute_owned(
+               target,
+               mysql_format("INSERT INTO _ctsync_pipelines (pipeline, format, epoch) VALUES ({s}, {d}, 0) "
+                            "ON DUPLICATE KEY UPDATE epoch = epoch",
+                            pipeline, (int64_t)STATE_FORMAT),
+               why);
+}
+
 static Record *read_record(const Rows *rows, size_t row, const char *pipeline, Finding **why)
 {
     g_autoptr(Record) record = record_new(rows_text(rows, row, 0));
@@ -146,22 +157,6 @@ bool state_load_one(Target *target, const char *pipeline, const char *entity, Re
     return records != NULL;
 }
 
-/* Lock names are server-wide and hold 64 characters. */
-static char *lock_name(Target *target, const char *pipeline)
-{
-    g_autofree char *whole = mysql_format("{}.{}", target_info(target)->database, pipeline);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
-    return g_strdup_printf("ctsync:%.48s", digest);
-}
-
-bool state_has_writer(Target *target, const char *pipeline, bool *running, Finding **why)
-{
-    g_autofree char *name = lock_name(target, pipeline);
-    g_autoptr(Rows) holder = query_owned(target, mysql_format("SELECT IS_USED_LOCK({s})", name), why);
-    *running = holder && rows_text(holder, 0, 0);
-    return holder != NULL;
-}
-
 bool state_find_claim(Target *target, const char *pipeline, const char *entity, const char *table,
                       Finding **clash, Finding **why)
 {
@@ -188,7 +183,7 @@ bool state_find_claim(Target *target, const char *pipeline, const char *entity, 
 bool state_add_wish(Target *target, const char *pipeline, const json_t *command, Finding **why)
 {
     g_autofree char *text = json_dumps(command, JSON_COMPACT);
-    return check_format(target, pipeline, why) && create_tables(target, why) &&
+    return state_create(target, pipeline, why) &&
            execute_owned(target,
                          mysql_format("INSERT INTO _ctsync_wishes (pipeline, command) VALUES ({s}, {s})",
                                       pipeline, text),
@@ -223,49 +218,12 @@ bool state_drop_wish(Target *target, int64_t id, Finding **why)
     return execute_owned(target, mysql_format("DELETE FROM _ctsync_wishes WHERE id = {d}", id), why);
 }
 
-static bool read_epoch(Target *target, const char *pipeline, int64_t *epoch, Finding **why)
+bool state_read_epoch(Target *target, const char *pipeline, int64_t *epoch, Finding **why)
 {
-    g_autoptr(Rows) row = query_owned(
-        target,
-        mysql_format("SELECT epoch FROM _ctsync_pipelines WHERE pipeline = {s} LOCK IN SHARE MODE", pipeline),
-        why);
+    g_autoptr(Rows) row = read_state(
+        target, mysql_format("SELECT epoch FROM _ctsync_pipelines WHERE pipeline = {s}", pipeline), why);
     *epoch = row && rows_count(row) ? rows_int(row, 0, 0, 0) : 0;
     return row != NULL;
-}
-
-bool state_take_lease(Target *target, const char *pipeline, Lease *lease, Finding **why)
-{
-    g_autofree char *name = lock_name(target, pipeline);
-    g_autoptr(Rows) taken = query_owned(target, mysql_format("SELECT GET_LOCK({s}, 0)", name), why);
-    if (!taken)
-        return false;
-    if (rows_int(taken, 0, 0, 0) != 1) {
-        Finding *finding =
-            finding_new("standby", _("Another ctsync process is writing the pipeline %s."), pipeline);
-        finding_advice(finding, _("Give the command where that process runs, or stop it first."));
-        return fail(why, finding_remedy(finding, REMEDY_RECONNECT));
-    }
-    /* The update waits for the transactions of any predecessor, and fails its later ones. */
-    lease->pipeline = pipeline;
-    return check_format(target, pipeline, why) && create_tables(target, why) &&
-           execute_owned(
-               target,
-               mysql_format("INSERT INTO _ctsync_pipelines (pipeline, format, epoch) VALUES ({s}, {d}, 1) "
-                            "ON DUPLICATE KEY UPDATE epoch = epoch + 1",
-                            pipeline, (int64_t)STATE_FORMAT),
-               why) &&
-           read_epoch(target, pipeline, &lease->epoch, why);
-}
-
-bool state_begin(Target *target, const Lease *lease, Finding **why)
-{
-    int64_t epoch;
-    if (!target_begin(target, why) || !read_epoch(target, lease->pipeline, &epoch, why))
-        return false;
-    if (epoch == lease->epoch)
-        return true;
-    Finding *finding = finding_new("fenced", _("Another ctsync process has taken over the pipeline."));
-    return fail(why, finding_remedy(finding, REMEDY_RECONNECT));
 }
 
 static char *key_literal(GBytes *key)
@@ -278,7 +236,7 @@ static char *key_literal(GBytes *key)
     return mysql_format("FROM_BASE64({s})", text);
 }
 
-static bool update_entity(Target *target, const Lease *lease, const Record *record, const char *more,
+static bool update_entity(Target *target, const char *pipeline, const Record *record, const char *more,
                           Finding **why)
 {
     return execute_owned(
@@ -287,16 +245,16 @@ static bool update_entity(Target *target, const Lease *lease, const Record *reco
             "UPDATE _ctsync_entities SET version = {d}, follows = {d}, current_at = {d}, inserts = {d}, "
             "updates = {d}, deletes = {d}, applied_at = {d}{r} WHERE pipeline = {s} AND entity = {s}",
             record->position.version, (int64_t)record->follows, record->current_at, record->inserts,
-            record->updates, record->deletes, record->applied_at, more, lease->pipeline, record->entity),
+            record->updates, record->deletes, record->applied_at, more, pipeline, record->entity),
         why);
 }
 
-bool state_save_position(Target *target, const Lease *lease, const Record *record, Finding **why)
+bool state_save_position(Target *target, const char *pipeline, const Record *record, Finding **why)
 {
-    return update_entity(target, lease, record, "", why);
+    return update_entity(target, pipeline, record, "", why);
 }
 
-bool state_save(Target *target, const Lease *lease, const Record *record, Finding **why)
+bool state_save(Target *target, const char *pipeline, const Record *record, Finding **why)
 {
     g_autofree char *details = record_write_details(record), *key = key_literal(record->copied_to);
     g_autofree char *more =
@@ -307,42 +265,42 @@ bool state_save(Target *target, const Lease *lease, const Record *record, Findin
     if (execute_owned(target,
                       mysql_format("INSERT INTO _ctsync_entities (pipeline, entity) VALUES ({s}, {s}) "
                                    "ON DUPLICATE KEY UPDATE entity = entity",
-                                   lease->pipeline, record->entity),
+                                   pipeline, record->entity),
                       &failure) &&
-        update_entity(target, lease, record, more, &failure))
+        update_entity(target, pipeline, record, more, &failure))
         return true;
     Finding *clash = NULL;
     if (failure->code == MYSQL_DUPLICATE_ENTRY)
-        state_find_claim(target, lease->pipeline, record->entity, record->target, &clash, NULL);
+        state_find_claim(target, pipeline, record->entity, record->target, &clash, NULL);
     return fail(why, clash ? clash : g_steal_pointer(&failure));
 }
 
-bool state_save_copied(Target *target, const Lease *lease, const char *entity, GBytes *key, int64_t rows,
+bool state_save_copied(Target *target, const char *pipeline, const char *entity, GBytes *key, int64_t rows,
                        Finding **why)
 {
     g_autofree char *literal = key_literal(key);
     return execute_owned(target,
                          mysql_format("UPDATE _ctsync_entities SET copied_to = {r}, copied_rows = {d} "
                                       "WHERE pipeline = {s} AND entity = {s} AND copied_rows < {d}",
-                                      literal, rows, lease->pipeline, entity, rows),
+                                      literal, rows, pipeline, entity, rows),
                          why);
 }
 
-bool state_save_version(Target *target, const Lease *lease, int64_t version, int64_t current_at,
+bool state_save_version(Target *target, const char *pipeline, int64_t version, int64_t current_at,
                         Finding **why)
 {
     return execute_owned(
         target,
         mysql_format("INSERT INTO _ctsync_versions (pipeline, version, current_at) VALUES ({s}, {d}, {d}) "
                      "ON DUPLICATE KEY UPDATE version = {d}, current_at = {d}",
-                     lease->pipeline, version, current_at, version, current_at),
+                     pipeline, version, current_at, version, current_at),
         why);
 }
 
-bool state_forget(Target *target, const Lease *lease, const char *entity, Finding **why)
+bool state_forget(Target *target, const char *pipeline, const char *entity, Finding **why)
 {
-    return execute_owned(target,
-                         mysql_format("DELETE FROM _ctsync_entities WHERE pipeline = {s} AND entity = {s}",
-                                      lease->pipeline, entity),
-                         why);
+    return execute_owned(
+        target,
+        mysql_format("DELETE FROM _ctsync_entities WHERE pipeline = {s} AND entity = {s}", pipeline, entity),
+        why);
 }

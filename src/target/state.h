@@ -7,7 +7,11 @@
 /* Reading takes no lock and creates nothing. Records come with the pipeline's version worked in. */
 GPtrArray *state_load(Target *target, const char *pipeline, Finding **why);
 bool state_load_one(Target *target, const char *pipeline, const char *entity, Record **record, Finding **why);
-bool state_has_writer(Target *target, const char *pipeline, bool *running, Finding **why);
+bool state_read_epoch(Target *target, const char *pipeline, int64_t *epoch,
+                      Finding **why); /* 0 without one */
+
+/* Makes the tables and the pipeline's row where they are missing. Fails on a read-only server. */
+bool state_create(Target *target, const char *pipeline, Finding **why);
 
 /* The other pipeline or entity that has claimed the table, as a finding; NULL in *clash when none has. */
 bool state_find_claim(Target *target, const char *pipeline, const char *entity, const char *table,
@@ -22,24 +26,13 @@ typedef struct {
 bool state_add_wish(Target *target, const char *pipeline, const json_t *command, Finding **why);
 GPtrArray *state_load_wishes(Target *target, const char *pipeline, Finding **why);
 
-/* The right to write. It ends with the connection that took it. */
-typedef struct {
-    const char *pipeline;
-    int64_t epoch;
-} Lease;
-
-/* Creates the tables where needed and fences every earlier writer. Fails with the id "standby" while another
- * process holds the lease. */
-bool state_take_lease(Target *target, const char *pipeline, Lease *lease, Finding **why);
-
-/* Begins a transaction that commits only while the lease is the newest. What follows goes inside one. */
-bool state_begin(Target *target, const Lease *lease, Finding **why);
-bool state_save(Target *target, const Lease *lease, const Record *record, Finding **why);
-bool state_save_position(Target *target, const Lease *lease, const Record *record, Finding **why);
-bool state_save_copied(Target *target, const Lease *lease, const char *entity, GBytes *key, int64_t rows,
+/* These go inside a transaction that lease_commit ends. */
+bool state_save(Target *target, const char *pipeline, const Record *record, Finding **why);
+bool state_save_position(Target *target, const char *pipeline, const Record *record, Finding **why);
+bool state_save_copied(Target *target, const char *pipeline, const char *entity, GBytes *key, int64_t rows,
                        Finding **why);
-bool state_save_version(Target *target, const Lease *lease, int64_t version, int64_t current_at,
+bool state_save_version(Target *target, const char *pipeline, int64_t version, int64_t current_at,
                         Finding **why);
 bool state_drop_wish(Target *target, int64_t id, Finding **why);
-bool state_forget(Target *target, const Lease *lease, const char *entity, Finding **why);
+bool state_forget(Target *target, const char *pipeline, const char *entity, Finding **why);
 #endif

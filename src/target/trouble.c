@@ -183,7 +183,7 @@ Finding *target_login_trouble(const Target *target)
     return with_evidence(explain_login(target), target->mysql);
 }
 
-static Finding *read_only(void)
+Finding *target_read_only(void)
 {
     return finding_remedy(finding_advice(finding_new("target-read-only", _("The target is read-only.")),
                                          _("Point ctsync at the primary server, or turn read_only off.")),
@@ -217,7 +217,7 @@ static Finding *explain_refusal(int code, const char *said)
     case 1792:
     case 1836:
     case 1874:
-        return read_only();
+        return target_read_only();
     case 1021:
     case 1114:
         return disk_full();
@@ -234,7 +234,7 @@ static Finding *explain_refusal(int code, const char *said)
         return finding_new("target-bulk-load-refused", _("The target does not allow LOAD DATA LOCAL."));
     default:
         if (code == 1290 && strstr(said, "read-only"))
-            return read_only();
+            return target_read_only();
         if (code < 1100 && g_regex_match_simple("(error|errno:?) (28|122)\\b", said, 0, 0))
             return disk_full();
         return finding_new("target-statement-failed", _("The target refused a statement."));

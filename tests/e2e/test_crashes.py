@@ -6,6 +6,7 @@ import time
 import pytest
 
 from e2e import bank
+from labkit.proxy import MYSQL_COMMIT
 
 
 @pytest.mark.threads
@@ -53,33 +54,23 @@ def test_tables_end_equal_and_totals_hold(pipeline, request):
         assert set(totals) == {bank.TOTAL}
 
 
-@pytest.mark.simulator
 def test_a_huge_transaction_commits_in_pieces_and_survives_a_kill(pipeline):
-    rows, size = 270, 2**20  # a piece ends at 256 MiB
+    rows = 40
     pipeline.create_table(
         "dbo.t",
         "id int PRIMARY KEY, size int, body AS REPLICATE(CAST('x' AS varchar(max)), size)",
         ", ".join(f"({n}, 0)" for n in range(rows)),
     )
+    pipeline.configure(max_transaction_mb=1)
     pipeline.run_once()
     version = pipeline.entity("dbo.t")["version"]
-    pipeline.source.execute(f"UPDATE dbo.t SET size = {size}")
-    pipeline.source.execute(
-        f"EXEC sim.on_read @action = 'silence', @reads = 'changes', @after_rows = {rows - 1}"
-    )
-
-    def applied():
-        return pipeline.target.column("SELECT id FROM t WHERE size > 0")
-
+    pipeline.source.execute("UPDATE dbo.t SET size = 100000")
+    second_piece = pipeline.proxy("target", tls="off").hold(MYSQL_COMMIT, skip=1)
     run = pipeline.run()
-    pipeline.wait_until(applied, "the first piece")
+    second_piece.wait()
     run.kill()
-    first_piece = applied()
-    assert len(first_piece) < rows
+    assert 0 < pipeline.target.value("SELECT COUNT(*) FROM t WHERE size > 0") < rows
+    second_piece.release()
     assert pipeline.entity("dbo.t")["version"] == version
-
-    # The rest must come from the huge transaction, so only the first piece is made light again.
-    pipeline.source.execute(f"UPDATE dbo.t SET size = 1 WHERE id IN {tuple(first_piece)}")
     pipeline.run_once()
-    sizes = "SELECT id, size FROM t ORDER BY id"
-    assert pipeline.target.query(sizes) == pipeline.source.query(sizes)
+    assert pipeline.assert_equal("dbo.t") == rows

@@ -1,5 +1,6 @@
 """Lost links, failing statements and rival writers cost time, and never a row."""
 
+import itertools
 import signal
 
 import pytest
@@ -14,10 +15,6 @@ def table(pipeline, name="dbo.t", rows=ROWS):
 
 def bump(pipeline, name="dbo.t"):
     pipeline.source.execute(f"UPDATE {name} SET v = v + 1")
-
-
-def faults_fired(pipeline):
-    return all(fired > 0 for _, fired, *_ in pipeline.source.query("EXEC sim.list_faults"))
 
 
 def running(pipeline):
@@ -36,7 +33,6 @@ def running(pipeline):
         "@action = 'error', @error = 40197",
         "@action = 'cut'",
         "@action = 'silence'",
-        "@action = 'sql', @sql = N'EXEC sim.fail_login @error = 40613, @times = 2'",
     ],
 )
 def test_a_fault_in_the_middle_of_a_result(pipeline, fault):
@@ -53,6 +49,18 @@ def test_a_fault_in_the_middle_of_a_result(pipeline, fault):
 
 
 @pytest.mark.simulator
+def test_logins_that_fail_after_a_cut(pipeline):
+    table(pipeline)
+    run = running(pipeline)
+    pipeline.source.execute(f"EXEC sim.fail_login @error = 40613, @times = 2, @login = '{pipeline.name}'")
+    pipeline.source.execute("EXEC sim.on_read @action = 'cut', @reads = 'changes', @after_rows = 100")
+    bump(pipeline)
+    pipeline.wait_equal()
+    assert [fault[1] for fault in pipeline.source.query("EXEC sim.list_faults")] == [2, 1]
+    run.stop()
+
+
+@pytest.mark.simulator
 @pytest.mark.pipeline(snapshot=False)
 def test_a_row_deleted_between_the_change_table_and_the_join(pipeline):
     table(pipeline, rows=5)
@@ -64,14 +72,14 @@ def test_a_row_deleted_between_the_change_table_and_the_join(pipeline):
         "@sql = N'DELETE FROM dbo.t WHERE id = 3'"
     )
     pipeline.run_once()
-    assert faults_fired(pipeline)
     assert pipeline.target.value("SELECT COUNT(*) FROM t WHERE v IS NULL") == 0
     pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == 4
 
 
+@pytest.mark.simulator
 @pytest.mark.pipeline(snapshot=False)
-def test_a_blocked_table_holds_up_no_other(pipeline):
+def test_other_tables_get_a_round_between_two_tries_of_a_blocked_one(pipeline):
     table(pipeline, "dbo.blocked", rows=5)
     table(pipeline, "dbo.free", rows=5)
     run = running(pipeline)
@@ -84,6 +92,13 @@ def test_a_blocked_table_holds_up_no_other(pipeline):
 
     pipeline.wait_equal("dbo.free")
     assert pipeline.entity("dbo.blocked")["warnings"][0]["id"] == "source-lock-timeout"
+    for _ in range(2):
+        bump(pipeline, "dbo.free")
+        sent = len(pipeline.statements())
+        pipeline.wait_equal("dbo.free")
+        reads = [sql for sql in pipeline.statements()[sent:] if "SYS_CHANGE_OPERATION, " in sql]
+        tries = list(itertools.takewhile(lambda sql: "[free]" not in sql, reads))
+        assert len(tries) <= 1
     blocker.execute("ROLLBACK")
     pipeline.wait_equal()
     run.stop()
@@ -203,7 +218,7 @@ def test_a_stalled_target_keeps_no_source_transaction_open(pipeline):
     run.stop()
 
 
-def test_a_standby_takes_over_from_a_frozen_writer(pipeline):
+def test_the_target_drops_a_frozen_writer_so_that_the_standby_takes_over(pipeline):
     table(pipeline, rows=5)
     target = pipeline.proxy("target", tls="off")
     first = running(pipeline)

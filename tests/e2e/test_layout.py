@@ -1,11 +1,13 @@
 """The source tree keeps to docs/architecture.md, and the docs to the source tree."""
 
 import re
+from collections import defaultdict
 
 from harness import TOP
 
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
 LAYERS = ["config", "model", "target", "source", "checks", "engine", "control", "cli", "ui"]
+APART = {("source", "target")}  # the first is higher, yet may not include the second
 CONFINED = {
     "sybdb.h": "source",
     "sybfront.h": "source",
@@ -28,9 +30,30 @@ def test_includes_point_down():
         for header in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.M):
             layer = header.split("/")[0]
             upward = layer in LAYERS and LAYERS.index(layer) > LAYERS.index(own) and header != "ui/ui.h"
-            if upward or CONFINED.get(header, own) != own:
+            if upward or (own, layer) in APART or CONFINED.get(header, own) != own:
                 faults.append(f"{path.relative_to(TOP)} includes {header}")
     assert not faults
+
+
+def modules_in_circles():
+    includes = defaultdict(set)
+    for path in SOURCES:
+        module = str(path.relative_to(TOP).with_suffix("")).removeprefix("src/")
+        includes[module] |= set(re.findall(r'^#include "(.+)\.h"', path.read_text(), re.M)) - {module}
+
+    def reachable(module):
+        found, pending = set(), [module]
+        while pending:
+            new = includes.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found
+
+    return {module for module in includes if module in reachable(module)}
+
+
+def test_no_further_modules_include_each_other_in_a_circle():
+    assert modules_in_circles() == set((TOP / "tests/e2e/circular_modules.txt").read_text().split())
 
 
 def test_every_file_with_messages_is_offered_for_translation():

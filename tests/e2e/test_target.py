@@ -71,14 +71,16 @@ def test_packet_size(pipeline, local_infile):
     assert pipeline.assert_equal("dbo.t") == 40
 
     fill(pipeline, "dbo.t", "value, REPLICATE(CAST('b' AS varchar(max)), 3000000)", 41, 41)
-    if pipeline.run_once(expect=(0, 1)).returncode:
+    pipeline.configure(speed={"live_method": "bulk"})
+    if not local_infile:  # a load carries a value past the limit, and INSERT cannot
+        pipeline.run_once(expect=1)
         finding = pipeline.finding_of("dbo.t")
         assert finding["id"] == "packet-too-small"
         assert "id=41" in finding["cause"]
         assert "max_allowed_packet" in finding["cause"]
         assert pipeline.target.value("SELECT COUNT(*) FROM t") == 40
         pipeline.target.execute(finding["fix"])
-        pipeline.run_once()
+    pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == 41
 
 

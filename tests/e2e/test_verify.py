@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from e2e.control import run_and_settle
+
 ITEMS = "id int PRIMARY KEY, name nvarchar(20), amount decimal(10,2), ratio real"
 
 
@@ -186,6 +188,7 @@ def test_logical_keys_of_a_heap_and_a_view(pipeline):
     pipeline.create_table("dbo.heap", "code int, v int", rows, **logical)
     pipeline.source.execute("CREATE VIEW dbo.doubled AS SELECT code, v * 2 AS twice FROM dbo.heap")
     pipeline.source.execute(f"GRANT SELECT ON dbo.doubled TO {pipeline.source_account.user}")
+    pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.source_account.user}")
     pipeline.add_table("dbo.doubled", grant=False, **logical)
     run = pipeline.run()
     pipeline.wait_equal()
@@ -195,7 +198,7 @@ def test_logical_keys_of_a_heap_and_a_view(pipeline):
     pipeline.source.execute("INSERT INTO dbo.heap VALUES (2, 8)")
     assert pipeline.wait_state("dbo.heap", "error")["finding"]["id"] == "key-not-unique"
     assert pipeline.target.column("SELECT v FROM heap WHERE code = 2") == [7]
-    run.stop(expect=(0, 1))
+    run.stop()
 
 
 def test_initial_version_continues_from_a_backup(pipeline):
@@ -207,6 +210,7 @@ def test_initial_version_continues_from_a_backup(pipeline):
     pipeline.configure(entities=[{"table": "dbo.t", "initial_version": str(version)}])
     pipeline.run_once()
     assert pipeline.target.query("SELECT * FROM t ORDER BY id") == [(2, 2), (3, -3), (4, 4)]
+    assert [warning["id"] for warning in pipeline.entity("dbo.t")["warnings"]] == ["replica-differs"]
     pipeline.target.execute("DELETE FROM t WHERE id = 2")
     assert counts(report(pipeline, "verify", expect=1)["t"]) == (1, 0, 1)
 
@@ -281,15 +285,40 @@ def test_row_and_changes_show_what_is_pending(pipeline):
     pipeline.ctsync("row", "t", "Ab", expect=2)
 
 
-def test_the_background_verify_finds_what_tracking_cannot_see(pipeline):
+def test_the_background_verify_reaches_every_table_and_remembers_what_it_found(pipeline):
+    # At this rate, a comparison of the first table outlasts the interval.
+    create_items(pipeline, "dbo.slow", rows=300)
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int", "(1, 1), (2, 2)")
-    pipeline.configure(background_verify="1s")
-    run = pipeline.run()
-    pipeline.wait_state("dbo.t", "active")
+    pipeline.run_once()
     pipeline.target.execute("UPDATE t SET v = 9 WHERE id = 2")
+    pipeline.configure(background_verify="1s", max_rows_per_second=200)
+    run = pipeline.run()
     [warning] = pipeline.wait_until(lambda: pipeline.entity("dbo.t")["warnings"], "the warning")
     assert warning["id"] == "replica-differs"
+    run.stop()
+
+    pipeline.configure(background_verify=None)
+    run = run_and_settle(pipeline)
+    assert pipeline.entity("dbo.t")["warnings"] == [warning]
+    pipeline.ctsync("status", expect=1)
     pipeline.ctsync(*warning["fix"].split())
     assert pipeline.assert_equal("dbo.t") == 2
     assert pipeline.entity("dbo.t")["warnings"] == []
+    run.stop()
+
+
+def test_restarts_do_not_put_off_the_background_verify(pipeline):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int", "(1, 1), (2, 2)")
+    pipeline.configure(background_verify="1 day")
+    pipeline.run_once()
+    pipeline.target.execute("UPDATE t SET v = 9 WHERE id = 2")
+    run = run_and_settle(pipeline)
+    assert pipeline.entity("dbo.t")["warnings"] == []
+    run.stop()
+
+    pipeline.target.execute(
+        "UPDATE _ctsync_entities SET details = JSON_SET(details, '$.verified_at', UNIX_TIMESTAMP() - 86400)"
+    )
+    run = pipeline.run()
+    run.wait_for("differs from the source")
     run.stop()

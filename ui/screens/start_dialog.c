@@ -121,7 +121,7 @@ static void on_change(void *self)
 {
     Start *start = ((Dialog *)self)->data;
     int from = field_value(start->from);
-    bool can_mirror = from != FROM_NOW, can_empty = from != FROM_STOPPED;
+    bool can_mirror = from != FROM_NOW, can_empty = from == FROM_COPY;
     g_autofree char *rows = total_text(start, "target_rows");
     g_autofree char *loss = rows && *rows != '0' ? g_strdup_printf(_("DELETES every row, ~%s"), rows)
                                                  : g_strdup(_("DELETES every row"));
@@ -129,7 +129,7 @@ static void on_change(void *self)
                      can_mirror ? _("writes differences, deletes extras")
                                 : _("unavailable: needs a full copy"),
                      can_mirror);
-    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : _("unavailable when resuming"),
+    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : _("unavailable: needs a full copy"),
                      can_empty);
     if ((field_value(start->existing) == MIRROR && !can_mirror) || (empties(start) && !can_empty))
         field_set_value(start->existing, KEEP_AND_MERGE);

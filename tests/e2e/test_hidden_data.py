@@ -1,0 +1,256 @@
+"""No fake value is committed, and no row that a policy hides is taken for absent or deleted."""
+
+import pytest
+
+MASK = "ALTER TABLE dbo.t ALTER COLUMN v ADD MASKED WITH (FUNCTION = 'default()')"
+POLICY = "CREATE SECURITY POLICY dbo.tenants ADD FILTER PREDICATE dbo.passes(id) ON dbo.t"
+
+
+def table(pipeline, rows=20, hidden="@id <= 3", **settings):
+    """The rows have v = 7. POLICY would hide some from ctsync alone."""
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int", **settings)
+    pipeline.source.execute(f"INSERT INTO dbo.t SELECT value, 7 FROM GENERATE_SERIES(1, {rows})")
+    pipeline.source.execute(
+        "CREATE FUNCTION dbo.passes(@id int) RETURNS TABLE WITH SCHEMABINDING "
+        f"AS RETURN SELECT 1 AS ok WHERE NOT ({hidden}) OR USER_NAME() = 'dbo'"
+    )
+
+
+def at_read(pipeline, sql, reads="table", skip=0, times=1):
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'sql', @table = 'dbo.t', @sql = %s, @reads = %s, @skip = %s, @times = %s",
+        [sql, reads, skip, times],
+    )
+
+
+def refusal(pipeline, *command):
+    [entity] = pipeline.ctsync(*command, "--json", expect=1).json["entities"]
+    return entity.get("finding", {}).get("id")
+
+
+def values(pipeline):
+    return set(pipeline.target.column("SELECT v FROM t"))
+
+
+@pytest.mark.simulator
+def test_a_mask_in_the_middle_of_a_copy(pipeline):
+    table(pipeline, speed={"batch_rows": 5})
+    at_read(pipeline, MASK, skip=1)
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "masked-column"
+    assert values(pipeline) <= {7}
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("megabytes", [1, 256], ids=["in pieces", "whole"])
+def test_a_mask_just_before_a_round(pipeline, megabytes):
+    table(pipeline, rows=600)
+    pipeline.source.execute("ALTER TABLE dbo.t ADD filler varchar(4000)")
+    pipeline.configure(max_transaction_mb=megabytes)
+    pipeline.run_once()
+    pipeline.source.execute("UPDATE dbo.t SET filler = REPLICATE('x', 4000)")
+    at_read(pipeline, MASK, reads="changes")
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "masked-column"
+    assert values(pipeline) == {7}
+
+
+@pytest.mark.simulator
+def test_unmask_is_revoked_just_before_a_round(pipeline):
+    table(pipeline)
+    pipeline.source.execute(f"{MASK}; GRANT UNMASK TO {pipeline.name}")
+    pipeline.run_once()
+    pipeline.source.execute("UPDATE dbo.t SET v = 8")
+    at_read(pipeline, f"REVOKE UNMASK FROM {pipeline.name}", reads="changes")
+    pipeline.run_once(expect=1)
+    assert values(pipeline) == {7}
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("command", [["verify"], ["repair", "--dry-run"]], ids=["verify", "repair"])
+def test_a_mask_during_a_comparison_is_no_difference(pipeline, command):
+    table(pipeline)
+    pipeline.run_once()
+    at_read(pipeline, MASK)
+    assert refusal(pipeline, *command) == "table-altered"
+
+
+@pytest.mark.simulator
+def test_a_mask_between_a_comparison_and_its_repair(pipeline):
+    table(pipeline)
+    pipeline.run_once()
+    pipeline.target.execute("DELETE FROM t WHERE id = 5")
+    at_read(pipeline, MASK, skip=1)
+    assert refusal(pipeline, "repair") == "table-altered"
+    assert values(pipeline) == {7}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["UPDATE dbo.t SET v = 1 WHERE id = 9", "DELETE FROM dbo.t WHERE id BETWEEN 7 AND 9"],
+    ids=["update", "as many deletes as hidden rows"],
+)
+def test_hidden_rows_are_noticed_while_a_transaction_is_open(pipeline, statement):
+    table(pipeline)
+    pipeline.source.execute(POLICY)
+    pipeline.connect_source().execute(f"BEGIN TRAN; {statement}")
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+def test_an_open_transaction_hides_no_rows(pipeline):
+    table(pipeline)
+    pipeline.connect_source().execute("BEGIN TRAN; INSERT INTO dbo.t VALUES (21, 7)")
+    pipeline.run_once()
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 20
+
+
+@pytest.mark.simulator
+def test_a_count_that_fails_proves_nothing(pipeline):
+    table(pipeline, filter="id > 1")
+    pipeline.source.execute(POLICY)
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @skip = 1"
+    )
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+@pytest.mark.simulator
+def test_deletes_during_a_copy_do_not_make_up_for_hidden_rows(pipeline):
+    table(pipeline, speed={"batch_rows": 10})
+    pipeline.source.execute(POLICY)
+    at_read(pipeline, "DELETE FROM dbo.t WHERE id BETWEEN 4 AND 6", skip=1)
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+@pytest.mark.parametrize("sees_policies", [False, True])
+def test_a_copy_gets_the_rows_that_were_hidden_from_its_first_chunks(pipeline, sees_policies):
+    table(pipeline, speed={"batch_rows": 5}, existing="merge")
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline.target.execute("INSERT INTO t VALUES (99, 7)")
+    pipeline.source.execute(POLICY)
+    pipeline.run_once(expect=1)
+    assert pipeline.target.value("SELECT MIN(id) FROM t") == 4
+    pipeline.source.execute("DROP SECURITY POLICY dbo.tenants")
+    if sees_policies:
+        pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.name}")
+    pipeline.run_once()
+    assert pipeline.target.column("SELECT id FROM t ORDER BY id") == [*range(1, 21), 99]
+
+
+@pytest.mark.simulator
+def test_a_visible_policy_in_the_middle_of_a_copy(pipeline):
+    table(pipeline, hidden="@id > 17", speed={"batch_rows": 5})
+    pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.name}")
+    at_read(pipeline, POLICY, skip=1)
+    pipeline.run_once(expect=1)
+    assert "tenants" in pipeline.finding_of("dbo.t")["cause"]
+
+
+def test_a_policy_that_a_deny_conceals(pipeline):
+    table(pipeline)
+    pipeline.source.execute("CREATE SCHEMA secret")
+    pipeline.source.execute(POLICY.replace("dbo.tenants", "secret.tenants"))
+    pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.name}")
+    pipeline.source.execute(f"DENY VIEW DEFINITION ON SCHEMA::secret TO {pipeline.name}")
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+# Each count then meets a table that has just lost one row and gained two.
+CHURN = (
+    "DELETE FROM dbo.t WHERE id = (SELECT MAX(id) FROM dbo.t); "
+    "INSERT INTO dbo.t SELECT 100 + value + 2 * CHANGE_TRACKING_CURRENT_VERSION(), 7 FROM GENERATE_SERIES(0, 1)"
+)
+
+
+@pytest.mark.simulator
+def test_a_busy_table_is_counted_in_a_snapshot(pipeline):
+    table(pipeline)
+    at_read(pipeline, CHURN, times=-1)
+    pipeline.run_once()
+    pipeline.source.execute("EXEC sim.clear")
+    pipeline.run_once()
+    pipeline.assert_equal("dbo.t")
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("pipeline", [{"snapshot": True}, {"snapshot": False}], indirect=True)
+def test_one_hidden_row_of_a_busy_table_is_not_passed_over(pipeline):
+    table(pipeline, hidden="@id = 1")
+    pipeline.source.execute(POLICY)
+    at_read(pipeline, CHURN, times=-1)
+    run = pipeline.run()
+    [warning] = pipeline.wait_until(lambda: pipeline.entity("dbo.t")["warnings"], "the finding")
+    assert (warning["id"], pipeline.entity("dbo.t")["state"]) == ("rows-uncountable", "copying")
+    pipeline.source.execute(warning["fix"])
+    assert "tenants" in pipeline.wait_state("dbo.t", "error")["finding"]["cause"]
+    run.stop()
+
+
+def test_a_mirror_that_deletes_nothing_still_needs_every_row(pipeline):
+    table(pipeline, existing="mirror")
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline.target.execute("INSERT INTO t VALUES (9, 7)")
+    pipeline.source.execute(POLICY)
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+def test_no_command_deletes_a_hidden_row_or_calls_its_table_equal(pipeline):
+    table(pipeline, hidden="@id = 1")
+    pipeline.run_once()
+    pipeline.source.execute(POLICY)
+    assert refusal(pipeline, "repair", "--yes") == "row-level-security"
+    assert "hidden" in pipeline.ctsync("resync", "dbo.t", "1", expect=1).output
+    assert pipeline.assert_equal("dbo.t") == 20
+
+    pipeline.source.execute("UPDATE dbo.t SET v = 8 WHERE id = 1")
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 20
+
+    pipeline.target.execute("DELETE FROM t WHERE id = 1")
+    assert refusal(pipeline, "verify") == "row-level-security"
+
+
+@pytest.mark.simulator
+def test_a_repair_keeps_a_row_that_was_hidden_after_the_comparison(pipeline):
+    table(pipeline)
+    pipeline.run_once()
+    pipeline.target.execute("UPDATE t SET v = 0 WHERE id = 1")
+    at_read(pipeline, POLICY, skip=2)
+    pipeline.ctsync("repair", expect=None)
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 20
+
+
+def test_a_hidden_key_that_resembles_a_changed_one_is_no_twin(pipeline):
+    pipeline.create_table(
+        "dbo.t",
+        "code nvarchar(9) COLLATE Latin1_General_CI_AS PRIMARY KEY, v int",
+        "(N'resume', 1), (N'résumé', 2)",
+    )
+    pipeline.run_once()
+    assert pipeline.target.value("SELECT COUNT(DISTINCT _ctsync_fold) FROM t") == 1
+    pipeline.source.execute(
+        "CREATE FUNCTION dbo.passes(@v int) RETURNS TABLE WITH SCHEMABINDING "
+        "AS RETURN SELECT 1 AS ok WHERE @v <> 2 OR USER_NAME() = 'dbo'"
+    )
+    pipeline.source.execute(POLICY.replace("(id)", "(v)"))
+    pipeline.source.execute("UPDATE dbo.t SET v = 3 WHERE v = 1")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 2
+
+
+def test_hidden_rows_arrive_once_they_are_allowed_no_more(pipeline):
+    table(pipeline, allow_hidden_rows=True)
+    pipeline.source.execute(POLICY)
+    pipeline.run_once()
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 17
+    pipeline.configure(entities=["dbo.t"])
+    pipeline.run_once(expect=1)
+    pipeline.source.execute("DROP SECURITY POLICY dbo.tenants")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 20

@@ -1,0 +1,79 @@
+"""No start empties a table that it will not fill, or takes for filled one that is not."""
+
+import pytest
+
+KEYED = "id int PRIMARY KEY, v int"
+
+
+def load_target(pipeline, rows, **settings):
+    """A source of three rows, and a target that someone else has filled as of the present version."""
+    pipeline.create_table("dbo.t", KEYED, "(1, 1), (2, 2), (3, 3)", entity=False)
+    version = pipeline.source.value("SELECT CHANGE_TRACKING_CURRENT_VERSION()")
+    pipeline.target.execute(f"CREATE TABLE t ({KEYED})")
+    if rows:
+        pipeline.target.execute(f"INSERT INTO t VALUES {rows}")
+    pipeline.configure(entities=[{"table": "dbo.t", "initial_version": version}], **settings)
+
+
+def test_an_inherited_empty_leaves_a_loaded_table_alone(pipeline):
+    load_target(pipeline, "(1, 1), (2, 2), (3, 3)", existing="empty")
+    assert "without a copy" in pipeline.run_once().output
+    assert pipeline.assert_equal("dbo.t") == 3
+
+
+def test_a_table_that_was_never_loaded_is_copied(pipeline):
+    load_target(pipeline, None)
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 3
+
+
+def test_a_table_that_was_loaded_in_part_stops_until_it_is_repaired(pipeline):
+    load_target(pipeline, "(1, 1)")
+    pipeline.run_once(expect=1)
+    finding = pipeline.finding_of("dbo.t")
+    assert (finding["id"], finding["fix"]) == ("target-incomplete", "repair dbo.t")
+    pipeline.ctsync("repair", "dbo.t")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 3
+
+
+def test_a_start_from_now_empties_nothing(pipeline):
+    load_target(pipeline, "(1, 1), (2, 2)", existing="empty")
+    refused = pipeline.ctsync("start", "dbo.t", "--from", "now", "--existing", "empty", expect=2)
+    assert "--from copy" in refused.stderr
+    pipeline.ctsync("start", "dbo.t", "--from", "now")
+    pipeline.run_once()
+    assert pipeline.target.column("SELECT id FROM t") == [1, 2]
+
+
+def merge_into_a_shared_table(pipeline, **settings):
+    pipeline.create_then_track("dbo.t", **settings)
+    pipeline.target.execute(f"CREATE TABLE t ({KEYED})")
+    pipeline.target.execute("INSERT INTO t VALUES (99, 0)")
+    pipeline.ctsync("start", "dbo.t", "--from", "copy", "--existing", "merge")
+    pipeline.run_once()
+    pipeline.source.execute("DELETE FROM dbo.t WHERE id <= 2")
+
+
+def test_a_copy_that_merges_by_default_still_applies_pending_deletes(pipeline):
+    merge_into_a_shared_table(pipeline)
+    pipeline.ctsync("start", "dbo.t", "--from", "copy")
+    pipeline.run_once()
+    assert pipeline.target.column("SELECT id FROM t ORDER BY id") == [*range(3, 21), 99]
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("noticed", [True, False], ids=["noticed", "not yet noticed"])
+def test_a_copy_after_a_lost_position_does_not_merge_unasked(pipeline, noticed):
+    merge_into_a_shared_table(pipeline, existing="merge" if noticed else "refuse")
+    pipeline.source.execute("EXEC sim.cleanup")
+    if noticed:
+        pipeline.run_once(expect=1)
+    pipeline.ctsync("start", "dbo.t", "--from", "copy")
+    pipeline.run_once(expect=1)
+    finding = pipeline.finding_of("dbo.t")
+    assert finding["id"] == "existing-needed"
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 21
+    pipeline.ctsync(*finding["fix"].split())
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 18

@@ -1,0 +1,120 @@
+"""Nothing stale overwrites a newer write, and no old comparison settles a newer doubt."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+from e2e.control import run_and_settle
+
+WRITE = rb"INSERT INTO `t`"
+
+
+@pytest.mark.threads
+def test_a_round_waits_for_the_chunks_of_its_table(pipeline):
+    pipeline.create_then_track("dbo.other")
+    pipeline.run_once()
+    pipeline.create_then_track("dbo.t")
+    proxy = pipeline.proxy("target", tls="off")
+    proxy.on_request(WRITE, "cut")  # a copy that is resumed takes its first round without delay
+    chunk = proxy.hold(WRITE, skip=1)
+    run = pipeline.run()
+    chunk.wait()
+    for _ in range(2):
+        pipeline.source.execute("UPDATE dbo.t SET v = v + 1 WHERE id = 1; UPDATE dbo.other SET v = v + 1")
+        pipeline.wait_equal("dbo.other")
+    chunk.release()
+    pipeline.ctsync("wait")
+    assert pipeline.assert_equal("dbo.t") == 20
+    run.stop()
+
+
+@pytest.mark.threads
+def test_a_new_start_waits_for_the_chunks_of_the_old_copy(pipeline):
+    pipeline.create_then_track("dbo.t")
+    chunk = pipeline.proxy("target", tls="off").hold(WRITE)
+    run = pipeline.run()
+    chunk.wait()
+    pipeline.source.execute("DELETE FROM dbo.t WHERE id = 1")
+    start = pipeline.spawn("start", "dbo.t", "--from", "copy", "--existing", "empty")
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        start.wait(timeout=2)
+    assert start.returncode is None
+    chunk.release()
+    start.wait()
+    pipeline.ctsync("wait")
+    assert pipeline.assert_equal("dbo.t") == 19
+    run.stop()
+
+
+@pytest.mark.parametrize("unique", [False, True], ids=["plain", "unique values swapped"])
+def test_a_piece_of_a_round_commits_only_while_no_row_is_held_back(pipeline, unique):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, code int, v int, filler varchar(4000)")
+    pipeline.source.execute(
+        "INSERT INTO dbo.t SELECT value, value, 0, REPLICATE('x', 4000) FROM GENERATE_SERIES(1, 600)"
+    )
+    pipeline.configure(max_transaction_mb=1)
+    pipeline.run_once()
+    if unique:
+        pipeline.target.execute("CREATE UNIQUE INDEX by_code ON t (code)")
+    proxy = pipeline.proxy("target", tls="off")
+    run = run_and_settle(pipeline)
+    proxy.refusing = True
+    committed = proxy.cut_after_commit()
+    pipeline.source.execute("UPDATE dbo.t SET v = 1, code = 601 - code")
+    assert committed.wait(60)
+    rows, updated = pipeline.target.query("SELECT COUNT(*), SUM(v) FROM t")[0]
+    assert rows == 600
+    assert updated == 600 if unique else 0 < updated < 600
+    proxy.refusing = False
+    pipeline.wait_equal()
+    run.stop()
+
+
+def hold_a_verify(pipeline):
+    """Starts the pipeline, and holds its background verify once that has read both sides."""
+    pipeline.configure(background_verify="1s")
+    pipeline.run_once()
+    proof = pipeline.proxy("source", tls="off").hold("WHERE m.object_id = @p1".encode("utf-16-le"), skip=1)
+    run = pipeline.run()
+    proof.wait()
+    pipeline.ctsync("wait")
+    return run, proof
+
+
+def expect_a_stop(pipeline, run, proof, doubt, finding):
+    saved = "SELECT details FROM _ctsync_entities"
+    pipeline.wait_until(lambda: doubt in pipeline.target.value(saved), "the doubt")
+    proof.release()
+    pipeline.ctsync("wait", expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == finding
+    run.stop()
+
+
+def test_the_target_loses_rows_behind_a_verify(pipeline):
+    pipeline.create_then_track("dbo.t")
+    run, proof = hold_a_verify(pipeline)
+    pipeline.target.execute("DELETE FROM t WHERE id > 2")
+    expect_a_stop(pipeline, run, proof, "target-changed", "target-changed")
+
+
+def test_the_source_is_truncated_and_refilled_behind_a_verify(pipeline):
+    pipeline.create_then_track("dbo.t")
+    run, proof = hold_a_verify(pipeline)
+    pipeline.source.execute(
+        "BEGIN TRAN; TRUNCATE TABLE dbo.t; INSERT INTO dbo.t VALUES (1, 0), (2, 0); "
+        "DELETE FROM dbo.t WHERE id = 1; COMMIT"
+    )
+    expect_a_stop(pipeline, run, proof, "source-reset", "position-expired")
+
+
+@pytest.mark.simulator
+def test_a_partition_is_truncated_behind_a_verify(pipeline):
+    pipeline.source.execute("CREATE PARTITION FUNCTION halves (int) AS RANGE LEFT FOR VALUES (10)")
+    pipeline.source.execute("CREATE PARTITION SCHEME by_half AS PARTITION halves ALL TO ([PRIMARY])")
+    pipeline.source.execute("CREATE TABLE dbo.t (id int PRIMARY KEY, v int) ON by_half (id)")
+    pipeline.add_table("dbo.t")
+    pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
+    run, proof = hold_a_verify(pipeline)
+    pipeline.source.execute("TRUNCATE TABLE dbo.t WITH (PARTITIONS (2))")
+    expect_a_stop(pipeline, run, proof, "source-reset", "position-expired")
