@@ -28,6 +28,10 @@ CTSYNC_NEED([LIBCONFIG], [libconfig >= 1.5], [libconfig-dev])
 CTSYNC_NEED([NCURSES], [ncursesw], [libncurses-dev])
 CTSYNC_NEED([LIBEDIT], [libedit], [libedit-dev])
 PKG_CHECK_MODULES([MYSQL], [mysqlclient], [], [CTSYNC_NEED([MYSQL], [libmariadb], [libmariadb-dev])])
+dnl The client libraries keep a TLS session in OpenSSL's form, and only OpenSSL can read it.
+CTSYNC_NEED([OPENSSL], [openssl >= 1.1.1], [libssl-dev])
+MYSQL_CFLAGS="$MYSQL_CFLAGS $OPENSSL_CFLAGS"
+MYSQL_LIBS="$MYSQL_LIBS $OPENSSL_LIBS"
 dnl FreeTDS ships no pkg-config file.
 AC_CHECK_HEADER([sybdb.h], [AC_CHECK_LIB([sybdb], [dbanydatecrack], [], [missing="$missing freetds-dev"])],
                 [missing="$missing freetds-dev"])

@@ -36,7 +36,11 @@ GPtrArray *check_target_account(Target *admin, const Config *config, Finding **w
             finding_new("target-user-reused", _("The user %s exists, and keeps its password."), user));
     } else {
         Finding *finding = finding_new("target-user-missing", _("ctsync needs the MySQL user %s."), user);
-        finding_advice(finding, _("It may connect from any host. RENAME USER narrows that later."));
+        finding_advice(
+            finding,
+            account.requires_tls
+                ? _("It may connect from any host, but only with TLS. RENAME USER narrows the hosts later.")
+                : _("It may connect from any host. RENAME USER narrows that later."));
         finding_undo(add_step(findings, finding, ddl_create_user(&account)), ddl_drop_user(&account));
     }
 

@@ -2,9 +2,11 @@
 
 #include "model/quote.h"
 #include "model/text.h"
+#include "target/link.h"
 
 #include <string.h>
 
+#define SYNTAX_ERROR 1064
 #define TABLE_ACCESS_DENIED 1142
 
 static char *grant_pattern(const TargetAccount *account, const char *database)
@@ -47,6 +49,7 @@ bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount 
 {
     account->user = g_strdup(endpoint->user);
     account->host = g_strdup("%");
+    account->requires_tls = target_tls_mode(endpoint) != TLS_OFF;
     if (!admin)
         return true;
     g_autofree char *find_database =
@@ -126,8 +129,8 @@ char *ddl_create_database(const char *database)
 
 char *ddl_create_user(const TargetAccount *account)
 {
-    return mysql_format("CREATE USER IF NOT EXISTS {}@{} IDENTIFIED BY " PASSWORD_BLANK ";", account->user,
-                        account->host);
+    return mysql_format("CREATE USER IF NOT EXISTS {}@{} IDENTIFIED BY " PASSWORD_BLANK "{r};", account->user,
+                        account->host, account->requires_tls ? " REQUIRE SSL" : "");
 }
 
 char *ddl_drop_user(const TargetAccount *account)
@@ -146,11 +149,12 @@ char *ddl_set_variable(const Flavor *flavor, const char *name, int64_t value)
     return mysql_format("SET {r} {r} = {d};", flavor->mariadb ? "GLOBAL" : "PERSIST", name, value);
 }
 
-static size_t statement_length(const char *sql)
+/* The offset of the first such text outside quotes, or of the end. */
+static size_t find_unquoted(const char *sql, const char *text)
 {
     char quote = '\0';
     const char *at = sql;
-    for (; *at && (quote || *at != ';'); at++) {
+    for (; *at && (quote || !g_str_has_prefix(at, text)); at++) {
         if (*at == '\\' && quote && quote != '`' && at[1])
             at++;
         else if (*at == quote)
@@ -161,18 +165,32 @@ static size_t statement_length(const char *sql)
     return (size_t)(at - sql);
 }
 
+static bool run_statement(Target *target, const char *shown, const char *password, Finding **why)
+{
+    size_t blank = find_unquoted(shown, PASSWORD_BLANK);
+    bool secret = password && shown[blank];
+    g_autoptr(GString) sent = g_string_new(shown);
+    if (secret)
+        mysql_append(g_string_truncate(sent, blank), "{s}{r}", password,
+                     shown + blank + strlen(PASSWORD_BLANK));
+    TargetStatement statement = { .sql = sent->str, .length = sent->len, .shown = shown, .slow = true };
+    Finding *failure = NULL;
+    if (target_run(target, &statement, &failure))
+        return true;
+    /* A syntax error quotes the rest of the statement. */
+    if (secret && failure->code == SYNTAX_ERROR)
+        text_replace(&failure->evidence, g_strdup_printf("Error %d", failure->code));
+    return fail(why, failure);
+}
+
 bool target_run_statements(Target *target, const char *sql, const char *password, Finding **why)
 {
     if (!target_check_writable(target, why))
         return false;
     while (*(sql += strspn(sql, "; \t\r\n"))) {
-        size_t length = statement_length(sql);
-        g_autofree char *shown = g_strndup(sql, length);
-        g_autoptr(GString) sent = g_string_new(shown);
-        if (password && g_str_has_suffix(shown, PASSWORD_BLANK))
-            mysql_append(g_string_truncate(sent, length - strlen(PASSWORD_BLANK)), "{s}", password);
-        TargetStatement statement = { .sql = sent->str, .length = sent->len, .shown = shown, .slow = true };
-        if (!target_run(target, &statement, why))
+        size_t length = find_unquoted(sql, ";");
+        g_autofree char *statement = g_strndup(sql, length);
+        if (!run_statement(target, statement, password, why))
             return false;
         sql += length;
     }

@@ -11,6 +11,7 @@
 typedef struct {
     char *user, *host;
     bool database_exists, user_exists, privileged;
+    bool requires_tls;  /* if it is created */
     bool literal_names; /* a grant takes _ and % in a database's name as they are */
 } TargetAccount;
 

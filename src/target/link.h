@@ -28,8 +28,9 @@ struct Target {
 /* connection.c */
 void target_cut(Target *target);
 
-/* login.c */
+/* login*.c */
 void target_login_init(void);
+TlsMode target_tls_mode(const Endpoint *endpoint);
 bool target_login(Target *target, const char *purpose, Finding **why);
 
 /* infile.c */
@@ -46,6 +47,8 @@ Finding *target_statement_trouble(Target *target);
 Finding *target_silent(const Endpoint *endpoint, int seconds);
 Finding *target_without_tls(void);
 Finding *target_read_only(void);
+Finding *target_bad_certificate(const char *reason); /* in OpenSSL's words */
+Finding *target_name_unchecked(const Endpoint *endpoint);
 Finding *target_key_needed(void);
 Finding *target_packet_too_large(const Target *target, size_t length);
 #endif

@@ -6,6 +6,7 @@
 
 enum {
     FIRST_CLIENT_ERROR = 2000,
+    TLS_ERROR = 2026,
     LAST_CLIENT_ERROR = 2999,
     FIRST_CONNECTOR_ERROR = 5000,
     LAST_CONNECTOR_ERROR = 5999,
@@ -57,33 +58,63 @@ static int silent_seconds(const Target *target)
     return (int)((g_get_monotonic_time() - target->last_used + G_USEC_PER_SEC / 20) / G_USEC_PER_SEC);
 }
 
-static Finding *explain_tls(const char *said)
+static bool mentions(const char *said, const char *pattern)
 {
-    g_autofree char *words = g_ascii_strdown(said, -1);
-    if (strstr(words, "server doesn't support") || strstr(words, "server does not support"))
-        return target_without_tls();
-    if (strstr(words, "hostname") || strstr(words, "host name") || strstr(words, "name in") ||
-        strstr(words, "mismatch") || strstr(words, "validation of ssl server certificate") ||
-        strstr(words, "failed to verify the server certificate"))
+    return g_regex_match_simple(pattern, said, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static Finding *explain_certificate(const char *said)
+{
+    if (mentions(said, "host ?name|name in|address mismatch|validation of ssl server certificate|"
+                       "failed to verify the server certificate"))
         return finding_advice(
             finding_new("target-certificate-name",
                         _("The target's certificate is not for the name that ctsync connects to.")),
             _("Connect by a name in the certificate. The one that MySQL generates has none, and works only "
               "with tls = \"trust\"."));
-    /* Oracle's library says no more than this about any certificate. */
-    if (strstr(words, "certificate verify failed"))
+    if (mentions(said, "expired|not yet valid"))
+        return finding_advice(
+            finding_new("target-certificate-expired",
+                        _("The target's certificate has expired, or is not valid yet.")),
+            _("Check this machine's clock. If it is right, give the server a new certificate."));
+    /* Oracle's library says no more than this, and the reason is out of reach if it has its own OpenSSL. */
+    if (mentions(said, "certificate verify failed"))
         return finding_advice(
             finding_new(
                 "target-certificate-refused",
                 _("The target's certificate is from an unknown CA, is for another name, or has expired.")),
             _("Name the CA's certificate in ca_file, and connect by a name in the certificate. Or set tls = "
               "\"trust\", which encrypts but lets anyone on the network pose as the server."));
-    if (strstr(words, "certificate"))
-        return finding_advice(
-            finding_new("target-certificate-untrusted",
-                        _("The target's certificate is not signed by a trusted CA, or has expired.")),
-            _("Name the CA's certificate in ca_file. Or set tls = \"trust\", which encrypts but lets anyone "
-              "on the network pose as the server."));
+    return finding_advice(
+        finding_new("target-certificate-untrusted",
+                    _("The target's certificate is not signed by a trusted CA.")),
+        _("Name the CA's certificate in ca_file. Or set tls = \"trust\", which encrypts but lets anyone "
+          "on the network pose as the server."));
+}
+
+Finding *target_bad_certificate(const char *reason)
+{
+    Finding *finding = explain_certificate(reason);
+    finding->code = TLS_ERROR;
+    return finding_evidence(finding, reason);
+}
+
+Finding *target_name_unchecked(const Endpoint *endpoint)
+{
+    return finding_advice(
+        finding_new("target-name-unchecked",
+                    _("This build of MariaDB Connector/C cannot check that a certificate is for %s."),
+                    endpoint->host),
+        _("Connect through a socket or by this machine's host name, or use a Connector/C that is built on "
+          "the system's OpenSSL."));
+}
+
+static Finding *explain_tls(const char *said)
+{
+    if (mentions(said, "server (doesn't|does not) support"))
+        return target_without_tls();
+    if (mentions(said, "certificate|host ?name") && !mentions(said, "no certificate or crl found"))
+        return explain_certificate(said);
     return finding_advice(finding_new("target-tls-failed", _("The TLS handshake with the target failed.")),
                           _("Check that the server offers TLS 1.2 or later, and that any ca_file holds a "
                             "certificate in PEM form."));
@@ -133,7 +164,7 @@ static Finding *explain_login(const Target *target)
     case 2002:
     case 2003:
         return unreachable(endpoint);
-    case 2026:
+    case TLS_ERROR:
         return explain_tls(said);
     case 3159:
         return finding_advice(

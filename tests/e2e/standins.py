@@ -17,10 +17,12 @@ OK = b"\0\0\0\2\0\0\0"
 class Listener:
     """Serves each client on a thread. `heard` has every byte that clients sent in the clear."""
 
-    def __init__(self, serve):
+    def __init__(self, serve, host="127.0.0.1"):
         self.heard = bytearray()
         self._serve = serve
-        self._socket = socket.create_server(("127.0.0.1", 0))
+        self._socket = socket.create_server(
+            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
         self.port = self._socket.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 

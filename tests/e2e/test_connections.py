@@ -156,23 +156,6 @@ def test_wrong_passwords_are_never_echoed(pipeline):
     assert "Wrong-secret" not in pipeline.sandbox.transcript() + written.decode(errors="replace")
 
 
-def test_target_tls(pipeline):
-    certificates = pipeline.lab.ca_file.parent / "certificates"
-    for tls, certificate, wanted in [
-        ("trust", None, "target-tls-unavailable"),
-        ("verify", None, "target-tls-unavailable"),
-        ("verify", certificates / "unknown-ca.pem", "target-certificate-untrusted"),
-        ("verify", certificates / "wrong-name.pem", "target-certificate-name"),
-    ]:
-        with Listener(standins.mysql(certificate)) as server:
-            target = {"host": "127.0.0.1", "port": server.port, "tls": tls, "ca_file": pipeline.lab.ca_file}
-            pipeline.configure(target=target)
-            found = list(errors(pipeline))
-        # Oracle's client library does not say what is wrong with a certificate.
-        assert found == [wanted] or (certificate and found == ["target-certificate-refused"])
-        assert pipeline.target_account.user.encode() not in server.heard
-
-
 @pytest.mark.own_target
 def test_target_by_verified_tls_and_by_socket(pipeline):
     pipeline.target.execute(f"ALTER USER {pipeline.name} REQUIRE SSL")

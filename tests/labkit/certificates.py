@@ -10,9 +10,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
 PEM = serialization.Encoding.PEM
+CURRENT = (-2, 30)  # valid from and until, in days from now
 LOOPBACK: list[x509.GeneralName] = [
     x509.DNSName("localhost"),
-    x509.IPAddress(ipaddress.ip_address("127.0.0.1")),
+    *(x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", "127.0.0.2", "::1")),
 ]
 
 
@@ -24,10 +25,14 @@ class _Authority:
     def __init__(self, name: str) -> None:
         self._name = name
         self._key = ec.generate_private_key(ec.SECP256R1())
-        self.pem = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=0), 30)
+        self.pem = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=0), CURRENT)
 
     def _sign(
-        self, subject: str, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType, days: int
+        self,
+        subject: str,
+        key: ec.EllipticCurvePrivateKey,
+        extension: x509.ExtensionType,
+        days: tuple[int, int],
     ) -> bytes:
         now = datetime.datetime.now(datetime.UTC)
         return (
@@ -36,15 +41,16 @@ class _Authority:
             .issuer_name(_name(self._name))
             .public_key(key.public_key())
             .serial_number(x509.random_serial_number())
-            .not_valid_before(now - datetime.timedelta(days=2))
-            .not_valid_after(now + datetime.timedelta(days=days))
+            .not_valid_before(now + datetime.timedelta(days=days[0]))
+            .not_valid_after(now + datetime.timedelta(days=days[1]))
             .add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
             .sign(self._key, hashes.SHA256())
             .public_bytes(PEM)
         )
 
-    def issue(self, path: Path, names: list[x509.GeneralName], days: int = 30) -> None:
-        key = ec.generate_private_key(ec.SECP256R1())
+    def issue(self, path: Path, names: list[x509.GeneralName], days: tuple[int, int] = CURRENT) -> None:
+        """A certificate for the authority's own name is self-signed."""
+        key = self._key if names[0].value == self._name else ec.generate_private_key(ec.SECP256R1())
         path.touch(0o600)
         path.write_bytes(
             self._sign(names[0].value, key, x509.SubjectAlternativeName(names), days)
@@ -59,6 +65,8 @@ def create(folder: Path) -> None:
     lab = _Authority("ctsync lab CA")
     (folder / "ca.pem").write_bytes(lab.pem)
     lab.issue(issued / "valid.pem", LOOPBACK)
-    lab.issue(issued / "expired.pem", LOOPBACK, days=-1)
+    lab.issue(issued / "expired.pem", LOOPBACK, days=(-2, -1))
+    lab.issue(issued / "not-yet-valid.pem", LOOPBACK, days=(1, 30))
     lab.issue(issued / "wrong-name.pem", [x509.DNSName("elsewhere.invalid")])
     _Authority("Unknown CA").issue(issued / "unknown-ca.pem", LOOPBACK)
+    _Authority("localhost").issue(issued / "self-signed.pem", LOOPBACK)

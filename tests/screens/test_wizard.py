@@ -112,7 +112,7 @@ def test_untouched_database_to_active_entities(pipeline):
     fill(terminal, target_admin.user)
     fill(terminal, target_admin.password)
     fill(terminal, pipeline.name, then="Enter")
-    assert "has the privileges that it needs" in apply(terminal, "CREATE USER")
+    assert "has the privileges that it needs" in apply(terminal, "CREATE USER", re.compile(r"REQUIRE\s+SSL"))
 
     go_on(terminal, row("dbo.orders", "orders", "new table"), "CREATE TABLE", "Accept all")
     terminal.press("a")
