@@ -143,8 +143,11 @@ static Finding *check_on_target(Inspection *look, const Inspected *entity, Findi
     if (finding)
         return finding;
     const json_t *layout = was_started(entity) && !is_about_to_start(entity) ? entity->record->layout : NULL;
+    const TargetInfo *server = target_info(look->target);
     g_autoptr(SchemaPlan) plan =
-        schema_plan(entity->config, entity->table, entity->target, target_info(look->target), layout);
+        layout ? schema_plan(entity->config, entity->table, entity->target, server, layout)
+               : schema_plan_afresh(entity->config, entity->table, entity->target, server,
+                                    entity->record ? entity->record->layout : NULL);
     if (layout && !entity->target && plan->mapping)
         return finding_target_gone(entity->config->name, entity->target_name);
     if (plan->stop)

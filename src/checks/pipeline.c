@@ -60,6 +60,48 @@ void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtr
     }
 }
 
+static bool matches_any(const char *pattern, const GPtrArray *listings)
+{
+    for (guint i = 0; i < listings->len; i++) {
+        const TableListing *listing = listings->pdata[i];
+        if (!listing->is_view && table_name_matches(pattern, listing->schema, listing->name))
+            return true;
+    }
+    return false;
+}
+
+/* Only tips: a pattern may be meant for later tables, and setup grants nothing on what is excluded. */
+static void list_unmatched(GPtrArray *findings, const char *setting, GStrv patterns,
+                           const GPtrArray *listings, bool sees_everything)
+{
+    for (; patterns && *patterns; patterns++) {
+        if (matches_any(*patterns, listings))
+            continue;
+        Finding *finding = finding_new("pattern-unmatched",
+                                       _("The pattern \"%s\" in %s matches no table that the login sees."),
+                                       *patterns, setting);
+        finding_advice(finding, "%s",
+                       sees_everything
+                           ? _("Correct it, unless it is meant for tables that come later.")
+                           : _("Check its spelling. It may still be right, since the login sees only "
+                               "the tables on which it has a right."));
+        findings_add(findings, SEVERITY_TIP, finding);
+    }
+}
+
+static bool check_patterns(GPtrArray *findings, Source *source, const Config *config, bool sees_everything,
+                           Finding **why)
+{
+    if (!config->include && !config->exclude)
+        return true;
+    g_autoptr(GPtrArray) listings = source_list_tables(source, why);
+    if (!listings)
+        return false;
+    list_unmatched(findings, "include", config->include, listings, sees_everything);
+    list_unmatched(findings, "exclude", config->exclude, listings, sees_everything);
+    return true;
+}
+
 static bool check_source(GPtrArray *findings, Source *source, const Config *config, Finding **why)
 {
     g_ptr_array_extend_and_steal(findings, check_source_server(source));
@@ -73,7 +115,7 @@ static bool check_source(GPtrArray *findings, Source *source, const Config *conf
     GPtrArray *needless = check_needless_rights(source, config, why);
     if (needless)
         g_ptr_array_extend_and_steal(findings, needless);
-    return needless != NULL;
+    return needless && check_patterns(findings, source, config, database.sees_everything, why);
 }
 
 /* A server that is away is worth waiting for, but to a check it is an error like any other. */

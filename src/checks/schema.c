@@ -36,15 +36,42 @@ void review_report(Review *review, Weight weight, Finding *fault, char *clause)
     finding_free(fault);
 }
 
+char *aside_name(const char *name, int number)
+{
+    g_autofree char *wanted =
+        number > 1 ? g_strdup_printf("%s__old%d", name, number) : g_strconcat(name, "__old", NULL);
+    return name_for_column(wanted);
+}
+
 char *review_name_aside(const Review *review, const char *name)
 {
     for (int number = 1;; number++) {
-        g_autofree char *wanted =
-            number > 1 ? g_strdup_printf("%s__old%d", name, number) : g_strconcat(name, "__old", NULL);
-        g_autofree char *aside = name_for_column(wanted);
+        g_autofree char *aside = aside_name(name, number);
         if (!review->target || !target_table_column(review->target, aside))
             return g_steal_pointer(&aside);
     }
+}
+
+const Field *mapping_field_named(const Mapping *mapping, const char *name)
+{
+    for (guint i = 0; i < mapping->fields->len; i++)
+        if (names_equal(mapping_field(mapping, i)->name, name))
+            return mapping_field(mapping, i);
+    return NULL;
+}
+
+bool column_needs_value(const TargetColumn *column)
+{
+    return !column->nullable && !column->has_default && !column->auto_increment && !column->generated;
+}
+
+static GPtrArray *unmapped_columns(const Mapping *mapping)
+{
+    GPtrArray *columns = g_ptr_array_new();
+    for (guint i = 0; i < mapping->table->columns->len; i++)
+        if (mapping_find_column(mapping, mapping->table->columns->pdata[i]) < 0)
+            g_ptr_array_add(columns, mapping->table->columns->pdata[i]);
+    return columns;
 }
 
 static Finding *conclude(const Review *review, Verdict *verdict)
@@ -63,8 +90,8 @@ static Finding *conclude(const Review *review, Verdict *verdict)
     return finding ? finding_entity(finding, review->mapping->entity) : NULL;
 }
 
-SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetTable *target,
-                        const TargetInfo *server, const json_t *layout)
+static SchemaPlan *make_plan(const EntityConfig *config, Table *source, const TargetTable *target,
+                             const TargetInfo *server, const json_t *layout, const json_t *earlier)
 {
     SchemaPlan *plan = g_new0(SchemaPlan, 1);
     g_autoptr(GPtrArray) excluded = g_ptr_array_new();
@@ -79,13 +106,19 @@ SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetT
     }
 
     g_autoptr(GPtrArray) follow = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) left_out = unmapped_columns(mapping);
+    g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
     Review review = { mapping,
                       target,
                       server,
                       json_is_object(layout) ? layout : NULL,
+                      earlier,
+                      left_out,
+                      dropped,
                       .stop.clauses = g_ptr_array_new_with_free_func(g_free),
                       .advice.clauses = g_ptr_array_new_with_free_func(g_free),
                       .follow = follow };
+    review_excluded(&review, config);
     if (review.layout)
         review_changes(&review);
     if (target && !review.stop.count)
@@ -105,8 +138,23 @@ SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetT
         review_rewrites(&review, plan);
     plan->layout = review_layout(&review);
     json_object_set(plan->layout, "excluded", exclusions);
+    g_autoptr(json_t) kept = review_kept(&review);
+    if (json_array_size(kept) > 0)
+        json_object_set(plan->layout, "kept", kept);
     plan->mapping = g_steal_pointer(&mapping);
     return plan;
+}
+
+SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetTable *target,
+                        const TargetInfo *server, const json_t *layout)
+{
+    return make_plan(config, source, target, server, layout, layout);
+}
+
+SchemaPlan *schema_plan_afresh(const EntityConfig *config, Table *source, const TargetTable *target,
+                               const TargetInfo *server, const json_t *layout)
+{
+    return make_plan(config, source, target, server, NULL, layout);
 }
 
 void schema_plan_free(SchemaPlan *plan)

@@ -14,9 +14,13 @@ typedef struct {
     json_t *layout;   /* to save together with that intent */
 } SchemaPlan;
 
-/* `target` is NULL when the table does not exist, and `layout` when a start is about to copy afresh. */
+/* `target` is NULL when the table does not exist, and `layout` before the first start. */
 SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetTable *target,
                         const TargetInfo *server, const json_t *layout);
+
+/* For a start that is about to copy afresh. Of the layout, only what it says of excluded columns counts. */
+SchemaPlan *schema_plan_afresh(const EntityConfig *config, Table *source, const TargetTable *target,
+                               const TargetInfo *server, const json_t *layout);
 void schema_plan_free(SchemaPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaPlan, schema_plan_free)
 #endif

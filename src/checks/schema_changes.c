@@ -1,6 +1,6 @@
-/* The layout is { target, object_id, filter, soft_delete, fold, excluded: { name: id }, key: [column],
- * fields: [field] }, where a column is { column, id, source } and a field adds { name, part, type, lossy,
- * mark, aside } to that. */
+/* The layout is { target, object_id, filter, soft_delete, fold, excluded: { name: id }, kept: [name],
+ * key: [column], fields: [field] }, where a column is { column, id, source } and a field adds { name, part,
+ * type, lossy, mark, aside } to that. */
 #include "checks/schema_review.h"
 #include "model/fold.h"
 #include "model/naming.h"
@@ -50,19 +50,19 @@ json_t *review_layout(const Review *review)
                      "fields", fields);
 }
 
-static const char *saved_text(const json_t *saved, const char *key)
+const char *saved_text(const json_t *saved, const char *key)
 {
     const char *text = member_text(saved, key);
     return text ? text : "";
 }
 
 /* An id tells a renamed column from a new one, but only within one table. */
-static bool is_saved_column(const Review *review, const json_t *saved, const Column *column)
+bool review_is_saved_column(const Review *review, const json_t *saved, const Column *column)
 {
     const Table *table = review->mapping->table;
     if (!column)
         return !member_text(saved, "column");
-    if (table->is_view || member_int(review->layout, "object_id", 0) != table->object_id)
+    if (table->is_view || member_int(review->earlier, "object_id", 0) != table->object_id)
         return strcmp(saved_text(saved, "column"), column->name) == 0;
     return member_int(saved, "id", -1) == column->id;
 }
@@ -89,9 +89,9 @@ json_t *layout_exclusions(const json_t *layout, const Table *table, GStrv names,
     return ids;
 }
 
-static bool is_saved_field(const Review *review, const json_t *saved, const Field *field)
+bool review_is_saved_field(const Review *review, const json_t *saved, const Field *field)
 {
-    return is_saved_column(review, saved, field->column) &&
+    return review_is_saved_column(review, saved, field->column) &&
            strcmp(saved_text(saved, "part"), part_suffix(field->part)) == 0;
 }
 
@@ -106,7 +106,7 @@ const json_t *review_saved_field(const Review *review, const Field *field)
     size_t i;
     const json_t *saved;
     json_array_foreach(json_object_get(review->layout, "fields"), i, saved)
-        if (is_saved_field(review, saved, field))
+        if (review_is_saved_field(review, saved, field))
             return names_equal(saved_text(saved, "name"), field->name) && !was_put_aside(review, saved)
                        ? saved
                        : NULL;
@@ -116,7 +116,7 @@ const json_t *review_saved_field(const Review *review, const Field *field)
 static const Field *present_field(const Review *review, const json_t *saved)
 {
     for (guint i = 0; i < review->mapping->fields->len; i++)
-        if (is_saved_field(review, saved, mapping_field(review->mapping, i)))
+        if (review_is_saved_field(review, saved, mapping_field(review->mapping, i)))
             return mapping_field(review->mapping, i);
     return NULL;
 }
@@ -125,9 +125,32 @@ static bool source_has_column(const Review *review, const json_t *saved)
 {
     const GPtrArray *columns = review->mapping->table->columns;
     for (guint i = 0; i < columns->len; i++)
-        if (is_saved_column(review, saved, columns->pdata[i]))
+        if (review_is_saved_column(review, saved, columns->pdata[i]))
             return true;
     return false;
+}
+
+bool review_same_target(const Review *review)
+{
+    return strcmp(saved_text(review->earlier, "target"), review->mapping->target) == 0;
+}
+
+json_t *review_kept(const Review *review)
+{
+    json_t *kept = json_array(), *saved;
+    if (!review->target || !review_same_target(review))
+        return kept;
+    size_t i;
+    json_array_foreach(json_object_get(review->earlier, "kept"), i, saved)
+        if (json_is_string(saved) && target_table_column(review->target, json_string_value(saved)))
+            json_array_append_new(kept, json_copy(saved));
+    json_array_foreach(json_object_get(review->earlier, "fields"), i, saved) {
+        const char *name = saved_text(saved, was_put_aside(review, saved) ? "aside" : "name");
+        if (member_text(saved, "column") && !source_has_column(review, saved) &&
+            target_table_column(review->target, name) && !mapping_field_named(review->mapping, name))
+            json_array_append_new(kept, json_string(name));
+    }
+    return kept;
 }
 
 static bool source_type_changed(const json_t *saved, const Column *column)
@@ -156,7 +179,7 @@ static bool key_changed(const Review *review)
     if (json_array_size(saved) != key->len)
         return true;
     for (guint i = 0; i < key->len; i++)
-        if (!is_saved_column(review, json_array_get(saved, i), key->pdata[i]) ||
+        if (!review_is_saved_column(review, json_array_get(saved, i), key->pdata[i]) ||
             source_type_changed(json_array_get(saved, i), key->pdata[i]))
             return true;
 
@@ -216,10 +239,11 @@ static void review_leftover(Review *review, const json_t *saved)
     const Field *field = present_field(review, saved);
     const TargetColumn *old = target_table_column(review->target, saved_text(saved, "name"));
     if (!member_text(saved, "column") || !old || was_put_aside(review, saved) ||
-        (field && names_equal(field->name, old->name)))
+        review_is_excluded(review, saved) || (field && names_equal(field->name, old->name)))
         return;
 
-    bool follows = field && !target_table_column(review->target, field->name);
+    bool follows =
+        field && (!target_table_column(review->target, field->name) || review_drops(review, field->name));
     char *clause = follows ? ddl_rename_column(old->name, field->name)
                            : ddl_change_column(old, saved_text(saved, "aside"), NULL, true);
     if (!is_value(saved) && review->stop.count) {
@@ -235,13 +259,25 @@ static void review_leftover(Review *review, const json_t *saved)
     review_report(review, STOPS, fault, clause);
 }
 
+static Finding *explain_new_target(const Review *review)
+{
+    const Mapping *mapping = review->mapping;
+    const char *old = saved_text(review->layout, "target");
+    if (review_wrote_excluded(review))
+        return finding_new(
+            "target-renamed",
+            _("%s now goes to the table %s instead of %s. The old table still holds the columns "
+              "that are excluded now, so drop it when the copy is done."),
+            mapping->entity, mapping->target, old);
+    return finding_new("target-renamed", _("%s now goes to the table %s instead of %s."), mapping->entity,
+                       mapping->target, old);
+}
+
 void review_changes(Review *review)
 {
     const Mapping *mapping = review->mapping;
-    const char *old_target = saved_text(review->layout, "target");
-    if (strcmp(old_target, mapping->target) != 0) {
-        report_new_copy(review, finding_new("target-renamed", _("%s now goes to the table %s instead of %s."),
-                                            mapping->entity, mapping->target, old_target));
+    if (!review_same_target(review)) {
+        report_new_copy(review, explain_new_target(review));
         return;
     }
     if (!review->target)

@@ -262,14 +262,6 @@ static void review_fields(Review *review)
         mapping_remove_column(mapping, absent->pdata[i]);
 }
 
-static const Field *field_named(const Mapping *mapping, const char *name)
-{
-    for (guint i = 0; i < mapping->fields->len; i++)
-        if (names_equal(mapping_field(mapping, i)->name, name))
-            return mapping_field(mapping, i);
-    return NULL;
-}
-
 static void review_key(Review *review)
 {
     const Mapping *mapping = review->mapping;
@@ -278,7 +270,7 @@ static void review_key(Review *review)
     for (guint i = 0; i < mapping->fields->len; i++)
         wanted += mapping_field(mapping, i)->primary;
     for (char **name = key ? key->columns : NULL; name && *name; name++) {
-        const Field *field = field_named(mapping, *name);
+        const Field *field = mapping_field_named(mapping, *name);
         matched += field && field->primary;
     }
     if (key && !key->prefix && matched == wanted && matched == g_strv_length(key->columns))
@@ -322,8 +314,7 @@ static void review_extra_columns(Review *review)
     const Mapping *mapping = review->mapping;
     for (guint i = 0; i < review->target->columns->len; i++) {
         const TargetColumn *column = review->target->columns->pdata[i];
-        if (column->nullable || column->has_default || column->auto_increment || column->generated ||
-            field_named(mapping, column->name) ||
+        if (!column_needs_value(column) || mapping_field_named(mapping, column->name) ||
             (mapping->soft_delete && names_equal(mapping->soft_delete, column->name)))
             continue;
         Finding *fault = finding_new(

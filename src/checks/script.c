@@ -1,14 +1,23 @@
-#include "checks/fixes.h"
+#include "checks/script.h"
 
+#include "checks/fixes.h"
 #include "checks/survey.h"
 #include "model/text.h"
 #include "target/account.h"
+#include "target/ddl.h"
 
 #include <glib/gi18n.h>
 #include <inttypes.h>
 #include <string.h>
 
 #define COMMENT_WIDTH 100
+
+char *fix_printable(FixKind kind, const char *fix)
+{
+    if (kind == FIX_ON_SOURCE)
+        return tsql_printable(fix);
+    return kind == FIX_ON_TARGET ? ddl_printable(fix) : text_printable(fix, true);
+}
 
 static void append_comment_line(GString *script, const char *line, size_t length)
 {
@@ -37,9 +46,16 @@ void script_append_comment(GString *script, const char *text)
     append_comment(script, text, G_MAXSSIZE);
 }
 
+void script_append_proposal(GString *script, const Finding *finding)
+{
+    g_autofree char *fix = fix_printable(finding->fix_kind, finding->fix);
+    script_append_comment(script, fix);
+}
+
 static void append_prose(GString *script, const char *text)
 {
-    append_comment(script, text, COMMENT_WIDTH);
+    g_autofree char *line = text_printable(text, false);
+    append_comment(script, line, COMMENT_WIDTH);
 }
 
 static bool belongs(const Finding *finding, FixKind kind)
@@ -72,8 +88,12 @@ static void append_heading(GString *script, const Config *config, const GPtrArra
                         PASSWORD_VARIABLE);
     if (has_password)
         append_prose(script, hint);
+    g_autofree char *use = tsql_script_use(config->source.database);
+    if (!use)
+        append_prose(script, _("The USE statement is left out, because the database's name holds characters "
+                               "that are not safe in a script. Connect straight to that database."));
     g_autofree char *opening = tsql_script_opening(config->source.database);
-    g_string_append_printf(script, "\n%s", opening);
+    g_string_append_printf(script, "\n%s%s", use ? use : "", opening);
 }
 
 static void append_finding(GString *script, const Finding *finding, const Finding *previous, bool agreed)
@@ -83,17 +103,16 @@ static void append_finding(GString *script, const Finding *finding, const Findin
     if (finding->advice && (!previous || g_strcmp0(previous->advice, finding->advice) != 0))
         append_prose(script, finding->advice);
     if (!agreed && !finding_is_step(finding)) {
-        script_append_comment(script, finding->fix);
+        script_append_proposal(script, finding);
         return;
     }
     if (finding->undo) {
-        g_autofree char *undo = g_strdup_printf(_("Undo: %s"), finding->undo);
+        g_autofree char *statement = fix_printable(finding->fix_kind, finding->undo);
+        g_autofree char *undo = g_strdup_printf(_("Undo: %s"), statement);
         script_append_comment(script, undo);
     }
-    g_autofree char *batch = finding->fix_kind == FIX_ON_SOURCE
-                                 ? tsql_script_batch(finding->fix, step_needs_password(finding))
-                                 : g_strconcat(finding->fix, "\n", NULL);
-    g_string_append(script, batch);
+    g_autofree char *fix = fix_printable(finding->fix_kind, finding->fix);
+    g_string_append_printf(script, finding->fix_kind == FIX_ON_SOURCE ? "%s\nGO\n" : "%s\n", fix);
 }
 
 static char *render(const Config *config, const GPtrArray *findings, FixKind kind, bool agreed)
@@ -151,7 +170,16 @@ char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtr
             continue;
         g_auto(Change) change =
             change_track_table(config, &(Securable){ entity->schema, entity->table, false }, "");
-        g_string_append_printf(text, "%s\nGO\n", change.make);
+        if (tsql_is_printable(change.make)) {
+            g_string_append_printf(text, "%s\nGO\n", change.make);
+            continue;
+        }
+        /* A project's files cannot hold dynamic SQL. */
+        g_autofree char *note = g_strdup_printf(
+            _("The statement for %s is left out, because its name holds characters that are not "
+              "safe in a script. Run ctsync setup after each deployment."),
+            entity->name);
+        append_prose(text, note);
     }
     return g_string_free(text, FALSE);
 }

@@ -1,7 +1,8 @@
 #include "cli/admin.h"
 
+#include "model/text.h"
+
 #include <glib/gi18n.h>
-#include <unistd.h>
 
 static const char *setting(const char *name)
 {
@@ -88,13 +89,8 @@ bool admin_report(FILE *stream, const Config *config, const GPtrArray *findings,
     return well;
 }
 
-/* A file gets every name exactly as it is. */
 void admin_print_script(const char *script)
 {
-    if (isatty(STDOUT_FILENO)) {
-        g_autofree char *text = g_strchomp(g_strdup(script));
-        print_line(stdout, "%s", text);
-    } else {
-        fputs(script, stdout);
-    }
+    g_autofree char *printable = text_printable(script, true);
+    fputs(printable, stdout);
 }

@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include "config/names.h"
+
 #include <glib/gi18n.h>
 #include <string.h>
 
@@ -11,6 +13,67 @@ static void *slot(Options *values, const Option *option)
 static bool is_given(Options *values, const Option *option)
 {
     return option->value ? *(char **)slot(values, option) != NULL : *(gboolean *)slot(values, option);
+}
+
+static int refuse_password(void)
+{
+    return usage_error(
+        _("Passwords and connection strings do not go on the command line. The pipeline's file "
+          "names the servers, and has password_env or password_file. An administrator's password "
+          "goes in CTSYNC_ADMIN_PASSWORD."));
+}
+
+/* For a word such as --name, --name=value or -n. */
+static const Option *find_option(const char *word)
+{
+    bool is_long = word[1] == '-';
+    g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
+    for (const Option *option = options; option->name; option++)
+        if (is_long ? g_str_equal(option->name, name) : option->letter == word[1] && !word[2])
+            return option;
+    return NULL;
+}
+
+/* GLib's message would repeat the whole word, and with it a value such as that of -pSECRET. */
+static int refuse_option(const char *word)
+{
+    int length = word[1] == '-' ? (int)strspn(word, G_CSET_a_2_z G_CSET_A_2_Z "-_") : 2;
+    g_autofree char *name = g_strndup(word, length);
+    if (g_regex_match_simple("^-p|pass|pwd", name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return refuse_password();
+    return usage_error(
+        _("The option %s is unknown or wrongly written. Try \"ctsync --help\". A value that begins "
+          "with a dash goes after \"--\"."),
+        name);
+}
+
+static int check_option_words(char **argv)
+{
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++) {
+        if (**word != '-' || !(*word)[1])
+            continue;
+        const Option *option = find_option(*word);
+        bool has_value = strchr(*word, '=') != NULL;
+        if (!option || (has_value && !option->value))
+            return refuse_option(*word);
+        if (option->value && !has_value && word[1])
+            word++;
+    }
+    return EXIT_WELL;
+}
+
+/* Later messages repeat these. Only a row's key may be any text. */
+static bool holds_password(Options *values, char **words, const Command *command)
+{
+    for (const Option *option = options; option->name; option++)
+        if (option->value && is_given(values, option) &&
+            text_may_hold_password(*(char **)slot(values, option)))
+            return true;
+    bool takes_key = command && strstr(command->arguments, "KEY");
+    for (int i = 0; words && words[i] && !(takes_key && i > 1); i++)
+        if (text_may_hold_password(words[i]))
+            return true;
+    return values->admin_user && user_may_hold_password(values->admin_user);
 }
 
 /* Values are taken as bytes: converting them by the locale would refuse UTF-8 names under cron. */
@@ -46,8 +109,15 @@ static const Command *find_command(const char *name)
     for (const Command *command = commands; command->name; command++)
         if (g_str_equal(command->name, name))
             return command;
-    usage_error(_("There is no command \"%s\". Try \"ctsync --help\"."), name);
     return NULL;
+}
+
+/* After an option, a stray word may be a password, as in --admin-user sa SECRET. */
+static int refuse_command(const char *name, bool comes_first)
+{
+    return comes_first
+               ? usage_error(_("There is no command \"%s\". Try \"ctsync --help\"."), name)
+               : usage_error(_("The word after the options is not a command. Try \"ctsync --help\"."));
 }
 
 static int check_usage(Invocation *call, const Command *command)
@@ -63,7 +133,7 @@ static int check_usage(Invocation *call, const Command *command)
 
     guint count = g_strv_length(call->arguments);
     if (count > 0 && command->most == 0)
-        return usage_error(_("%s takes no arguments, but got \"%s\"."), command->name, call->arguments[0]);
+        return usage_error(_("%s takes no arguments."), command->name);
     if (count < command->least || count > command->most)
         return usage_error(_("%s takes these arguments: %s"), command->name, command->arguments);
     for (char **argument = call->arguments; *argument; argument++)
@@ -78,17 +148,20 @@ bool arguments_parse(char **argv, Invocation *call, const Command **command)
 {
     g_auto(GStrv) words = NULL;
     *command = NULL;
-    if (!parse_options(argv, &call->options, &words))
+    if (check_option_words(argv) != EXIT_WELL || !parse_options(argv, &call->options, &words))
         return false;
     char **word = words;
     if (word && g_str_equal(*word, "help")) {
         call->options.help = TRUE;
         word++;
     }
-    if (word && *word) {
+    if (word && *word)
         *command = find_command(*word);
+    if (holds_password(&call->options, word, *command))
+        return refuse_password() == EXIT_WELL;
+    if (word && *word) {
         if (!*command)
-            return false;
+            return refuse_command(*word, *argv[1] != '-') == EXIT_WELL;
         call->name = (*command)->name;
         call->arguments = g_strdupv(word + 1);
     }

@@ -1,8 +1,10 @@
 #include "cli/output.h"
 
+#include "checks/script.h"
 #include "model/text.h"
 
 #include <glib/gi18n.h>
+#include <string.h>
 
 static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
     G_GNUC_PRINTF(3, 0);
@@ -10,7 +12,7 @@ static void print_valist(FILE *stream, const char *prefix, const char *format, v
 static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *shown = text_printable(text, true);
+    g_autofree char *shown = text_printable(text, strchr(format, '\n') != NULL);
     fprintf(stream, "%s%s\n", prefix, shown);
 }
 
@@ -33,9 +35,11 @@ int usage_error(const char *format, ...)
 
 void print_json(const json_t *json)
 {
-    /* ASCII, since JSON would let a terminal's 8-bit controls through. */
-    json_dumpf(json, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    putchar('\n');
+    /* ASCII, since JSON would let direction characters and a terminal's 8-bit controls through. */
+    g_autofree char *dump = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    g_autoptr(GString) text = g_string_new(dump);
+    g_string_replace(text, "\x7F", "\\u007F", 0);
+    puts(text->str);
 }
 
 static void print_indented(FILE *stream, int indent, const char *text)
@@ -52,7 +56,8 @@ static void print_fix(FILE *stream, const Config *config, const Finding *finding
         print_indented(stream, 2,
                        finding->fix_kind == FIX_ON_SOURCE ? _("Run this on SQL Server:")
                                                           : _("Run this on MySQL:"));
-        print_indented(stream, 4, finding->fix);
+        g_autofree char *sql = fix_printable(finding->fix_kind, finding->fix);
+        print_indented(stream, 4, sql);
         return;
     }
     g_autofree char *file = text_shell_word(config && config->path ? config->path : "FILE");
@@ -63,13 +68,14 @@ static void print_fix(FILE *stream, const Config *config, const Finding *finding
 void print_finding(FILE *stream, const Config *config, const Finding *finding)
 {
     static const char *const severities[] = { N_("ok"), N_("tip"), N_("warning"), N_("error") };
-    bool unnamed = finding->entity && !g_str_has_prefix(finding->cause, finding->entity);
-    print_line(stream, "%s [%s] %s%s%s", _(severities[finding->severity]), finding->id,
-               unnamed ? finding->entity : "", unnamed ? ": " : "", finding->cause);
-    if (finding->evidence)
-        print_indented(stream, 2, finding->evidence);
+    g_autofree char *entity = text_printable(finding->entity ? finding->entity : "", false);
+    bool unnamed = !g_str_has_prefix(finding->cause, entity);
+    print_line(stream, "%s [%s] %s%s%s", _(severities[finding->severity]), finding->id, unnamed ? entity : "",
+               unnamed ? ": " : "", finding->cause);
+    if (finding->evidence && *finding->evidence)
+        print_line(stream, "  %s", finding->evidence);
     if (finding->advice)
-        print_indented(stream, 2, finding->advice);
+        print_line(stream, "  %s", finding->advice);
     if (finding->fix)
         print_fix(stream, config, finding);
 }

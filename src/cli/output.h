@@ -8,7 +8,8 @@
 
 enum { EXIT_WELL = 0, EXIT_ATTENTION = 1, EXIT_USAGE = 2 };
 
-/* Prints the text and a line break, as UTF-8. Line breaks in the text are kept. */
+/* Prints the text and a line break, as UTF-8. Line breaks in the arguments are spelled out, unless the format
+ * itself has one. */
 void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void print_json(const json_t *json); /* on standard output */

@@ -1,5 +1,6 @@
 #include "checks/setup.h"
 #include "checks/pipeline.h"
+#include "checks/script.h"
 #include "checks/survey.h"
 #include "cli/admin.h"
 #include "model/text.h"
@@ -98,7 +99,7 @@ static void append_target_script(GString *script, const Invocation *call)
                             "on MySQL:"));
     for (guint i = 0; i < findings->len; i++)
         if (finding_is_step(findings->pdata[i]))
-            script_append_comment(script, ((const Finding *)findings->pdata[i])->fix);
+            script_append_proposal(script, findings->pdata[i]);
 }
 
 static bool needs_password(const GPtrArray *findings)

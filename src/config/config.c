@@ -101,8 +101,12 @@ Config *config_new(void)
 {
     Config *config = g_atomic_rc_box_new(Config);
     *config = (Config){
-        .source = { .port = SOURCE_DEFAULT_PORT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS },
-        .target = { .port = TARGET_DEFAULT_PORT, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS },
+        .source = { .group = "source",
+                    .port = SOURCE_DEFAULT_PORT,
+                    .timeout_seconds = DEFAULT_TIMEOUT_SECONDS },
+        .target = { .group = "target",
+                    .port = TARGET_DEFAULT_PORT,
+                    .timeout_seconds = DEFAULT_TIMEOUT_SECONDS },
         .entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free),
         .defaults = entity_defaults(),
         .snapshot_isolation = true,

@@ -17,6 +17,7 @@ enum { MOST_ENTITIES = 10000 }; /* that a file lists */
 extern const char *const tls_names[], *const existing_names[], *const speed_names[], *const write_names[];
 
 typedef struct {
+    const char *group; /* "source" or "target", for messages; may be NULL */
     char *host;
     char *instance; /* source only */
     int port;       /* 0 with an instance asks SQL Browser */
@@ -136,8 +137,14 @@ bool entity_config_equal(const EntityConfig *a, const EntityConfig *b);
 void entity_config_free(EntityConfig *entity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EntityConfig, entity_config_free)
 
-/* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt. */
+/* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt.
+ * The error repeats neither, since a password is easily typed there. */
 bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
+
+/* The name of a setting that looks like a pasted connection string, or NULL. The error, unlike a server's,
+ * does not repeat it. */
+const char *endpoint_find_pasted(const Endpoint *endpoint, GError **error);
+
 void endpoint_copy(Endpoint *into, const Endpoint *from);
 bool endpoint_equal(const Endpoint *a, const Endpoint *b);
 char *endpoint_label(const Endpoint *endpoint); /* host/database */

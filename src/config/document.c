@@ -5,6 +5,7 @@
 
 #include "config/config.h"
 #include "config/file.h"
+#include "config/keys.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -22,6 +23,7 @@ typedef struct {
     guint unplaced;     /* the first comment that waits for a setting to follow */
     int long_text_line; /* where the last text began, if it spans lines */
     bool backslash_is_plain;
+    bool lists_names;
     GError **error;
 } Pass;
 
@@ -132,6 +134,33 @@ static bool pass_text(Pass *pass)
     return true;
 }
 
+/* libconfig joins texts that follow each other, which in a list of names hides a forgotten comma. */
+static bool pass_texts(Pass *pass)
+{
+    do {
+        const char *text = pass->at;
+        int line = pass->line;
+        if (!pass_text(pass))
+            return false;
+        int length = (int)(pass->at - text);
+        if (peek(pass) == '"' && pass->lists_names && !pass->long_text_line)
+            return config_refuse(
+                pass->error, _("%s:%d: A comma is missing after %.*s. Write the list as [ \"a\", \"b\" ]."),
+                pass->path, line, length, text);
+    } while (*pass->at == '"');
+    return true;
+}
+
+/* libconfig gives a list's entry the line of the mark that follows it, so that mark goes on the entry's line.
+ */
+static void end_entry(Pass *pass, char mark)
+{
+    size_t end = pass->safe->len;
+    while (pass->safe->str[end - 1] == '\n')
+        end--;
+    g_string_insert_c(pass->safe, (gssize)end, mark);
+}
+
 static bool pass_word(Pass *pass)
 {
     size_t length = strspn(pass->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._");
@@ -165,15 +194,11 @@ static bool pass_value(Pass *pass, int depth)
         if (!(first == '{' ? pass_group(pass, depth + 1, '}')
                            : pass_list(pass, depth + 1, first == '(' ? ')' : ']')))
             return false;
-        keep(pass, first == '{' ? '}' : ')');
+        end_entry(pass, first == '{' ? '}' : ')');
+        keep(pass, ' ');
         return true;
     }
-    if (first != '"')
-        return pass_word(pass);
-    while (peek(pass) == '"')
-        if (!pass_text(pass))
-            return false;
-    return true;
+    return first == '"' ? pass_texts(pass) : pass_word(pass);
 }
 
 static bool pass_list(Pass *pass, int depth, char closer)
@@ -186,7 +211,7 @@ static bool pass_list(Pass *pass, int depth, char closer)
             return refuse_at(
                 pass, line, _("A list has at most 10,000 entries. Split the tables over several pipelines."));
         if (count)
-            g_string_append_c(pass->safe, ',');
+            end_entry(pass, ',');
         if (*pass->at == '{')
             begin_setting(pass);
         else
@@ -222,6 +247,7 @@ static bool pass_setting(Pass *pass, int depth)
     }
     keep(pass, '=');
     pass->backslash_is_plain = g_strv_contains(windows_names, name);
+    pass->lists_names = key_lists_names(name);
     if (!pass_value(pass, depth))
         return false;
     g_string_append_c(pass->safe, ';');

@@ -1,5 +1,6 @@
 #include "config/config.h"
 #include "config/file.h"
+#include "config/names.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -13,17 +14,22 @@ static void forget_password(Endpoint *endpoint)
     g_clear_pointer(&endpoint->password, g_free);
 }
 
+static char *setting_name(const Endpoint *endpoint, const char *key)
+{
+    return endpoint->group ? g_strconcat(endpoint->group, ".", key, NULL) : g_strdup(key);
+}
+
 bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
 {
     char *password;
     if (endpoint->password_env) {
         password = g_strdup(g_getenv(endpoint->password_env));
+        g_autofree char *setting = setting_name(endpoint, "password_env");
         if (!password)
-            return config_refuse(error,
-                                 _("The environment variable %s, which password_env names, is not set."),
-                                 endpoint->password_env);
+            return config_refuse(error, _("The environment variable that %s names is not set."), setting);
     } else if (endpoint->password_file) {
-        password = config_read_text(endpoint->password_file, LONGEST_PASSWORD_FILE, error);
+        g_autofree char *setting = setting_name(endpoint, "password_file");
+        password = config_read_text(endpoint->password_file, setting, LONGEST_PASSWORD_FILE, error);
         if (!password)
             return false;
         password[strcspn(password, "\r\n")] = '\0';
@@ -33,6 +39,31 @@ bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
     forget_password(endpoint);
     endpoint->password = password;
     return true;
+}
+
+const char *endpoint_find_pasted(const Endpoint *endpoint, GError **error)
+{
+    const struct {
+        const char *key, *value;
+        bool (*suspect)(const char *text);
+    } settings[] = {
+        { "instance", endpoint->instance, text_may_hold_password },
+        { "socket", endpoint->socket, text_may_hold_password },
+        { "database", endpoint->database, text_may_hold_password },
+        { "user", endpoint->user, user_may_hold_password },
+        { "ca_file", endpoint->ca_file, text_may_hold_password },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        if (!settings[i].value || !settings[i].suspect(settings[i].value))
+            continue;
+        config_refuse(
+            error,
+            _("The value of %s looks like a connection string, or like it holds a password. Give the "
+              "server, the database, the user and the password each in its own place."),
+            settings[i].key);
+        return settings[i].key;
+    }
+    return NULL;
 }
 
 void endpoint_copy(Endpoint *into, const Endpoint *from)

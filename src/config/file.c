@@ -15,26 +15,26 @@ bool config_refuse(GError **error, const char *format, ...)
 }
 
 /* Stops past the limit, since the path may name a pipe or a device that never ends. */
-static bool read_bytes(const char *path, size_t limit, GString *into, GError **error)
+static bool read_bytes(const char *path, const char *label, size_t limit, GString *into, GError **error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return config_refuse(error, _("%s cannot be read: %s."), path, g_strerror(errno));
+        return config_refuse(error, _("%s cannot be read: %s."), label, g_strerror(errno));
     char block[8192];
     while (into->len <= limit && !feof(file) && !ferror(file))
         g_string_append_len(into, block, (gssize)fread(block, 1, sizeof block, file));
     int failure = ferror(file) ? errno : 0;
     fclose(file);
     if (failure)
-        return config_refuse(error, _("%s cannot be read: %s."), path, g_strerror(failure));
+        return config_refuse(error, _("%s cannot be read: %s."), label, g_strerror(failure));
     g_autofree char *size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
-    return into->len <= limit || config_refuse(error, _("%s is larger than the limit of %s."), path, size);
+    return into->len <= limit || config_refuse(error, _("%s is larger than the limit of %s."), label, size);
 }
 
-char *config_read_text(const char *path, size_t limit, GError **error)
+char *config_read_text(const char *path, const char *label, size_t limit, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!read_bytes(path, limit, text, error))
+    if (!read_bytes(path, label, limit, text, error))
         return NULL;
     const char *end;
     if (!g_utf8_validate_len(text->str, text->len, &end)) {
@@ -45,7 +45,7 @@ char *config_read_text(const char *path, size_t limit, GError **error)
                       _("%s:%d: This is not UTF-8 text, or it holds a NUL byte. Save the file as UTF-8, not "
                         "as UTF-16 or in a "
                         "Windows code page."),
-                      path, line);
+                      label, line);
         return NULL;
     }
     if (g_str_has_prefix(text->str, "\xEF\xBB\xBF"))

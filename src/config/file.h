@@ -9,6 +9,6 @@ enum { LARGEST_CONFIG_FILE = 16 << 20 };
 /* Sets the error and returns false. */
 bool config_refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The whole file, which must be UTF-8, without a byte order mark. */
-char *config_read_text(const char *path, size_t limit, GError **error);
+/* The whole file, which must be UTF-8, without a byte order mark. An error calls it `label`. */
+char *config_read_text(const char *path, const char *label, size_t limit, GError **error);
 #endif

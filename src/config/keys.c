@@ -83,8 +83,8 @@ const Key pipeline_keys[] = {
     { "source",                KIND_NESTED,   AT(source) },
     { "target",                KIND_NESTED,   AT(target) },
     { "entities",              KIND_NESTED,   AT(entities) },
-    { "include",               KIND_LIST,     AT(include), .check = check_table },
-    { "exclude",               KIND_LIST,     AT(exclude), .check = check_table },
+    { "include",               KIND_LIST,     AT(include), .check = table_pattern_valid },
+    { "exclude",               KIND_LIST,     AT(exclude), .check = table_pattern_valid },
     { "retention",             KIND_DURATION, AT(retention_minutes), .least = 60 },
     { "snapshot_isolation",    KIND_FLAG,     AT(snapshot_isolation) },
     { "track_columns",         KIND_FLAG,     AT(track_columns) },
@@ -132,12 +132,12 @@ const Key target_keys[] = {
 const Key entity_keys[] = {
     { "table",                 KIND_TEXT,     AT(name), .check = check_table },
     { "target",                KIND_TEXT,     AT(target), .check = check_target_table },
-    { "exclude_columns",       KIND_LIST,     AT(exclude_columns) },
+    { "exclude_columns",       KIND_COLUMNS,  AT(exclude_columns) },
     { "columns",               KIND_NESTED,   AT(columns) },
     { "filter",                KIND_TEXT,     AT(filter) },
     { "soft_delete",           KIND_MARKER,   AT(soft_delete), .check = check_mysql_name },
     { "initial_version",       KIND_VERSION,  AT(initial_version) },
-    { "key",                   KIND_LIST,     AT(key) },
+    { "key",                   KIND_COLUMNS,  AT(key) },
     { "refresh",               KIND_DURATION, AT(refresh_seconds), .least = 1 },
     { "allow_hidden_rows",     KIND_FLAG,     AT(allow_hidden_rows) },
     { "trust_view",            KIND_FLAG,     AT(trust_view) },
@@ -182,6 +182,13 @@ const Key *keys_find(const Key *keys, const char *name)
         if (g_str_equal(keys->name, name))
             return keys;
     return NULL;
+}
+
+bool key_lists_names(const char *name)
+{
+    const Key *key = keys_find(pipeline_keys, name);
+    key = key ? key : keys_find(entity_keys, name);
+    return key && (key->kind == KIND_LIST || key->kind == KIND_COLUMNS);
 }
 
 /* The fewest letters to add, drop, change or swap. */
@@ -251,13 +258,14 @@ static char *spell_path(const char *path, const char *folder)
     return spell_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
 }
 
-static char *spell_list(GStrv texts)
+static char *spell_list(GStrv texts, bool of_columns)
 {
     if (!texts || !*texts)
         return NULL;
     GString *list = g_string_new("[ ");
     for (; *texts; texts++) {
-        append_quoted(list, *texts);
+        g_autofree char *entry = of_columns ? column_name_format(*texts) : g_strdup(*texts);
+        append_quoted(list, entry);
         g_string_append(list, texts[1] ? ", " : " ]");
     }
     return g_string_free(list, FALSE);
@@ -281,8 +289,9 @@ char *key_spell(const Key *key, const void *object, const char *folder)
     case KIND_PATH:
         return spell_path(*KEY_MEMBER(char *, key, object), folder);
     case KIND_LIST:
+    case KIND_COLUMNS:
     case KIND_COMMAND:
-        return spell_list(*KEY_MEMBER(GStrv, key, object));
+        return spell_list(*KEY_MEMBER(GStrv, key, object), key->kind == KIND_COLUMNS);
     case KIND_NUMBER:
         return g_strdup_printf("%d", *KEY_MEMBER(int, key, object));
     case KIND_VERSION: {

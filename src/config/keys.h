@@ -9,6 +9,7 @@ typedef enum {
     KIND_PATH,     /* char *, absolute */
     KIND_MARKER,   /* char *: a column's name, or true for the usual one */
     KIND_LIST,     /* GStrv */
+    KIND_COLUMNS,  /* GStrv: names, without the brackets that the file may have */
     KIND_COMMAND,  /* GStrv: words, or a string to split into them */
     KIND_NUMBER,   /* int */
     KIND_VERSION,  /* int64_t; -1 when absent */
@@ -39,6 +40,8 @@ extern const Key speed_keys[], column_keys[];
 
 const Key *keys_find(const Key *keys, const char *name);                     /* accepts NULL keys */
 const Key *keys_nearest(const Key *keys, const Key *more, const char *name); /* NULL unless one is close */
+
+bool key_lists_names(const char *name); /* in whichever group it stands */
 
 /* The value in the file's syntax, or NULL where there is none. Paths inside folder become relative. */
 char *key_spell(const Key *key, const void *object, const char *folder);

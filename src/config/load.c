@@ -50,6 +50,12 @@ static bool read_endpoint(const Reader *reader, Setting *root, const char *name,
     if (!require(reader, root, name, group) ||
         !read_group(reader, group, endpoint_keys, own_keys, endpoint) || !split_host(reader, group, endpoint))
         return false;
+    g_autoptr(GError) error = NULL;
+    const char *pasted = endpoint_find_pasted(endpoint, &error);
+    if (pasted) {
+        Setting *setting = config_setting_get_member(group, pasted);
+        return reader_refuse(reader, setting ? setting : group, "%s", error->message);
+    }
     if (!endpoint->port && !endpoint->instance)
         endpoint->port = usual_port;
     if (endpoint->instance && own_keys == target_keys)
@@ -195,6 +201,6 @@ Config *config_parse(const char *text, const char *path, GError **error)
 
 Config *config_load(const char *path, GError **error)
 {
-    g_autofree char *text = config_read_text(path, LARGEST_CONFIG_FILE, error);
+    g_autofree char *text = config_read_text(path, path, LARGEST_CONFIG_FILE, error);
     return text ? config_parse(text, path, error) : NULL;
 }

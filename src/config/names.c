@@ -1,6 +1,7 @@
 #include "config/names.h"
 
 #include "config/file.h"
+#include "config/printable.h"
 
 #include <arpa/inet.h>
 #include <glib/gi18n.h>
@@ -55,16 +56,19 @@ bool table_name_parse(const char *text, char **schema, char **table, GError **er
     return true;
 }
 
-static void append_part(GString *name, const char *part)
+static char *in_brackets(const char *part)
 {
-    if (*part && !strpbrk(part, ".[]\"*?") && !g_ascii_isspace(*part) &&
-        !g_ascii_isspace(part[strlen(part) - 1])) {
-        g_string_append(name, part);
-        return;
-    }
     g_autoptr(GString) inside = g_string_new(part);
     g_string_replace(inside, "]", "]]", 0);
-    g_string_append_printf(name, "[%s]", inside->str);
+    return g_strdup_printf("[%s]", inside->str);
+}
+
+static void append_part(GString *name, const char *part)
+{
+    bool plain = *part && !strpbrk(part, ".[]\"*?") && !g_ascii_isspace(*part) &&
+                 !g_ascii_isspace(part[strlen(part) - 1]);
+    g_autofree char *bracketed = plain ? NULL : in_brackets(part);
+    g_string_append(name, plain ? part : bracketed);
 }
 
 char *table_name_format(const char *schema, const char *table)
@@ -76,10 +80,17 @@ char *table_name_format(const char *schema, const char *table)
     return g_string_free(name, FALSE);
 }
 
-static bool part_matches(const char *pattern, bool literal, const char *name)
+static bool spelling_matches(const char *pattern, bool literal, const char *name)
 {
     g_autofree char *wanted = g_utf8_strdown(pattern, -1), *folded = g_utf8_strdown(name, -1);
     return literal ? g_str_equal(wanted, folded) : g_pattern_match_simple(wanted, folded);
+}
+
+/* A name with a control character is shown, and so can be typed, in its printable spelling. */
+static bool part_matches(const char *pattern, bool literal, const char *name)
+{
+    g_autofree char *shown = strchr(pattern, '\\') ? text_printable(name, false) : NULL;
+    return spelling_matches(pattern, literal, name) || (shown && spelling_matches(pattern, literal, shown));
 }
 
 /* In brackets, * and ? are themselves, so that a table's own name never means other tables too. */
@@ -100,6 +111,106 @@ bool table_name_matches(const char *pattern, const char *schema, const char *tab
     g_free(take_part(&dot));
     return part_matches(first, starts_quoted(pattern), schema) &&
            part_matches(second, starts_quoted(dot + 1), table);
+}
+
+/* The text with an underscore in place of each part that is in brackets or quotes. */
+static char *plain_parts(const char *text)
+{
+    GString *plain = g_string_new(NULL);
+    for (const char *at = text;; at++) {
+        const char *start = at;
+        g_autofree char *part = take_part(&at);
+        g_string_append(plain, !part ? start : starts_quoted(start) ? "_" : part);
+        if (!part || !*at)
+            return g_string_free(plain, FALSE);
+        g_string_append_c(plain, '.');
+    }
+}
+
+static bool has_separator(const char *text)
+{
+    return g_regex_match_simple("[,;|\\x{FF0C}\\x{3001}]|[^\\S ]", text, 0, 0);
+}
+
+/* Spaces are a name's own only in the table's part of schema.table, when that has no wildcard. */
+static bool has_separating_space(const char *text)
+{
+    return strchr(text, ' ') && !g_regex_match_simple("^[^ .*?]+\\.[^.*?]+\\z", text, 0, 0);
+}
+
+static bool refuse_several(const char *text, GError **error)
+{
+    return config_refuse(error,
+                         _("\"%s\" looks like several names in one text. Give each its own quotes, as in "
+                           "[ \"a\", \"b\" ]. If it is one name, put it in brackets, as in \"[a, b]\"."),
+                         text);
+}
+
+bool table_pattern_valid(const char *text, GError **error)
+{
+    g_autofree char *plain = plain_parts(text), *schema = NULL, *table = NULL;
+    bool several = has_separator(plain) || has_separating_space(plain);
+    if (several && strpbrk(plain, "*?"))
+        return config_refuse(
+            error,
+            _("\"%s\" looks like several patterns in one text. Give each its own quotes, as in "
+              "[ \"a*\", \"b*\" ]. If it is one pattern, write ? for each space or comma."),
+            text);
+    if (several)
+        return refuse_several(text, error);
+    if (!table_name_parse(text, &schema, &table, error))
+        return false;
+    return !strpbrk(plain, "%[]") ||
+           config_refuse(error,
+                         _("\"%s\" looks like a pattern for LIKE. Write * for any text and ? for one "
+                           "character. If it is a name, put it in brackets, as in \"dbo.[100%%]\"."),
+                         text);
+}
+
+char *table_pattern_format(const char *schema, const char *table)
+{
+    g_autofree char *name = table_name_format(schema, table);
+    if (table_pattern_valid(name, NULL))
+        return g_steal_pointer(&name);
+    g_autofree char *first = in_brackets(schema), *second = in_brackets(table);
+    return g_strconcat(first, ".", second, NULL);
+}
+
+/* A space may stand for itself: two names that it joins are no column, and that stops the entity. */
+char *column_name_parse(const char *text, GError **error)
+{
+    const char *end = text;
+    g_autofree char *inside = *text == '[' ? take_part(&end) : NULL;
+    if (inside && !*end)
+        return g_steal_pointer(&inside);
+    if (has_separator(text))
+        refuse_several(text, error);
+    else if (strchr(text, '%'))
+        config_refuse(
+            error,
+            _("\"%s\" looks like a pattern, but columns are listed by their whole names. If it is a "
+              "name, put it in brackets, as in \"[100%%]\"."),
+            text);
+    else
+        return g_strdup(text);
+    return NULL;
+}
+
+char *column_name_format(const char *name)
+{
+    g_autofree char *read_back = column_name_parse(name, NULL);
+    return g_strcmp0(read_back, name) == 0 ? g_strdup(name) : in_brackets(name);
+}
+
+bool text_may_hold_password(const char *text)
+{
+    return g_regex_match_simple("://|:.*@|(password|passwd|pwd)\\s*[=:]|--password|\\s-u.*\\s-p", text,
+                                G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0);
+}
+
+bool user_may_hold_password(const char *user)
+{
+    return text_may_hold_password(user) || strchr(user, ':') || strstr(user, " -p") || strstr(user, " -P");
 }
 
 bool host_name_valid(const char *host)
@@ -134,6 +245,10 @@ static bool is_ipv6(const char *host)
 
 bool address_parse(const char *text, Endpoint *into, GError **error)
 {
+    if (text_may_hold_password(text))
+        return config_refuse(error,
+                             _("This looks like a connection string. Give only the server's address here, "
+                               "as host, host,port or host\\instance."));
     g_autofree char *copy = g_strstrip(g_strdup(text));
     char *host = copy;
     if (g_ascii_strncasecmp(host, "tcp:", 4) == 0 && host[4 + strspn(host + 4, G_CSET_DIGITS)])
@@ -145,13 +260,13 @@ bool address_parse(const char *text, Endpoint *into, GError **error)
 
     guint64 port = 0;
     if (port_text && !g_ascii_string_to_unsigned(port_text, 10, 1, UINT16_MAX, &port, NULL))
-        return config_refuse(error, _("The port in \"%s\" must be a number from 1 to 65535."), text);
+        return config_refuse(error, _("The port in the server's address must be a number from 1 to 65535."));
     bool local = g_str_equal(host, ".") || g_ascii_strcasecmp(host, "(local)") == 0;
     bool odd_colon = strchr(host, ':') && !is_ipv6(host);
     if ((!local && !host_name_valid(host)) || odd_colon ||
         (instance && (!*instance || strlen(instance) > LONGEST_INSTANCE || strpbrk(instance, "\\,:; \t\n"))))
-        return config_refuse(
-            error, _("\"%s\" is not a server address. Write host, host,port or host\\instance."), text);
+        return config_refuse(error,
+                             _("This is not a server address. Write host, host,port or host\\instance."));
 
     g_free(into->host);
     into->host = g_strdup(local ? "localhost" : host);

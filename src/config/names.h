@@ -13,7 +13,22 @@ char *table_name_format(const char *schema, const char *table);
  * Without a schema it matches the table in any schema. */
 bool table_name_matches(const char *pattern, const char *schema, const char *table);
 
-/* host, host,port, host:port, host\instance or [IPv6]:port. The port stays when the text has none. */
+/* For include and exclude, where a slip would match nothing: refuses what looks like several entries in one
+ * text, or like a pattern for LIKE. */
+bool table_pattern_valid(const char *text, GError **error);
+char *table_pattern_format(const char *schema, const char *table); /* a valid one for just this table */
+
+/* An entry in a list of columns: a name, in brackets if it could be taken for such a slip. */
+char *column_name_parse(const char *text, GError **error);
+char *column_name_format(const char *name);
+
+/* Whether it looks like a connection string, a URL or a client's command line, which no message may repeat.
+ */
+bool text_may_hold_password(const char *text);
+bool user_may_hold_password(const char *user); /* also user:password */
+
+/* host, host,port, host:port, host\instance or [IPv6]:port. The port stays when the text has none.
+ * The error never repeats the text. */
 bool address_parse(const char *text, Endpoint *into, GError **error);
 bool host_name_valid(const char *host); /* a name or an IP address, and nothing more; accepts NULL */
 #endif

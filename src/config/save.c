@@ -162,11 +162,11 @@ static void write_pipeline(const Spot *spot, const Config *config)
 static Comments *comments_in_file(const char *path, GError **error)
 {
     g_autofree char *text = g_file_test(path, G_FILE_TEST_EXISTS)
-                                ? config_read_text(path, LARGEST_CONFIG_FILE, error)
+                                ? config_read_text(path, path, LARGEST_CONFIG_FILE, error)
                                 : g_strdup("");
     Comments *comments = text ? comments_parse(text, path, error) : NULL;
     if (!comments)
-        g_prefix_error(error, "%s\n",
+        g_prefix_error(error, "%s ",
                        _("The file was not saved, because the comments in it could not be read."));
     return comments;
 }
@@ -200,7 +200,7 @@ bool config_save(const Config *config, GError **error)
     if (text->len > LARGEST_CONFIG_FILE)
         config_refuse(error, _("A pipeline file has at most 16 MiB."));
     if (!read_back)
-        g_prefix_error(error, "%s\n",
+        g_prefix_error(error, "%s ",
                        _("The file was not saved, because it could not have been loaded again."));
     return read_back && replace_file(config->path, folder, text, error);
 }

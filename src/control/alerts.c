@@ -1,8 +1,32 @@
 #include "control/alerts.h"
 
+#include "checks/script.h"
 #include "model/text.h"
 
 #include <glib/gi18n.h>
+
+static json_t *printable_json(const char *text)
+{
+    g_autofree char *shown = text ? text_printable(text, false) : NULL;
+    return text_to_json(shown);
+}
+
+/* An alert command decodes the JSON and passes its texts on, so JSON's own escapes would not be enough. */
+static json_t *printable_finding(const json_t *json)
+{
+    g_autoptr(Finding) finding = finding_from_json(json);
+    if (!finding)
+        return json_null();
+    if (finding->fix)
+        text_replace(&finding->fix, fix_printable(finding->fix_kind, finding->fix));
+    if (finding->undo)
+        text_replace(&finding->undo, fix_printable(finding->fix_kind, finding->undo));
+    char **texts[] = { &finding->entity, &finding->evidence, &finding->advice };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (*texts[i])
+            text_replace(texts[i], text_printable(*texts[i], false));
+    return finding_to_json(finding);
+}
 
 static void note_cause(json_t *causes, const char *event, const char *id, const char *text, json_t *finding,
                        const json_t *entity)
@@ -12,11 +36,12 @@ static void note_cause(json_t *causes, const char *event, const char *id, const 
     const char *key = !entity && member_is(finding, "remedy", "reconnect") ? "outage" : id;
     if (!json_object_get(causes, key))
         json_object_set_new(causes, key,
-                            json_pack("{ss ss so s[] sO?}", "event", event, "id", id, "text",
-                                      text_to_json(text), "entities", "finding", finding));
+                            json_pack("{ss ss so s[] so}", "event", event, "id", id, "text",
+                                      printable_json(text), "entities", "finding",
+                                      printable_finding(finding)));
     if (entity)
-        json_array_append(json_object_get(json_object_get(causes, key), "entities"),
-                          json_object_get(entity, "name"));
+        json_array_append_new(json_object_get(json_object_get(causes, key), "entities"),
+                              printable_json(member_text(entity, "name")));
 }
 
 static void note_finding(json_t *causes, json_t *finding, const json_t *entity)
@@ -52,7 +77,7 @@ static void note_entities(json_t *causes, const json_t *entities, int lag_second
 static json_t *add_alert(json_t *alerts, const json_t *cause, const json_t *status)
 {
     json_t *alert = json_deep_copy(cause);
-    json_object_set_new(alert, "pipeline", text_to_json(member_text(status, "pipeline")));
+    json_object_set_new(alert, "pipeline", printable_json(member_text(status, "pipeline")));
     json_object_set_new(alert, "time", json_integer(g_get_real_time() / G_USEC_PER_SEC));
     json_array_append_new(alerts, alert);
     return alert;

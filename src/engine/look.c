@@ -192,7 +192,7 @@ static bool explain_trouble(const Look *look, Finding *trouble, bool catalogs_ch
         return true;
     const Finding *advice = look->plan->advice;
     Finding *finding = finding_copy(trouble);
-    if (!finding->fix && advice && advice->fix)
+    if (!finding->fix && advice && advice->fix && !finding_is(advice, "column-excluded"))
         finding_fix(finding, advice->fix_kind, g_strdup(advice->fix));
     return fail(why, finding);
 }
@@ -256,10 +256,11 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
 {
     const Record *record = entity->record;
     bool starting = is_starting(entity);
-    g_autoptr(SchemaPlan) plan = table
-                                     ? schema_plan(entity->config, table, target, target_info(engine->target),
-                                                   starting ? NULL : record->layout)
-                                     : NULL;
+    const TargetInfo *server = target_info(engine->target);
+    g_autoptr(SchemaPlan) plan = NULL;
+    if (table)
+        plan = starting ? schema_plan_afresh(entity->config, table, target, server, record->layout)
+                        : schema_plan(entity->config, table, target, server, record->layout);
     Look look = { engine,
                   entity,
                   table,

@@ -6,12 +6,21 @@ static const char *const severities[] = { "ok", "tip", "warning", "error", NULL 
 static const char *const remedies[] = { "fix", "retry", "reconnect", "copy", NULL };
 static const char *const fix_kinds[] = { "advice", "source", "target", "command", NULL };
 
+static char *format_sentences(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
+
+/* Names and values from the servers end up in these, and from here they reach every kind of output. */
+static char *format_sentences(const char *format, va_list arguments)
+{
+    g_autofree char *sentences = g_strdup_vprintf(format, arguments);
+    return text_printable(sentences, false);
+}
+
 Finding *finding_new(const char *id, const char *cause, ...)
 {
     Finding *finding = g_new0(Finding, 1);
     va_list arguments;
     va_start(arguments, cause);
-    finding->cause = g_strdup_vprintf(cause, arguments);
+    finding->cause = format_sentences(cause, arguments);
     va_end(arguments);
     finding->id = g_strdup(id);
     finding->severity = SEVERITY_ERROR;
@@ -75,7 +84,7 @@ Finding *finding_advice(Finding *finding, const char *advice, ...)
 {
     va_list arguments;
     va_start(arguments, advice);
-    text_replace(&finding->advice, g_strdup_vprintf(advice, arguments));
+    text_replace(&finding->advice, format_sentences(advice, arguments));
     va_end(arguments);
     return finding;
 }

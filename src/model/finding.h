@@ -25,7 +25,7 @@ typedef struct {
     Remedy remedy;
     int code;       /* the server's error number, or 0 */
     char *entity;   /* NULL when it concerns the whole pipeline */
-    char *cause;    /* translated sentences */
+    char *cause;    /* translated sentences, printable and on one line, as is the advice */
     char *evidence; /* what the server said, untouched, or NULL */
     char *advice;   /* translated sentences: what to do and what that costs, or NULL */
     FixKind fix_kind;

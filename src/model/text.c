@@ -18,29 +18,11 @@ int text_choice(const char *const *words, const char *word, int fallback)
     return fallback;
 }
 
-static bool reorders_text(gunichar c)
-{
-    return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-char *text_printable(const char *text, bool keep_lines)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *shown = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if ((g_unichar_iscntrl(c) && !(keep_lines && c == '\n')) || reorders_text(c))
-            g_string_append_printf(shown, c < 0x100 ? "\\x%02X" : "\\u%04X", c);
-        else
-            g_string_append_unichar(shown, c);
-    }
-    return g_string_free(shown, FALSE);
-}
-
 char *text_shell_word(const char *text)
 {
     bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./")];
-    return plain ? g_strdup(text) : g_shell_quote(text);
+    g_autofree char *shown = text_printable(text, false);
+    return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
 }
 
 char *text_duration(int64_t seconds)

@@ -1,6 +1,7 @@
 #include "source/administer.h"
 
 #include "model/quote.h"
+#include "model/text.h"
 #include "source/database.h"
 
 #include <string.h>
@@ -252,17 +253,6 @@ static void append_matches(GString *text, const char *pattern, const char *sql)
     }
 }
 
-char *tsql_summary(const char *sql)
-{
-    GString *summary = g_string_new(NULL);
-    append_matches(summary, "^ *(?:ELSE )?((?:ALTER|CREATE|DROP|GRANT|REVOKE) (?s:.*?);)$", sql);
-    if (summary->len == 0)
-        append_matches(summary, "^(EXEC .*)$", sql);
-    if (summary->len == 0)
-        append_matches(summary, "^ +(EXEC .*)$", sql);
-    return g_string_free(summary, FALSE);
-}
-
 /* The character that will end the name or string that `at` lies in, after reading it; NUL outside any.
  * Of a doubled character, the first ends the name, and the second opens it again. */
 static char closing_after(char closing, const char *at, const char *start)
@@ -274,64 +264,105 @@ static char closing_after(char closing, const char *at, const char *start)
     return *at == '\'' ? '\'' : '\0';
 }
 
-/* Whether sqlcmd could take a part of a name or a string for a variable, for GO or for one of its commands.
- */
-static bool misleads_sqlcmd(const char *sql)
+/* Outside names and strings, a line break is the batch's own. */
+static bool is_foreign_control(char closing, const char *at)
 {
+    return char_is_control(g_utf8_get_char(at)) && (closing || *at != '\n');
+}
+
+/* For reading only, since the names are no longer the real ones. */
+static char *with_controls_spelled(const char *sql)
+{
+    g_autofree char *valid = g_utf8_make_valid(sql, -1);
+    GString *lines = g_string_new(NULL);
     char closing = '\0';
-    for (const char *at = sql; *at; closing = closing_after(closing, at++, sql))
-        if (g_str_has_prefix(at, "$(") || (closing && g_ascii_iscntrl(*at)))
-            return true;
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        g_autofree char *character = g_utf8_substring(at, 0, 1);
+        g_autofree char *shown = text_printable(character, !is_foreign_control(closing, at));
+        g_string_append(lines, shown);
+        closing = closing_after(closing, at, valid);
+    }
+    return g_string_free(lines, FALSE);
+}
+
+char *tsql_summary(const char *sql)
+{
+    g_autofree char *lines = with_controls_spelled(sql);
+    GString *summary = g_string_new(NULL);
+    append_matches(summary, "^ *(?:ELSE )?((?:ALTER|CREATE|DROP|GRANT|REVOKE) (?s:.*?);)$", lines);
+    if (summary->len == 0)
+        append_matches(summary, "^(EXEC .*)$", lines);
+    if (summary->len == 0)
+        append_matches(summary, "^ +(EXEC .*)$", lines);
+    return g_string_free(summary, FALSE);
+}
+
+/* Continues a string literal with the character. One that a terminal or sqlcmd would act on ends the literal,
+ * and another one begins after `joint`. Returns whether that was needed. */
+static bool append_character(GString *literal, const char *at, char closing, const char *joint)
+{
+    gunichar c = g_utf8_get_char(at);
+    if (is_foreign_control(closing, at)) {
+        g_string_append_printf(literal, "'%sNCHAR(%u)%sN'", joint, c, joint);
+        return true;
+    }
+    if (g_str_has_prefix(at, "$(")) {
+        g_string_append_printf(literal, "$'%sN'", joint);
+        return true;
+    }
+    g_string_append_unichar(c == '\'' ? g_string_append_c(literal, '\'') : literal, c);
     return false;
 }
 
 #define NEXT_PIECE ";\nSET @batch += "
 
-static char *as_dynamic_sql(const char *sql, bool has_password)
+/* NULL when the batch can stand as it is. */
+static char *as_dynamic_sql(const char *sql)
 {
-    GString *batch = g_string_new("DECLARE @batch nvarchar(max) = N'");
+    g_autofree char *valid = g_utf8_make_valid(sql, -1);
+    g_autoptr(GString) batch = g_string_new("DECLARE @batch nvarchar(max) = N'");
+    bool needed = false;
     char closing = '\0';
-    for (const char *at = sql; *at; at++) {
-        if (has_password && g_str_has_prefix(at, PASSWORD_LITERAL)) {
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        if (!closing && g_str_has_prefix(at, PASSWORD_LITERAL)) {
             g_string_append(batch, "N'''" NEXT_PIECE "REPLACE(" PASSWORD_LITERAL
                                    ", N'''', N'''''')" NEXT_PIECE "N'''");
             at += strlen(PASSWORD_LITERAL) - 1;
             continue;
         }
-        if (closing && g_ascii_iscntrl(*at))
-            g_string_append_printf(batch, "'" NEXT_PIECE "NCHAR(%d)" NEXT_PIECE "N'", *at);
-        else if (*at == '\'')
-            g_string_append(batch, "''");
-        else if (g_str_has_prefix(at, "$("))
-            g_string_append(batch, "$'" NEXT_PIECE "N'");
-        else
-            g_string_append_c(batch, *at);
-        closing = closing_after(closing, at, sql);
+        needed |= append_character(batch, at, closing, NEXT_PIECE);
+        closing = closing_after(closing, at, valid);
     }
-    g_string_append(batch, "';\nEXEC (@batch);");
-    return g_string_free(batch, FALSE);
+    return needed ? g_strconcat(batch->str, "';\nEXEC (@batch);", NULL) : NULL;
 }
 
-char *tsql_script_batch(const char *sql, bool has_password)
+bool tsql_is_printable(const char *sql)
 {
-    g_autoptr(GString) names = g_string_new(sql);
-    if (has_password)
-        g_string_replace(names, PASSWORD_LITERAL, "", 0);
-    g_autofree char *safe = misleads_sqlcmd(names->str) ? as_dynamic_sql(sql, has_password) : g_strdup(sql);
-    return g_strconcat(safe, "\nGO\n", NULL);
+    g_autofree char *dynamic = as_dynamic_sql(sql);
+    return !dynamic;
+}
+
+char *tsql_printable(const char *sql)
+{
+    char *dynamic = as_dynamic_sql(sql);
+    return dynamic ? dynamic : g_strdup(sql);
+}
+
+char *tsql_script_use(const char *database)
+{
+    g_autofree char *use = tsql_format("USE {};\nGO\n", database);
+    return tsql_is_printable(use) ? g_steal_pointer(&use) : NULL;
 }
 
 char *tsql_script_opening(const char *database)
 {
-    g_autofree char *use = tsql_format("USE {};\nGO\n", database);
+    g_autofree char *valid = g_utf8_make_valid(database, -1);
     g_autoptr(GString) name = g_string_new(NULL);
-    tsql_append(name, "{s}", database);
-    g_string_replace(name, "$(", "$' + N'(", 0);
-    g_string_replace(name, "\n", "' + NCHAR(10) + N'", 0);
-    g_string_replace(name, "\r", "' + NCHAR(13) + N'", 0);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at))
+        append_character(name, at, '\'', " + ");
     return tsql_format(
-        "{r}IF DB_ID({r}) IS NULL OR DB_ID({r}) <> DB_ID()\nBEGIN\n"
+        "IF DB_ID(N'{r}') IS NULL OR DB_ID(N'{r}') <> DB_ID()\nBEGIN\n"
         "    RAISERROR(N'This script is for another database. Nothing was changed.', 16, 1);\n"
         "    SET NOEXEC ON;\nEND\nGO\nSET LOCK_TIMEOUT " G_STRINGIFY(SETUP_LOCK_TIMEOUT_MS) ";\nGO\n",
-        misleads_sqlcmd(use) ? "" : use, name->str, name->str);
+        name->str, name->str);
 }

@@ -59,12 +59,16 @@ char *tsql_add_key_column(const Table *table, const char *column);
  */
 char *tsql_summary(const char *sql);
 
-/* For scripts. The opening enters the database, and keeps the rest from running anywhere else. */
+/* For scripts. The first enters the database, and is NULL for a name that a script cannot hold, since a USE
+ * in dynamic SQL does not last. The opening keeps the rest from running anywhere else. */
+char *tsql_script_use(const char *database);
 char *tsql_script_opening(const char *database);
 #define TSQL_SCRIPT_CLOSING "SET NOEXEC OFF;\nGO\n"
 
-/* The batch in a form that sqlcmd passes on untouched, whatever its names hold. */
-char *tsql_script_batch(const char *sql, bool has_password);
+/* The batch in a form that neither a terminal nor sqlcmd acts on, whatever its names hold: itself if it is
+ * printable, and otherwise dynamic SQL. */
+char *tsql_printable(const char *sql);
+bool tsql_is_printable(const char *sql);
 
 /* The retention as a number of the largest unit that holds it exactly: DAYS, HOURS or MINUTES. */
 int64_t retention_in_units(int64_t minutes, const char **unit);

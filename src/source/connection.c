@@ -224,6 +224,11 @@ static void attempt_connect(void *data)
 
 Source *source_connect(const Endpoint *endpoint, const char *purpose, Stop *stop, Finding **why)
 {
+    g_autoptr(GError) pasted = NULL;
+    if (endpoint_find_pasted(endpoint, &pasted)) {
+        fail(why, finding_new("usage", "%s", pasted->message));
+        return NULL;
+    }
     Source *source = g_new0(Source, 1);
     source->socket = -1;
     source->stop = stop_ref(stop);

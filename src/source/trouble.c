@@ -34,7 +34,7 @@ static void quote(Trouble *trouble, const char *words)
 {
     /* The length must grow with every message: the reader of results tells progress by it. */
     if (trouble->words->len)
-        g_string_append_c(trouble->words, '\n');
+        g_string_append_c(trouble->words, ' ');
     if (trouble->words->len < WORDS_KEPT)
         g_string_append(trouble->words, words);
 }

@@ -305,6 +305,11 @@ static Target *log_in(const Endpoint *endpoint, const char *purpose, Stop *stop,
 
 Target *target_connect(const Endpoint *endpoint, const char *purpose, Stop *stop, Finding **why)
 {
+    g_autoptr(GError) pasted = NULL;
+    if (endpoint_find_pasted(endpoint, &pasted)) {
+        fail(why, finding_new("usage", "%s", pasted->message));
+        return NULL;
+    }
     Finding *failure = NULL;
     g_autoptr(Target) target = log_in(endpoint, purpose, stop, &failure);
     if (target)

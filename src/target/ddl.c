@@ -3,6 +3,8 @@
 #include "model/naming.h"
 #include "model/quote.h"
 #include "model/row_size.h"
+#include "model/text.h"
+#include "target/account.h"
 
 #include <string.h>
 
@@ -118,6 +120,16 @@ char *ddl_rename_column(const char *name, const char *new_name)
     return mysql_format("RENAME COLUMN {} TO {}", name, new_name);
 }
 
+char *ddl_drop_column(const char *name)
+{
+    return mysql_format("DROP COLUMN {}", name);
+}
+
+char *ddl_drop_index(const TargetIndex *index)
+{
+    return index->primary ? g_strdup("DROP PRIMARY KEY") : mysql_format("DROP INDEX {}", index->name);
+}
+
 char *ddl_set_primary_key(const Mapping *mapping, const TargetTable *table)
 {
     GString *sql = g_string_new(NULL);
@@ -216,4 +228,63 @@ char *ddl_add_indexes(const Mapping *mapping, const TargetTable *table, const ch
 char *ddl_empty_table(const char *database, const char *table)
 {
     return mysql_format("TRUNCATE TABLE {}.{}", database, table);
+}
+
+static void append_hex_piece(GString *pieces, const char *character)
+{
+    g_string_append(pieces, "', _utf8mb4 X'");
+    for (const char *at = character; at < g_utf8_next_char(character); at++)
+        g_string_append_printf(pieces, "%02X", (guchar)*at);
+    g_string_append(pieces, "', '");
+}
+
+/* Spells one statement as the arguments of CONCAT, and returns its end. */
+static const char *spell_statement(const char *sql, GString *pieces, bool *has_control)
+{
+    char quote = '\0';
+    const char *at = sql;
+    for (; *at && (quote || *at != ';'); at = g_utf8_next_char(at)) {
+        if (!quote && g_str_has_prefix(at, PASSWORD_BLANK)) {
+            g_string_append(pieces, "', QUOTE(" PASSWORD_BLANK "), '");
+            at += strlen(PASSWORD_BLANK) - 1;
+            continue;
+        }
+        gunichar c = g_utf8_get_char(at);
+        bool control = char_is_control(c) && (quote || c != '\n');
+        *has_control |= control;
+        if (control || c == '\\') /* what a backslash means depends on sql_mode */
+            append_hex_piece(pieces, at);
+        else
+            g_string_append_unichar(c == '\'' ? g_string_append_c(pieces, '\'') : pieces, c);
+        /* ctsync doubles a quote within quotes, which here closes them and opens them again. */
+        if (*at == quote)
+            quote = '\0';
+        else if (!quote && (c == '\'' || c == '`'))
+            quote = *at;
+    }
+    return at;
+}
+
+char *ddl_printable(const char *sql)
+{
+    g_autofree char *valid = g_utf8_make_valid(sql, -1);
+    GString *script = g_string_new(NULL);
+    for (const char *at = valid; *at;) {
+        size_t gap = strspn(at, " \n");
+        g_string_append_len(script, at, (gssize)gap);
+        at += gap;
+        g_autoptr(GString) pieces = g_string_new(NULL);
+        bool has_control = false;
+        const char *end = spell_statement(at, pieces, &has_control);
+        end += *end == ';';
+        if (has_control)
+            g_string_append_printf(script,
+                                   "SET NAMES utf8mb4;\nSET @ctsync = CONCAT('%s');\n"
+                                   "PREPARE ctsync FROM @ctsync;\nEXECUTE ctsync;",
+                                   pieces->str);
+        else
+            g_string_append_len(script, at, end - at);
+        at = end;
+    }
+    return g_string_free(script, FALSE);
 }

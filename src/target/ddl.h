@@ -18,8 +18,14 @@ char *ddl_add_soft_delete(const char *name);
 /* Keeps the column's type where `type` is NULL. */
 char *ddl_change_column(const TargetColumn *column, const char *name, const TargetType *type, bool nullable);
 char *ddl_rename_column(const char *name, const char *new_name);
+char *ddl_drop_column(const char *name);
+char *ddl_drop_index(const TargetIndex *index);
 char *ddl_set_primary_key(const Mapping *mapping, const TargetTable *table);
 char *ddl_add_index(const char *column);
 char *ddl_use_innodb(void);
 char *ddl_empty_table(const char *database, const char *table);
+
+/* For scripts. A statement with a control character in a name or a string becomes a prepared one that
+ * spells it in hexadecimal. Each statement must end in a semicolon, apart from the last. */
+char *ddl_printable(const char *sql);
 #endif

@@ -19,7 +19,7 @@ def test_the_example_loads(pipeline):
     for text in example, enabled:
         # Passwords are looked up after the whole file is read, and before any server is called.
         pipeline.file.write_text(re.sub(r"\w+\.example\.com", "127.0.0.1", text))
-        assert "_PASSWORD, which password_env names" in pipeline.ctsync("check", expect=2).stderr
+        assert "source.password_env names is not set" in pipeline.ctsync("check", expect=2).stderr
 
 
 def test_a_file_from_windows(pipeline):
@@ -51,7 +51,19 @@ def test_files_that_are_refused(pipeline):
         ),
         (good.replace("password_env", "password").encode(), "password_env or a file in password_file"),
         (good.encode() + b" " * 2**24, "larger than the limit"),
-        (good.replace("SOURCE_PASSWORD", "NOT_SET").encode(), "NOT_SET"),
+        (good.replace("SOURCE_PASSWORD", "NOT_SET").encode(), "source.password_env names is not set"),
     ]:
         pipeline.file.write_bytes(content)
         assert message in pipeline.ctsync("check", expect=2).stderr
+
+
+def test_patterns_that_match_nothing_are_listed(pipeline):
+    pipeline.create_table("dbo.orders", "id int PRIMARY KEY", entity=False)
+    pipeline.create_table("dbo.tmp_1", "id int PRIMARY KEY", entity=False)
+    pipeline.create_table("dbo.salary", "id int PRIMARY KEY", entity=False, grant=False)
+    pipeline.configure(include=["dbo.*", "sails.*"], exclude=["tmp_*", "salary"])
+    findings = pipeline.ctsync("check", "--json").json["findings"]
+    assert [each["cause"] for each in findings if each["id"] == "pattern-unmatched"] == [
+        'The pattern "sails.*" in include matches no table that the login sees.',
+        'The pattern "salary" in exclude matches no table that the login sees.',
+    ]

@@ -162,6 +162,44 @@ def test_edited_mappings_take_effect(pipeline):
     pipeline.ctsync("verify")
 
 
+def test_excluded_values_leave_the_target(pipeline):
+    names = ["indexed", "copied", "replaced"]
+    columns = "id int PRIMARY KEY, a int, s datetimeoffset(7)"
+    for name in names:
+        pipeline.create_table(f"dbo.{name}", columns, "(1, 1, '2031-03-01'), (2, 1, '2031-03-02')")
+    pipeline.run_once()
+    pipeline.target.execute("ALTER TABLE indexed ADD UNIQUE (a, s), ADD KEY (s)")
+    entities = [{"table": f"dbo.{name}", "exclude_columns": ["s"]} for name in names]
+    entities[2]["columns"] = [{"name": "a", "target": "s"}]
+    pipeline.configure(entities=entities, schema_changes="follow")
+    pipeline.ctsync("start", "dbo.copied", "--from", "copy", "--existing", "mirror")
+
+    pipeline.run_once(expect=1)
+    stops = problems(pipeline)
+    assert ids(stops) == dict.fromkeys(names, "column-excluded")
+    assert [each["severity"] for each in fixes(pipeline).values()] == ["error"] * len(names)
+    for finding in stops.values():
+        apply(pipeline, finding)
+    pipeline.run_once()
+    assert [pipeline.target.column(f"SHOW COLUMNS FROM {name}") for name in names] == [
+        ["id", "a"],
+        ["id", "a"],
+        ["id", "s"],
+    ]
+    assert pipeline.target.column("SELECT s FROM replaced") == [1, 1]
+    assert not fixes(pipeline)
+
+
+def test_a_bad_value_is_not_offered_the_fix_that_drops_a_column(pipeline):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, a int, s int", exclude_columns=["s"])
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, a int CHECK (a < 5), s__old int)")
+    pipeline.run_once()
+    assert "DROP COLUMN `s__old`" in fixes(pipeline)["t"]["fix"]
+    pipeline.source.execute("INSERT dbo.t VALUES (1, 9, 0)")
+    pipeline.run_once(expect=1)
+    assert "DROP COLUMN" not in pipeline.finding_of("dbo.t")["fix"]
+
+
 def test_existing_tables_are_checked_and_mended(pipeline):
     plain = "id int PRIMARY KEY, v varchar(9)"
     tables = {

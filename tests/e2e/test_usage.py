@@ -40,7 +40,7 @@ def test_wrong_usage_names_its_cause(sandbox):
         (["run", "--frob"], "--frob"),
         (["run", "--json"], "run has no option --json"),
         (["--json"], "needs a command"),
-        (["status", "extra"], 'got "extra"'),
+        (["status", "extra"], "status takes no arguments"),
         (["row", "dbo.orders"], "ENTITY KEY..."),
         (["start"], "--all"),
         (["pause", "--all", "dbo.orders"], "either"),
@@ -60,6 +60,30 @@ def test_wrong_usage_names_its_cause(sandbox):
         done = ctsync(sandbox, *arguments, expect=2)
         assert cause in done.stderr, arguments
         assert done.stdout == "", arguments
+
+
+def test_no_password_is_repeated(sandbox):
+    save(sandbox, "only")
+    url = "mysql://u:hunter2@127.0.0.1/d"
+    for arguments in [
+        ["check", "--password=hunter2"],
+        ["check", "--password", "hunter2"],
+        ["check", "-phunter2"],
+        ["check", "-Xhunter2"],
+        ["check", "--secret=hunter2"],
+        ["check", "--json=hunter2"],
+        [url],
+        ["-c", url, "check"],
+        ["--config=Server=127.0.0.1;Pwd=hunter2", "check"],
+        ["verify", url],
+        ["setup", "--admin-user", "sa:hunter2"],
+        ["setup", "--admin-user", "sa", "hunter2"],
+        ["--admin-user", "sa", "hunter2", "setup"],
+    ]:
+        done = ctsync(sandbox, *arguments, expect=2)
+        assert "hunter2" not in done.output, arguments
+        assert "no password for" not in done.output, arguments
+    assert "no password for u" in ctsync(sandbox, "row", "--", "dbo.orders", url, "-p", expect=2).stderr
 
 
 def test_saved_pipelines_are_found_by_name(sandbox):

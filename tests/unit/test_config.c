@@ -89,6 +89,12 @@ static void test_spellings(void **state G_GNUC_UNUSED)
           "\"9223372036854775807\"" },
         { ENTITY_WITH("soft_delete = \"deleted_at\";"), entity_keys, "soft_delete", "true" },
         { ENTITY_WITH("key = \"id\";"), entity_keys, "refresh", "\"15 minutes\"" },
+        { ENTITY_WITH("key = \"id\"; filter = \"a = 1 \"\n\"AND b = 2\";"), entity_keys, "filter",
+          "\"a = 1 AND b = 2\"" },
+        { ENTITY_WITH("exclude_columns = [ \"[a]\", \"b c\", \"[d, e]\", \"[f]]%]\", \"[[g]]]\" ];"),
+          entity_keys, "exclude_columns", "[ \"a\", \"b c\", \"[d, e]\", \"[f]]%]\", \"[[g]]]\" ]" },
+        { SERVERS "exclude = [ \"[a, b]\", \" s . [1%] \", \"dbo.c d\", \"[e f].*\" ];", pipeline_keys,
+          "exclude", "[ \"[a, b]\", \" s . [1%] \", \"dbo.c d\", \"[e f].*\" ]" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Config) config = parse(cases[i].text);
@@ -145,6 +151,38 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
           "a MySQL type and nothing more" },
         { ENTITY_WITH("columns = ( { name = \"c\"; }, { name = \"c\"; } );"),
           "The column c is already listed" },
+        { SERVERS "exclude = [ \"a\",\n\"b_*\" # c\n\"d\" ];",
+          "f.conf:4: A comma is missing after \"b_*\"." },
+        { SERVERS "include = \"a\" \"b\";", "f.conf:3: A comma is missing after \"a\"." },
+        { ENTITY_WITH("exclude_columns = [ \"a\" \"b\" ];"), "A comma is missing" },
+        { ENTITY_WITH("key = ( \"a\"\"b\" );"), "A comma is missing" },
+        { SERVERS "exclude = \"a_*, b_*\";", "f.conf:3: \"a_*, b_*\" looks like several patterns" },
+        { SERVERS "exclude = \"dbo.a_* b_*\";", "several patterns" },
+        { SERVERS "exclude = \"a*\u00A0b*\";", "several patterns" },
+        { SERVERS "include = \"dbo.a;dbo.b\";", "several names" },
+        { SERVERS "exclude = \"a b\";", "several names" },
+        { SERVERS "exclude = \"[a],[b]\";", "several names" },
+        { SERVERS "exclude = [\n\"a\",\n\"b_%\"\n\n];", "f.conf:5: \"b_%\" looks like a pattern for LIKE" },
+        { SERVERS "include = \"dbo.t[0-9]*\";", "for LIKE" },
+        { ENTITY_WITH("exclude_columns = [\n\"a,b\"\n, \"c\" ];"),
+          "f.conf:4: \"a,b\" looks like several names" },
+        { ENTITY_WITH("key = \"id%\";"), "\"id%\" looks like a pattern" },
+        { SOURCE_WITH("host = \"Server=s;User Id=sa;Password=hunter2\";"),
+          "f.conf:2: This looks like a connection string" },
+        { SOURCE_WITH("host = \"mssql://sa:hunter2@s\";"), "connection string" },
+        { SOURCE_WITH("host = \"sa:hunter2@s\";"), "connection string" },
+        { SOURCE_WITH("host = \"sa:hunter2\";"), "The port in the server's address" },
+        { SOURCE_WITH("host = \"s sa hunter2\";"), "not a server address" },
+        { SOURCE_WITH("host = \"s\"; port = \"hunter2\";"), "for port" },
+        { SOURCE_WITH("host = \"s\";\nuser = \"sa:hunter2\";"), "f.conf:3: The value of user" },
+        { SOURCE_WITH("host = \"s\"; user = \"sa -phunter2\";"), "The value of user" },
+        { SOURCE_WITH("host = \"s\"; instance = \"i;PWD=hunter2\";"), "The value of instance" },
+        { SOURCE_WITH("host = \"s\"; ca_file = \"ca.pem --password hunter2\";"), "The value of ca_file" },
+        { "source = { host = \"s\"; database = \"d; Password = hunter2\"; };", "The value of database" },
+        { "source = { host = \"s\"; database = \"d\"; }; target = { socket = \"mysql://u:hunter2@m\"; };",
+          "The value of socket" },
+        { SOURCE_WITH("host = sa:hunter2@s;"), "f.conf:2: Expected a value" },
+        { SOURCE_WITH("host = \"s\"; hunter2"), "f.conf:2: Expected =" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
@@ -296,11 +334,21 @@ static void test_passwords(void **state)
     endpoint.password_file = g_strdup(*state);
     assert_true(endpoint_resolve_password(&endpoint, NULL));
     assert_string_equal(endpoint.password, " pä ss ");
+}
 
-    g_autoptr(GError) error = NULL;
-    endpoint.password_env = g_strdup("CTSYNC_TEST_UNSET");
-    assert_false(endpoint_resolve_password(&endpoint, &error));
-    expect_within(error->message, "CTSYNC_TEST_UNSET");
+static void test_a_password_in_the_wrong_setting_is_not_repeated(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][2] = {
+        { SOURCE_WITH("host = \"s\"; password_env = \"hunter2\";"), "source.password_env names is not set" },
+        { SOURCE_WITH("host = \"s\"; password_file = \"hunter2\";"), "source.password_file cannot be read" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Config) config = parse(cases[i][0]);
+        g_autoptr(GError) error = NULL;
+        assert_false(endpoint_resolve_password(&config->source, &error));
+        expect_within(error->message, cases[i][1]);
+        assert_null(strstr(error->message, "hunter2"));
+    }
 }
 
 int main(void)
@@ -311,6 +359,7 @@ int main(void)
         cmocka_unit_test(test_spellings),
         cmocka_unit_test(test_mistakes),
         cmocka_unit_test(test_most_entities),
+        cmocka_unit_test(test_a_password_in_the_wrong_setting_is_not_repeated),
         cmocka_unit_test_setup_teardown(test_saving_is_private_and_brief, make_file, remove_file),
         cmocka_unit_test_setup_teardown(test_round_trip, make_file, remove_file),
         cmocka_unit_test_setup_teardown(test_comments_survive, make_file, remove_file),

@@ -52,16 +52,34 @@ static void test_patterns(void **state G_GNUC_UNUSED)
         const char *pattern, *schema, *table;
         bool matches;
     } cases[] = {
-        { "orders", "sales", "Orders", true },       { "DBO.ORDERS", "dbo", "orders", true },
-        { "dbo.orders", "sales", "orders", false },  { "*", "a", "b.c", true },
-        { "s*.order?", "sales", "orders", true },    { "dbo.order?", "dbo", "order", false },
-        { "[my schema].*", "My Schema", "t", true }, { "dbo.[a*]", "dbo", "ab", false },
-        { "dbo.[a*]", "dbo", "a*", true },           { "GRÖ?E", "dbo", "größe", true },
+        { "orders", "sales", "Orders", true },
+        { "DBO.ORDERS", "dbo", "orders", true },
+        { "dbo.orders", "sales", "orders", false },
+        { "*", "a", "b.c", true },
+        { "s*.order?", "sales", "orders", true },
+        { "dbo.order?", "dbo", "order", false },
+        { "[my schema].*", "My Schema", "t", true },
+        { "dbo.[a*]", "dbo", "ab", false },
+        { "dbo.[a*]", "dbo", "a*", true },
+        { "GRÖ?E", "dbo", "größe", true },
         { "[broken", "dbo", "[broken", false },
+        { "dbo.a\\x0Ab\\u202E", "dbo", "a\nb\xE2\x80\xAE", true },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         if (table_name_matches(cases[i].pattern, cases[i].schema, cases[i].table) != cases[i].matches)
             fail_msg("%s against %s.%s", cases[i].pattern, cases[i].schema, cases[i].table);
+}
+
+static void test_any_name_can_be_listed(void **state G_GNUC_UNUSED)
+{
+    static const char *const names[] = { "plain", "a, b", "a b", "100%", "[a]", "a]", "a*", "a\nb", " a" };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *pattern = table_pattern_format(names[i], names[i]);
+        if (!table_pattern_valid(pattern, NULL) || !table_name_matches(pattern, names[i], names[i]))
+            fail_msg("%s", pattern);
+        g_autofree char *entry = column_name_format(names[i]), *column = column_name_parse(entry, NULL);
+        expect_text(entry, column, names[i]);
+    }
 }
 
 static void test_addresses(void **state G_GNUC_UNUSED)
@@ -154,6 +172,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_table_names),
         cmocka_unit_test(test_patterns),
+        cmocka_unit_test(test_any_name_can_be_listed),
         cmocka_unit_test(test_addresses),
         cmocka_unit_test(test_durations),
         cmocka_unit_test(test_a_type_is_only_a_type),

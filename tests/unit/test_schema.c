@@ -155,7 +155,7 @@ static void test_edited_mappings(void **state)
           { SOURCE, TARGET, "stop target-column-missing follow", "`gone`" } },
         { { .exclude_columns = (char *[]){ "b", NULL } },
           { .name = "a" },
-          { SOURCE, TARGET, "stop column-left-out", "`b__old`" } },
+          { SOURCE, TARGET, "stop column-excluded", "DROP COLUMN `b`;" } },
         { { 0 },
           { "a", .target = "z" },
           { SOURCE, TARGET, "stop column-renamed", "RENAME COLUMN `a` TO `z`" } },
@@ -187,6 +187,142 @@ static void test_excluded_column_may_be_dropped_but_not_renamed(void **state)
     check(later, "ok", NULL);
 }
 
+#define EXCLUDING(...) (&(EntityConfig){ .exclude_columns = (char *[]){ __VA_ARGS__, NULL } })
+
+/* The whole fix, on one line and without its opening words. */
+static void check_clauses(const SchemaPlan *plan, const char *verdict, const char *clauses)
+{
+    check(plan, verdict, NULL);
+    const Finding *finding = plan->stop ? plan->stop : plan->advice;
+    g_autoptr(GString) fix = g_string_new(finding ? finding->fix : "");
+    g_string_replace(fix, "\n  ", " ", 0);
+    g_string_replace(fix, "ALTER TABLE `d`.`t` ", "", 0);
+    g_string_replace(fix, "`", "", 0);
+    assert_string_equal(fix->str, clauses);
+}
+
+static void test_an_excluded_column_is_dropped(void **state)
+{
+    (void)state;
+    /* The source before, and now; the target; the verdict; the fix. The column s is excluded now. */
+    static const char *const cases[][5] = {
+        { "id int KEY; s datetimeoffset(7)", NULL, "id int KEY; s datetime(6); s__100ns int; s__offset int",
+          "stop column-excluded", "DROP COLUMN s, DROP COLUMN s__100ns, DROP COLUMN s__offset;" },
+        { "id int KEY; s int", NULL, "id int KEY; s__old year; S int; s__older int", "stop column-excluded",
+          "DROP COLUMN s__old, DROP COLUMN S;" },
+        { "id int KEY; s int", NULL, "id int KEY", "ok", "" },
+        { "id int KEY; r int", "id int KEY; s int", "id int KEY; r int; r__old int", "stop column-excluded",
+          "DROP COLUMN r, DROP COLUMN r__old;" },
+        { "id int KEY; s int; a int; b int", "id int KEY; s int; -; c int", "id int KEY; s int; a int; b int",
+          "stop column-excluded", "DROP COLUMN s, CHANGE COLUMN a a__old int NULL, RENAME COLUMN b TO c;" },
+        { "id int KEY; s int; a int", "id int; s int; a int KEY", "id int KEY; s int; a int",
+          "stop column-excluded", "DROP COLUMN s;" },
+        { "s varchar(9) KEY; a int", "s varchar(9); a int KEY",
+          "s varchar(9) KEY; a int; _ctsync_fold bigint", "stop column-excluded",
+          "DROP PRIMARY KEY, DROP COLUMN s, DROP COLUMN _ctsync_fold;" },
+        /* The target's s has the only values of a column that is gone. */
+        { "id int KEY; s int", "id int KEY; -; s int", "id int KEY; s int", "stop column-dropped",
+          "CHANGE COLUMN s s__old int NULL;" },
+        /* These were not written under this layout. */
+        { "id int KEY", "id int KEY; s time(7)", "id int KEY; s__old2 int; s__100ns__old int",
+          "advice column-excluded", "DROP COLUMN s__old2, DROP COLUMN s__100ns__old;" },
+        { NULL, "id int KEY; s int", "id int KEY; s int", "advice column-excluded", "DROP COLUMN s;" },
+        { NULL, "id int KEY; s int", "id int KEY; s int NOT NULL", "stop column-excluded", "DROP COLUMN s;" },
+        { NULL, "id int KEY; s int; s__old int", "id int KEY; s__old int", "ok", "" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *const *row = cases[i];
+        g_autoptr(SchemaPlan) first = row[0] ? plan_of(&(EntityConfig){ 0 }, row[0], NULL, NULL) : NULL;
+        g_autoptr(SchemaPlan) plan =
+            plan_of(EXCLUDING("s"), row[1] ? row[1] : row[0], row[2], first ? first->layout : NULL);
+        check_clauses(plan, row[3], row[4]);
+    }
+}
+
+static void add_index(TargetTable *table, const char *name, bool unique, const char *columns)
+{
+    TargetIndex *index = g_new(TargetIndex, 1);
+    *index = (TargetIndex){ g_strdup(name), .unique = unique, .columns = g_strsplit(columns, ",", 0) };
+    g_ptr_array_add(table->indexes, index);
+}
+
+static void test_no_narrower_unique_index_is_left(void **state)
+{
+    (void)state;
+    g_autoptr(Table) source = table_of("id int KEY; a int; s int");
+    g_autoptr(TargetTable) target = target_of("id int KEY; a int; s int");
+    add_index(target, "both", true, "a,s");
+    add_index(target, "other", true, "a,id");
+    add_index(target, "plain", false, "a,s");
+    g_autoptr(SchemaPlan) plan = schema_plan(EXCLUDING("s"), source, target, &server, NULL);
+    check_clauses(plan, "advice column-excluded", "DROP INDEX both, DROP COLUMN s;");
+
+    ((TargetColumn *)target->columns->pdata[2])->generated = true;
+    g_autoptr(SchemaPlan) derived = schema_plan(EXCLUDING("s"), source, target, &server, NULL);
+    check_clauses(derived, "ok", "");
+}
+
+static void test_a_new_copy_remembers_what_was_written(void **state)
+{
+    (void)state;
+    g_autoptr(GPtrArray) settings = g_ptr_array_new();
+    g_ptr_array_add(settings, &(ColumnConfig){ "s", .target = "z" });
+    g_autoptr(SchemaPlan) first =
+        plan_of(&(EntityConfig){ .columns = settings }, "id int KEY; s int", NULL, NULL);
+    g_autoptr(Table) source = table_of("id int KEY; s int");
+    g_autoptr(TargetTable) target = target_of("id int KEY; z int");
+    EntityConfig *config = EXCLUDING("s");
+    g_autoptr(SchemaPlan) afresh = schema_plan_afresh(config, source, target, &server, first->layout);
+    check_clauses(afresh, "stop column-excluded", "DROP COLUMN z;");
+
+    config->target = "u";
+    g_autoptr(SchemaPlan) moved = schema_plan(config, source, NULL, &server, first->layout);
+    assert_non_null(strstr(moved->stop->cause, "The old table still holds"));
+    g_autoptr(SchemaPlan) elsewhere = schema_plan_afresh(config, source, target, &server, first->layout);
+    assert_null(elsewhere->stop);
+
+    config->target = NULL;
+    config->columns = settings;
+    g_autoptr(SchemaPlan) by_name =
+        plan_of(config, "id int KEY; s int", "id int KEY; s int; z__old int", NULL);
+    check_clauses(by_name, "advice column-excluded", "DROP COLUMN z__old;");
+}
+
+static void test_another_column_may_take_the_excluded_name(void **state)
+{
+    (void)state;
+    const char *source = "id int KEY; s int; m int";
+    g_autoptr(SchemaPlan) first = plan_of(&(EntityConfig){ 0 }, source, NULL, NULL);
+    EntityConfig *config = EXCLUDING("s");
+    g_autoptr(GPtrArray) settings = config->columns = g_ptr_array_new();
+    g_ptr_array_add(settings, &(ColumnConfig){ "m", .target = "s" });
+    g_autoptr(SchemaPlan) before = plan_of(config, source, source, first->layout);
+    check_clauses(before, "stop column-excluded", "DROP COLUMN s, RENAME COLUMN m TO s;");
+    g_autoptr(SchemaPlan) after = plan_of(config, source, "id int KEY; s int", first->layout);
+    check_clauses(after, "ok backfill", "");
+}
+
+static void test_the_only_values_of_a_dropped_column_stay(void **state)
+{
+    (void)state;
+    const char *source = "id int KEY; -; s int", *target = "id int KEY; s__old int";
+    g_autoptr(SchemaPlan) first = plan_of(&(EntityConfig){ 0 }, "id int KEY; s int", NULL, NULL);
+    g_autoptr(SchemaPlan) aside = plan_of(EXCLUDING("s"), source, target, first->layout);
+    g_autoptr(SchemaPlan) later = plan_of(EXCLUDING("s"), source, target, aside->layout);
+    check_clauses(aside, "ok", "");
+    check_clauses(later, "ok", "");
+}
+
+static void test_follow_never_drops(void **state)
+{
+    (void)state;
+    g_autoptr(SchemaPlan) first = plan_of(EXCLUDING("s"), "id int KEY; s int", NULL, NULL);
+    g_autoptr(SchemaPlan) plan =
+        plan_of(EXCLUDING("s"), "id int KEY; s int; n int", "id int KEY; s__old int", first->layout);
+    check(plan, "advice column-excluded follow", "DROP COLUMN `s__old`");
+    assert_null(strstr(plan->follow, "DROP"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +330,12 @@ int main(void)
         cmocka_unit_test(test_source_changes),
         cmocka_unit_test(test_edited_mappings),
         cmocka_unit_test(test_excluded_column_may_be_dropped_but_not_renamed),
+        cmocka_unit_test(test_an_excluded_column_is_dropped),
+        cmocka_unit_test(test_no_narrower_unique_index_is_left),
+        cmocka_unit_test(test_a_new_copy_remembers_what_was_written),
+        cmocka_unit_test(test_another_column_may_take_the_excluded_name),
+        cmocka_unit_test(test_the_only_values_of_a_dropped_column_stay),
+        cmocka_unit_test(test_follow_never_drops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "ui/screens/diagnosis.h"
 
 #include "checks/fixes.h"
+#include "checks/script.h"
 #include "model/text.h"
 #include "ui/screens/apply.h"
 #include "ui/screens/orders.h"
@@ -283,7 +284,8 @@ static void on_save(void *self)
 static void on_view(void *self)
 {
     g_autofree char *fix = problem_fix(current(self), false);
-    sql_view_open(fix);
+    g_autofree char *printable = fix_printable(problem_first(current(self))->fix_kind, fix);
+    sql_view_open(printable);
 }
 
 static void diagnosis_free(void *self)

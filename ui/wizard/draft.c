@@ -113,7 +113,7 @@ static void exclude_table(Config *config, const char *schema, const char *table)
 {
     guint count = config->exclude ? g_strv_length(config->exclude) : 0;
     config->exclude = g_renew(char *, config->exclude, count + 2);
-    config->exclude[count] = table_name_format(schema, table);
+    config->exclude[count] = table_pattern_format(schema, table);
     config->exclude[count + 1] = NULL;
 }
 

@@ -1,5 +1,6 @@
 /* Step 6: the list of tables, which shows just those that need a decision when there are any. */
 #include "checks/fixes.h"
+#include "checks/script.h"
 #include "model/text.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/list.h"
@@ -116,8 +117,9 @@ static char *script_of(const Fields *fields)
     script_append_comment(script, _("ctsync creates these tables by itself when their entities start."));
     for (guint i = 0; i < fields->pairings->len; i++) {
         g_autofree char *create = pairing_create_table(fields->pairings->pdata[i]);
-        if (create)
-            g_string_append_printf(script, "\n%s%s\n", create, g_str_has_suffix(create, ";") ? "" : ";");
+        g_autofree char *sql = create ? fix_printable(FIX_ON_TARGET, create) : NULL;
+        if (sql)
+            g_string_append_printf(script, "\n%s%s\n", sql, g_str_has_suffix(sql, ";") ? "" : ";");
     }
     return g_string_free(script, FALSE);
 }
