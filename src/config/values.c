@@ -1,7 +1,6 @@
 #include "config/values.h"
 
 #include "config/file.h"
-#include "config/names.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -99,14 +98,6 @@ static void make_absolute(const Reader *reader, char **path)
                                           : g_build_filename(reader->folder, given, NULL);
 }
 
-static bool read_column_name(const Reader *reader, const config_setting_t *setting, char **name)
-{
-    g_autofree char *given = *name;
-    g_autoptr(GError) error = NULL;
-    *name = column_name_parse(given, &error);
-    return *name || reader_refuse(reader, setting, "%s", error->message);
-}
-
 /* One text stands for a list of one. */
 static bool read_list(const Reader *reader, const config_setting_t *setting, const Key *key, GStrv *into)
 {
@@ -114,15 +105,12 @@ static bool read_list(const Reader *reader, const config_setting_t *setting, con
     int count = many ? config_setting_length(setting) : 1;
     *into = count ? g_new0(char *, count + 1) : NULL;
     for (int i = 0; i < count; i++) {
-        const config_setting_t *entry = many ? config_setting_get_elem(setting, i) : setting;
-        if (!read_text(reader, entry, key, &(*into)[i]))
+        if (!read_text(reader, many ? config_setting_get_elem(setting, i) : setting, key, &(*into)[i]))
             return false;
         if (!(*into)[i] && key->kind == KIND_COMMAND && i)
             (*into)[i] = g_strdup("");
         if (!(*into)[i])
             return reader_refuse(reader, setting, _("The list %s holds an empty text."), key->name);
-        if (key->kind == KIND_COLUMNS && !read_column_name(reader, entry, &(*into)[i]))
-            return false;
     }
     return true;
 }
@@ -216,7 +204,6 @@ static bool read_value(const Reader *reader, const config_setting_t *setting, co
     case KIND_MARKER:
         return read_marker(reader, setting, key, member);
     case KIND_LIST:
-    case KIND_COLUMNS:
         return read_list(reader, setting, key, member);
     case KIND_COMMAND:
         return read_command(reader, setting, key, member);

@@ -89,6 +89,18 @@ def test_a_round_does_not_commit_once_the_epoch_was_raised(pipeline):
     run.stop()
 
 
+def test_a_successor_on_a_rewound_target_still_fences(pipeline):
+    pipeline.create_then_track("dbo.t")
+    pipeline.run_once()
+    rewind = remember(pipeline)
+    epochs = set()
+    for _ in range(2):
+        rewind()
+        pipeline.run_once()
+        epochs.add(pipeline.target.value("SELECT epoch FROM _ctsync_pipelines"))
+    assert len(epochs) == 2
+
+
 def test_a_chunk_of_a_replaced_writer_does_not_commit(pipeline):
     pipeline.create_then_track("dbo.t", speed=ONE_CHUNK_AT_A_TIME)
     direct = dict(pipeline.settings["target"])
@@ -159,7 +171,10 @@ def test_no_ddl_runs_on_a_server_that_has_turned_read_only(privileged, statement
     if statement == "ALTER":
         privileged.run_once()
         privileged.source.execute("ALTER TABLE dbo.t ADD c int")
-    columns = "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 't'"
+    columns = (
+        "SELECT column_name FROM information_schema.columns "
+        "WHERE table_schema = DATABASE() AND table_name = 't'"
+    )
     before = privileged.target.column(columns)
     look = privileged.proxy("target", tls="off").hold(rb"information_schema\.engines")
     run = privileged.run()

@@ -162,7 +162,8 @@ def test_a_policy_that_a_deny_conceals(pipeline):
 # Each count then meets a table that has just lost one row and gained two.
 CHURN = (
     "DELETE FROM dbo.t WHERE id = (SELECT MAX(id) FROM dbo.t); "
-    "INSERT INTO dbo.t SELECT 100 + value + 2 * CHANGE_TRACKING_CURRENT_VERSION(), 7 FROM GENERATE_SERIES(0, 1)"
+    "INSERT INTO dbo.t SELECT 100 + value + 2 * CHANGE_TRACKING_CURRENT_VERSION(), 7 "
+    "FROM GENERATE_SERIES(0, 1)"
 )
 
 

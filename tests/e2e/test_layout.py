@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+import mutants
 from harness import TOP
 
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
@@ -80,3 +81,7 @@ def test_every_finding_has_one_troubleshooting_entry():
     assert not in_code - set(entries), "these ids need an entry in docs/troubleshooting.md"
     assert not set(entries) - in_code, "these entries have no id in the code"
     assert not {name for name in entries if entries.count(name) > 1}, "these ids have several entries"
+
+
+def test_every_mutant_fits_the_code():
+    assert not {each.name: reason for each in mutants.load() if (reason := mutants.stale_reason(each))}

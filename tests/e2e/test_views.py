@@ -134,7 +134,8 @@ def test_a_mask_that_comes_and_goes_within_one_read(pipeline):
 def test_stale_column_types_corrupt_nothing(pipeline):
     source = pipeline.source
     source.execute(
-        "CREATE TABLE dbo.t (id int PRIMARY KEY, wide varchar(5), page varchar(5) COLLATE Latin1_General_CI_AS, "
+        "CREATE TABLE dbo.t (id int PRIMARY KEY, wide varchar(5), "
+        "page varchar(5) COLLATE Latin1_General_CI_AS, "
         "amount decimal(5,1), moment datetime, number int, required int NOT NULL)"
     )
     view(pipeline, "SELECT id, wide, page, amount, moment, number, required FROM dbo.t")
