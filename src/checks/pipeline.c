@@ -11,6 +11,36 @@
 
 #include <glib/gi18n.h>
 
+static bool matches_any(const char *pattern, const GPtrArray *listings)
+{
+    for (guint i = 0; i < listings->len; i++) {
+        const TableListing *listing = listings->pdata[i];
+        if (!listing->is_view && table_name_matches(pattern, listing->schema, listing->name))
+            return true;
+    }
+    return false;
+}
+
+/* A name may hold a space or a comma, so only the tables can tell that one text was meant for several. */
+static bool check_exclude(const char *pattern, const GPtrArray *listings, Finding **why)
+{
+    bool by_space;
+    g_auto(GStrv) pieces = table_pattern_pieces(pattern, &by_space);
+    if (!pieces || matches_any(pattern, listings))
+        return true;
+    guint matching = 0;
+    for (char **piece = pieces; *piece; piece++)
+        matching += (*piece)[strspn(*piece, "*?")] && matches_any(*piece, listings);
+    if (matching < (by_space ? g_strv_length(pieces) : 1))
+        return true;
+    Finding *finding = finding_new(
+        "pattern-slip", _("\"%s\" in exclude matches no table, and looks like several names in one text."),
+        pattern);
+    return fail(why,
+                finding_advice(finding, _("Give each its own quotes. If it is one name, put it in brackets, "
+                                          "or write ? for each space or comma.")));
+}
+
 GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why)
 {
     g_autoptr(GPtrArray) entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
@@ -21,6 +51,9 @@ GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why
     g_autoptr(GPtrArray) listings = source_list_tables(source, why);
     if (!listings)
         return NULL;
+    for (char **pattern = config->exclude; pattern && *pattern; pattern++)
+        if (!check_exclude(*pattern, listings, why))
+            return NULL;
 
     /* A listed name means the table of that spelling, or else the one in another letter case. */
     g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -58,16 +91,6 @@ void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtr
             table_name_parse(record->entity, &schema, &table, NULL) && config_matches(config, schema, table))
             g_ptr_array_add(entities, entity_config_new(config, schema, table));
     }
-}
-
-static bool matches_any(const char *pattern, const GPtrArray *listings)
-{
-    for (guint i = 0; i < listings->len; i++) {
-        const TableListing *listing = listings->pdata[i];
-        if (!listing->is_view && table_name_matches(pattern, listing->schema, listing->name))
-            return true;
-    }
-    return false;
 }
 
 /* Only tips: a pattern may be meant for later tables, and setup grants nothing on what is excluded. */

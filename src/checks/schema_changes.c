@@ -1,6 +1,6 @@
-/* The layout is { target, object_id, filter, soft_delete, fold, excluded: { name: id }, kept: [name],
- * key: [column], fields: [field] }, where a column is { column, id, source } and a field adds { name, part,
- * type, lossy, mark, aside } to that. */
+/* The layout is { target, object_id, filter, soft_delete, hidden_rows, fold, excluded: { name: id }, kept:
+ * [name], key: [column], fields: [field] }, where a column is { column, id, source } and a field adds { name,
+ * part, type, lossy, mark, aside } to that. */
 #include "checks/schema_review.h"
 #include "model/fold.h"
 #include "model/naming.h"

@@ -138,7 +138,7 @@ void entity_config_free(EntityConfig *entity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EntityConfig, entity_config_free)
 
 /* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt.
- * The error repeats neither, since a password is easily typed there. */
+ * The error repeats no value that could be a password typed there. */
 bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
 
 /* The name of a setting that looks like a pasted connection string, or NULL. The error, unlike a server's,

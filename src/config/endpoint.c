@@ -25,6 +25,10 @@ bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
     if (endpoint->password_env) {
         password = g_strdup(g_getenv(endpoint->password_env));
         g_autofree char *setting = setting_name(endpoint, "password_env");
+        /* Only what is spelled as variables usually are is sure to be no password. */
+        if (!password && g_regex_match_simple("^[A-Z]+(_[A-Z0-9]+)+$", endpoint->password_env, 0, 0))
+            return config_refuse(error, _("The environment variable %s, which %s names, is not set."),
+                                 endpoint->password_env, setting);
         if (!password)
             return config_refuse(error, _("The environment variable that %s names is not set."), setting);
     } else if (endpoint->password_file) {

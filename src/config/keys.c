@@ -132,12 +132,12 @@ const Key target_keys[] = {
 const Key entity_keys[] = {
     { "table",                 KIND_TEXT,     AT(name), .check = check_table },
     { "target",                KIND_TEXT,     AT(target), .check = check_target_table },
-    { "exclude_columns",       KIND_COLUMNS,  AT(exclude_columns) },
+    { "exclude_columns",       KIND_LIST,     AT(exclude_columns) },
     { "columns",               KIND_NESTED,   AT(columns) },
     { "filter",                KIND_TEXT,     AT(filter) },
     { "soft_delete",           KIND_MARKER,   AT(soft_delete), .check = check_mysql_name },
     { "initial_version",       KIND_VERSION,  AT(initial_version) },
-    { "key",                   KIND_COLUMNS,  AT(key) },
+    { "key",                   KIND_LIST,     AT(key) },
     { "refresh",               KIND_DURATION, AT(refresh_seconds), .least = 1 },
     { "allow_hidden_rows",     KIND_FLAG,     AT(allow_hidden_rows) },
     { "trust_view",            KIND_FLAG,     AT(trust_view) },
@@ -188,7 +188,7 @@ bool key_lists_names(const char *name)
 {
     const Key *key = keys_find(pipeline_keys, name);
     key = key ? key : keys_find(entity_keys, name);
-    return key && (key->kind == KIND_LIST || key->kind == KIND_COLUMNS);
+    return key && key->kind == KIND_LIST;
 }
 
 /* The fewest letters to add, drop, change or swap. */
@@ -258,14 +258,13 @@ static char *spell_path(const char *path, const char *folder)
     return spell_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
 }
 
-static char *spell_list(GStrv texts, bool of_columns)
+static char *spell_list(GStrv texts)
 {
     if (!texts || !*texts)
         return NULL;
     GString *list = g_string_new("[ ");
     for (; *texts; texts++) {
-        g_autofree char *entry = of_columns ? column_name_format(*texts) : g_strdup(*texts);
-        append_quoted(list, entry);
+        append_quoted(list, *texts);
         g_string_append(list, texts[1] ? ", " : " ]");
     }
     return g_string_free(list, FALSE);
@@ -289,9 +288,8 @@ char *key_spell(const Key *key, const void *object, const char *folder)
     case KIND_PATH:
         return spell_path(*KEY_MEMBER(char *, key, object), folder);
     case KIND_LIST:
-    case KIND_COLUMNS:
     case KIND_COMMAND:
-        return spell_list(*KEY_MEMBER(GStrv, key, object), key->kind == KIND_COLUMNS);
+        return spell_list(*KEY_MEMBER(GStrv, key, object));
     case KIND_NUMBER:
         return g_strdup_printf("%d", *KEY_MEMBER(int, key, object));
     case KIND_VERSION: {

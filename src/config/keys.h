@@ -9,7 +9,6 @@ typedef enum {
     KIND_PATH,     /* char *, absolute */
     KIND_MARKER,   /* char *: a column's name, or true for the usual one */
     KIND_LIST,     /* GStrv */
-    KIND_COLUMNS,  /* GStrv: names, without the brackets that the file may have */
     KIND_COMMAND,  /* GStrv: words, or a string to split into them */
     KIND_NUMBER,   /* int */
     KIND_VERSION,  /* int64_t; -1 when absent */

@@ -127,37 +127,33 @@ static char *plain_parts(const char *text)
     }
 }
 
-static bool has_separator(const char *text)
+#define MARKS ",;|\\x{FF0C}\\x{3001}"
+
+GStrv table_pattern_pieces(const char *text, bool *by_space)
 {
-    return g_regex_match_simple("[,;|\\x{FF0C}\\x{3001}]|[^\\S ]", text, 0, 0);
+    g_autofree char *plain = plain_parts(text);
+    *by_space = !g_regex_match_simple("[" MARKS "]", plain, 0, 0);
+    if (*by_space && !g_regex_match_simple("\\s", plain, 0, 0))
+        return NULL;
+    return g_regex_split_simple(*by_space ? "\\s+" : "\\s*[" MARKS "]\\s*", text, 0, 0);
 }
 
-/* Spaces are a name's own only in the table's part of schema.table, when that has no wildcard. */
-static bool has_separating_space(const char *text)
+/* A real name may hold a space or a comma too, so this takes a pattern or a full name on both sides. */
+static bool is_several(const char *plain)
 {
-    return strchr(text, ' ') && !g_regex_match_simple("^[^ .*?]+\\.[^.*?]+\\z", text, 0, 0);
-}
-
-static bool refuse_several(const char *text, GError **error)
-{
-    return config_refuse(error,
-                         _("\"%s\" looks like several names in one text. Give each its own quotes, as in "
-                           "[ \"a\", \"b\" ]. If it is one name, put it in brackets, as in \"[a, b]\"."),
-                         text);
+    return g_regex_match_simple("\\*\\s*[" MARKS "]|[*?]\\S*[\\s" MARKS "].*[*?]|\\..*[\\s" MARKS "].*\\.",
+                                plain, G_REGEX_DOTALL, 0);
 }
 
 bool table_pattern_valid(const char *text, GError **error)
 {
     g_autofree char *plain = plain_parts(text), *schema = NULL, *table = NULL;
-    bool several = has_separator(plain) || has_separating_space(plain);
-    if (several && strpbrk(plain, "*?"))
+    if (is_several(plain))
         return config_refuse(
             error,
             _("\"%s\" looks like several patterns in one text. Give each its own quotes, as in "
               "[ \"a*\", \"b*\" ]. If it is one pattern, write ? for each space or comma."),
             text);
-    if (several)
-        return refuse_several(text, error);
     if (!table_name_parse(text, &schema, &table, error))
         return false;
     return !strpbrk(plain, "%[]") ||
@@ -170,36 +166,12 @@ bool table_pattern_valid(const char *text, GError **error)
 char *table_pattern_format(const char *schema, const char *table)
 {
     g_autofree char *name = table_name_format(schema, table);
-    if (table_pattern_valid(name, NULL))
+    bool by_space;
+    g_auto(GStrv) pieces = table_pattern_pieces(name, &by_space);
+    if (!pieces && table_pattern_valid(name, NULL))
         return g_steal_pointer(&name);
     g_autofree char *first = in_brackets(schema), *second = in_brackets(table);
     return g_strconcat(first, ".", second, NULL);
-}
-
-/* A space may stand for itself: two names that it joins are no column, and that stops the entity. */
-char *column_name_parse(const char *text, GError **error)
-{
-    const char *end = text;
-    g_autofree char *inside = *text == '[' ? take_part(&end) : NULL;
-    if (inside && !*end)
-        return g_steal_pointer(&inside);
-    if (has_separator(text))
-        refuse_several(text, error);
-    else if (strchr(text, '%'))
-        config_refuse(
-            error,
-            _("\"%s\" looks like a pattern, but columns are listed by their whole names. If it is a "
-              "name, put it in brackets, as in \"[100%%]\"."),
-            text);
-    else
-        return g_strdup(text);
-    return NULL;
-}
-
-char *column_name_format(const char *name)
-{
-    g_autofree char *read_back = column_name_parse(name, NULL);
-    return g_strcmp0(read_back, name) == 0 ? g_strdup(name) : in_brackets(name);
 }
 
 bool text_may_hold_password(const char *text)

@@ -18,9 +18,9 @@ bool table_name_matches(const char *pattern, const char *schema, const char *tab
 bool table_pattern_valid(const char *text, GError **error);
 char *table_pattern_format(const char *schema, const char *table); /* a valid one for just this table */
 
-/* An entry in a list of columns: a name, in brackets if it could be taken for such a slip. */
-char *column_name_parse(const char *text, GError **error);
-char *column_name_format(const char *name);
+/* What a valid pattern would mean if its commas, or else its spaces, were to part several. NULL with neither.
+ */
+GStrv table_pattern_pieces(const char *text, bool *by_space);
 
 /* Whether it looks like a connection string, a URL or a client's command line, which no message may repeat.
  */

@@ -125,7 +125,8 @@ static bool gives_up(const Engine *engine, int failures)
     if (engine->phase == PHASE_STANDBY)
         return failures >= ONCE_STANDBY_ATTEMPTS;
     bool passing = engine->began_at || finding_is(engine->outage, "source-unavailable");
-    return engine->mode == ENGINE_MAINTAIN || !passing || failures >= ONCE_ATTEMPTS;
+    return engine->mode == ENGINE_MAINTAIN || !passing || engine->outage->remedy == REMEDY_FIX ||
+           failures >= ONCE_ATTEMPTS;
 }
 
 static void keep_replicating(Engine *engine)

@@ -115,6 +115,9 @@ bool login_connect(Target *target, Finding **why)
     mysql_options(target->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){ tls == TLS_VERIFY });
     if (tls == TLS_VERIFY && !arrange_name_check(target))
         return fail(why, target_name_unchecked(endpoint));
+    /* The greeting comes before TLS, so it must not choose the plugin: one of them prints what it is sent. */
+    if (tls != TLS_OFF)
+        mysql_options(target->mysql, MYSQL_DEFAULT_AUTH, "mysql_native_password");
     /* The plugins left out would send the password as it is. */
     if (tls == TLS_OFF && !endpoint->socket)
         mysql_options(target->mysql, MARIADB_OPT_RESTRICTED_AUTH,

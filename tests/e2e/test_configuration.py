@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import TOP
 
 
@@ -19,7 +21,7 @@ def test_the_example_loads(pipeline):
     for text in example, enabled:
         # Passwords are looked up after the whole file is read, and before any server is called.
         pipeline.file.write_text(re.sub(r"\w+\.example\.com", "127.0.0.1", text))
-        assert "source.password_env names is not set" in pipeline.ctsync("check", expect=2).stderr
+        assert "_PASSWORD, which source.password_env" in pipeline.ctsync("check", expect=2).stderr
 
 
 def test_a_file_from_windows(pipeline):
@@ -51,7 +53,7 @@ def test_files_that_are_refused(pipeline):
         ),
         (good.replace("password_env", "password").encode(), "password_env or a file in password_file"),
         (good.encode() + b" " * 2**24, "larger than the limit"),
-        (good.replace("SOURCE_PASSWORD", "NOT_SET").encode(), "source.password_env names is not set"),
+        (good.replace("SOURCE_PASSWORD", "NOT_SET").encode(), "NOT_SET"),
     ]:
         pipeline.file.write_bytes(content)
         assert message in pipeline.ctsync("check", expect=2).stderr
@@ -67,3 +69,17 @@ def test_patterns_that_match_nothing_are_listed(pipeline):
         'The pattern "sails.*" in include matches no table that the login sees.',
         'The pattern "salary" in exclude matches no table that the login sees.',
     ]
+
+
+@pytest.mark.parametrize("slip", ["salary tmp_1", "gone, sal*"])
+def test_several_names_in_one_exclude_copy_nothing(pipeline, slip):
+    for table in ("dbo.salary", "dbo.tmp_1", "dbo.[Order]", "dbo.[Order Lines]"):
+        pipeline.create_table(table, "id int PRIMARY KEY", entity=False)
+    pipeline.configure(include=["dbo.*"], exclude=[slip])
+    assert "looks like several" in pipeline.run_once(expect=1).output
+    assert "pattern-slip" in {finding["id"] for finding in pipeline.findings()}
+    assert "salary" not in pipeline.target.column("SHOW TABLES")
+
+    pipeline.configure(exclude=["Order Lines", "Order Details", "salary", "tmp_1"])
+    pipeline.run_once()
+    assert [entity["name"] for entity in pipeline.status()["entities"]] == ["dbo.Order"]

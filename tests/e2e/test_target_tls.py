@@ -173,3 +173,7 @@ def test_a_syntax_error_does_not_quote_the_password(pipeline):
         output = pipeline.ctsync("setup", "--apply", env=pipeline.admin_env, expect=1).output
     assert "1064" in output
     assert "Secret" not in output
+
+
+def test_a_greeting_cannot_write_to_the_terminal(pipeline, client):
+    assert outcome(pipeline, "self-signed", plugin=b"dialog") == UNTRUSTED

@@ -16,7 +16,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert(table_name_matches(name, schema, table));
     g_autofree char *pattern = table_pattern_format(schema, table);
     g_assert(table_pattern_valid(pattern, NULL) && table_name_matches(pattern, schema, table));
-    g_autofree char *entry = column_name_format(table), *column = column_name_parse(entry, NULL);
-    g_assert(g_strcmp0(column, table) == 0);
     return 0;
 }

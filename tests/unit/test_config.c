@@ -91,8 +91,10 @@ static void test_spellings(void **state G_GNUC_UNUSED)
         { ENTITY_WITH("key = \"id\";"), entity_keys, "refresh", "\"15 minutes\"" },
         { ENTITY_WITH("key = \"id\"; filter = \"a = 1 \"\n\"AND b = 2\";"), entity_keys, "filter",
           "\"a = 1 AND b = 2\"" },
-        { ENTITY_WITH("exclude_columns = [ \"[a]\", \"b c\", \"[d, e]\", \"[f]]%]\", \"[[g]]]\" ];"),
-          entity_keys, "exclude_columns", "[ \"a\", \"b c\", \"[d, e]\", \"[f]]%]\", \"[[g]]]\" ]" },
+        { ENTITY_WITH("exclude_columns = [ \"[a]\", \"Discount %\", \"d, e\" ];"), entity_keys,
+          "exclude_columns", "[ \"[a]\", \"Discount %\", \"d, e\" ]" },
+        { SERVERS "include = [ \"Order Details\", \"dbo.Cronus USA, Inc_$*\", \"* Archive\" ];",
+          pipeline_keys, "include", "[ \"Order Details\", \"dbo.Cronus USA, Inc_$*\", \"* Archive\" ]" },
         { SERVERS "exclude = [ \"[a, b]\", \" s . [1%] \", \"dbo.c d\", \"[e f].*\" ];", pipeline_keys,
           "exclude", "[ \"[a, b]\", \" s . [1%] \", \"dbo.c d\", \"[e f].*\" ]" },
     };
@@ -159,14 +161,11 @@ static void test_mistakes(void **state G_GNUC_UNUSED)
         { SERVERS "exclude = \"a_*, b_*\";", "f.conf:3: \"a_*, b_*\" looks like several patterns" },
         { SERVERS "exclude = \"dbo.a_* b_*\";", "several patterns" },
         { SERVERS "exclude = \"a*\u00A0b*\";", "several patterns" },
-        { SERVERS "include = \"dbo.a;dbo.b\";", "several names" },
-        { SERVERS "exclude = \"a b\";", "several names" },
-        { SERVERS "exclude = \"[a],[b]\";", "several names" },
+        { SERVERS "include = \"dbo.a;dbo.b\";", "several patterns" },
+        { SERVERS "exclude = \"a_*, b\";", "several patterns" },
+        { SERVERS "exclude = \"[a],[b]\";", "f.conf:3: " },
         { SERVERS "exclude = [\n\"a\",\n\"b_%\"\n\n];", "f.conf:5: \"b_%\" looks like a pattern for LIKE" },
         { SERVERS "include = \"dbo.t[0-9]*\";", "for LIKE" },
-        { ENTITY_WITH("exclude_columns = [\n\"a,b\"\n, \"c\" ];"),
-          "f.conf:4: \"a,b\" looks like several names" },
-        { ENTITY_WITH("key = \"id%\";"), "\"id%\" looks like a pattern" },
         { SOURCE_WITH("host = \"Server=s;User Id=sa;Password=hunter2\";"),
           "f.conf:2: This looks like a connection string" },
         { SOURCE_WITH("host = \"mssql://sa:hunter2@s\";"), "connection string" },
@@ -340,6 +339,8 @@ static void test_a_password_in_the_wrong_setting_is_not_repeated(void **state G_
 {
     static const char *const cases[][2] = {
         { SOURCE_WITH("host = \"s\"; password_env = \"hunter2\";"), "source.password_env names is not set" },
+        { SOURCE_WITH("host = \"s\"; password_env = \"NOT_SET_2\";"),
+          "NOT_SET_2, which source.password_env" },
         { SOURCE_WITH("host = \"s\"; password_file = \"hunter2\";"), "source.password_file cannot be read" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -77,8 +77,6 @@ static void test_any_name_can_be_listed(void **state G_GNUC_UNUSED)
         g_autofree char *pattern = table_pattern_format(names[i], names[i]);
         if (!table_pattern_valid(pattern, NULL) || !table_name_matches(pattern, names[i], names[i]))
             fail_msg("%s", pattern);
-        g_autofree char *entry = column_name_format(names[i]), *column = column_name_parse(entry, NULL);
-        expect_text(entry, column, names[i]);
     }
 }
 
