@@ -1,6 +1,6 @@
 #include "ui/offline.h"
 
-#include "engine/engine.h"
+#include "control/writer.h"
 #include "engine/inquiry.h"
 #include "model/text.h"
 
@@ -9,7 +9,7 @@
 static void status(const Config *config, Request *request)
 {
     Finding *why = NULL;
-    json_t *result = engine_saved_status(config, request->stop, &why);
+    json_t *result = writer_status(config, request->stop, &why);
     request_answer(request, result, why);
 }
 

@@ -7,6 +7,7 @@
 
 #include <glib-unix.h>
 #include <glib/gi18n.h>
+#include <sys/stat.h>
 
 enum { USUAL_INTERVAL_MS = 1000, SAVED_STATUS_SECONDS = 10, GRACE_SECONDS = 5, MESSAGES_A_TURN = 500 };
 
@@ -29,6 +30,8 @@ static struct {
     GList *calls; /* sent, and not answered */
     json_t *status;
     int64_t status_time, saved_due; /* monotonic; saved_due is 0 unless the saved status is shown */
+    int64_t stop_id;                /* of the last stop command */
+    struct stat file;               /* as the client last read it */
     int interval;
     bool stopping;
 } session = { .interval = USUAL_INTERVAL_MS };
@@ -66,6 +69,23 @@ static void set_status(json_t *status)
     session.status_time = g_get_monotonic_time();
     if (session.listener.on_status)
         session.listener.on_status(session.listener.data);
+}
+
+/* The screen stands for the file as it is now, which someone may edit and reload from elsewhere.
+ * Returns whether that has changed. A file with a mistake leaves the last good one in force. */
+static bool follow_file(void)
+{
+    struct stat now;
+    const struct stat *then = &session.file;
+    if (!session.config->path || stat(session.config->path, &now) != 0 ||
+        (now.st_ino == then->st_ino && now.st_size == then->st_size &&
+         now.st_ctim.tv_sec == then->st_ctim.tv_sec && now.st_ctim.tv_nsec == then->st_ctim.tv_nsec))
+        return false;
+    session.file = now;
+    g_autoptr(Config) config = config_load(session.config->path, NULL);
+    if (config)
+        client_use_file(session.client, config);
+    return config;
 }
 
 static void show_progress(Job *job, const json_t *progress)
@@ -113,6 +133,11 @@ static void end_call(Call *call, json_t *reply)
 
 static void take_reply(json_t *reply)
 {
+    if (member_int(reply, "id", -1) == session.stop_id && json_object_get(reply, "finding")) {
+        g_autoptr(Finding) why = finding_from_json(json_object_get(reply, "finding"));
+        session.stopping = false;
+        session.listener.on_stop_refused(why, session.listener.data);
+    }
     for (GList *link = session.calls; link; link = link->next) {
         Call *call = link->data;
         if (call->id != member_int(reply, "id", 0))
@@ -154,6 +179,7 @@ void session_call(Caller caller, json_t *command)
         job_start(&call->class, caller.owner, caller.label, call);
         return;
     }
+    follow_file();
     call->id = client_send(session.client, command);
     call->job = job_start(&call->class, caller.owner, caller.label, call);
     session.calls = g_list_prepend(session.calls, call);
@@ -194,7 +220,10 @@ static gboolean on_messages(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
         if (!message)
             break;
         if (json_object_get(message, "status")) {
-            set_status(json_object_get(message, "status"));
+            if (follow_file())
+                session_set_interval(session.interval); /* asks for one that is about the new file */
+            else
+                set_status(json_object_get(message, "status"));
         } else if (json_object_get(message, "event")) {
             session.listener.on_event(json_object_get(message, "event"), session.listener.data);
         } else if (member_flag(message, "closed")) {
@@ -237,6 +266,9 @@ static void watch(Client *client)
     session.client = client;
     session.client_watch = g_unix_fd_add(client_fd(client), G_IO_IN, on_messages, NULL);
     session.stopping = false;
+    session.stop_id = 0;
+    session.file = (struct stat){ 0 };
+    follow_file();
     session_set_interval(session.interval);
 }
 
@@ -280,7 +312,7 @@ void session_stop(void)
 {
     session.stopping = true;
     if (session.client)
-        client_send(session.client, session_command("stop", NULL));
+        session.stop_id = client_send(session.client, session_command("stop", NULL));
 }
 
 void session_stop_hosted(void)

@@ -9,6 +9,7 @@ typedef struct {
     void (*on_status)(void *data);
     void (*on_event)(json_t *event, void *data);
     void (*on_end)(void *data); /* the pipeline stopped while it was being watched */
+    void (*on_stop_refused)(const Finding *why, void *data);
     void *data;
 } SessionListener;
 

@@ -2,6 +2,7 @@
 
 #include "checks/obstacles.h"
 #include "checks/pipeline.h"
+#include "checks/setup.h"
 #include "config/names.h"
 #include "model/text.h"
 #include "source/load.h"
@@ -15,28 +16,29 @@
 typedef struct {
     const char *id;
     const char *after[2]; /* steps whose failure makes this one pointless */
+    bool needs_proof;     /* it gives something to the pipeline's login, or names it */
 } StepKind;
 
 static const StepKind step_kinds[] = {
-    { "tracking-off-database", { NULL } },
-    { "retention-differs", { NULL } },
-    { "snapshot-isolation-off", { NULL } },
-    { "tracking-off-table", { "tracking-off-database" } },
-    { "login-missing", { NULL } },
-    { "user-missing", { "login-missing" } },
-    { "user-orphaned", { "login-missing" } },
-    { "grant-missing", { "login-missing", "user-missing" } },
-    { "usage-unnoted", { "login-missing", "user-missing" } },
-    { "target-database-missing", { NULL } },
-    { "target-user-missing", { NULL } },
-    { "target-grant-missing", { "target-user-missing" } },
-    { "undo-table-tracking", { NULL } },
-    { "undo-grant", { NULL } },
-    { "undo-database-tracking", { "undo-table-tracking" } },
-    { "undo-snapshot-isolation", { NULL } },
-    { "undo-usage", { "undo-table-tracking", "undo-grant" } },
-    { "undo-user", { NULL } },
-    { "undo-login", { "undo-user" } },
+    { "tracking-off-database", { NULL }, false },
+    { "retention-differs", { NULL }, false },
+    { "snapshot-isolation-off", { NULL }, false },
+    { "tracking-off-table", { "tracking-off-database" }, false },
+    { "login-missing", { NULL }, false },
+    { "user-missing", { "login-missing" }, true },
+    { "user-orphaned", { "login-missing" }, true },
+    { "grant-missing", { "login-missing", "user-missing" }, true },
+    { "usage-unnoted", { "login-missing", "user-missing" }, true },
+    { "target-database-missing", { NULL }, false },
+    { "target-user-missing", { NULL }, false },
+    { "target-grant-missing", { "target-user-missing" }, true },
+    { "undo-table-tracking", { NULL }, false },
+    { "undo-grant", { NULL }, false },
+    { "undo-database-tracking", { "undo-table-tracking" }, false },
+    { "undo-snapshot-isolation", { NULL }, false },
+    { "undo-usage", { "undo-table-tracking", "undo-grant" }, false },
+    { "undo-user", { NULL }, false },
+    { "undo-login", { "undo-user" }, false },
 };
 
 static const StepKind *step_kind(const Finding *finding)
@@ -180,10 +182,36 @@ bool step_needs_password(const Finding *step)
     return finding_is(step, "login-missing") || finding_is(step, "target-user-missing");
 }
 
+bool plan_creates_login(const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (step_needs_password(findings->pdata[i]))
+            return true;
+    return false;
+}
+
 char *step_summary(const Finding *step)
 {
     return step->fix_kind == FIX_ON_SOURCE && finding_is_step(step) ? tsql_summary(step->fix)
                                                                     : g_strdup(step->fix);
+}
+
+static bool prove_password(const FixRun *run, FixKind kind, Finding **why)
+{
+    return kind == FIX_ON_SOURCE ? prove_source_password(run->source, &run->config->source, run->stop, why)
+                                 : prove_target_password(run->target, &run->config->target, run->stop, why);
+}
+
+bool plan_prove_login(const FixRun *run, GPtrArray *findings)
+{
+    if ((!run->source && !run->target) || findings_count_steps(findings) == 0 || plan_creates_login(findings))
+        return true;
+    Finding *failure = NULL;
+    if (prove_password(run, run->source ? FIX_ON_SOURCE : FIX_ON_TARGET, &failure))
+        return true;
+    g_ptr_array_set_size(findings, 0);
+    g_ptr_array_add(findings, failure);
+    return false;
 }
 
 typedef struct {
@@ -198,6 +226,7 @@ typedef struct {
     FixProgress progress;
     GHashTable *failed_ids;
     GPtrArray *failures;
+    enum { UNTRIED, PROVED, UNPROVED } login[FIX_ON_TARGET + 1]; /* by the kind of fix */
 } Runner;
 
 static void pending_free(void *data)
@@ -235,18 +264,32 @@ static void postpone(Runner *runner, Pending *pending)
     g_queue_insert_before(&runner->queue, next, pending);
 }
 
+/* Sets *failure only the first time, since one finding explains all the steps that are left out. */
+static bool may_run(Runner *runner, const Finding *step, Finding **failure)
+{
+    if (!step_kind(step)->needs_proof)
+        return true;
+    FixKind kind = step->fix_kind;
+    if (runner->login[kind] == UNTRIED)
+        runner->login[kind] = prove_password(runner->run, kind, failure) ? PROVED : UNPROVED;
+    if (*failure && (*failure)->remedy == REMEDY_RETRY)
+        runner->login[kind] = UNTRIED; /* the step comes up again */
+    return runner->login[kind] == PROVED;
+}
+
 /* Takes the pending step. False when no other can run. */
 static bool run_pending(Runner *runner, Pending *pending)
 {
     const FixRun *run = runner->run;
     const Finding *step = pending->step;
     Finding *failure = NULL;
-    if (!follows_failure(runner, step) && stop_check(run->stop, &failure)) {
+    if (!follows_failure(runner, step) && stop_check(run->stop, &failure) &&
+        may_run(runner, step, &failure)) {
         report(runner, pending);
         if (step->fix_kind == FIX_ON_SOURCE)
-            apply_step(run->source, step, run->password, &failure);
+            apply_step(run->source, step, run->config->source.password, &failure);
         else
-            apply_target_step(run->target, step, run->password, &failure);
+            apply_target_step(run->target, step, run->config->target.password, &failure);
     }
     if (failure && failure->remedy == REMEDY_RETRY && ++pending->tries < TRIES) {
         finding_free(pending->blocked);

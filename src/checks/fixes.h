@@ -9,6 +9,7 @@
 bool finding_is_step(const Finding *finding);
 size_t findings_count_steps(const GPtrArray *findings);
 bool step_needs_password(const Finding *step);
+bool plan_creates_login(const GPtrArray *findings); /* or a user with a password */
 
 /* The statements of a fix that change something, without the tests and notes around them. For a small space:
  * what runs is the whole fix. */
@@ -26,13 +27,18 @@ typedef struct {
 typedef struct {
     Source *source;       /* runs the steps of the kind FIX_ON_SOURCE; NULL skips them */
     Target *target;       /* likewise for FIX_ON_TARGET */
-    const char *password; /* of the login or user that a step creates */
+    const Config *config; /* has the login or user that the steps are for, and its password */
     Stop *stop;
     void (*on_progress)(const FixProgress *progress, void *data); /* may be NULL; on the calling thread */
     void *data;
 } FixRun;
 
+/* For the plan of one server, which `run` is connected to. Where it has steps and the pipeline's login exists
+ * already, proves the login's password. If that fails, the reason takes the place of all the findings. */
+bool plan_prove_login(const FixRun *run, GPtrArray *findings);
+
 /* Runs the steps in order, each under a short lock timeout. A blocked table is tried again after the rest.
+ * None gives the login anything before it has signed in, since it may have existed unseen.
  * Returns a finding for each step that failed, such as "table-blocked" or "alter-table-denied". */
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings);
 

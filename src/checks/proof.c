@@ -3,12 +3,81 @@
 
 #include "checks/survey.h"
 #include "checks/table.h"
+#include "model/text.h"
 #include "source/access.h"
+#include "source/database.h"
 #include "source/tracking.h"
+#include "target/account.h"
 
 #include <glib/gi18n.h>
 
 #define READS_PER_BATCH 100
+
+static Finding *finding_unproved(const char *login)
+{
+    return finding_advice(
+        finding_new("login-unproved",
+                    _("The login %s cannot sign in with the given password, so nothing is granted to it."),
+                    login),
+        _("A login that exists keeps its password, and may be another pipeline's. Give that password, or "
+          "choose another name."));
+}
+
+bool prove_source_password(Source *admin, const Endpoint *endpoint, Stop *stop, Finding **why)
+{
+    if (!endpoint->user) /* a Kerberos ticket is its own proof */
+        return true;
+    g_auto(Account) account = { 0 };
+    if (!source_read_account(admin, endpoint->user, &account, why))
+        return false;
+    /* One attempt of the right kind, since each refusal counts towards locking the login out. */
+    bool contained = account.contained || source_is_azure_database(admin);
+    g_auto(Endpoint) own = { 0 };
+    endpoint_copy(&own, endpoint);
+    if (!contained)
+        text_replace(&own.database, NULL);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Source) source = source_connect(&own, "proof", stop, &failure);
+    /* The server turns to the login's default database only once it has accepted the password. */
+    if (source || (!contained && finding_is(failure, "source-database-unavailable")))
+        return true;
+    return fail(why, finding_is(failure, "source-login-failed")
+                         ? finding_words(finding_unproved(endpoint->user), failure)
+                         : g_steal_pointer(&failure));
+}
+
+bool prove_target_password(Target *admin, const Endpoint *endpoint, Stop *stop, Finding **why)
+{
+    g_auto(Endpoint) own = { 0 };
+    endpoint_copy(&own, endpoint);
+    text_replace(&own.database, NULL);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Target) target = target_connect(&own, "proof", stop, &failure);
+    if (finding_is(failure, "target-login-failed") || finding_is(failure, "target-host-refused")) {
+        Finding *finding = finding_words(finding_unproved(endpoint->user), failure);
+        return fail(why, finding_advice(finding, "%s %s", finding->advice,
+                                        _("If it may connect only from another machine, set up from there, "
+                                          "or use the script.")));
+    }
+    if (!target)
+        return fail(why, g_steal_pointer(&failure));
+
+    /* MySQL has an account for each host, and each has a password of its own. */
+    g_auto(TargetAccount) proved = { 0 }, grantee = { 0 };
+    if (!target_read_own_account(target, &proved, why) ||
+        !target_read_account(admin, endpoint, &grantee, why))
+        return false;
+    if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
+        return true;
+    Finding *finding =
+        finding_new("login-unproved",
+                    _("The given password signs in to the account %s@%s, so nothing is granted "
+                      "to the account %s@%s."),
+                    proved.user, proved.host, grantee.user, grantee.host);
+    finding_advice(finding, _("Choose another name, or grant the rights to the account that signs in."));
+    return fail(
+        why, finding_fix(finding, FIX_ON_TARGET, ddl_grant(&proved, TARGET_PRIVILEGES, endpoint->database)));
+}
 
 static bool read_tables(Source *source, const Surveyed *const *tables, size_t count, int64_t version,
                         Finding **why)

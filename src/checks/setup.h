@@ -25,6 +25,13 @@ GPtrArray *check_tracking(Source *source, const Config *config, const GPtrArray 
 GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *entities, bool password_policy,
                        Finding **why);
 
+/* Each signs in as the pipeline's login or user, which need have no right in the database yet. `admin` tells
+ * what kind of account it is. A refusal fails with the id "login-unproved". */
+bool prove_source_password(Source *admin, const Endpoint *endpoint, Stop *stop, Finding **why);
+bool prove_target_password(Target *admin, const Endpoint *endpoint, Stop *stop, Finding **why);
+
+const char *script_cannot_prove(void); /* the advice that takes the place of that proof */
+
 /* Signs in as config->source, reads each table and its changes, and points out needless rights. */
 GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Stop *stop);
 
@@ -53,8 +60,4 @@ bool estimate_copy(Source *source, const GPtrArray *entities, CopySize *size, Fi
 
 /* Passes the password policies of both servers, and needs no quoting. */
 char *password_generate(void);
-
-/* What undoes the setup, in order. What has to stay is a tip whose fix is not a step.
- * This one needs a source. */
-GPtrArray *check_teardown(Source *source, const Config *config, const GPtrArray *entities, Finding **why);
 #endif

@@ -30,6 +30,12 @@ char *password_generate(void)
     return password;
 }
 
+const char *script_cannot_prove(void)
+{
+    return _("A script cannot test a password. If a login of that name exists already, it keeps its own and "
+             "gets these rights, so make sure that it is this pipeline's.");
+}
+
 static bool is_azure_database(Source *source, const Config *config)
 {
     /* A managed instance has one more label in its name. */
@@ -42,9 +48,8 @@ static bool is_azure_database(Source *source, const Config *config)
 static void check_contained_user(GPtrArray *findings, const char *login, const Account *account)
 {
     if (account->user) {
-        findings_add(
-            findings, SEVERITY_OK,
-            finding_new("login-reused", _("The user %s exists, and keeps its password."), account->user));
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("login-reused", _("The user %s exists."), account->user));
         return;
     }
     g_auto(Change) change = change_create_user(login, true);
@@ -81,8 +86,7 @@ static void check_replicas(GPtrArray *findings, const char *login, const Account
 static void check_server_login(GPtrArray *findings, const char *login, const Account *account, bool policy)
 {
     if (account->sid) {
-        findings_add(findings, SEVERITY_OK,
-                     finding_new("login-reused", _("The login %s exists, and keeps its password."), login));
+        findings_add(findings, SEVERITY_OK, finding_new("login-reused", _("The login %s exists."), login));
     } else {
         g_auto(Change) change = change_create_login(login, policy);
         Finding *finding = finding_new("login-missing", _("ctsync needs the login %s."), login);
@@ -181,6 +185,11 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
         check_contained_user(findings, login, &account);
     else
         check_server_login(findings, login, &account, password_policy);
+    /* Without a server to look at, the first finding is always the step that creates the login. */
+    if (!source) {
+        Finding *creation = findings->pdata[0];
+        finding_advice(creation, "%s %s", creation->advice, script_cannot_prove());
+    }
     if (!account.owner)
         check_grants(findings, config, &survey, grants, user);
     return findings;

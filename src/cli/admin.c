@@ -65,11 +65,9 @@ static void show_progress(const FixProgress *progress, void *data)
 bool admin_apply(const Invocation *call, Source *source, Target *target, const GPtrArray *findings)
 {
     const Config *config = call->config;
-    FixRun run = { .source = source,
-                   .target = target,
-                   .password = source ? config->source.password : config->target.password,
-                   .stop = call->stop,
-                   .on_progress = show_progress };
+    FixRun run = {
+        .source = source, .target = target, .config = config, .stop = call->stop, .on_progress = show_progress
+    };
     g_autoptr(GPtrArray) failures = apply_findings(&run, findings);
     for (guint i = 0; i < failures->len; i++)
         print_finding(stderr, config, failures->pdata[i]);

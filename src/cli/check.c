@@ -1,5 +1,6 @@
 #include "checks/pipeline.h"
 #include "cli/command.h"
+#include "cli/remote.h"
 
 int command_check(Invocation *call)
 {
@@ -9,6 +10,12 @@ int command_check(Invocation *call)
         return report_failure_as(json, call->config, failure);
 
     g_autoptr(GPtrArray) findings = check_pipeline(call->config, call->stop);
+    Finding *difference = pipeline_difference(call->config, call->stop, deadline_after(ANSWER_SECONDS));
+    /* An edit is what people check before they reload. */
+    if (difference && g_str_equal(difference->id, "file-edited"))
+        difference->severity = SEVERITY_TIP;
+    if (difference)
+        g_ptr_array_add(findings, difference);
     g_autoptr(json_t) listed = json_array();
     int status = EXIT_WELL;
     /* The worst come last, where the eye is when the output ends. */

@@ -68,6 +68,14 @@ json_t *pipeline_ask(const Config *config, json_t *command, Stop *stop, int64_t 
     return NULL;
 }
 
+Finding *pipeline_difference(const Config *config, Stop *stop, int64_t deadline)
+{
+    g_autoptr(json_t) command = command_new("compare", NULL);
+    g_autoptr(Finding) why = NULL;
+    json_decref(pipeline_ask(config, command, stop, deadline, &why));
+    return finding_is(why, "file-edited") || finding_is(why, "other-file") ? g_steal_pointer(&why) : NULL;
+}
+
 bool forgive_absence(Finding **why, Stop *stop)
 {
     /* A pipeline that is ending cancels what it was asked. */

@@ -4,6 +4,8 @@
 #include "cli/interrupt.h"
 #include "control/client.h"
 
+enum { ANSWER_SECONDS = 5 }; /* for a question that waits on no server */
+
 /* {command: name, entities: [...]}; entities may be NULL. */
 json_t *command_new(const char *name, char *const *entities);
 
@@ -18,6 +20,9 @@ json_t *remote_ask(Client *client, json_t *command, Stop *stop, int64_t deadline
 
 /* Asks the process that runs the pipeline here. Also fails with the id "not-running". */
 json_t *pipeline_ask(const Config *config, json_t *command, Stop *stop, int64_t deadline, Finding **why);
+
+/* The finding "file-edited" or "other-file" of a process that runs here and answers in time; else NULL. */
+Finding *pipeline_difference(const Config *config, Stop *stop, int64_t deadline);
 
 /* Whether the failure says only that no process here writes this pipeline; if so, it is cleared. */
 bool forgive_absence(Finding **why, Stop *stop);

@@ -108,6 +108,12 @@ static json_t *await_running(Client *client, Stop *stop, Finding **why)
 int command_run(Invocation *call)
 {
     signal(SIGHUP, SIG_IGN);
+    /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since
+     * this may be what replaces a frozen process. */
+    g_autoptr(Finding) difference = pipeline_difference(call->config, call->stop, deadline_after(1));
+    if (finding_is(difference, "other-file") || (difference && call->options.once))
+        return report_failure(call->config, difference);
+
     g_autoptr(Client) client = call->options.once ? client_connect(call->config) : NULL;
     if (!client)
         return run_here(call);

@@ -100,41 +100,64 @@ static void append_target_script(GString *script, const Invocation *call)
     for (guint i = 0; i < findings->len; i++)
         if (finding_is_step(findings->pdata[i]))
             script_append_proposal(script, findings->pdata[i]);
+    script_append_comment(script, script_cannot_prove());
 }
 
-static bool needs_password(const GPtrArray *findings)
+/* The target's part of the setup. */
+typedef struct {
+    Target *admin;
+    GPtrArray *plan;
+    Finding *failure; /* why there is no plan, though an administrator is named */
+} TargetSetup;
+
+static void target_setup_clear(TargetSetup *setup)
 {
-    for (guint i = 0; i < findings->len; i++)
-        if (step_needs_password(findings->pdata[i]))
-            return true;
-    return false;
+    target_close(setup->admin);
+    g_clear_pointer(&setup->plan, g_ptr_array_unref);
+    finding_free(setup->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetSetup, target_setup_clear)
+
+static bool prove_plan(const Invocation *call, Source *source, Target *target, GPtrArray *plan, Finding **why)
+{
+    FixRun run = { .source = source, .target = target, .config = call->config, .stop = call->stop };
+    return plan_prove_login(&run, plan) || fail(why, g_ptr_array_steal_index(plan, 0));
 }
 
-/* A target that is away is only reported, since the source's setup does not depend on it. */
-static bool set_up_target(Invocation *call)
+/* Fails only over the user's password, since the source's setup does not depend on the target. */
+static bool plan_target(Invocation *call, TargetSetup *setup, Finding **why)
 {
-    if (!has_target_admin()) {
-        g_autoptr(GString) script = g_string_new(NULL);
-        append_target_script(script, call);
-        if (script->len > 0)
-            admin_print_script(script->str);
-        return true;
+    setup->admin = has_target_admin() ? connect_target_admin(call, &setup->failure) : NULL;
+    setup->plan = setup->admin ? check_target_account(setup->admin, call->config, &setup->failure) : NULL;
+    return !setup->plan || findings_count_steps(setup->plan) == 0 ||
+           (passwords_resolve(call->config, PASSWORD_TARGET, call->stop, why) &&
+            prove_plan(call, NULL, setup->admin, setup->plan, why));
+}
+
+/* A target that is away is only reported. */
+static bool set_up_target(const Invocation *call, const TargetSetup *setup)
+{
+    if (setup->plan)
+        return admin_apply(call, NULL, setup->admin, setup->plan);
+    const Finding *failure = setup->failure;
+    if (failure) {
+        print_finding(stderr, call->config, failure);
+        return !setup->admin && (failure->code == 0 || failure->code >= 2000); /* MySQL's client errors */
     }
-    g_autoptr(Finding) failure = NULL;
-    g_autoptr(Target) admin = connect_target_admin(call, &failure);
-    g_autoptr(GPtrArray) findings = admin ? check_target_account(admin, call->config, &failure) : NULL;
-    if (findings &&
-        (!needs_password(findings) || passwords_resolve(call->config, PASSWORD_TARGET, call->stop, &failure)))
-        return admin_apply(call, NULL, admin, findings);
-    print_finding(stderr, call->config, failure);
-    return !admin && (failure->code == 0 || failure->code >= 2000); /* MySQL's client errors */
+    g_autoptr(GString) script = g_string_new(NULL);
+    append_target_script(script, call);
+    if (script->len > 0)
+        admin_print_script(script->str);
+    return true;
 }
 
-static int apply_setup(Invocation *call, Source *source, const GPtrArray *entities, const GPtrArray *plan)
+static int apply_setup(Invocation *call, Source *source, const GPtrArray *entities, GPtrArray *plan)
 {
     const Config *config = call->config;
     g_autoptr(Finding) failure = NULL;
-    if (!passwords_resolve(call->config, PASSWORD_SOURCE, call->stop, &failure))
+    g_auto(TargetSetup) target = { 0 };
+    if (!passwords_resolve(call->config, PASSWORD_SOURCE, call->stop, &failure) ||
+        !prove_plan(call, source, NULL, plan, &failure) || !plan_target(call, &target, &failure))
         return report_failure(config, failure);
     bool applied = admin_apply(call, source, NULL, plan);
     if (!source_alive(source) || stop_raised(call->stop))
@@ -151,11 +174,30 @@ static int apply_setup(Invocation *call, Source *source, const GPtrArray *entiti
             well &= ((const Finding *)proof->pdata[i])->severity != SEVERITY_ERROR;
         }
     }
-    return set_up_target(call) && well ? EXIT_WELL : EXIT_ATTENTION;
+    return set_up_target(call, &target) && well ? EXIT_WELL : EXIT_ATTENTION;
 }
 
-static int print_setup(const Invocation *call, const GPtrArray *plan)
+/* A script cannot prove a login, so it is proved now where that takes no prompt. */
+static bool prove_for_script(Invocation *call, Source *source, GPtrArray *plan, Finding **why)
 {
+    Endpoint *own = &call->config->source;
+    if (own->password || (endpoint_resolve_password(own, NULL) && own->password))
+        return prove_plan(call, source, NULL, plan, why);
+    if (source && own->user && findings_count_steps(plan) > 0 && !plan_creates_login(plan))
+        findings_add(
+            plan, SEVERITY_WARNING,
+            finding_advice(finding_new("login-unproved",
+                                       _("The login %s exists, and no password is given to prove it."),
+                                       own->user),
+                           "%s", script_cannot_prove()));
+    return true;
+}
+
+static int print_setup(Invocation *call, Source *source, GPtrArray *plan)
+{
+    g_autoptr(Finding) failure = NULL;
+    if (!prove_for_script(call, source, plan, &failure))
+        return report_failure(call->config, failure);
     g_autofree char *for_source = script_render(call->config, plan, FIX_ON_SOURCE);
     g_autoptr(GString) script = g_string_new(for_source);
     append_target_script(script, call);
@@ -202,5 +244,5 @@ int command_setup(Invocation *call)
     g_autoptr(GPtrArray) plan = entities ? plan_source(source, config, entities, &failure) : NULL;
     if (!plan)
         return report_failure(config, failure);
-    return call->options.apply ? apply_setup(call, source, entities, plan) : print_setup(call, plan);
+    return call->options.apply ? apply_setup(call, source, entities, plan) : print_setup(call, source, plan);
 }

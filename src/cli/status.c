@@ -1,10 +1,9 @@
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "cli/report.h"
-#include "engine/engine.h"
+#include "control/caller.h"
+#include "control/writer.h"
 #include "model/text.h"
-
-enum { ANSWER_SECONDS = 5 };
 
 static json_t *unknown_status(const Config *config, const Finding *why)
 {
@@ -22,14 +21,12 @@ static json_t *find_status(Invocation *call, Finding **why)
         return status;
 
     if (passwords_resolve_for_state(call->config, call->stop, why))
-        status = engine_saved_status(call->config, call->stop, why);
+        status = writer_status(call->config, call->stop, why);
     if (!status)
         status = unknown_status(call->config, *why);
     /* A frozen process may still hold the lease, and so pass for a healthy writer. */
-    if (finding_is(silence, "no-answer")) {
-        json_array_append_new(json_object_get(status, "findings"), finding_to_json(silence));
-        json_object_set_new(status, "health", json_string("error"));
-    }
+    if (finding_is(silence, "no-answer"))
+        status_add_finding(status, g_steal_pointer(&silence));
     return status;
 }
 

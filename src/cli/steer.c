@@ -1,6 +1,7 @@
 /* The commands that steer a pipeline. */
 #include "cli/command.h"
 #include "cli/remote.h"
+#include "control/writer.h"
 #include "engine/engine.h"
 #include "model/text.h"
 
@@ -42,16 +43,34 @@ static int report_outcome(const Invocation *call, const json_t *result, const ch
     return json_array_size(refused) > 0 ? EXIT_ATTENTION : EXIT_WELL;
 }
 
+/* The rule of the socket, for a writer elsewhere: only a pause gets through to one with other tables, and
+ * only if some are the same. */
+static json_t *record_wish(Invocation *call, const json_t *command, Finding **difference, Finding **why)
+{
+    if (!passwords_resolve_for_state(call->config, call->stop, why) ||
+        !writer_compare(call->config, call->stop, difference, why))
+        return NULL;
+    if (!*difference || (member_is(command, "command", "pause") && finding_is(*difference, "writer-differs")))
+        return engine_record_wish(call->config, command, call->stop, why);
+    fail(why, g_steal_pointer(difference));
+    return NULL;
+}
+
 static int send_wish(Invocation *call, json_t *command, const char *done, const char *recorded)
 {
     if (call->options.all == (call->arguments[0] != NULL))
         return usage_error(_("%s takes either the names of entities or --all."), call->name);
 
-    g_autoptr(Finding) why = NULL;
+    g_autoptr(Finding) why = NULL, difference = NULL;
     g_autoptr(json_t) result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, &why);
     bool wished = forgive_absence(&why, call->stop);
-    if (wished && passwords_resolve_for_state(call->config, call->stop, &why))
-        result = engine_record_wish(call->config, command, call->stop, &why);
+    if (wished)
+        result = record_wish(call, command, &difference, &why);
+    else if (result || finding_is(why, "unknown-entity"))
+        difference = pipeline_difference(call->config, call->stop, deadline_after(ANSWER_SECONDS));
+    /* An entity that only the edited file has is not paused. */
+    if (difference)
+        print_finding(stderr, call->config, difference);
     return result ? report_outcome(call, result, wished ? recorded : done)
                   : report_failure(call->config, why);
 }
@@ -87,9 +106,7 @@ int command_recheck(Invocation *call)
 static int send_order(Invocation *call, const char *done)
 {
     g_autoptr(Finding) why = NULL;
-    /* A reload reads the file that the pipeline was started with, and must not pass that off as this one. */
-    g_autoptr(json_t) command =
-        json_pack("{ss so}", "command", call->name, "file", text_to_json(call->config->path));
+    g_autoptr(json_t) command = command_new(call->name, NULL);
     g_autoptr(json_t) result = pipeline_ask(call->config, command, call->stop, NO_DEADLINE, &why);
     if (!result)
         return report_failure(call->config, why);
@@ -121,9 +138,10 @@ int command_stop(Invocation *call)
         return report_failure(call->config, why);
 
     /* The socket closes once the engine has ended and given up the lease. */
-    client_send(client, command_new("stop", NULL));
     int64_t deadline = deadline_after(60);
-    for (json_t *message; (message = remote_next(client, call->stop, deadline, &why));)
+    g_autoptr(json_t) command = command_new("stop", NULL);
+    g_autoptr(json_t) accepted = remote_ask(client, command, call->stop, deadline, &why);
+    for (json_t *message; accepted && (message = remote_next(client, call->stop, deadline, &why));)
         json_decref(message);
     if (!finding_is(why, "pipeline-stopped"))
         return report_failure(call->config, why);

@@ -1,5 +1,6 @@
 #include "cli/ask.h"
 #include "cli/remote.h"
+#include "control/writer.h"
 #include "engine/engine.h"
 #include "engine/inquiry.h"
 #include "model/text.h"
@@ -8,12 +9,13 @@
 #include <glib/gi18n.h>
 #include <inttypes.h>
 
-enum { LAUNCH_SECONDS = 2 }; /* how long a pipeline that was started just before may take to show */
+enum { LAUNCH_SECONDS = 2 };   /* how long a pipeline that was started just before may take to show */
+enum { TAKE_UP_SECONDS = 10 }; /* how long a writer may take to save its next new entity */
 static const int64_t least_pause = 500 * G_TIME_SPAN_MILLISECOND;
 
 typedef struct {
     Invocation *call;
-    int64_t deadline, launch_deadline;
+    int64_t deadline, launch_deadline, take_up_deadline;
     int64_t version;   /* the source's, at the first look; NO_VERSION before it */
     Finding *obstacle; /* why the last look found it behind */
     GHashTable *level; /* names of the entities that were found to lack nothing */
@@ -108,6 +110,15 @@ static Standing judge_entity(Vigil *vigil, const json_t *entity, bool running, S
     return note(vigil, BEHIND, finding_new("not-caught-up", _("%s has not caught up in time."), name));
 }
 
+/* Takes the finding. A writer that has only just started or reloaded is still taking its entities up. */
+static Standing await_take_up(Vigil *vigil, Finding *obstacle)
+{
+    if (!vigil->obstacle || !g_str_equal(vigil->obstacle->cause, obstacle->cause))
+        vigil->take_up_deadline = deadline_after(TAKE_UP_SECONDS);
+    bool patient = vigil->deadline != NO_DEADLINE || g_get_monotonic_time() < vigil->take_up_deadline;
+    return note(vigil, patient ? BEHIND : HOPELESS, obstacle);
+}
+
 static Standing look_at_saved_state(Vigil *vigil, Stop *stop)
 {
     Config *config = vigil->call->config;
@@ -116,12 +127,18 @@ static Standing look_at_saved_state(Vigil *vigil, Stop *stop)
         (vigil->version == NO_VERSION && !read_version(vigil, stop, &why)))
         return note_failure(vigil, why);
     g_autoptr(json_t) status = engine_saved_status(config, stop, &why);
-    if (!status)
-        return note_failure(vigil, why);
-
+    Finding *difference = NULL;
     bool running = member_flag(status, "running");
-    Standing standing = CAUGHT_UP;
+    if (!status || (running && !writer_compare(config, stop, &difference, &why)))
+        return note_failure(vigil, why);
+    if (difference)
+        return await_take_up(vigil, difference);
+
     const json_t *entities = json_object_get(status, "entities");
+    if (json_array_size(entities) == 0)
+        return await_take_up(
+            vigil, finding_new("not-caught-up", _("No table of this pipeline has been taken up yet.")));
+    Standing standing = CAUGHT_UP;
     for (size_t i = 0; i < json_array_size(entities) && standing == CAUGHT_UP; i++)
         standing = judge_entity(vigil, json_array_get(entities, i), running, stop);
     if (standing == BEHIND && running) {

@@ -1,6 +1,7 @@
 #include "control/client.h"
 
 #include "control/address.h"
+#include "control/caller.h"
 #include "control/channel.h"
 #include "control/mailbox.h"
 
@@ -13,6 +14,7 @@ struct Client {
     Mailbox *incoming;
     GThread *thread;
     int64_t last_id;
+    json_t *caller; /* goes with the next command */
 };
 
 static bool send_commands(Client *client)
@@ -65,8 +67,11 @@ Client *client_connect(const Config *config)
             continue;
         int socket = address_connect(directory, name);
         close(directory);
-        if (socket >= 0)
-            return client_new(socket);
+        if (socket < 0)
+            continue;
+        Client *client = client_new(socket);
+        client_use_file(client, config);
+        return client;
     }
     return NULL;
 }
@@ -80,7 +85,14 @@ void client_free(Client *client)
     channel_close(&client->channel);
     mailbox_free(client->outgoing);
     mailbox_free(client->incoming);
+    json_decref(client->caller);
     g_free(client);
+}
+
+void client_use_file(Client *client, const Config *config)
+{
+    json_decref(client->caller);
+    client->caller = caller_new(config);
 }
 
 int64_t client_send(Client *client, json_t *command)
@@ -88,6 +100,8 @@ int64_t client_send(Client *client, json_t *command)
     json_t *numbered = json_deep_copy(command); /* the caller may keep using another reference */
     json_decref(command);
     json_object_set_new(numbered, "id", json_integer(++client->last_id));
+    if (client->caller)
+        json_object_set_new(numbered, "caller", g_steal_pointer(&client->caller));
     mailbox_post(client->outgoing, numbered);
     return client->last_id;
 }

@@ -12,6 +12,10 @@ Client *client_new(int socket);               /* takes a connected socket */
 void client_free(Client *client);             /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
+/* Later commands are given with this file, and are refused if the process has other settings.
+ * client_connect does this by itself. */
+void client_use_file(Client *client, const Config *config);
+
 int64_t client_send(Client *client, json_t *command); /* takes command; returns the id that replies carry */
 int client_fd(const Client *client);                  /* readable while there is a message */
 

@@ -1,6 +1,7 @@
 #include "control/dispatch.h"
 
 #include "checks/pipeline.h"
+#include "control/caller.h"
 #include "control/reload.h"
 #include "engine/inquiry.h"
 #include "model/activity.h"
@@ -16,6 +17,8 @@ struct Dispatcher {
     Engine *engine;
     Mailbox *events;
     GPtrArray *workers;
+    Config *described; /* the configuration that `running` was made from */
+    json_t *running;
 };
 
 typedef void (*Handler)(Dispatcher *dispatcher, const Config *config, Request *request);
@@ -33,9 +36,11 @@ static void submit(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, R
     engine_submit(dispatcher->engine, request);
 }
 
-static void status(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
+/* Being admitted is the answer. */
+static void compare(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config G_GNUC_UNUSED,
+                    Request *request)
 {
-    request_succeed(request, engine_status(dispatcher->engine));
+    request_succeed(request, NULL);
 }
 
 static void stop(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
@@ -110,7 +115,7 @@ static void apply(Dispatcher *dispatcher, const Config *config, Request *request
 static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = reload_config(before, member_text(request->command, "file"), &error);
+    g_autoptr(Config) config = reload_config(before, &error);
     if (config) {
         engine_reload(dispatcher->engine, config, request);
         return;
@@ -123,29 +128,34 @@ static void reload(Dispatcher *dispatcher, const Config *before, Request *reques
 typedef struct {
     const char *name;
     Handler handler;
-    enum { WAITS = 1, ACTS = 2 } traits;
+    enum {
+        WAITS = 1,
+        ACTS = 2,
+        AFTER_EDIT = 4, /* it is served though the caller's file has been edited */
+        READS_FILE = 8, /* it is refused even to an equal copy of the file */
+    } traits;
 } Route;
 
 static const Route routes[] = {
-    { "status", status, 0 },
-    { "activity", activity, 0 },
-    { "stop", stop, ACTS },
+    { "compare", compare, 0 },
+    { "activity", activity, AFTER_EDIT },
+    { "stop", stop, ACTS | AFTER_EDIT },
     { "start", submit, ACTS },
-    { "pause", submit, ACTS },
+    { "pause", submit, ACTS | AFTER_EDIT },
     { "speed", submit, ACTS },
     { "recheck", submit, ACTS },
     { "wait", submit, ACTS },
-    { "suspend", submit, ACTS },
+    { "suspend", submit, ACTS | AFTER_EDIT },
     { "resume", submit, ACTS },
     { "repair", submit, ACTS },
     { "resync", submit, ACTS },
-    { "reload", reload, WAITS | ACTS },
+    { "reload", reload, WAITS | ACTS | AFTER_EDIT | READS_FILE },
     { "apply", apply, WAITS | ACTS },
     { "verify", verify, WAITS },
     { "row", row, WAITS },
     { "changes", changes, WAITS },
     { "check", check, WAITS },
-    { "health", health, WAITS },
+    { "health", health, WAITS | AFTER_EDIT },
 };
 
 static const Route *find_route(const char *name)
@@ -212,14 +222,43 @@ static bool is_list_of_names(const json_t *entities)
     return !entities || json_is_array(entities);
 }
 
-void dispatch(Dispatcher *dispatcher, Request *request)
+static const json_t *running(Dispatcher *dispatcher)
 {
+    g_autoptr(Config) config = engine_config(dispatcher->engine);
+    if (config != dispatcher->described) {
+        config_unref(dispatcher->described);
+        dispatcher->described = config_ref(config);
+        json_decref(dispatcher->running);
+        dispatcher->running = caller_new(config);
+    }
+    return dispatcher->running;
+}
+
+Finding *dispatcher_difference(Dispatcher *dispatcher, const json_t *caller)
+{
+    return caller ? caller_difference(caller, running(dispatcher)) : NULL;
+}
+
+static bool admit(Dispatcher *dispatcher, const Route *route, const json_t *caller, Finding **why)
+{
+    if (caller && (route->traits & READS_FILE) && !caller_has_file(caller, running(dispatcher)))
+        return fail(why, finding_reload_of_other_file(caller, running(dispatcher)));
+    g_autoptr(Finding) difference = dispatcher_difference(dispatcher, caller);
+    return !difference || ((route->traits & AFTER_EDIT) && finding_is(difference, "file-edited")) ||
+           fail(why, g_steal_pointer(&difference));
+}
+
+void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller)
+{
+    Finding *refusal = NULL;
     const char *name = member_text(request->command, "command");
     const Route *route = find_route(name);
     if (!route)
         request_fail(request, finding_new("usage", _("The running pipeline has no command \"%s\"."), name));
     else if (!is_list_of_names(json_object_get(request->command, "entities")))
         request_fail(request, finding_new("usage", _("\"entities\" must be a list of names.")));
+    else if (!admit(dispatcher, route, caller, &refusal))
+        request_fail(request, refusal);
     else if (route->traits & WAITS)
         start_worker(dispatcher, route->handler, request);
     else
@@ -229,12 +268,14 @@ void dispatch(Dispatcher *dispatcher, Request *request)
 Dispatcher *dispatcher_new(Engine *engine, Mailbox *events)
 {
     Dispatcher *dispatcher = g_new(Dispatcher, 1);
-    *dispatcher = (Dispatcher){ engine, events, g_ptr_array_new_with_free_func(worker_free) };
+    *dispatcher = (Dispatcher){ engine, events, .workers = g_ptr_array_new_with_free_func(worker_free) };
     return dispatcher;
 }
 
 void dispatcher_free(Dispatcher *dispatcher)
 {
     g_ptr_array_unref(dispatcher->workers);
+    config_unref(dispatcher->described);
+    json_decref(dispatcher->running);
     g_free(dispatcher);
 }

@@ -9,6 +9,9 @@ typedef struct Dispatcher Dispatcher;
 Dispatcher *dispatcher_new(Engine *engine, Mailbox *events);
 void dispatcher_free(Dispatcher *dispatcher); /* waits for the workers, so cancel their requests first */
 
-void dispatch(Dispatcher *dispatcher, Request *request); /* takes the request */
+/* Both take the caller of caller.h. It is NULL for the process's own client, which has the same settings. */
+void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller); /* takes the request */
+Finding *dispatcher_difference(Dispatcher *dispatcher, const json_t *caller);
+
 bool command_changes_status(const char *name);
 #endif

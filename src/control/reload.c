@@ -3,7 +3,6 @@
 #include "control/address.h"
 
 #include <glib/gi18n.h>
-#include <sys/stat.h>
 
 static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **error)
 {
@@ -22,22 +21,11 @@ static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **
     return endpoint->password;
 }
 
-static bool same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-Config *reload_config(const Config *before, const char *file, GError **error)
+Config *reload_config(const Config *before, GError **error)
 {
     if (!before->path) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT,
                     _("This pipeline has not been saved to a file."));
-        return NULL;
-    }
-    if (file && !same_file(file, before->path)) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    _("The pipeline was started with another file, %s."), before->path);
         return NULL;
     }
     g_autoptr(Config) config = config_load(before->path, error);

@@ -1,5 +1,6 @@
 #include "control/server.h"
 
+#include "control/caller.h"
 #include "control/dispatch.h"
 #include "control/viewer.h"
 #include "model/text.h"
@@ -109,8 +110,29 @@ static void refuse(Viewer *viewer, const json_t *command, Finding *finding)
     finding_free(finding);
 }
 
+/* The status as this viewer is to see it. */
+static json_t *status_for(Server *server, const Viewer *viewer, json_t *status)
+{
+    Finding *difference = dispatcher_difference(server->dispatcher, viewer->caller);
+    json_t *own = difference ? json_deep_copy(status) : json_incref(status);
+    status_add_finding(own, difference);
+    return own;
+}
+
+/* Out of the command, which the engine may save. */
+static void take_caller(Viewer *viewer, json_t *command)
+{
+    json_t *caller = json_object_get(command, "caller");
+    if (!caller)
+        return;
+    json_decref(viewer->caller);
+    viewer->caller = json_incref(caller);
+    json_object_del(command, "caller");
+}
+
 static void obey(Server *server, Viewer *viewer, json_t *command)
 {
+    take_caller(viewer, command);
     const char *name = member_text(command, "command");
     if (!name || !json_is_integer(json_object_get(command, "id"))) {
         refuse(viewer, command,
@@ -126,13 +148,17 @@ static void obey(Server *server, Viewer *viewer, json_t *command)
     } else if (g_str_equal(name, "watch")) {
         viewer_reply(viewer, id, json_pack("{sb s{}}", "ok", true, "result"));
         watch(server, viewer, member_int(command, "interval_ms", 1000));
+    } else if (g_str_equal(name, "status")) {
+        g_autoptr(json_t) status = engine_status(server->engine);
+        viewer_reply(viewer, id,
+                     json_pack("{sb so}", "ok", true, "result", status_for(server, viewer, status)));
     } else if (g_str_equal(name, "cancel")) {
         viewer_cancel(viewer, member_int(command, "request", id));
         viewer_reply(viewer, id, json_pack("{sb s{}}", "ok", true, "result"));
     } else {
         ReturnAddress *address = g_new(ReturnAddress, 1);
         *address = (ReturnAddress){ server->mailbox, viewer->number, id, command_changes_status(name) };
-        dispatch(server->dispatcher, request_new(command, stop, post_reply, address));
+        dispatch(server->dispatcher, request_new(command, stop, post_reply, address), viewer->caller);
     }
 }
 
@@ -147,7 +173,8 @@ static int64_t speak(Server *server)
         if (viewer_status_due(viewer) <= now) {
             if (!status)
                 status = engine_status(server->engine);
-            viewer_send_status(viewer, status);
+            g_autoptr(json_t) own = status_for(server, viewer, status);
+            viewer_send_status(viewer, own);
             viewer_flush(viewer);
         }
         next = MIN(next, viewer_status_due(viewer));

@@ -3,7 +3,10 @@
  * A viewer sends lines of {id, command, ...}. Each gets any number of {id, progress}, then one
  * {id, ok: true, result} or {id, ok: false, finding}. After `watch` it also gets the recent and all new
  * {event}, and a {status} every interval_ms (none if that is 0) and after events and commands that act.
- * `cancel` names an open request; closing the socket cancels them all. */
+ * `cancel` names an open request; closing the socket cancels them all.
+ *
+ * A request's `caller` holds for that and all later ones. While its settings are not the process's, every
+ * status has a finding that says so, and most commands fail with it. */
 #ifndef CTSYNC_CONTROL_SERVER_H
 #define CTSYNC_CONTROL_SERVER_H
 #include "control/listener.h"

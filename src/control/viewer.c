@@ -21,6 +21,7 @@ void viewer_free(Viewer *viewer)
     viewer_cancel_all(viewer);
     g_hash_table_unref(viewer->requests);
     channel_close(&viewer->channel);
+    json_decref(viewer->caller);
     g_free(viewer);
 }
 

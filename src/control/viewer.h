@@ -9,6 +9,7 @@ typedef struct {
     int64_t number;
     Channel channel;
     GHashTable *requests; /* id -> Stop, of those not yet answered */
+    json_t *caller;       /* the file that its commands are given with, or NULL */
     bool watching;
     int64_t interval;   /* microseconds between statuses; 0 sends none */
     int64_t status_due; /* monotonic */

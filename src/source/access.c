@@ -77,6 +77,15 @@ bool source_find_other_user(Source *source, const char *login, char **database, 
     return names != NULL;
 }
 
+Rows *source_read_ctsync_logins(Source *source, Finding **why)
+{
+    return source_query(
+        source,
+        "SELECT DISTINCT login_name FROM sys.dm_exec_sessions WHERE program_name LIKE N'ctsync%' "
+        "AND database_id = DB_ID() AND session_id <> @@SPID",
+        why);
+}
+
 static char *grant_key(const char *user, const char *permission, const Securable *on)
 {
     g_autofree char *detail = g_strconcat(permission, "/", user, NULL);

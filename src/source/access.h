@@ -21,6 +21,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
 /* Sets *database to another database in which the login has a user, or to NULL. Fails where one is closed. */
 bool source_find_other_user(Source *source, const char *login, char **database, Finding **why);
 
+/* The logins of the other ctsync sessions in this database, as far as they are seen. */
+Rows *source_read_ctsync_logins(Source *source, Finding **why);
+
 typedef struct {
     Securable on;
     const char *permission, *user;

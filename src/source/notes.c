@@ -108,6 +108,17 @@ char *tsql_used_by_others(const Securable *table, const char *pipeline)
                        rows, name);
 }
 
+static void list_user(GPtrArray *users, const char *name)
+{
+    static const NoteKind of_users[] = { NOTE_USER, NOTE_SELECT, NOTE_VIEW_CHANGES };
+    for (size_t i = 0; i < G_N_ELEMENTS(of_users); i++) {
+        const char *prefix = prefixes[of_users[i]];
+        if (g_str_has_prefix(name, prefix) &&
+            !g_ptr_array_find_with_equal_func(users, name + strlen(prefix), g_str_equal, NULL))
+            g_ptr_array_add(users, (char *)name + strlen(prefix));
+    }
+}
+
 Notes *source_read_notes(Source *source, const char *pipeline, Finding **why)
 {
     Rows *rows = source_query(
@@ -126,12 +137,14 @@ Notes *source_read_notes(Source *source, const char *pipeline, Finding **why)
     notes->rows = rows;
     notes->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     notes->usages = g_array_new(FALSE, FALSE, sizeof(Usage));
+    notes->users = g_ptr_array_new();
     g_autofree char *own = note_name(NOTE_PIPELINE, pipeline);
     for (size_t row = 0; row < rows_count(rows); row++) {
         Securable on = { rows_text(rows, row, 0), rows_text(rows, row, 1), rows_int(rows, row, 2, 0) };
         const char *name = rows_text(rows, row, 3);
         const char *value = rows_text(rows, row, 4) ? rows_text(rows, row, 4) : "";
         g_hash_table_insert(notes->values, securable_key(&on, name), (char *)value);
+        list_user(notes->users, name);
         if (on.table && g_str_has_prefix(name, USAGE_PREFIX)) {
             Usage usage = { on, name + strlen(USAGE_PREFIX), value, g_str_equal(name, own) };
             g_array_append_val(notes->usages, usage);
@@ -146,6 +159,7 @@ void notes_free(Notes *notes)
         return;
     g_hash_table_unref(notes->values);
     g_array_unref(notes->usages);
+    g_ptr_array_unref(notes->users);
     rows_free(notes->rows);
     g_free(notes);
 }

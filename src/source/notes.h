@@ -43,7 +43,8 @@ typedef struct {
 typedef struct {
     Rows *rows;
     GHashTable *values;
-    GArray *usages; /* Usage */
+    GArray *usages;   /* Usage */
+    GPtrArray *users; /* each that was created or granted something, once and in lower case */
 } Notes;
 
 /* The notes on everything that the login sees. */

@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from e2e.control import Viewer, run_and_settle, sockets
+from harness.config import render
 
 NO_PASSWORDS = {"SOURCE_PASSWORD": None, "TARGET_PASSWORD": None}
 
@@ -168,6 +169,95 @@ def test_reload_takes_up_an_entity_and_a_password(pipeline):
     pipeline.source.execute("INSERT dbo.c VALUES (2)")
     pipeline.ctsync("wait")
     assert pipeline.assert_equal("dbo.c") == 2
+    run.stop()
+
+
+def second_file(pipeline, **changes):
+    """Returns its path, and what gives a command with it."""
+    file = pipeline.folder / "second" / "pipeline.conf"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("# Another comment.\n" + render(pipeline.settings | changes))
+    return file, lambda *words, **options: pipeline.ctsync("-c", file, *words, with_file=False, **options)
+
+
+ABOUT_THE_DATA = [
+    "run --once",
+    "wait",
+    "status",
+    "verify",
+    "repair",
+    "resync a 1",
+    "row a 1",
+    "changes a",
+    "start --all",
+    "recheck",
+    "resume",
+]
+
+
+def test_no_command_answers_for_another_file(pipeline):
+    run = run_and_settle(pipeline)
+    _, copy = second_file(pipeline, entities=pipeline.settings["entities"][::-1])
+    copy("wait")
+    assert "another file" in copy("reload", expect=2).stderr
+
+    pipeline.create_table("dbo.c", "id int PRIMARY KEY", entity=False)
+    file, other = second_file(pipeline, entities=[{"table": "dbo.a"}, {"table": "dbo.c"}])
+    for command in [*ABOUT_THE_DATA, "check", "run", "pause --all", "suspend", "stop", "reload"]:
+        output = other(*command.split(), expect=2 if command == "reload" else 1).output
+        assert str(file) in output and str(pipeline.file) in output and "another name" in output, command
+    status = other("status", "--json", expect=1).json
+    assert (status["health"], status["findings"][0]["id"], status["pid"]) == ("error", "other-file", run.pid)
+    assert "replicating, Active: 2" in pipeline.ctsync("status").stdout
+    run.stop()
+
+
+def test_an_edited_file_needs_a_reload(pipeline):
+    run = run_and_settle(pipeline)
+    pipeline.file.write_text("# Only a comment.\n" + pipeline.file.read_text())
+    pipeline.ctsync("status")
+
+    pipeline.create_table("dbo.c", "id int PRIMARY KEY", "(1)")
+    for command in ABOUT_THE_DATA:
+        output = pipeline.ctsync(*command.split(), expect=1).output
+        assert "[file-edited]" in output and f"ctsync -c {pipeline.file} reload" in output, command
+    assert "[file-edited]" in pipeline.ctsync("check").output
+    link = pipeline.folder / "link.conf"
+    link.symlink_to(pipeline.file)
+    status = pipeline.ctsync("-c", link, "status", with_file=False, expect=1).stdout
+    assert status.startswith("CTSYNC WARNING") and "These settings differ: entities." in status
+    assert "[file-edited]" in pipeline.ctsync("pause", "--all").stderr
+    pipeline.ctsync("suspend")
+
+    pipeline.ctsync("reload")
+    pipeline.ctsync("resume")
+    pipeline.ctsync("wait")
+    pipeline.assert_equal("dbo.c")
+    pipeline.configure(note="Edited again")
+    pipeline.ctsync("stop")
+    run.wait(0)
+
+
+def test_a_writer_elsewhere_answers_only_for_its_own_tables(pipeline):
+    far = elsewhere(pipeline)
+    pipeline.create_table("dbo.dropped", "id int PRIMARY KEY")
+    pipeline.create_table("dbo.c", "id int PRIMARY KEY", entity=False)
+    _, other = second_file(pipeline, entities=None, include=["dbo.c"])
+    assert "[not-caught-up]" in other("wait", "--timeout", "0.6", expect=1).stderr
+    pipeline.run_once()
+    pipeline.configure(entities=["dbo.a", "sales.b"])
+    run = run_and_settle(pipeline)
+    pipeline.ctsync("status", env=far)
+
+    for command in ("status", "wait --timeout 0.6", "start --all", "pause --all"):
+        assert "[other-writer]" in other(*command.split(), env=far, expect=1).output, command
+    for tables in ("dbo.a sales.b dbo.c", "dbo.a sales.b dbo.dropped", "dbo.a"):
+        _, other = second_file(pipeline, entities=[{"table": table} for table in tables.split()])
+        for command in ("status", "start --all"):
+            assert "[writer-differs]" in other(*command.split(), env=far, expect=1).output, (tables, command)
+    assert states(pipeline) == {"dbo.a": "active", "sales.b": "active"}
+    assert "[writer-differs]" in other("pause", "a", env=far).stderr
+    pipeline.wait_state("dbo.a", "hold")
     run.stop()
 
 

@@ -74,6 +74,7 @@ def test_apply_sets_up_the_least_and_teardown_removes_it(pipeline):
     pipeline.assert_equal("dbo.orders")
 
     output += as_admin(pipeline, "teardown", "--apply").output
+    assert "The teardown is done" in output
     assert footprint(pipeline) == NOTHING
     pipeline.assert_equal("dbo.orders")
     as_admin(pipeline, "teardown", "--apply")
@@ -156,7 +157,7 @@ def test_teardown_leaves_what_another_pipeline_uses(pipeline):
     as_admin(pipeline, "setup", "--apply")
 
     pipeline.configure(name="one", entities=["dbo.first", "dbo.both"])
-    assert "two still uses it" in as_admin(pipeline, "teardown", "--apply").stdout
+    assert "the pipeline two still uses it" in as_admin(pipeline, "teardown", "--apply").stdout
     left = footprint(pipeline)
     assert (left["tables"], left["grants"]) == (["both", "second"], reading("both", "second"))
     assert (left["database"], left["snapshot"], left["login"]) == (1, 1, 1)
@@ -168,12 +169,218 @@ def test_teardown_leaves_what_another_pipeline_uses(pipeline):
         elsewhere.execute(f"CREATE DATABASE {other}")
         try:
             elsewhere.execute(f"USE {other}; CREATE USER someone FOR LOGIN {pipeline.name}; USE master")
-            assert f"{other} still uses it" in as_admin(pipeline, "teardown", "--apply").stdout
+            assert f"a user in the database {other}" in as_admin(pipeline, "teardown", "--apply").stdout
             assert footprint(pipeline) == NOTHING | {"login": 1, "notes": 1}
         finally:
             elsewhere.drop_database(other)
     as_admin(pipeline, "teardown", "--apply")
     assert footprint(pipeline) == NOTHING
+
+
+def target_grants(pipeline):
+    return [
+        grant for grant in pipeline.target.column(f"SHOW GRANTS FOR {pipeline.name}") if "USAGE" not in grant
+    ]
+
+
+def revoke_on_target(pipeline):
+    pipeline.target.execute(f"REVOKE ALL ON {pipeline.target_database}.* FROM {pipeline.name}")
+
+
+@untouched
+def test_a_login_that_exists_is_proved_before_anything_runs(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    password = literal(pipeline.source_account.password)
+    # It can open no database at all, which says nothing against its password.
+    pipeline.source.execute(
+        f"CREATE LOGIN {pipeline.name} WITH PASSWORD = {password}, DEFAULT_DATABASE = {pipeline.database}"
+    )
+    revoke_on_target(pipeline)
+    for side in ("SOURCE", "TARGET"):
+        wrong = pipeline.admin_env | {f"{side}_PASSWORD": "Not its own 1"}
+        refused = pipeline.ctsync("setup", "--apply", env=wrong, expect=1)
+        assert "[login-unproved]" in refused.stderr and "choose another name" in refused.stderr
+        assert (footprint(pipeline), target_grants(pipeline)) == (NOTHING | {"login": 1}, [])
+
+    printed = pipeline.ctsync(
+        "setup", env=pipeline.admin_env | {"SOURCE_PASSWORD": "Not its own 1"}, expect=1
+    )
+    assert (printed.stdout, "[login-unproved]" in printed.stderr) == ("", True)
+    assert (
+        "[login-unproved]"
+        in pipeline.ctsync("setup", env=pipeline.admin_env | {"SOURCE_PASSWORD": None}).stderr
+    )
+    assert pipeline.ctsync("setup").stdout.replace("\n-- ", " ").count("A script cannot test a password") == 2
+
+    as_admin(pipeline, "setup", "--apply")
+    assert footprint(pipeline)["grants"] == reading("t") and target_grants(pipeline)
+
+
+@pytest.mark.simulator
+@untouched
+def test_a_contained_user_is_proved_in_its_database(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    pipeline.source.execute("EXEC sim.set_version @engine_edition = 5")
+    password = literal(pipeline.source_account.password)
+    pipeline.source.execute(f"CREATE USER {pipeline.name} WITH PASSWORD = {password}")
+    wrong = pipeline.admin_env | {"SOURCE_PASSWORD": "Not its own 1"}
+    assert "[login-unproved]" in pipeline.ctsync("setup", "--apply", env=wrong, expect=1).stderr
+    assert "GRANT SELECT" in as_admin(pipeline, "setup", "--apply").stdout
+    pipeline.source.execute("EXEC sim.clear")
+
+
+def test_a_mysql_user_that_the_administrator_cannot_see_gets_no_grant(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    revoke_on_target(pipeline)
+    admin = f"{pipeline.name}_a"
+    pipeline.target.execute(f"CREATE USER {admin} IDENTIFIED BY 'Admin-123'")
+    try:
+        pipeline.target.execute(f"GRANT CREATE USER ON *.* TO {admin}")
+        pipeline.target.execute(f"GRANT ALL ON {pipeline.target_database}.* TO {admin} WITH GRANT OPTION")
+        env = pipeline.admin_env | {
+            "CTSYNC_TARGET_ADMIN_USER": admin,
+            "CTSYNC_TARGET_ADMIN_PASSWORD": "Admin-123",
+        }
+        refused = pipeline.ctsync(
+            "setup", "--apply", env=env | {"TARGET_PASSWORD": "Not its own 1"}, expect=1
+        )
+    finally:
+        pipeline.target.execute(f"DROP USER {admin}")
+    assert "CREATE USER IF NOT EXISTS" in refused.stdout and "[login-unproved]" in refused.stderr
+    assert "GRANT" not in refused.stdout and not target_grants(pipeline)
+
+
+@pytest.mark.own_target
+def test_the_password_of_one_mysql_account_proves_no_other(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    revoke_on_target(pipeline)
+    narrower = f"{pipeline.name}@'127.0.0.%%'"
+    pipeline.target.execute(f"CREATE USER {narrower} IDENTIFIED BY %s", ["Narrower-123"])
+    try:
+        env = pipeline.admin_env | {"TARGET_PASSWORD": "Narrower-123"}
+        assert "signs in to the account" in pipeline.ctsync("setup", "--apply", env=env, expect=1).stderr
+    finally:
+        pipeline.target.execute(f"DROP USER {narrower.replace('%%', '%')}")
+    assert not target_grants(pipeline)
+
+
+@pytest.fixture
+def stranger(pipeline):
+    """The name for another login, which is dropped afterwards."""
+    name = f"{pipeline.name}_x"
+    yield name
+    pipeline.source.execute(f"IF SUSER_ID('{name}') IS NOT NULL DROP LOGIN {name}")
+
+
+def set_up_unnoted(pipeline, login, tables, create_login=False):
+    """What a setup leaves that grants to this login and ends before it notes the pipeline."""
+    before = pipeline.settings["entities"]
+    pipeline.configure(source={"user": login}, entities=tables)
+    script = pipeline.ctsync("setup", env={"SOURCE_PASSWORD": None}).stdout
+    left_out = "ctsync.pipeline:" if create_login else "ctsync.pipeline:|CREATE LOGIN"
+    batches = [batch for batch in script.split("\nGO\n") if not re.search(left_out, batch)]
+    run_script(pipeline.source, "\nGO\n".join(batches), "Their own 123")
+    pipeline.configure(source={"user": pipeline.name}, entities=before)
+
+
+@untouched
+def test_teardown_removes_what_setup_gave_the_wrong_login(pipeline, stranger):
+    pipeline.create_table("dbo.a", KEYED)
+    pipeline.create_table("dbo.b", KEYED)
+    pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
+    set_up_unnoted(pipeline, stranger, ["dbo.a", "dbo.b"])
+    as_admin(pipeline, "setup", "--apply")
+    assert "The teardown is done" in as_admin(pipeline, "teardown", "--apply").stdout
+    assert footprint(pipeline) == NOTHING
+    users, logins = (
+        pipeline.source.value(f"SELECT COUNT(*) FROM sys.{view}_principals WHERE name = '{stranger}'")
+        for view in ("database", "server")
+    )
+    assert (users, logins) == (0, 1)
+
+
+@untouched
+@pytest.mark.parametrize(
+    "sign",
+    [
+        "its own login",
+        "another table",
+        "a session",
+        "a record",
+        pytest.param("a domain", marks=pytest.mark.simulator),
+        pytest.param("no login", marks=pytest.mark.simulator),
+    ],
+)
+def test_teardown_sums_up_what_another_login_may_need(pipeline, stranger, sign):
+    tables = [f"dbo.t{i}" for i in range(5)]
+    for table in tables:
+        pipeline.create_table(table, KEYED)
+    pipeline.create_table("dbo.theirs", KEYED, entity=False)
+    theirs = tables + ["dbo.theirs"] * (sign == "another table")
+    if sign == "a domain":
+        stranger = f"CORP\\{stranger}"
+        pipeline.source.execute(f"CREATE USER [{stranger}] WITHOUT LOGIN")  # the simulator has no domain
+    elif sign == "no login":
+        pipeline.source.execute("EXEC sim.set_version @engine_edition = 5")
+        pipeline.source.execute(f"CREATE USER {stranger} WITH PASSWORD = 'Their own 123'")
+        pipeline.source.execute("EXEC sim.clear")
+    elif sign != "its own login":
+        pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
+    set_up_unnoted(pipeline, stranger, theirs, create_login=sign == "its own login")
+    as_admin(pipeline, "setup", "--apply")
+    if sign in ("a session", "a record"):
+        their_env = pipeline.admin_env | {"SOURCE_PASSWORD": "Their own 123"}
+        pipeline.configure(name="theirs", source={"user": stranger})
+        if sign == "a session":
+            run = pipeline.run(env=their_env)
+            run.wait_for("dbo.t0")
+        else:
+            pipeline.ctsync("setup", "--apply", env=their_env)
+        pipeline.configure(name=pipeline.name, source={"user": pipeline.name})
+
+    summary = as_admin(pipeline, "teardown", "--apply").stdout.partition("\n\n")[2]
+    if sign == "a session":
+        run.stop()
+    assert "Change Tracking is on for 5 tables: dbo.t0, dbo.t1, dbo.t2, ...\n" in summary
+    assert ("the pipeline theirs" if sign == "a record" else f"the database user {stranger}") in summary
+    assert ("10 rights are granted" in summary) == (sign != "a record")
+    assert "done" not in summary and summary.count("\n") < 15
+    assert pipeline.source.value(
+        "SELECT COUNT(*) FROM sys.database_permissions "
+        f"WHERE class = 1 AND grantee_principal_id = DATABASE_PRINCIPAL_ID('{stranger}')"
+    ) == 2 * len(theirs)
+
+
+@untouched
+def test_teardown_revokes_another_logins_rights_only_where_no_pipeline_reads(pipeline, stranger):
+    for table in ("dbo.ours", "dbo.shared"):
+        pipeline.create_table(table, KEYED, entity=False)
+    pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
+    pipeline.source.execute(f"CREATE USER renamed FOR LOGIN {stranger}")
+    their_env = pipeline.admin_env | {"SOURCE_PASSWORD": "Their own 123"}
+    pipeline.configure(name="theirs", source={"user": stranger}, entities=["dbo.shared"])
+    pipeline.ctsync("setup", "--apply", env=their_env)
+    pipeline.configure(name="ours", entities=["dbo.ours", "dbo.shared"])
+    script = pipeline.ctsync("setup", env=their_env).stdout
+    run_script(
+        pipeline.source, "\nGO\n".join(b for b in script.split("\nGO\n") if "ctsync.pipeline:" not in b)
+    )
+    pipeline.configure(source={"user": pipeline.name})
+    as_admin(pipeline, "setup", "--apply")
+
+    as_admin(pipeline, "teardown", "--apply")
+    assert footprint(pipeline)["tables"] == ["shared"]
+    pipeline.configure(name="theirs", source={"user": stranger}, entities=["dbo.shared"])
+    pipeline.ctsync("check", env=their_env)
+
+
+@untouched
+def test_teardown_without_the_rights_says_what_is_left(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    as_admin(pipeline, "setup", "--apply")
+    output = pipeline.ctsync("teardown", "--apply", expect=1).stdout
+    assert "could not be removed.\n    Change Tracking is on for" in output
+    assert "more may remain" in output and "done" not in output
 
 
 @untouched

@@ -128,3 +128,24 @@ def test_refusals_before_the_screen(pipeline):
     terminal = pipeline.terminal(env={"TERM": "dumb"})
     assert terminal.wait_exit() == 2
     assert "Set TERM" in terminal.screen()
+
+
+def test_the_screen_stands_for_its_own_file(pipeline):
+    add_tables(pipeline, "dbo.first")
+    terminal = open_dashboard(pipeline)
+    add_tables(pipeline, "dbo.second")
+    terminal.wait_for("Needs a reload", "Press !")
+    pipeline.ctsync("reload")
+    terminal.wait_for("Replicating", row("dbo.second", "Active"))
+
+    file = pipeline.folder / "other.conf"
+    file.write_text(pipeline.file.read_text().replace("dbo.second", "dbo.third"))
+    other = pipeline.terminal("-c", file, with_file=False)
+    other.wait_for("Another file runs")
+    command(other, "quit stop")
+    other.wait_for("The pipeline was not stopped", "other.conf")
+    other.press("Escape")
+    other.wait_gone("was not stopped")
+    command(other, "reload")
+    other.wait_for("was not loaded")
+    stop(terminal)

@@ -211,6 +211,44 @@ def test_scripts_alone(pipeline):
     stop(terminal)
 
 
+def test_a_login_gets_nothing_before_it_is_proved(pipeline):
+    pipeline.create_table("dbo.items", "id int PRIMARY KEY", entity=False, grant=False)
+    pipeline.source.execute(f"DROP USER {pipeline.name}")
+    pipeline.target.execute(f"REVOKE ALL ON {pipeline.target_database}.* FROM {pipeline.name}")
+    pipeline.configure(source={"password_env": None}, target={"password_env": None})
+    terminal = pipeline.terminal(env=pipeline.admin_env)
+    go_on(terminal, "Change Tracking is on")
+    go_on(terminal, "choose the tables", "items")
+    terminal.press("*", "Enter")
+    go_on(terminal, "(*) Generate")
+    fill(terminal, "CORP\\reader", then="Enter")
+    terminal.wait_for("A domain account has its password")
+    terminal.press("BTab")
+    fill(terminal, pipeline.name, then="Enter")
+
+    def skip_refusal(*next_page):
+        screen = terminal.wait_for("cannot sign in", "another name", "[>Skip")
+        assert "Apply" not in screen and "Save script" not in screen
+        terminal.press("n")
+        terminal.wait_for(*next_page)
+
+    skip_refusal("connect to MySQL")
+    terminal.press("Enter")
+    skip_refusal("Accept all")
+    terminal.press("a")
+    assert "Apply" not in terminal.wait_for("Step 7", "cannot sign in", "[>Skip")
+
+    # The login may also appear between the look and Apply.
+    pipeline.source.execute(f"DROP LOGIN {pipeline.name}")
+    terminal.press("r")
+    terminal.wait_for("CREATE LOGIN", "[>Save script<]")
+    pipeline.source.execute(f"CREATE LOGIN {pipeline.name} WITH PASSWORD = 'Their own 123'")
+    terminal.press("a")
+    terminal.wait_for("That did not work", "cannot sign in")
+    assert pipeline.source.value(f"SELECT DATABASE_PRINCIPAL_ID('{pipeline.name}')") is None
+    assert pipeline.source.value("SELECT COUNT(*) FROM sys.extended_properties") == 0
+
+
 def answer(terminal, key, question, text):
     terminal.press(key)
     terminal.wait_for(question)

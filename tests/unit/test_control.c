@@ -1,3 +1,4 @@
+#include "config/digest.h"
 #include "control/alerts.h"
 #include "control/event_log.h"
 #include "control/mailbox.h"
@@ -99,12 +100,64 @@ static void test_an_event_is_one_printable_line(void **state G_GNUC_UNUSED)
     assert_string_equal(line, "1970-01-02T00:00:00+0000 sql   a\\x0D: b \\x1B[2J");
 }
 
+#define SOURCE(more) "source = { host = 'sql'; database = 'd'; user = 'u'; " more " };"
+#define TARGET "name = 'p'; target = { host = 'my'; database = 'd'; user = 'u'; };"
+#define TABLES(list) SOURCE("") "entities = (" list ");"
+
+static json_t *digest_of(const char *text, const char *path, const char *password)
+{
+    g_autofree char *whole = g_strdelimit(g_strconcat(TARGET, text, NULL), "'", '"');
+    g_autoptr(Config) config = config_parse(whole, path, NULL);
+    assert_non_null(config);
+    config->source.password = g_strdup(password);
+    config->target.password = g_strdup(password);
+    return config_digest(config);
+}
+
+static void test_settings_are_compared_by_meaning(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *first, *second, *differences;
+    } cases[] = {
+        { SOURCE(""), "source = { user = 'u'; host = 'SQL,1433'; database = 'd'; }; # same", "" },
+        { SOURCE("password_file = 'secret';"), SOURCE("password_file = 'secret';"), "" },
+        { SOURCE("ca_file = 'ca.pem';"), SOURCE("ca_file = '/first/ca.pem';"), "" },
+        { SOURCE("ca_file = 'ca.pem';"), SOURCE("ca_file = 'other.pem';"), "source.ca_file" },
+        { SOURCE(""), SOURCE("instance = 'i'; port = 1433;") "note = 'n';", "source.instance, note" },
+        { SOURCE("") "alert_lag = '1 hour';", SOURCE("") "alert_lag = '60 min';", "" },
+        { SOURCE("") "include = ['a.*', 'b.*'];", SOURCE("") "include = ['b.*', 'a.*'];", "" },
+        { SOURCE("") "include = ['a.*'];", SOURCE("") "exclude = ['a.*'];", "include, exclude" },
+        { SOURCE("") "include = ['a.*'];", SOURCE("") "include = ['a.*']; speed = 'faster';", "speed" },
+        { TABLES("{ table = 'a'; }, { table = 'b'; }"), TABLES("{ table = '[dbo].b'; }, { table = 'a'; }"),
+          "" },
+        { TABLES("{ table = 'a'; existing = 'merge'; }"), TABLES("{ table = 'a'; }") "existing = 'merge';",
+          "" },
+        { TABLES("{ table = 'a'; }"), TABLES("{ table = 'a'; }") "existing = 'merge';", "entities" },
+        { TABLES("{ table = 'a'; }"), TABLES("{ table = 'a'; exclude_columns = ['x']; }"), "entities" },
+        { TABLES("{ table = 'a'; key = ['x', 'y']; }"), TABLES("{ table = 'a'; key = ['y', 'x']; }"),
+          "entities" },
+        { TABLES("{ table = 'a'; speed = { readers = 2; }; }"),
+          TABLES("{ table = 'a'; speed = { readers = 3; }; }"), "entities" },
+        { TABLES("{ table = 'a'; columns = ({ name = 'x'; }); }"),
+          TABLES("{ table = 'a'; columns = ({ name = 'x'; type = 'INT'; }); }"), "entities" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) first = digest_of(cases[i].first, "/first/p.conf", "one password");
+        g_autoptr(json_t) second = digest_of(cases[i].second, "/second/q.conf", "another");
+        g_autofree char *got = config_digest_differences(first, second);
+        if (!g_str_equal(got ? got : "", cases[i].differences))
+            print_error("Case %zu\n", i);
+        assert_string_equal(got ? got : "", cases[i].differences);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_cause_alerts_once),
         cmocka_unit_test(test_an_unread_mailbox_stays_bounded),
         cmocka_unit_test(test_an_event_is_one_printable_line),
+        cmocka_unit_test(test_settings_are_compared_by_meaning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

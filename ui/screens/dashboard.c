@@ -195,5 +195,5 @@ void dashboard_open(bool offer_start)
     dashboard->events = event_pane_new();
     dashboard->offer_start = offer_start;
     app_push(&class, dashboard);
-    session_listen((SessionListener){ on_status, on_event, leaving_on_end, dashboard });
+    session_listen((SessionListener){ on_status, on_event, leaving_on_end, leaving_on_refusal, dashboard });
 }

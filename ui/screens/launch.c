@@ -60,10 +60,15 @@ void launch_again(void)
 
 void launch_replacing(Config *config, void *unused G_GNUC_UNUSED)
 {
-    g_clear_pointer(&successor, config_unref);
+    launch_drop_successor();
     successor = config_ref(config);
     app_say(ROLE_PLAIN, _("Restarting the pipeline with the new connections..."));
     session_stop();
+}
+
+void launch_drop_successor(void)
+{
+    g_clear_pointer(&successor, config_unref);
 }
 
 bool launch_successor(void)

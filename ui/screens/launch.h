@@ -12,6 +12,7 @@ void launch_again(void);
 /* Stops the session's pipeline, and then runs this one in its place. It fits PasswordsKnown. */
 void launch_replacing(Config *config, void *unused);
 
-bool launch_successor(
-    void); /* once the pipeline has ended: starts the one that waits to replace it, if any */
+/* Once the pipeline has ended: starts the one that waits to replace it, if any. */
+bool launch_successor(void);
+void launch_drop_successor(void);
 #endif

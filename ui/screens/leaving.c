@@ -59,6 +59,13 @@ void leaving_quit(void *self, char **words)
         ask(self);
 }
 
+void leaving_on_refusal(const Finding *why, void *self)
+{
+    ((Dashboard *)self)->leaving = false;
+    launch_drop_successor();
+    finding_open(_("The pipeline was not stopped"), why);
+}
+
 static void on_run(void *dialog)
 {
     app_close(dialog);

@@ -2,7 +2,7 @@
 
 #include "config/saved.h"
 #include "control/client.h"
-#include "engine/engine.h"
+#include "control/writer.h"
 #include "model/text.h"
 #include "ui/screens/launch.h"
 #include "ui/screens/wording.h"
@@ -56,7 +56,7 @@ static void probe_work(Job *job, void *task)
     if (client)
         probe->status = ask_status(client, job_stop(job));
     else if (endpoint_resolve_password(&probe->config->target, NULL) && probe->config->target.password)
-        probe->status = engine_saved_status(probe->config, job_stop(job), &probe->why);
+        probe->status = writer_status(probe->config, job_stop(job), &probe->why);
     else
         probe->status = json_object();
 }

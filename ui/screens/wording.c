@@ -100,6 +100,11 @@ static const char *phase_text(const json_t *status)
 
 char *health_text(const json_t *status)
 {
+    const json_t *first = json_array_get(json_object_get(status, "findings"), 0);
+    if (member_is(first, "id", "other-file") || member_is(first, "id", "other-writer"))
+        return g_strdup(_("Another file runs"));
+    if (member_is(first, "id", "file-edited") && member_is(status, "health", "warning"))
+        return g_strdup(_("Needs a reload"));
     const json_t *entities = json_object_get(status, "entities");
     unsigned errors = 0, warnings = 0, held = 0;
     for (size_t i = 0; i < json_array_size(entities); i++) {

@@ -144,16 +144,20 @@ void wizard_finish(Wizard *wizard)
     if (!config->path)
         config->path = saved_path(config->name);
     g_autoptr(GError) error = NULL;
-    if (!config_save(config, &error)) {
+    /* What runs must be what the file says, in the spelling that every other command reads. */
+    g_autoptr(Config) saved = config_save(config, &error) ? config_load(config->path, &error) : NULL;
+    if (!saved) {
         message_open(_("The file was not saved"), error->message);
         return;
     }
+    saved->source.password = g_strdup(config->source.password);
+    saved->target.password = g_strdup(config->target.password);
     if (wizard->fresh)
         (void)g_unlink(unfinished);
     wizard->finished = true;
     app_close(wizard);
     app_say(ROLE_OK, _("Saved %s."), config->path);
-    wizard->saved(config, wizard->data);
+    wizard->saved(saved, wizard->data);
 }
 
 void wizard_draw_header(const Wizard *wizard, Rect *area)

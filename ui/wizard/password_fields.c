@@ -50,6 +50,11 @@ bool password_fields_typed(const PasswordFields *fields)
     return field_value(fields->how) == PASSWORD_TYPE && *field_text(fields->typed);
 }
 
+bool password_fields_generated(const PasswordFields *fields)
+{
+    return field_value(fields->how) == PASSWORD_GENERATE;
+}
+
 bool password_fields_read(PasswordFields *fields, Questions *page)
 {
     Endpoint *endpoint = fields->endpoint;

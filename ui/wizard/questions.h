@@ -48,4 +48,5 @@ void password_fields_update(const PasswordFields *fields);
 /* A new password is in its file before any statement can use it. */
 bool password_fields_read(PasswordFields *fields, Questions *page);
 bool password_fields_typed(const PasswordFields *fields);
+bool password_fields_generated(const PasswordFields *fields);
 #endif

@@ -285,7 +285,7 @@ static void apply_steps(Task *task, Job *job)
         return;
     FixRun run = { .source = source,
                    .target = target,
-                   .password = on_target ? draft->config->target.password : draft->config->source.password,
+                   .config = draft->config,
                    .stop = job_stop(job),
                    .on_progress = show_progress,
                    .data = job };

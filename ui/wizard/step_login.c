@@ -8,6 +8,7 @@
 #include "ui/wizard/review.h"
 
 #include <glib/gi18n.h>
+#include <string.h>
 
 typedef struct {
     Questions page;
@@ -50,6 +51,9 @@ static void on_continue(void *self)
                g_strcmp0(user, wizard->original->source.user) != 0) {
         questions_refuse(&login->page, login->user,
                          _("That is the administrator, whose password is never stored. Name another login."));
+    } else if (user && strchr(user, '\\') && password_fields_generated(&login->password)) {
+        questions_refuse(&login->page, login->password.how,
+                         _("A domain account has its password already. Choose Type, and give it."));
     } else {
         read_choices(login);
         if (by_ticket || password_fields_read(&login->password, &login->page))
@@ -86,14 +90,6 @@ void login_open(Wizard *wizard)
     form_note(form, NULL, ROLE_PLAIN, "");
     form_button(form, _("Continue"), on_continue);
     update(login);
-}
-
-static bool has_finding(const GPtrArray *findings, const char *id)
-{
-    for (guint i = 0; i < findings->len; i++)
-        if (finding_is(findings->pdata[i], id))
-            return true;
-    return false;
 }
 
 static void add_proof(GPtrArray *findings, const Config *config, const GPtrArray *entities, Stop *stop)
@@ -134,8 +130,9 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, S
             return g_steal_pointer(&proof);
         }
     }
-    if (has_finding(findings, "login-missing"))
+    if (plan_creates_login(findings))
         note_password_file(findings, &config->source);
+    plan_prove_login(&(FixRun){ .source = source, .config = config, .stop = stop }, findings);
     return findings;
 }
 

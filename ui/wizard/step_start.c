@@ -60,6 +60,7 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, S
          !add_unsettled(findings, check_login(source, config, entities, draft->password_policy, why))) ||
         (notes && !add_unsettled(findings, check_usage(source, config, entities, why))))
         return NULL;
+    plan_prove_login(&(FixRun){ .source = source, .config = config, .stop = stop }, findings);
     Finding *failure = NULL;
     g_autoptr(Target) target = draft_own_target(draft, stop, &failure);
     if (!target)

@@ -129,9 +129,12 @@ static void look(Task *task, Job *job)
     if (!findings)
         return;
     if (findings_count_steps(findings) > 0) {
+        if (!admin && finding_is(refusal, "target-login-failed"))
+            finding_advice(refusal, "%s", script_cannot_prove());
         if (refusal && !admin)
             findings_add(findings, SEVERITY_WARNING, g_steal_pointer(&refusal));
         note_password_file(findings, &config->target);
+        plan_prove_login(&(FixRun){ .target = admin, .config = config, .stop = job_stop(job) }, findings);
     } else if (!own) {
         if (finding_is(refusal, "target-login-failed"))
             finding_advice(refusal,

@@ -1,0 +1,137 @@
+/* A digest maps each setting's name to the hashes of its spellings. It follows the tables of keys, so a new
+ * key is covered by itself. */
+#include "config/digest.h"
+
+#include "config/keys.h"
+
+#include <string.h>
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Takes the texts, and returns them as one whatever their order. */
+static char *join_sorted(GPtrArray *texts)
+{
+    g_ptr_array_sort(texts, by_text);
+    g_ptr_array_add(texts, NULL);
+    g_auto(GStrv) sorted = (GStrv)g_ptr_array_free(texts, FALSE);
+    return g_strjoinv("\n", sorted);
+}
+
+static char *spell(const Key *key, const void *object, const char *folder)
+{
+    if (key->kind == KIND_SPEED) {
+        /* A preset means its numbers. */
+        GString *numbers = g_string_new(NULL);
+        for (const Key *part = speed_keys; part->name; part++) {
+            g_autofree char *value = key_spell(part, KEY_MEMBER(Speed, key, object), NULL);
+            g_string_append_printf(numbers, "%s;", value);
+        }
+        return g_string_free(numbers, FALSE);
+    }
+    /* Of all lists, only a logical key has an order. */
+    if (key->kind == KIND_LIST && !g_str_equal(key->name, "key")) {
+        GPtrArray *items = g_ptr_array_new();
+        for (char **item = *KEY_MEMBER(GStrv, key, object); item && *item; item++)
+            g_ptr_array_add(items, g_strescape(*item, NULL));
+        return join_sorted(items);
+    }
+    char *text = key_spell(key, object, folder);
+    return text ? text : g_strdup("");
+}
+
+static void append_keys(GString *text, const Key *keys, const void *object)
+{
+    for (; keys->name; keys++) {
+        g_autofree char *value = spell(keys, object, NULL);
+        g_string_append_printf(text, "%zu:%s", strlen(value), value);
+    }
+}
+
+static char *spell_entity(const EntityConfig *entity)
+{
+    GPtrArray *columns = g_ptr_array_new();
+    for (guint i = 0; i < entity->columns->len; i++) {
+        GString *column = g_string_new(NULL);
+        append_keys(column, column_keys, entity->columns->pdata[i]);
+        g_ptr_array_add(columns, g_string_free(column, FALSE));
+    }
+    g_autofree char *all_columns = join_sorted(columns);
+    GString *text = g_string_new(NULL);
+    append_keys(text, entity_keys, entity);
+    append_keys(text, inherited_keys, entity);
+    return g_string_free(g_string_append(text, all_columns), FALSE);
+}
+
+/* Takes the text. */
+static json_t *hash(char *text)
+{
+    g_autofree char *owned = text, *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, owned, -1);
+    return json_stringn(sum, 32);
+}
+
+/* A path has two spellings, since a copy of the file may name the same place, or the same name beside it. */
+static void add_keys(json_t *digest, const char *prefix, const Key *keys, const void *object,
+                     const char *folder)
+{
+    for (; keys->name; keys++) {
+        if (keys->kind == KIND_NESTED)
+            continue;
+        json_t *hashes = json_pack("[o]", hash(spell(keys, object, NULL)));
+        if (keys->kind == KIND_PATH)
+            json_array_append_new(hashes, hash(spell(keys, object, folder)));
+        g_autofree char *name = g_strconcat(prefix, keys->name, NULL);
+        json_object_set_new(digest, name, hashes);
+    }
+}
+
+static void add_endpoint(json_t *digest, const char *prefix, const Key *own_keys, Endpoint endpoint,
+                         const char *folder)
+{
+    g_autofree char *host = g_ascii_strdown(endpoint.host ? endpoint.host : "", -1);
+    endpoint.host = host;
+    add_keys(digest, prefix, endpoint_keys, &endpoint, folder);
+    add_keys(digest, prefix, own_keys, &endpoint, folder);
+}
+
+json_t *config_digest(const Config *config)
+{
+    g_autofree char *folder = config->path ? g_path_get_dirname(config->path) : NULL;
+    json_t *digest = json_object();
+    add_endpoint(digest, "source.", source_keys, config->source, folder);
+    add_endpoint(digest, "target.", target_keys, config->target, folder);
+
+    GPtrArray *entities = g_ptr_array_new();
+    for (guint i = 0; i < config->entities->len; i++)
+        g_ptr_array_add(entities, spell_entity(config->entities->pdata[i]));
+    json_object_set_new(digest, "entities", json_pack("[o]", hash(join_sorted(entities))));
+
+    add_keys(digest, "", pipeline_keys, config, folder);
+    /* Listed entities have inherited these already, so they matter only to patterns. */
+    g_autoptr(Config) usual = config_new();
+    bool patterns = config->include && *config->include;
+    add_keys(digest, "", inherited_keys, patterns ? config->defaults : usual->defaults, folder);
+    return digest;
+}
+
+static bool share_a_spelling(const json_t *hashes, const json_t *others)
+{
+    for (size_t i = 0; i < json_array_size(hashes); i++)
+        if (json_equal(json_array_get(hashes, i), json_array_get(others, i)))
+            return true;
+    return false;
+}
+
+char *config_digest_differences(const json_t *digest, const json_t *other)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *name;
+    json_t *hashes;
+    json_object_foreach((json_t *)digest, name, hashes) {
+        if (!share_a_spelling(hashes, json_object_get(other, name)))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
+    }
+    return names->len ? g_strdup(names->str) : NULL;
+}

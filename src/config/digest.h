@@ -1,0 +1,14 @@
+/* What a pipeline's settings mean, in a form that two processes can compare. Comments, layout, the order of
+ * entities and patterns, and the file's own path do not count. Passwords are no part of it. */
+#ifndef CTSYNC_CONFIG_DIGEST_H
+#define CTSYNC_CONFIG_DIGEST_H
+#include "config/config.h"
+
+#include <jansson.h>
+
+json_t *config_digest(const Config *config);
+
+/* The names of the settings in which `other` differs, such as "source.host, entities"; NULL when none does.
+ */
+char *config_digest_differences(const json_t *digest, const json_t *other);
+#endif
