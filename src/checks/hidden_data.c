@@ -7,8 +7,6 @@
 
 #include <glib/gi18n.h>
 
-static const Securable whole_database = { 0 };
-
 /* Its fix grants the right to the login's user, in the pipeline's database unless another is named. */
 static Finding *with_grant(Finding *finding, Source *source, Right right, const Securable *on,
                            const char *database)

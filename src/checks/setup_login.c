@@ -116,6 +116,11 @@ static void append_line(GString *text, const char *line)
     g_string_append_printf(text, "%s%s", text->len ? "\n" : "", line);
 }
 
+static bool is_untracked(const Surveyed *each)
+{
+    return each->entity->key || (each->table && each->table->is_view);
+}
+
 /* NULL when the user holds what it needs. */
 static Finding *check_grants_on(const Grants *grants, const char *user, const Surveyed *each, bool per_schema)
 {
@@ -123,8 +128,7 @@ static Finding *check_grants_on(const Grants *grants, const char *user, const Su
     const Securable *on = per_schema ? &schema : &each->on;
     g_autoptr(GString) fix = g_string_new(NULL);
     g_autoptr(GString) undo = g_string_new(NULL);
-    bool untracked = each->entity->key || (each->table && each->table->is_view);
-    Right last = untracked && !per_schema ? RIGHT_SELECT : RIGHT_VIEW_CHANGES;
+    Right last = is_untracked(each) && !per_schema ? RIGHT_SELECT : RIGHT_VIEW_CHANGES;
     for (Right right = RIGHT_SELECT; right <= last; right++) {
         if (grants_hold(grants, user, right_name(right), on) ||
             grants_hold(grants, user, right_name(right), &schema))
@@ -147,6 +151,34 @@ static Finding *check_grants_on(const Grants *grants, const char *user, const Su
     return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(fix->str)), g_strdup(undo->str));
 }
 
+/* A count shows that no row is hidden, but only of a table, and of a busy one only through its changes in a
+ * snapshot. */
+static bool needs_definitions(const Surveyed *each, bool snapshots)
+{
+    const EntityConfig *entity = each->entity;
+    bool vouched = entity->trust_view || (entity->allow_hidden_rows && each->table && !each->table->is_view);
+    return !each->missing && !vouched && (is_untracked(each) || !snapshots);
+}
+
+static Finding *check_definitions(const Config *config, const Survey *survey, const Grants *grants,
+                                  const char *user)
+{
+    bool snapshots = config->snapshot_isolation || survey->database.snapshot_allowed;
+    const Surveyed *each = survey->tables, *end = each + survey->count;
+    while (each < end && !needs_definitions(each, snapshots))
+        each++;
+    if (each == end || grants_hold(grants, user, right_name(RIGHT_VIEW_DEFINITION), &whole_database))
+        return NULL;
+    g_auto(Change) change = change_grant(RIGHT_VIEW_DEFINITION, &whole_database, user);
+    Finding *finding = finding_new("grant-missing",
+                                   _("%s needs to see whether masks or security policies "
+                                     "apply to %s."),
+                                   user, each->entity->name);
+    finding_advice(finding, _("VIEW DEFINITION shows the login how the database's objects are defined, and "
+                              "none of their rows."));
+    return finding_change(finding, &change);
+}
+
 static void check_grants(GPtrArray *findings, const Config *config, const Survey *survey,
                          const Grants *grants, const char *user)
 {
@@ -160,6 +192,9 @@ static void check_grants(GPtrArray *findings, const Config *config, const Survey
         if (finding)
             g_ptr_array_add(findings, finding);
     }
+    Finding *definitions = check_definitions(config, survey, grants, user);
+    if (definitions)
+        g_ptr_array_add(findings, definitions);
     if (findings->len == before)
         findings_add(
             findings, SEVERITY_OK,

@@ -27,8 +27,6 @@ typedef struct {
     GHashTable *readers;   /* another user who keeps the right to read its changes */
 } Teardown;
 
-static const Securable whole_database = { 0 };
-
 static GHashTable *map_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -126,8 +124,8 @@ static Finding *changes_read_by_others(const Teardown *t, const Securable *table
 
 static void add_remain(Teardown *t, const Note *note, const Finding *kept)
 {
-    Remain remain = { kept, note->kind,
-                      note->on.schema ? securable_name(&note->on) : g_strdup(note->subject) };
+    const char *name = note->kind == NOTE_VIEW_DEFINITION ? t->config->source.database : note->subject;
+    Remain remain = { kept, note->kind, note->on.schema ? securable_name(&note->on) : g_strdup(name) };
     g_array_append_val(t->plan->remains, remain);
 }
 
@@ -163,7 +161,8 @@ static bool undo(Teardown *t, const Change *change, bool present, Finding *neede
 static bool undo_grant(Teardown *t, const Change *change, Right right, const Grants *grants, Finding *needed)
 {
     const Note *note = &change->note;
-    g_autofree char *name = securable_name(&note->on);
+    g_autofree char *name =
+        note->on.schema ? securable_name(&note->on) : g_strdup(t->config->source.database);
     return undo(t, change, grants_hold(grants, note->subject, right_name(right), &note->on), needed,
                 finding_new("undo-grant", _("Setup granted %s on %s to the user %s."), right_name(right),
                             name, note->subject));
@@ -319,33 +318,6 @@ static void undo_database(Teardown *t, const char *remaining)
     undo(t, &snapshots, t->database.snapshot_allowed, used_by_pipeline(t->pipelines, &whole_database), step);
 }
 
-static void undo_grants(Teardown *t, bool user_goes)
-{
-    g_autoptr(GArray) securables = tables_and_schemas(t);
-    for (guint i = 0; i < securables->len; i++) {
-        const Securable *on = &g_array_index(securables, Securable, i);
-        for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
-            g_auto(Change) change = change_grant(right, on, t->user);
-            if (!user_goes || notes_find(t->notes, &change.note))
-                undo_grant(t, &change, right, t->grants, used_by_pipeline(t->sharers, on));
-        }
-    }
-}
-
-static void undo_usage(Teardown *t)
-{
-    for (guint i = 0; i < t->notes->usages->len; i++) {
-        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
-        if (!usage->own)
-            continue;
-        g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
-        Finding *step = finding_new("undo-usage", _("The pipeline no longer uses %s."), name);
-        Note note = { NOTE_PIPELINE, usage->table, t->config->name };
-        findings_add(t->plan->findings, SEVERITY_TIP,
-                     finding_fix(finding_entity(step, name), FIX_ON_SOURCE, tsql_drop_note(&note)));
-    }
-}
-
 /* Another pipeline that has noted this login, or else a table of one that has not. */
 static Finding *find_other_use_of_user(const Teardown *t)
 {
@@ -360,6 +332,36 @@ static Finding *find_other_use_of_user(const Teardown *t)
                            t->user, name);
     }
     return NULL;
+}
+
+static void undo_grants(Teardown *t, bool user_goes)
+{
+    g_autoptr(GArray) securables = tables_and_schemas(t);
+    for (guint i = 0; i < securables->len; i++) {
+        const Securable *on = &g_array_index(securables, Securable, i);
+        for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
+            g_auto(Change) change = change_grant(right, on, t->user);
+            if (!user_goes || notes_find(t->notes, &change.note))
+                undo_grant(t, &change, right, t->grants, used_by_pipeline(t->sharers, on));
+        }
+    }
+    g_auto(Change) change = change_grant(RIGHT_VIEW_DEFINITION, &whole_database, t->user);
+    if (notes_find(t->notes, &change.note))
+        undo_grant(t, &change, RIGHT_VIEW_DEFINITION, t->grants, find_other_use_of_user(t));
+}
+
+static void undo_usage(Teardown *t)
+{
+    for (guint i = 0; i < t->notes->usages->len; i++) {
+        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+        if (!usage->own)
+            continue;
+        g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
+        Finding *step = finding_new("undo-usage", _("The pipeline no longer uses %s."), name);
+        Note note = { NOTE_PIPELINE, usage->table, t->config->name };
+        findings_add(t->plan->findings, SEVERITY_TIP,
+                     finding_fix(finding_entity(step, name), FIX_ON_SOURCE, tsql_drop_note(&note)));
+    }
 }
 
 static void undo_login(Teardown *t, bool user_gone)

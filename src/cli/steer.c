@@ -43,14 +43,13 @@ static int report_outcome(const Invocation *call, const json_t *result, const ch
     return json_array_size(refused) > 0 ? EXIT_ATTENTION : EXIT_WELL;
 }
 
-/* The rule of the socket, for a writer elsewhere: only a pause gets through to one with other tables, and
- * only if some are the same. */
+/* The rule of the socket, for a writer elsewhere: only a pause gets through, and only after an edit. */
 static json_t *record_wish(Invocation *call, const json_t *command, Finding **difference, Finding **why)
 {
     if (!passwords_resolve_for_state(call->config, call->stop, why) ||
         !writer_compare(call->config, call->stop, difference, why))
         return NULL;
-    if (!*difference || (member_is(command, "command", "pause") && finding_is(*difference, "writer-differs")))
+    if (!*difference || (member_is(command, "command", "pause") && finding_is(*difference, "file-edited")))
         return engine_record_wish(call->config, command, call->stop, why);
     fail(why, g_steal_pointer(difference));
     return NULL;

@@ -1,5 +1,5 @@
-/* A digest maps each setting's name to the hashes of its spellings. It follows the tables of keys, so a new
- * key is covered by itself. */
+/* A digest's settings map each setting's name to the hashes of its spellings. It follows the tables of keys,
+ * so a new key is covered by itself. */
 #include "config/digest.h"
 
 #include "config/keys.h"
@@ -113,7 +113,32 @@ json_t *config_digest(const Config *config)
     g_autoptr(Config) usual = config_new();
     bool patterns = config->include && *config->include;
     add_keys(digest, "", inherited_keys, patterns ? config->defaults : usual->defaults, folder);
-    return digest;
+    /* Escaped, since JSON cannot hold every byte of a path. */
+    g_autofree char *file = g_strescape(config->path ? config->path : "", NULL);
+    return json_pack("{ss so}", "file", file, "settings", digest);
+}
+
+void config_digest_narrow(json_t *digest)
+{
+    static const char *const of_data[] = { "source.host", "source.port", "source.instance", "source.database",
+                                           "entities",    "include",     "exclude",         NULL };
+    json_t *settings = json_object_get(digest, "settings"), *hashes;
+    const char *name;
+    void *next;
+    json_object_foreach_safe(settings, next, name, hashes)
+    {
+        bool kept = g_strv_contains(of_data, name);
+        for (const Key *key = inherited_keys; key->name; key++)
+            kept |= g_str_equal(key->name, name);
+        if (!kept)
+            json_object_del(settings, name);
+    }
+}
+
+char *config_digest_file(const json_t *digest)
+{
+    const char *file = json_string_value(json_object_get(digest, "file"));
+    return g_strcompress(file ? file : "");
 }
 
 static bool share_a_spelling(const json_t *hashes, const json_t *others)
@@ -129,8 +154,8 @@ char *config_digest_differences(const json_t *digest, const json_t *other)
     g_autoptr(GString) names = g_string_new(NULL);
     const char *name;
     json_t *hashes;
-    json_object_foreach((json_t *)digest, name, hashes) {
-        if (!share_a_spelling(hashes, json_object_get(other, name)))
+    json_object_foreach(json_object_get(digest, "settings"), name, hashes) {
+        if (!share_a_spelling(hashes, json_object_get(json_object_get(other, "settings"), name)))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     }
     return names->len ? g_strdup(names->str) : NULL;

@@ -6,7 +6,12 @@
 
 #include <jansson.h>
 
-json_t *config_digest(const Config *config);
+json_t *config_digest(const Config *config); /* {file, settings} */
+
+/* Leaves the settings that decide what the target holds. The others may differ between hosts. */
+void config_digest_narrow(json_t *digest);
+
+char *config_digest_file(const json_t *digest);
 
 /* The names of the settings in which `other` differs, such as "source.host, entities"; NULL when none does.
  */

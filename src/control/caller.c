@@ -5,24 +5,10 @@
 
 #include <glib/gi18n.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-/* Escaped, since JSON cannot hold every byte of a path. */
-json_t *caller_new(const Config *config)
-{
-    g_autofree char *file = g_strescape(config->path ? config->path : "", NULL);
-    return json_pack("{ss so}", "file", file, "settings", config_digest(config));
-}
-
-static char *file_of(const json_t *caller)
-{
-    const char *file = member_text(caller, "file");
-    return g_strcompress(file ? file : "");
-}
 
 bool caller_has_file(const json_t *caller, const json_t *running)
 {
-    g_autofree char *given = file_of(caller), *own = file_of(running);
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
     struct stat a, b;
     return g_str_equal(given, own) ||
            (stat(given, &a) == 0 && stat(own, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
@@ -37,36 +23,29 @@ static Finding *file_edited(const char *file, const char *names)
     return finding_severity(finding_fix(finding, FIX_BY_COMMAND, g_strdup("reload")), SEVERITY_WARNING);
 }
 
-const char *other_file_advice(void)
-{
-    return _(
-        "If these are two pipelines, give this file another name with the setting \"name\". Otherwise use "
-        "the file that runs.");
-}
-
 static Finding *other_file(const char *given, const char *own, const char *names)
 {
-    Finding *finding =
-        finding_new("other-file",
-                    _("Nothing runs %s. Its name and target belong to process %d, which runs %s. These "
-                      "settings differ: %s."),
-                    given, (int)getpid(), own, names);
-    return finding_advice(finding, "%s", other_file_advice());
+    Finding *finding = finding_new("other-file",
+                                   _("Nothing runs %s. Its name and target belong to a process that runs %s. "
+                                     "These settings differ: %s."),
+                                   given, own, names);
+    return finding_advice(finding,
+                          _("If these are two pipelines, give this file another name with the setting "
+                            "\"name\". Otherwise use the file that runs."));
 }
 
 Finding *caller_difference(const json_t *caller, const json_t *running)
 {
-    g_autofree char *names =
-        config_digest_differences(json_object_get(running, "settings"), json_object_get(caller, "settings"));
+    g_autofree char *names = config_digest_differences(running, caller);
     if (!names)
         return NULL;
-    g_autofree char *given = file_of(caller), *own = file_of(running);
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
     return caller_has_file(caller, running) ? file_edited(own, names) : other_file(given, own, names);
 }
 
 Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running)
 {
-    g_autofree char *given = file_of(caller), *own = file_of(running);
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
     Finding *finding = finding_new(
         "reload-refused", _("%s was not loaded, since the pipeline was started with another file, %s."),
         given, own);

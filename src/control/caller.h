@@ -5,7 +5,7 @@
 #include "config/config.h"
 #include "model/finding.h"
 
-json_t *caller_new(const Config *config); /* {file, settings} */
+/* `caller` and `running` are digests: see config/digest.h. */
 
 /* Whether both name one file, by whatever path. */
 bool caller_has_file(const json_t *caller, const json_t *running);
@@ -13,7 +13,6 @@ bool caller_has_file(const json_t *caller, const json_t *running);
 /* NULL when their settings mean the same. Otherwise the warning "file-edited" or the error "other-file". */
 Finding *caller_difference(const json_t *caller, const json_t *running);
 
-const char *other_file_advice(void);
 Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running);
 
 /* Takes the finding, which may be NULL. The status's health gets no better than it. */

@@ -1,5 +1,6 @@
 #include "control/client.h"
 
+#include "config/digest.h"
 #include "control/address.h"
 #include "control/caller.h"
 #include "control/channel.h"
@@ -92,7 +93,7 @@ void client_free(Client *client)
 void client_use_file(Client *client, const Config *config)
 {
     json_decref(client->caller);
-    client->caller = caller_new(config);
+    client->caller = config_digest(config);
 }
 
 int64_t client_send(Client *client, json_t *command)

@@ -1,6 +1,7 @@
 #include "control/dispatch.h"
 
 #include "checks/pipeline.h"
+#include "config/digest.h"
 #include "control/caller.h"
 #include "control/reload.h"
 #include "engine/inquiry.h"
@@ -229,7 +230,7 @@ static const json_t *running(Dispatcher *dispatcher)
         config_unref(dispatcher->described);
         dispatcher->described = config_ref(config);
         json_decref(dispatcher->running);
-        dispatcher->running = caller_new(config);
+        dispatcher->running = config_digest(config);
     }
     return dispatcher->running;
 }

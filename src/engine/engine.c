@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "checks/setup.h"
+#include "config/digest.h"
 #include "engine/commands.h"
 #include "engine/repair.h"
 #include "engine/roster.h"
@@ -41,8 +42,10 @@ static bool take_lease(Engine *engine, Finding **why)
         finding_free(engine->bulk_tip);
         engine->bulk_tip = check_bulk_load(target_info(engine->target));
     }
+    g_autoptr(json_t) digest = config_digest(engine->config);
+    config_digest_narrow(digest);
     /* Again for each session: a COMMIT of the last one may still be on its way. */
-    return lease_take(&engine->lease, engine->target, engine->name, why);
+    return lease_take(&engine->lease, engine->target, engine->name, digest, why);
 }
 
 /* Takes the finding. */

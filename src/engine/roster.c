@@ -134,6 +134,9 @@ bool roster_release(Engine *engine, Finding **why)
         Record *record = engine->unlisted->pdata[i];
         if (!record->target && !record->follows)
             continue;
+        if (record->target)
+            engine_event(engine, "warn", record->entity,
+                         _("It is not in the file, so its table %s no longer gets changes."), record->target);
         g_clear_pointer(&record->target, g_free);
         record->follows = false;
         g_ptr_array_add(changed, record);

@@ -124,9 +124,12 @@ char *tsql_revoke(const char *permission, const Securable *on, const GPtrArray *
 
 Change change_grant(Right right, const Securable *on, const char *user)
 {
+    static const NoteKind notes[] = { [RIGHT_SELECT] = NOTE_SELECT,
+                                      [RIGHT_VIEW_CHANGES] = NOTE_VIEW_CHANGES,
+                                      [RIGHT_VIEW_DEFINITION] = NOTE_VIEW_DEFINITION };
     g_autofree char *rows = tsql_securable_rows(on);
     return (Change){
-        .note = { right == RIGHT_SELECT ? NOTE_SELECT : NOTE_VIEW_CHANGES, *on, user },
+        .note = { notes[right], *on, user },
         .make = tsql_grant(right, on, NULL, user),
         .undo = tsql_revoke(right_name(right), on, NULL, user),
         /* A grant on single columns counts, since someone narrowed it on purpose. */

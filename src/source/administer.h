@@ -32,7 +32,7 @@ Change change_track_database(const char *database, int64_t retention_minutes);
 Change change_allow_snapshots(const Config *config);
 /* It is in use while anyone but `user` may view the changes. */
 Change change_track_table(const Config *config, const Securable *table, const char *user);
-Change change_grant(Right right, const Securable *on, const char *user); /* SELECT or VIEW CHANGE TRACKING */
+Change change_grant(Right right, const Securable *on, const char *user); /* not ALTER or UNMASK */
 Change change_create_login(const char *login, bool password_policy);
 Change change_create_user(const char *user, bool contained);
 

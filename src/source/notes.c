@@ -8,9 +8,13 @@
 #define LONGEST_SUBJECT 100 /* a property's name holds 128 characters */
 
 static const char *const prefixes[] = {
-    [NOTE_TRACKING] = "ctsync.tracking", [NOTE_SNAPSHOT] = "ctsync.snapshot",
-    [NOTE_LOGIN] = "ctsync.login:",      [NOTE_USER] = "ctsync.user:",
-    [NOTE_SELECT] = "ctsync.select:",    [NOTE_VIEW_CHANGES] = "ctsync.changes:",
+    [NOTE_TRACKING] = "ctsync.tracking",
+    [NOTE_SNAPSHOT] = "ctsync.snapshot",
+    [NOTE_LOGIN] = "ctsync.login:",
+    [NOTE_USER] = "ctsync.user:",
+    [NOTE_SELECT] = "ctsync.select:",
+    [NOTE_VIEW_CHANGES] = "ctsync.changes:",
+    [NOTE_VIEW_DEFINITION] = "ctsync.definitions:",
     [NOTE_PIPELINE] = USAGE_PREFIX,
 };
 

@@ -9,9 +9,10 @@ typedef enum {
     NOTE_TRACKING,
     NOTE_SNAPSHOT,
     NOTE_LOGIN, /* the subject is the login; it holds only while the login has the same SID */
-    NOTE_USER,  /* the subject is the user, as for the two grants */
+    NOTE_USER,  /* the subject is the user, as for the grants */
     NOTE_SELECT,
     NOTE_VIEW_CHANGES,
+    NOTE_VIEW_DEFINITION,
     NOTE_PIPELINE, /* not a change: the pipeline that is the subject uses this table */
 } NoteKind;
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+const Securable whole_database = { 0 };
+
 char *securable_key(const Securable *on, const char *detail)
 {
     g_autofree char *folded = g_utf8_casefold(detail, -1);

@@ -9,6 +9,8 @@ typedef struct {
     bool is_view;
 } Securable;
 
+extern const Securable whole_database;
+
 /* For hash tables. The detail may be in any letter case. */
 char *securable_key(const Securable *on, const char *detail);
 

@@ -25,6 +25,8 @@ static const char *const definitions[] = {
     "PRIMARY KEY (pipeline, entity), UNIQUE KEY target_table (target_table))" TABLE_OPTIONS,
     "CREATE TABLE IF NOT EXISTS _ctsync_wishes (id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, "
     "pipeline VARCHAR(64) NOT NULL, command LONGTEXT NOT NULL)" TABLE_OPTIONS,
+    "CREATE TABLE IF NOT EXISTS _ctsync_writers (pipeline VARCHAR(64) NOT NULL PRIMARY KEY, "
+    "digest TEXT NOT NULL)" TABLE_OPTIONS,
 };
 
 static bool execute_owned(Target *target, char *sql, Finding **why)
@@ -56,7 +58,7 @@ static bool create_tables(Target *target, Finding **why)
     g_autoptr(Rows) present = target_query(
         target,
         "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN "
-        "('_ctsync_pipelines', '_ctsync_versions', '_ctsync_entities', '_ctsync_wishes')",
+        "('_ctsync_pipelines', '_ctsync_versions', '_ctsync_entities', '_ctsync_wishes', '_ctsync_writers')",
         why);
     if (!present)
         return false;
@@ -223,6 +225,23 @@ bool state_read_epoch(Target *target, const char *pipeline, int64_t *epoch, Find
     g_autoptr(Rows) row = read_state(
         target, mysql_format("SELECT epoch FROM _ctsync_pipelines WHERE pipeline = {s}", pipeline), why);
     *epoch = row && rows_count(row) ? rows_int(row, 0, 0, 0) : 0;
+    return row != NULL;
+}
+
+bool state_save_writer(Target *target, const char *pipeline, const json_t *digest, Finding **why)
+{
+    g_autofree char *text = json_dumps(digest, JSON_COMPACT);
+    return execute_owned(
+        target,
+        mysql_format("REPLACE INTO _ctsync_writers (pipeline, digest) VALUES ({s}, {s})", pipeline, text),
+        why);
+}
+
+bool state_load_writer(Target *target, const char *pipeline, json_t **digest, Finding **why)
+{
+    g_autoptr(Rows) row = read_state(
+        target, mysql_format("SELECT digest FROM _ctsync_writers WHERE pipeline = {s}", pipeline), why);
+    *digest = row && rows_count(row) ? json_loads(rows_text(row, 0, 0), 0, NULL) : NULL;
     return row != NULL;
 }
 

@@ -155,7 +155,7 @@ def test_reload_takes_up_an_entity_and_a_password(pipeline):
 
     pipeline.create_table("dbo.c", "id int PRIMARY KEY", "(1)")
     secret.unlink()
-    assert str(secret) in pipeline.ctsync("reload", expect=2).stderr
+    assert "target.password_file" in pipeline.ctsync("reload", expect=2).stderr
     copy = pipeline.folder / "copy.conf"
     copy.write_text(pipeline.file.read_text())
     assert "another file" in pipeline.ctsync("-c", copy, "reload", with_file=False, expect=2).stderr
@@ -238,7 +238,7 @@ def test_an_edited_file_needs_a_reload(pipeline):
     run.wait(0)
 
 
-def test_a_writer_elsewhere_answers_only_for_its_own_tables(pipeline):
+def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
     far = elsewhere(pipeline)
     pipeline.create_table("dbo.dropped", "id int PRIMARY KEY")
     pipeline.create_table("dbo.c", "id int PRIMARY KEY", entity=False)
@@ -247,17 +247,22 @@ def test_a_writer_elsewhere_answers_only_for_its_own_tables(pipeline):
     pipeline.run_once()
     pipeline.configure(entities=["dbo.a", "sales.b"])
     run = run_and_settle(pipeline)
-    pipeline.ctsync("status", env=far)
+    run.wait_for("dbo.dropped: It is not in the file")
 
     for command in ("status", "wait --timeout 0.6", "start --all", "pause --all"):
-        assert "[other-writer]" in other(*command.split(), env=far, expect=1).output, command
-    for tables in ("dbo.a sales.b dbo.c", "dbo.a sales.b dbo.dropped", "dbo.a"):
-        _, other = second_file(pipeline, entities=[{"table": table} for table in tables.split()])
-        for command in ("status", "start --all"):
-            assert "[writer-differs]" in other(*command.split(), env=far, expect=1).output, (tables, command)
-    assert states(pipeline) == {"dbo.a": "active", "sales.b": "active"}
-    assert "[writer-differs]" in other("pause", "a", env=far).stderr
-    pipeline.wait_state("dbo.a", "hold")
+        assert "[other-file]" in other(*command.split(), env=far, expect=1).output, command
+    _, other = second_file(pipeline, source=pipeline.settings["source"] | {"database": "elsewhere"})
+    assert "differ: source.database." in other("status", env=far, expect=1).output
+    _, other = second_file(pipeline, note="For monitoring", log_file="other.log")
+    other("status", env=far)
+
+    pipeline.configure(entities=[{"table": "dbo.a", "filter": "id > 1"}, "sales.b"])
+    for command in ("status", "wait --timeout 0.6", "start --all"):
+        assert "[file-edited]" in pipeline.ctsync(*command.split(), env=far, expect=1).output, command
+    assert "[file-edited]" in pipeline.ctsync("pause", "b", env=far).stderr
+    pipeline.ctsync("reload")
+    pipeline.wait_state("sales.b", "hold")
+    assert "[file-edited]" not in pipeline.ctsync("status", env=far, expect=None).output
     run.stop()
 
 

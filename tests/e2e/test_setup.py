@@ -327,6 +327,8 @@ def test_teardown_sums_up_what_another_login_may_need(pipeline, stranger, sign):
     elif sign != "its own login":
         pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
     set_up_unnoted(pipeline, stranger, theirs, create_login=sign == "its own login")
+    if sign == "a session":  # which would end if the teardown turned this off
+        pipeline.source.execute("ALTER DATABASE CURRENT SET ALLOW_SNAPSHOT_ISOLATION ON")
     as_admin(pipeline, "setup", "--apply")
     if sign in ("a session", "a record"):
         their_env = pipeline.admin_env | {"SOURCE_PASSWORD": "Their own 123"}
@@ -438,6 +440,30 @@ def test_a_view_gets_no_grant_for_changes(pipeline):
     pipeline.configure(entities=["dbo.v"])
     script = statements(as_admin(pipeline, "setup", expect=1).stdout)
     assert "GRANT SELECT ON [dbo].[v]" in script and "GRANT VIEW CHANGE TRACKING" not in script
+
+
+@untouched
+@pytest.mark.parametrize(
+    ("settings", "granted"),
+    [
+        ({"entities": [{"table": "dbo.v", "key": ["id"]}]}, True),
+        ({"entities": [{"table": "dbo.v", "key": ["id"], "allow_hidden_rows": True}]}, True),
+        ({"entities": [{"table": "dbo.v", "key": ["id"], "trust_view": True}]}, False),
+        ({"entities": [{"table": "dbo.t", "key": ["id"]}]}, True),
+        ({"snapshot_isolation": False}, True),
+        ({"snapshot_isolation": False, "entities": [{"table": "dbo.t", "allow_hidden_rows": True}]}, False),
+    ],
+)
+def test_definitions_are_granted_where_no_count_can_rule_out_a_policy(pipeline, settings, granted):
+    pipeline.create_table("dbo.t", KEYED, "(1, 1)")
+    pipeline.source.execute("CREATE VIEW dbo.v AS SELECT id, v FROM dbo.t")
+    pipeline.configure(**settings)
+    as_admin(pipeline, "setup", "--apply")
+    assert (("", "VIEW DEFINITION") in footprint(pipeline)["grants"]) == granted
+    assert "GRANT" not in as_admin(pipeline, "setup", "--apply").output
+    pipeline.run_once()
+    as_admin(pipeline, "teardown", "--apply")
+    assert footprint(pipeline) == NOTHING
 
 
 def test_a_blocked_table_is_named_with_its_blocker_and_tried_again(pipeline):

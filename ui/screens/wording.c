@@ -101,7 +101,7 @@ static const char *phase_text(const json_t *status)
 char *health_text(const json_t *status)
 {
     const json_t *first = json_array_get(json_object_get(status, "findings"), 0);
-    if (member_is(first, "id", "other-file") || member_is(first, "id", "other-writer"))
+    if (member_is(first, "id", "other-file"))
         return g_strdup(_("Another file runs"));
     if (member_is(first, "id", "file-edited") && member_is(status, "health", "warning"))
         return g_strdup(_("Needs a reload"));
