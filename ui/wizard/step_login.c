@@ -75,9 +75,10 @@ void login_open(Wizard *wizard)
                                                               .submit = on_continue });
     Form *form = login->page.form;
     Config *config = wizard->draft.config;
-    form_note(form, NULL, ROLE_PLAIN,
-              _("The pipeline reads with a login of its own, which gets SELECT and VIEW CHANGE TRACKING and "
-                "nothing else. To reuse a login, give its name and type its password."));
+    form_note(
+        form, NULL, ROLE_PLAIN,
+        _("The pipeline reads with a login of its own, which may read the tables and their changes, and "
+          "write nothing. To reuse a login, give its name and type its password."));
     form_note(form, NULL, ROLE_PLAIN, "");
     login->user = form_text(form, _("Login"), config->source.user, 32);
     password_fields_add(&login->password, form, &config->source, "source");
