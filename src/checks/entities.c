@@ -102,7 +102,7 @@ static Finding *check_hidden_rows(Inspection *look, const Inspected *entity, con
     look->countable_rows -= table->rows + ROWS_PER_COUNT;
     RowCount count;
     /* A locked or busy table is no fault, and the engine counts again. */
-    bool counted = source_count_rows(look->source, mapping, NULL, suspected, &count, NULL);
+    bool counted = source_count_rows(look->source, mapping, suspected, &count, NULL);
     bool faulty = counted && (suspected ? count.visibility != ROWS_VISIBLE : count.visibility == ROWS_HIDDEN);
     return faulty ? finding_row_count(look->source, table, &count) : NULL;
 }

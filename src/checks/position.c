@@ -119,6 +119,16 @@ Finding *finding_differing(const Record *record)
     return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_WARNING);
 }
 
+Finding *finding_load_unproven(const Record *record)
+{
+    if (record->doubt != DOUBT_LOADED || record->error)
+        return NULL;
+    Finding *finding = finding_new(
+        "load-unproven", _("%s started from initial_version, and has not been compared with the source yet."),
+        record->entity);
+    return finding_severity(finding, SEVERITY_WARNING);
+}
+
 Finding *finding_leftovers(const Record *record)
 {
     if (record->leftovers == 0)

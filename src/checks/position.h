@@ -17,6 +17,9 @@ Finding *finding_leftovers(const Record *record);
 /* A warning that the last comparison found unequal rows; NULL when it found none. */
 Finding *finding_differing(const Record *record);
 
+/* A warning that a table loaded for initial_version is yet to be compared; NULL once it has been. */
+Finding *finding_load_unproven(const Record *record);
+
 /* Proposes a repair of the entity. */
 Finding *finding_fix_by_repair(Finding *finding, const char *entity);
 

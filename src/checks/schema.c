@@ -136,8 +136,7 @@ static SchemaPlan *make_plan(const EntityConfig *config, Table *source, const Ta
     }
     if (review.layout && target)
         review_rewrites(&review, plan);
-    /* Rows that were hidden then are missing now. */
-    plan->remirror |= member_flag(review.layout, "hidden_rows") && !config->allow_hidden_rows;
+    plan->unhidden = member_flag(review.layout, "hidden_rows") && !config->allow_hidden_rows;
     plan->layout = review_layout(&review);
     if (config->allow_hidden_rows)
         json_object_set_new(plan->layout, "hidden_rows", json_true());

@@ -11,6 +11,7 @@ typedef struct {
     char *follow;     /* the ALTER TABLE that schema_changes = "follow" runs unattended, or NULL */
     bool backfill;    /* rows already in the target must be written again */
     bool remirror;    /* which rows belong in the target has changed, as with another filter */
+    bool unhidden;    /* rows that were allowed to be hidden are missing now */
     json_t *layout;   /* to save together with that intent */
 } SchemaPlan;
 

@@ -160,6 +160,7 @@ static void read_chunk(Copier *copier, Copy *copy)
      */
     bool shared = copy->speed.readers > 1 && copy->limit_was_filled &&
                   chunks_under_way(copy) < (size_t)copy->speed.writers;
+    bool first = copy->rows_read == copy->rows_before && copy->reading == 0;
     g_queue_push_tail(&copy->chunks, chunk);
     copy->cursor_taken = true;
     copy->reading++;
@@ -169,7 +170,7 @@ static void read_chunk(Copier *copier, Copy *copy)
     if (delay > 0)
         stop_sleep(copier->stop, delay);
     Source *source = pool_take(engine->sources, &failure);
-    if (source)
+    if (source && (!first || prove_all_visible(source, copy->config, copy->mapping, &failure)))
         fetch_chunk(copier, copy, chunk, shared, source, &failure);
     pool_give(engine->sources, source);
 

@@ -60,8 +60,7 @@ static json_t *verify_entity(const Subjects *subjects, size_t index, Request *re
     g_autoptr(Differences) differences = compare(&job, why);
     if (!differences)
         return NULL;
-    Scan scan = { differences_tally(differences)->source_rows, subject.record->position.version };
-    return prove_comparison(job.source, subjects->entities->pdata[index], job.mapping, &scan, false, why)
+    return prove_comparison(job.source, subjects->entities->pdata[index], job.mapping, false, why)
                ? differences_to_json(differences)
                : NULL;
 }

@@ -24,7 +24,6 @@ struct Job {
     TargetTable *table;
     bool partial, tracked;
     bool keeps_extra; /* a mirror that only completes a copy */
-    int64_t since;    /* the position when it began */
     JobOutcome outcome;
 
     /* Under the engine's lock. */
@@ -100,6 +99,10 @@ static bool write_differences(Job *job, Differences *differences, Finding **why)
 static bool compare_and_write(Job *job, Target *target, Finding **why)
 {
     g_autoptr(Source) source = source_connect_reader(&job->config->source, "compare", job->stop, NULL, why);
+    /* The next refresh makes up for what one has missed. */
+    bool fills_once = job->order.fills && job->order.kind != JOB_REFRESH;
+    if (!source || (fills_once && !prove_all_visible(source, job->entity, job->mapping, why)))
+        return false;
     int cap = job->order.max_rows_per_second;
     CompareJob comparison = { .source = source,
                               .target = target,
@@ -111,14 +114,13 @@ static bool compare_and_write(Job *job, Target *target, Finding **why)
                               .stop = job->stop,
                               .on_progress = note_progress,
                               .data = job };
-    g_autoptr(Differences) differences = source ? compare(&comparison, why) : NULL;
+    g_autoptr(Differences) differences = compare(&comparison, why);
     if (!differences)
         return false;
     const Tally *tally = differences_tally(differences);
     bool writes = job->order.kind != JOB_AUDIT && !job->order.dry_run;
     bool relied_on = job->order.fills || (writes && tally->extra > 0);
-    Scan scan = { tally->source_rows, job->since };
-    if (!prove_comparison(source, job->entity, job->mapping, &scan, relied_on, why))
+    if (!prove_comparison(source, job->entity, job->mapping, relied_on, why))
         return false;
     job->outcome.tally = *tally;
     job->outcome.report = differences_to_json(differences);
@@ -162,7 +164,6 @@ void job_begin(Engine *engine, Entity *entity, JobOrder order)
                   .partial = entity->record->partial,
                   .tracked = entity_tracked(entity) && !entity->record->halted,
                   .keeps_extra = order.kind == JOB_MIRROR && entity->record->refilling,
-                  .since = entity->record->position.version,
                   .outcome = { .kind = order.kind, .began_at = g_get_monotonic_time() } };
     if (order.ddl)
         engine_event(engine, "sql", entity_name(entity), "%s", order.ddl);

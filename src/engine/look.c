@@ -148,6 +148,9 @@ static void plan_work(const Look *look, Record *next)
         engine_event(look->engine, "info", next->entity,
                      _("Its mapping has changed, so the rows in the target are filled in again."));
     }
+    /* A mirror that is planned already adds those rows, and it may have some to delete. */
+    if (look->plan->unhidden && next->work != WORK_EMPTY && next->work != WORK_MIRROR)
+        record_plan_refill(next);
 }
 
 /* Saves what has changed on either side since the last look, and the work and the doubts that follow. */

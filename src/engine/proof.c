@@ -52,14 +52,14 @@ bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *
     return same || fail(why, finding_altered(mapping->entity));
 }
 
-static bool prove_visible(Source *source, const EntityConfig *config, const Mapping *mapping,
-                          const Scan *scan, bool relied_on, Finding **why)
+static bool prove_visible(Source *source, const EntityConfig *config, const Mapping *mapping, bool relied_on,
+                          Finding **why)
 {
     const Table *table = mapping->table;
     if (!may_hide_rows(source, config, table) || table->policies_visible)
         return true;
     RowCount count;
-    if (!source_count_rows(source, mapping, scan, relied_on, &count, why))
+    if (!source_count_rows(source, mapping, relied_on, &count, why))
         return false;
     if (count.visibility == ROWS_VISIBLE || (count.visibility == ROWS_UNCOUNTABLE && !relied_on))
         return true;
@@ -71,14 +71,14 @@ static bool prove_visible(Source *source, const EntityConfig *config, const Mapp
 
 bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, Finding **why)
 {
-    return prove_visible(source, config, mapping, NULL, true, why);
+    return prove_visible(source, config, mapping, true, why);
 }
 
-bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
-                      bool relied_on, Finding **why)
+bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, bool relied_on,
+                      Finding **why)
 {
     return prove_unaltered(source, config, mapping, NULL, why) &&
-           prove_visible(source, config, mapping, scan, relied_on, why);
+           prove_visible(source, config, mapping, relied_on, why);
 }
 
 bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
@@ -88,6 +88,6 @@ bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mappi
     /* Each chunk of this run was proved by the policies themselves, and a refresh follows a logical key. */
     bool settled = !may_hide_rows(source, config, mapping->table) || mapping->logical_key ||
                    (mapping->table->policies_visible && !resumed);
-    return prove_visible(source, config, mapping, scan, true, why) &&
+    return prove_all_visible(source, config, mapping, why) &&
            (settled || source_has_unread_rows(source, mapping, scan, in_doubt, why));
 }

@@ -13,14 +13,14 @@ Finding *finding_altered(const char *entity);
 bool prove_unaltered(Source *source, const EntityConfig *config, const Mapping *mapping,
                      const TableMark *mark, Finding **why);
 
-/* Fails unless it is certain that row-level security hides no row. It follows prove_unaltered, and may scan
- * the table. */
+/* Fails unless it is certain that row-level security hides no row. It may scan the table. What fills a
+ * table needs it before its read too, since a policy may be dropped meanwhile. */
 bool prove_all_visible(Source *source, const EntityConfig *config, const Mapping *mapping, Finding **why);
 
 /* Both of those, after a comparison. Unless its result is `relied_on` to fill a table or to delete rows, a
  * table that is too busy to be counted passes: the copy was proved, and a round notices a hidden row. */
-bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
-                      bool relied_on, Finding **why);
+bool prove_comparison(Source *source, const EntityConfig *config, const Mapping *mapping, bool relied_on,
+                      Finding **why);
 
 /* After a copy's last chunk. It is *in_doubt if rows that are visible now may have been hidden from it. */
 bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,

@@ -45,7 +45,11 @@ bool start_by_emptying(Engine *engine, Entity *entity, Finding **why)
 {
     g_autofree char *sql = ddl_empty_table(target_info(engine->target)->database, entity->table->name);
     entity->own_ddl = true;
-    return run_ddl(engine, entity, sql, why) && entity_advance(engine, entity, WORK_COPY, why);
+    /* DDL raises no epoch, so only a look after the next commit shows a rewind that has lost it. */
+    bool has_rows;
+    return run_ddl(engine, entity, sql, why) && entity_advance(engine, entity, WORK_COPY, why) &&
+           target_has_rows(engine->target, entity->table->name, &has_rows, why) &&
+           (!has_rows || entity_advance(engine, entity, WORK_EMPTY, why));
 }
 
 /* While the position lies at the begin version, a reset would leave every version as it is. A key that exists

@@ -20,8 +20,9 @@ static Finding *finding_merge_after_gap(const char *entity)
 static bool plan_copy(const Record *record, Existing asked, Existing existing, StartFacts facts,
                       StartPlan *plan, Finding **why)
 {
-    bool copied_before = record->layout && g_strcmp0(record->target, facts.table) == 0;
-    if (existing == EXISTING_REFUSE && copied_before) {
+    bool copied_before = member_is(record->layout, "target", facts.table);
+    /* An entity that was out of the file has given up its table, which another may have filled. */
+    if (existing == EXISTING_REFUSE && copied_before && record->target) {
         /* The rows are ctsync's own, and copying again is meant to make them exact. */
         existing = record->merging ? EXISTING_MERGE : EXISTING_MIRROR;
         plan->consented = false;

@@ -97,10 +97,12 @@ static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity 
             ? check_expiry(engine->config, record->entity, left, engine->clock.retention_minutes)
             : NULL;
     g_autoptr(Finding) leftovers = finding_leftovers(record), differing = finding_differing(record);
+    g_autoptr(Finding) unproven = finding_load_unproven(record);
     add_finding(warnings, stopped_by ? finding_severity(stopped_by, SEVERITY_WARNING) : NULL, worst);
     add_finding(warnings, expiring, worst);
     add_finding(warnings, entity->obstacle, worst);
     add_finding(warnings, entity->advice, worst);
+    add_finding(warnings, unproven, worst);
     add_finding(warnings, differing, worst);
     add_finding(warnings, leftovers, worst);
     return warnings;

@@ -39,9 +39,7 @@ static bool tend_copy(Engine *engine, Entity *entity, Finding **why)
     engine_event(engine, "info", entity_name(entity),
                  _("The table has more rows than that, so a comparison completes the copy."));
     Record *next = record_copy(entity->record);
-    next->work = WORK_MIRROR;
-    next->refilling = true;
-    record_set_copied(next, NULL, 0);
+    record_plan_refill(next);
     return entity_save(engine, entity, next, why);
 }
 

@@ -70,6 +70,13 @@ void record_set_copied(Record *record, GBytes *key, int64_t rows)
     record->copied_rows = rows;
 }
 
+void record_plan_refill(Record *record)
+{
+    record->work = WORK_MIRROR;
+    record->refilling = true;
+    record_set_copied(record, NULL, 0);
+}
+
 void record_set_error(Record *record, const Finding *error)
 {
     Finding *previous = record->error;

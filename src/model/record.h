@@ -65,6 +65,8 @@ const char *record_state(const Record *record);
 
 GBytes *record_witness(const Record *record); /* NULL once the position has left the begin version */
 void record_set_copied(Record *record, GBytes *key, int64_t rows);
+/* Has a mirror add the rows that may be missing, and delete none. */
+void record_plan_refill(Record *record);
 void record_set_error(Record *record, const Finding *error);
 void record_set_start(Record *record, json_t *command); /* takes command, which may be NULL */
 

@@ -166,12 +166,16 @@ static bool find_tables(Batch *batch, bool any_case, Finding **why)
 /* A computed column is masked along with the columns it reads, which this login may not be told. */
 static void mask_computed_columns(const Table *table)
 {
-    bool masked = false;
-    for (guint i = 0; i < table->columns->len; i++)
-        masked |= ((const Column *)table->columns->pdata[i])->masked;
-    for (guint i = 0; masked && i < table->columns->len; i++) {
+    bool has_mask = false, masked = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = table->columns->pdata[i];
+        has_mask |= column->has_mask;
+        masked |= column->masked;
+    }
+    for (guint i = 0; i < table->columns->len; i++) {
         Column *column = table->columns->pdata[i];
-        column->masked |= column->computed;
+        column->has_mask |= column->computed && has_mask;
+        column->masked |= column->computed && masked;
     }
 }
 

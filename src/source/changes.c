@@ -13,9 +13,9 @@ typedef struct {
     ChangeRead *read;
     ChangesFunc on_batch;
     void *data;
-    Batcher writes, deletes;
+    Batcher writes, deletes, phantoms; /* a phantom is a change that is no delete, yet has no row */
     size_t key_width;
-    bool saw_phantom; /* a change that is no delete, yet has no row */
+    GHashTable *unexplained; /* the packed keys of phantoms */
 } Reader;
 
 static void append_joined(Statement *statement, const Mapping *mapping, int64_t since)
@@ -45,6 +45,26 @@ static bool deliver_deletes(Rows *batch, void *data, Finding **why)
     return reader->on_batch(CHANGE_DELETE, batch, reader->data, why);
 }
 
+static bool note_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
+{
+    Reader *reader = data;
+    for (size_t row = 0; row < rows_count(batch); row++)
+        g_hash_table_add(reader->unexplained, key_bytes(reader->phantoms.mapping, batch, row));
+    rows_free(batch);
+    return true;
+}
+
+static bool strike_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
+{
+    Reader *reader = data;
+    for (size_t row = 0; row < rows_count(batch); row++) {
+        g_autoptr(GBytes) key = key_bytes(reader->phantoms.mapping, batch, row);
+        g_hash_table_remove(reader->unexplained, key);
+    }
+    rows_free(batch);
+    return true;
+}
+
 static bool take_change(const SourceRow *row, void *data, Finding **why)
 {
     Reader *reader = data;
@@ -56,7 +76,8 @@ static bool take_change(const SourceRow *row, void *data, Finding **why)
     const WireValue *key = row->values + 3;
     char operation = (char)row->values[1].bytes.data[0];
     int64_t found = row->values[2].integer;
-    if (row->values[0].integer <= read->until) {
+    bool due = row->values[0].integer <= read->until;
+    if (due) {
         read->counts.inserts += operation == 'I';
         read->counts.updates += operation == 'U';
         read->counts.deletes += operation == 'D';
@@ -65,8 +86,7 @@ static bool take_change(const SourceRow *row, void *data, Finding **why)
         return batcher_add(&reader->writes, key + reader->key_width, why);
     if (found == ROW_FILTERED_OUT || operation == 'D')
         return batcher_add(&reader->deletes, key, why);
-    reader->saw_phantom = true;
-    return true;
+    return !due || batcher_add(&reader->phantoms, key, why);
 }
 
 static Finding *finding_phantom(const Mapping *mapping, GBytes *key)
@@ -82,36 +102,32 @@ static Finding *finding_phantom(const Mapping *mapping, GBytes *key)
                             "this login, or set allow_hidden_rows to replicate the visible rows only."));
 }
 
-/* Without a snapshot, a row may be deleted between the change table and the join. Such a key reads as a
- * delete the next time, while a hidden row is a phantom again. */
-static bool explain_phantoms(Source *source, const Mapping *mapping, const ChangeRead *read, Finding **why)
+/* Without a snapshot, a row may be deleted between the change table and the join. Its key then has a later
+ * change, which the next read gets. Any other phantom was hidden, even if it is visible by now. */
+static bool explain_phantoms(Source *source, const Mapping *mapping, Reader *reader, Finding **why)
 {
-    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) ");
+    if (g_hash_table_size(reader->unexplained) == 0)
+        return true;
+    g_autoptr(Statement) statement = statement_new("SELECT ");
     columns_append(statement->sql, mapping, "c", COLUMNS_KEY);
-    append_joined(statement, mapping, read->since);
-    tsql_append(statement->sql,
-                " WHERE c.SYS_CHANGE_OPERATION <> N'D' AND t.{} IS NULL AND c.SYS_CHANGE_VERSION <= {r}",
-                first_key_column(mapping), statement_bind_int(statement, "bigint", read->until));
-
-    g_autoptr(GBytes) previous = NULL;
-    for (;;) {
-        LastKey last = { mapping, NULL };
-        g_auto(Batcher) batcher = { mapping, COLUMNS_KEY, keep_last_key, &last, NULL };
-        bool looked = batcher_run(&batcher, source, statement, why);
-        g_autoptr(GBytes) phantom = last.key;
-        if (!looked || !phantom)
-            return looked;
-        if (previous && g_bytes_equal(previous, phantom))
-            return fail(why, finding_phantom(mapping, phantom));
-        g_bytes_unref(previous);
-        previous = g_steal_pointer(&phantom);
-    }
+    g_string_append(statement->sql, " FROM ");
+    rowset_append_changes(statement->sql, mapping,
+                          statement_bind_int(statement, "bigint", reader->read->until));
+    g_auto(Batcher) later = { mapping, COLUMNS_KEY, strike_phantoms, reader, NULL };
+    if (!batcher_run(&later, source, statement, why))
+        return false;
+    /* The least, so that each attempt names the same row. */
+    g_autoptr(GList) hidden = g_list_sort(g_hash_table_get_keys(reader->unexplained), g_bytes_compare);
+    return !hidden || fail(why, finding_phantom(mapping, hidden->data));
 }
 
 bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
                          void *data, Finding **why)
 {
-    Reader reader = { .read = read, .on_batch = on_batch, .data = data };
+    g_autoptr(GHashTable) unexplained =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    Reader reader = { .read = read, .on_batch = on_batch, .data = data, .unexplained = unexplained };
+    reader.phantoms = (Batcher){ mapping, COLUMNS_KEY, note_phantoms, &reader, NULL };
     reader.writes = (Batcher){ mapping, COLUMNS_ALL, deliver_writes, &reader, NULL };
     reader.deletes = (Batcher){ mapping, COLUMNS_KEY, deliver_deletes, &reader, NULL };
     read->counts = (ChangeCounts){ 0 };
@@ -131,10 +147,12 @@ bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *rea
     tracking_append_mark(statement, mapping);
 
     bool complete = source_run(source, statement, take_change, &reader, why) &&
-                    batcher_flush(&reader.deletes, why) && batcher_flush(&reader.writes, why);
+                    batcher_flush(&reader.deletes, why) && batcher_flush(&reader.writes, why) &&
+                    batcher_flush(&reader.phantoms, why);
+    batcher_clear(&reader.phantoms);
     batcher_clear(&reader.writes);
     batcher_clear(&reader.deletes);
-    return complete && (!reader.saw_phantom || explain_phantoms(source, mapping, read, why));
+    return complete && explain_phantoms(source, mapping, &reader, why);
 }
 
 bool source_count_changes(Source *source, const Mapping *mapping, int64_t since, int64_t *count,

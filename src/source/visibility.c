@@ -2,9 +2,9 @@
 
 #include "model/quote.h"
 #include "source/catalog_sql.h"
-#include "source/changes.h"
 #include "source/reading.h"
 #include "source/rowset.h"
+#include "source/tracking.h"
 
 enum { FEWEST_COUNTS = 3, SAMPLES = 15 };
 #define COUNTING_TIME G_TIME_SPAN_SECOND /* a small table is counted more often, to catch it at rest */
@@ -64,22 +64,6 @@ static void append_turnover(Statement *statement, const Mapping *mapping, const 
                     " WHERE c.SYS_CHANGE_OPERATION <> N'U' OR c.SYS_CHANGE_CREATION_VERSION IS NOT NULL; ");
 }
 
-static bool scan_was_count(Source *source, const Mapping *mapping, const Scan *scan, RowCount *count,
-                           Finding **why)
-{
-    enum { LISTED, TURNOVER, NUMBERS };
-    int64_t numbers[NUMBERS] = { 0 };
-    g_autoptr(Statement) statement = statement_new("");
-    append_listed(statement, mapping);
-    if (has_changes_table(mapping) && scan->since != NO_VERSION)
-        append_turnover(statement, mapping, statement_bind_int(statement, "bigint", scan->since));
-    if (!read_numbers(source, statement, numbers, why))
-        return false;
-    bool same = numbers[LISTED] == scan->rows && numbers[TURNOVER] == 0;
-    *count = (RowCount){ same ? ROWS_VISIBLE : ROWS_UNCOUNTABLE, numbers[LISTED], scan->rows };
-    return true;
-}
-
 /* The catalog counts uncommitted rows too, and so does this, which therefore waits for no transaction. */
 static bool count_at_rest(Source *source, const Mapping *mapping, RowCount *count, Finding **why)
 {
@@ -88,7 +72,8 @@ static bool count_at_rest(Source *source, const Mapping *mapping, RowCount *coun
     g_autoptr(Statement) statement =
         statement_new("DECLARE @since bigint = CHANGE_TRACKING_CURRENT_VERSION(); ");
     append_listed(statement, mapping);
-    append_count(statement, mapping, " WITH (READUNCOMMITTED)");
+    bool takes_hint = g_strcmp0(mapping->table->untrackable, "memory-optimized") != 0;
+    append_count(statement, mapping, takes_hint ? " WITH (READUNCOMMITTED)" : "");
     append_listed(statement, mapping);
     if (has_changes_table(mapping))
         append_turnover(statement, mapping, "@since");
@@ -147,12 +132,9 @@ static bool count_in_motion(Source *source, const Mapping *mapping, RowCount *co
     return true;
 }
 
-bool source_count_rows(Source *source, const Mapping *mapping, const Scan *scan, bool insist, RowCount *count,
-                       Finding **why)
+bool source_count_rows(Source *source, const Mapping *mapping, bool insist, RowCount *count, Finding **why)
 {
     count->visibility = ROWS_UNCOUNTABLE;
-    if (scan && !scan_was_count(source, mapping, scan, count, why))
-        return false;
     int64_t deadline = g_get_monotonic_time() + COUNTING_TIME;
     for (int counts = 1; count->visibility != ROWS_VISIBLE; counts++) {
         bool was_hidden = count->visibility == ROWS_HIDDEN;
@@ -177,18 +159,19 @@ bool source_count_rows(Source *source, const Mapping *mapping, const Scan *scan,
 bool source_has_unread_rows(Source *source, const Mapping *mapping, const Scan *scan, bool *unread,
                             Finding **why)
 {
-    int64_t present = 0, changes = 0;
+    enum { PRESENT, TURNOVER, NUMBERS };
+    int64_t numbers[NUMBERS] = { 0 };
     g_autoptr(Statement) statement = statement_new("");
     if (mapping->filter) {
         g_string_append(statement->sql, "SELECT COUNT_BIG(*) FROM ");
         rowset_append_filtered(statement->sql, mapping);
+        g_string_append(statement->sql, "; ");
     } else {
         append_listed(statement, mapping);
     }
-    if (!read_numbers(source, statement, &present, why) ||
-        (present > scan->rows && has_changes_table(mapping) && scan->since != NO_VERSION &&
-         !source_count_changes(source, mapping, scan->since, &changes, why)))
-        return false;
-    *unread = present > scan->rows + changes;
-    return true;
+    if (has_changes_table(mapping) && scan->since != NO_VERSION)
+        append_turnover(statement, mapping, statement_bind_int(statement, "bigint", scan->since));
+    bool read = read_numbers(source, statement, numbers, why);
+    *unread = numbers[PRESENT] > scan->rows + numbers[TURNOVER];
+    return read;
 }

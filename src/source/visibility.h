@@ -8,12 +8,6 @@
 /* Whether the login sees every policy, and none filters the table. */
 bool source_rules_out_policy(Source *source, const Table *table, bool *ruled_out, Finding **why);
 
-/* A read of the whole table that has just ended. */
-typedef struct {
-    int64_t rows;
-    int64_t since; /* a version from before it began, or NO_VERSION */
-} Scan;
-
 typedef enum { ROWS_VISIBLE, ROWS_HIDDEN, ROWS_UNCOUNTABLE } Visibility;
 
 typedef struct {
@@ -21,12 +15,17 @@ typedef struct {
     int64_t listed, counted; /* by the catalog and by the login, at the last try */
 } RowCount;
 
-/* It counts the table, without locks, unless `scan`, which may be NULL, has done that already. A table that
- * gains or loses rows meanwhile is uncountable; with `insist` it is tried again, and in a snapshot. */
-bool source_count_rows(Source *source, const Mapping *mapping, const Scan *scan, bool insist, RowCount *count,
-                       Finding **why);
+/* It counts the table, without locks. A table that gains or loses rows meanwhile is uncountable; with
+ * `insist` it is tried again, and in a snapshot. */
+bool source_count_rows(Source *source, const Mapping *mapping, bool insist, RowCount *count, Finding **why);
 
-/* Whether the entity has more rows now than the scan and the changes since account for. */
+/* A read of the whole table that has just ended. */
+typedef struct {
+    int64_t rows;
+    int64_t since; /* a version from before it began, or NO_VERSION */
+} Scan;
+
+/* Whether the entity has more rows now than the scan and the inserts since account for. */
 bool source_has_unread_rows(Source *source, const Mapping *mapping, const Scan *scan, bool *unread,
                             Finding **why);
 #endif

@@ -184,3 +184,22 @@ def test_no_ddl_runs_on_a_server_that_has_turned_read_only(privileged, statement
     run.wait_for("read-only")
     assert privileged.target.column(columns) == before
     run.stop()
+
+
+def test_a_rewind_that_loses_only_the_emptying(pipeline):
+    pipeline.create_then_track("dbo.t")
+    pipeline.run_once()
+    pipeline.source.execute("DELETE FROM dbo.t WHERE id <= 2")
+    proxy = pipeline.proxy("target", tls="off")
+    pipeline.ctsync("start", "dbo.t", "--from", "copy", "--existing", "empty")
+    emptying = proxy.hold(rb"TRUNCATE")
+    run = pipeline.spawn("run", "--once")
+    emptying.wait()
+    rewind = remember(pipeline)
+    next_write = proxy.hold(rb"START TRANSACTION")
+    emptying.release()
+    next_write.wait()
+    rewind()
+    next_write.release()
+    run.wait(0)
+    assert pipeline.assert_equal("dbo.t") == 18

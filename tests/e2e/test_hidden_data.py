@@ -56,14 +56,16 @@ def test_a_mask_just_before_a_round(pipeline, megabytes):
 
 
 @pytest.mark.simulator
-def test_unmask_is_revoked_just_before_a_round(pipeline):
-    table(pipeline)
+@pytest.mark.parametrize("column", ["v", "derived"])
+def test_unmask_is_revoked_just_before_a_round(pipeline, column):
+    table(pipeline, exclude_columns=["v" if column == "derived" else "derived"])
     pipeline.source.execute(f"{MASK}; GRANT UNMASK TO {pipeline.name}")
+    pipeline.source.execute("ALTER TABLE dbo.t ADD derived AS v + 0")
     pipeline.run_once()
     pipeline.source.execute("UPDATE dbo.t SET v = 8")
     at_read(pipeline, f"REVOKE UNMASK FROM {pipeline.name}", reads="changes")
     pipeline.run_once(expect=1)
-    assert values(pipeline) == {7}
+    assert set(pipeline.target.column(f"SELECT {column} FROM t")) == {7}
 
 
 @pytest.mark.simulator
@@ -110,34 +112,62 @@ def test_a_count_that_fails_proves_nothing(pipeline):
     table(pipeline, filter="id > 1")
     pipeline.source.execute(POLICY)
     pipeline.source.execute(
-        "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @skip = 1"
+        "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @times = 3"
     )
     pipeline.run_once(expect=1)
     assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+    assert values(pipeline) == set()
 
 
 @pytest.mark.simulator
-def test_deletes_during_a_copy_do_not_make_up_for_hidden_rows(pipeline):
-    table(pipeline, speed={"batch_rows": 10})
+@pytest.mark.parametrize("existing", ["merge", "mirror"])
+def test_a_policy_is_found_before_it_can_be_dropped_under_a_read(pipeline, existing):
+    table(pipeline, existing=existing)
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline.target.execute("INSERT INTO t VALUES (9, 7)")
     pipeline.source.execute(POLICY)
-    at_read(pipeline, "DELETE FROM dbo.t WHERE id BETWEEN 4 AND 6", skip=1)
     pipeline.run_once(expect=1)
     assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+    assert all("COUNT_BIG" in sql for sql in pipeline.statements() if "FROM [dbo].[t]" in sql and "TOP (1)" not in sql)
 
 
-@pytest.mark.parametrize("sees_policies", [False, True])
-def test_a_copy_gets_the_rows_that_were_hidden_from_its_first_chunks(pipeline, sees_policies):
-    table(pipeline, speed={"batch_rows": 5}, existing="merge")
+@pytest.mark.simulator
+def test_a_policy_that_is_added_during_a_copy(pipeline):
+    table(pipeline, hidden="@id BETWEEN 7 AND 9", speed={"batch_rows": 5}, existing="merge", filter="v > 0")
     pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
     pipeline.target.execute("INSERT INTO t VALUES (99, 7)")
-    pipeline.source.execute(POLICY)
+    at_read(pipeline, POLICY, skip=2)
     pipeline.run_once(expect=1)
-    assert pipeline.target.value("SELECT MIN(id) FROM t") == 4
-    pipeline.source.execute("DROP SECURITY POLICY dbo.tenants")
-    if sees_policies:
-        pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.name}")
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+    assert pipeline.target.column("SELECT id FROM t WHERE id BETWEEN 6 AND 10 ORDER BY id") == [6, 10]
+    # No count could tell any more that the first chunks lack rows.
+    pipeline.source.execute("DELETE FROM dbo.t WHERE id <= 3; DROP SECURITY POLICY dbo.tenants")
     pipeline.run_once()
-    assert pipeline.target.column("SELECT id FROM t ORDER BY id") == [*range(1, 21), 99]
+    assert pipeline.target.column("SELECT id FROM t ORDER BY id") == [*range(4, 21), 99]
+
+
+@pytest.mark.simulator
+def test_a_policy_that_comes_and_goes_within_a_copy(pipeline):
+    table(pipeline, hidden="@id BETWEEN 7 AND 9", speed={"batch_rows": 5})
+    at_read(pipeline, POLICY, skip=2)
+    at_read(pipeline, "DROP SECURITY POLICY dbo.tenants; UPDATE dbo.t SET v = 8 WHERE id > 15", skip=3)
+    assert "a comparison completes the copy" in pipeline.run_once().output
+    assert pipeline.assert_equal("dbo.t") == 20
+
+
+@pytest.mark.simulator
+def test_a_policy_that_is_dropped_just_after_a_round_has_read(pipeline):
+    table(pipeline)
+    pipeline.run_once()
+    pipeline.source.execute(POLICY)
+    pipeline.source.execute("UPDATE dbo.t SET v = 8 WHERE id = 1")
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'sql', @table = 'dbo.t', @reads = 'changes', @after_rows = 1, "
+        "@sql = 'DROP SECURITY POLICY dbo.tenants'"
+    )
+    pipeline.run_once(expect=None)
+    pipeline.run_once()
+    assert values(pipeline) == {7, 8}
 
 
 @pytest.mark.simulator
@@ -246,12 +276,14 @@ def test_a_hidden_key_that_resembles_a_changed_one_is_no_twin(pipeline):
 
 
 def test_hidden_rows_arrive_once_they_are_allowed_no_more(pipeline):
-    table(pipeline, allow_hidden_rows=True)
+    table(pipeline, allow_hidden_rows=True, existing="merge")
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline.target.execute("INSERT INTO t VALUES (99, 7)")
     pipeline.source.execute(POLICY)
     pipeline.run_once()
-    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 17
+    assert pipeline.target.value("SELECT COUNT(*) FROM t") == 18
     pipeline.configure(entities=["dbo.t"])
     pipeline.run_once(expect=1)
     pipeline.source.execute("DROP SECURITY POLICY dbo.tenants")
     pipeline.run_once()
-    assert pipeline.assert_equal("dbo.t") == 20
+    assert pipeline.target.column("SELECT id FROM t ORDER BY id") == [*range(1, 21), 99]

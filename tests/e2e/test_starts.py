@@ -77,3 +77,29 @@ def test_a_copy_after_a_lost_position_does_not_merge_unasked(pipeline, noticed):
     pipeline.ctsync(*finding["fix"].split())
     pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == 18
+
+
+def test_a_merge_after_a_gap_is_refused_to_an_entity_that_was_out_of_the_file(pipeline):
+    pipeline.create_then_track("dbo.t")
+    pipeline.create_then_track("dbo.u")
+    pipeline.configure(existing="merge")
+    pipeline.run_once()
+    pipeline.configure(entities=["dbo.u"])
+    pipeline.run_once()
+    pipeline.source.execute("TRUNCATE TABLE dbo.t")
+    pipeline.configure(entities=["dbo.u", "dbo.t"])
+    pipeline.run_once(expect=1)
+    pipeline.ctsync("start", "dbo.t", "--from", "copy", expect=None)
+    assert "would keep the rows that were deleted" in pipeline.run_once(expect=1).output
+
+
+def test_a_loaded_table_is_not_well_before_it_is_compared(pipeline):
+    load_target(pipeline, "(1, 1), (2, 2), (3, 3)")
+    comparison = pipeline.proxy("target", tls="off").hold(rb"FROM `t` ORDER BY|`v`.* FROM `t`")
+    run = pipeline.run()
+    comparison.wait()
+    assert "[load-unproven]" in pipeline.ctsync("status", expect=1).stdout
+    comparison.release()
+    pipeline.ctsync("wait")
+    pipeline.ctsync("status")
+    run.stop()

@@ -94,6 +94,13 @@ def test_truncating_a_partition_leaves_no_trace(db):
     assert (db.column(rows), changes(db, 0, "p")) == ([1, 0, 2], [])
 
 
+def test_the_catalog_counts_uncommitted_rows(db, connect):
+    db.execute("CREATE TABLE p (id int PRIMARY KEY); INSERT p VALUES (1), (2), (3)")
+    db.execute("BEGIN TRAN; DELETE p WHERE id > 1")
+    assert connect().value("SELECT rows FROM sys.partitions WHERE object_id = OBJECT_ID('p')") == 1
+    db.execute("ROLLBACK")
+
+
 @pytest.mark.simulator
 def test_cleanup_loses_changes_silently_except_inside_a_snapshot(db, connect):
     db.execute(f"DELETE t WHERE id = 1; {INSERT}")

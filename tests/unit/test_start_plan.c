@@ -21,7 +21,7 @@ static char *plan_case(Case given, StartPlan *plan)
     g_autoptr(Record) record = record_new("dbo.t");
     record->start = json_pack("{ss* ss*}", "from", given.from, "existing", given.asked);
     if (given.history != NEVER_STARTED) {
-        record->layout = json_object();
+        record->layout = json_pack("{ss}", "target", "t");
         record->target = g_strdup("t");
         record->merging = given.history == MERGED;
     }

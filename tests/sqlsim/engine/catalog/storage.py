@@ -70,14 +70,19 @@ def stored_tables(database: Database) -> list[Stored]:
     return [*map(_user_table, database.tables()), *_internal_tables(database)]
 
 
-def _partitions(stored: Stored) -> Iterator[tuple[Entry, int]]:
-    """Yield the identifying columns of each partition, and its rows."""
+def _partitions(stored: Stored, reader: Reader) -> Iterator[tuple[Entry, int]]:
+    """Yield the identifying columns of each partition, and its rows with others' uncommitted work."""
     table = stored.table
     indexes = {rule.index_id for rule in table.indexes} if table else {1}
     counts = [stored.rows]
-    if table and table.partitioning:
-        found = Counter(map(partition_of(table), table.data.latest))
-        counts = [found[number + 1] for number in range(len(table.partitioning.bounds) + 1)]
+    if table:
+        tree = table.data.latest
+        for _, work in reader.run.transaction.foreign_writes(table):
+            tree = tree.apply(work.writes)
+        counts = [tree.count]
+        if table.partitioning:
+            found = Counter(map(partition_of(table), tree))
+            counts = [found[number + 1] for number in range(len(table.partitioning.bounds) + 1)]
     for index in sorted(indexes if 1 in indexes else indexes | {0}):
         for number, rows in enumerate(counts, 1):
             identity = stored.id << 24 | index << 14 | number
@@ -107,7 +112,7 @@ def _chosen(reader: Reader, number: int | None) -> list[Stored]:
 )
 def _partition_rows(reader: Reader, number: int | None = None) -> Entries:
     for stored in _chosen(reader, number):
-        for entry, rows in _partitions(stored):
+        for entry, rows in _partitions(stored, reader):
             yield entry | {"hobt_id": entry["partition_id"], "rows": rows}
 
 
@@ -118,7 +123,7 @@ def _partition_rows(reader: Reader, number: int | None = None) -> Entries:
 )
 def _allocation_units(reader: Reader) -> Entries:
     for stored in stored_tables(reader.database):
-        for entry, rows in _partitions(stored):
+        for entry, rows in _partitions(stored, reader):
             pages = dict.fromkeys(
                 ("total_pages", "used_pages", "data_pages"), stored.pages * rows // (stored.rows or 1)
             )
@@ -144,7 +149,7 @@ def _partition_stats(reader: Reader, number: int | None = None) -> Entries:
         )
     counted = ("in_row_data", "in_row_used", "in_row_reserved", "used", "reserved")
     for stored in _chosen(reader, number):
-        for entry, rows in _partitions(stored) if stored.visible(reader.run.session) else ():
+        for entry, rows in _partitions(stored, reader) if stored.visible(reader.run.session) else ():
             pages = stored.pages * rows // (stored.rows or 1)
             yield entry | {f"{kind}_page_count": pages for kind in counted} | {"row_count": rows}
 
