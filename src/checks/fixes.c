@@ -15,7 +15,7 @@
 
 typedef struct {
     const char *id;
-    const char *after[2]; /* steps whose failure makes this one pointless */
+    const char *after[3]; /* steps whose failure makes this one pointless */
     bool needs_proof;     /* it gives something to the pipeline's login, or names it */
 } StepKind;
 
@@ -27,8 +27,8 @@ static const StepKind step_kinds[] = {
     { "login-missing", { NULL }, false },
     { "user-missing", { "login-missing" }, true },
     { "user-orphaned", { "login-missing" }, true },
-    { "grant-missing", { "login-missing", "user-missing" }, true },
-    { "usage-unnoted", { "login-missing", "user-missing" }, true },
+    { "grant-missing", { "login-missing", "user-missing", "user-orphaned" }, true },
+    { "usage-unnoted", { "login-missing", "user-missing", "user-orphaned" }, true },
     { "target-database-missing", { NULL }, false },
     { "target-user-missing", { NULL }, false },
     { "target-grant-missing", { "target-user-missing" }, true },

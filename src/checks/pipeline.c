@@ -21,17 +21,50 @@ static bool matches_any(const char *pattern, const GPtrArray *listings)
     return false;
 }
 
-/* A name may hold a space or a comma, so only the tables can tell that one text was meant for several. */
-static bool check_exclude(const char *pattern, const GPtrArray *listings, Finding **why)
+static bool has_spaced_name(const GPtrArray *listings)
+{
+    for (guint i = 0; i < listings->len; i++)
+        if (strchr(((const TableListing *)listings->pdata[i])->name, ' '))
+            return true;
+    return false;
+}
+
+static bool holds_several(const char *pattern, const GPtrArray *listings)
 {
     bool by_space;
     g_auto(GStrv) pieces = table_pattern_pieces(pattern, &by_space);
-    if (!pieces || matches_any(pattern, listings))
-        return true;
     guint matching = 0;
-    for (char **piece = pieces; *piece; piece++)
+    for (char **piece = pieces; piece && *piece; piece++)
         matching += (*piece)[strspn(*piece, "*?")] && matches_any(*piece, listings);
-    if (matching < (by_space ? g_strv_length(pieces) : 1))
+    /* Where names have spaces, Order Lines may be a table that the login does not see, next to Order. */
+    bool doubtful = by_space && has_spaced_name(listings);
+    return matching > 0 && (!doubtful || matching == g_strv_length(pieces));
+}
+
+static bool has_bracketed_wildcard(const char *pattern, const GPtrArray *listings)
+{
+    g_autofree char *schema = NULL, *table = NULL;
+    if (!table_name_parse(pattern, &schema, &table, NULL))
+        return false;
+    g_autofree char *plain = g_strdelimit(g_strconcat(schema, ".", table, NULL), "%", '*');
+    return strchr(plain, '*') && matches_any(plain, listings);
+}
+
+/* A name may hold any character, so only the tables can tell that a text was meant otherwise. */
+static bool check_exclude(const char *pattern, const GPtrArray *listings, Finding **why)
+{
+    if (matches_any(pattern, listings))
+        return true;
+    if (has_bracketed_wildcard(pattern, listings))
+        return fail(
+            why,
+            finding_advice(
+                finding_new(
+                    "pattern-slip",
+                    _("\"%s\" in exclude matches no table, since brackets make every character literal."),
+                    pattern),
+                _("Leave the brackets out, and write * for any text.")));
+    if (!holds_several(pattern, listings))
         return true;
     Finding *finding = finding_new(
         "pattern-slip", _("\"%s\" in exclude matches no table, and looks like several names in one text."),

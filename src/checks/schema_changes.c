@@ -63,7 +63,8 @@ bool review_is_saved_column(const Review *review, const json_t *saved, const Col
     if (!column)
         return !member_text(saved, "column");
     if (table->is_view || member_int(review->earlier, "object_id", 0) != table->object_id)
-        return strcmp(saved_text(saved, "column"), column->name) == 0;
+        return names_equal(saved_text(saved, "column"), column->name) &&
+               table_find_column(table, saved_text(saved, "column")) == column;
     return member_int(saved, "id", -1) == column->id;
 }
 

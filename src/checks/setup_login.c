@@ -210,6 +210,14 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
     if (!survey_take(&survey, source, entities, why) ||
         (source && !source_read_account(source, login, &account, why)))
         return NULL;
+    if (account.foreign) {
+        Finding *taken = finding_new(
+            "user-taken",
+            _("The database has a user or role %s that does not belong to the login of that name."), login);
+        fail(why, finding_advice(
+                      taken, _("Nothing is granted to it. Choose another name for the pipeline's login.")));
+        return NULL;
+    }
     const char *user = account.user ? account.user : login;
     g_autoptr(Grants) grants = source ? source_read_grants(source, user, why) : NULL;
     if (source && !grants)

@@ -192,9 +192,13 @@ static bool may_serve_a_pipeline(const Teardown *t, const Account *account, cons
 {
     const char *user = account->user;
     g_autoptr(Rows) connected = source_read_ctsync_logins(t->source, NULL);
-    if (!connected || account->contained || strchr(user, '\\') ||
+    if (!connected || account->contained || account->has_more || strchr(user, '\\') ||
         notes_find(t->notes, &(Note){ .kind = NOTE_LOGIN, .subject = user }))
         return true;
+    /* The record of a pipeline that has this one's name. */
+    for (guint i = 0; i < t->notes->usages->len; i++)
+        if (same_name(g_array_index(t->notes->usages, Usage, i).login, user))
+            return true;
     for (size_t row = 0; row < rows_count(connected); row++)
         if (rows_text(connected, row, 0) && same_name(rows_text(connected, row, 0), user))
             return true;
@@ -354,7 +358,10 @@ static void undo_usage(Teardown *t)
 {
     for (guint i = 0; i < t->notes->usages->len; i++) {
         const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
-        if (!usage->own)
+        /* One with another login that setup has served may be that of a pipeline with the same name. */
+        bool doubtful = !same_name(usage->login, t->config->source.user) &&
+                        notes_find(t->notes, &(Note){ NOTE_SELECT, usage->table, usage->login });
+        if (!usage->own || doubtful)
             continue;
         g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
         Finding *step = finding_new("undo-usage", _("The pipeline no longer uses %s."), name);

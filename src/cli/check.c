@@ -1,6 +1,16 @@
 #include "checks/pipeline.h"
 #include "cli/command.h"
 #include "cli/remote.h"
+#include "control/writer.h"
+
+/* A second attempt would wait as long, or count as another failed login. */
+static bool lost_a_server(const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (((const Finding *)findings->pdata[i])->remedy == REMEDY_RECONNECT)
+            return true;
+    return false;
+}
 
 int command_check(Invocation *call)
 {
@@ -11,6 +21,8 @@ int command_check(Invocation *call)
 
     g_autoptr(GPtrArray) findings = check_pipeline(call->config, call->stop);
     Finding *difference = pipeline_difference(call->config, call->stop, deadline_after(ANSWER_SECONDS));
+    if (!difference && !lost_a_server(findings))
+        writer_compare(call->config, false, call->stop, &difference, NULL);
     /* An edit is what people check before they reload. */
     if (difference && g_str_equal(difference->id, "file-edited"))
         difference->severity = SEVERITY_TIP;

@@ -79,8 +79,10 @@ static int run_here(Invocation *call)
     stop_unwatch(call->stop, service);
     g_autoptr(json_t) status = service_finish(service);
 
-    /* Without --once, an entity in Error is no reason to end: only a signal or `stop` is. */
-    return call->options.once && !stop_raised(call->stop) ? judge(call->config, status) : EXIT_WELL;
+    /* Without --once, an entity in Error is no reason to end: only a signal, `stop` or another file is. */
+    bool refused = member_is(json_array_get(json_object_get(status, "findings"), 0), "id", "other-file");
+    return (call->options.once || refused) && !stop_raised(call->stop) ? judge(call->config, status)
+                                                                       : EXIT_WELL;
 }
 
 /* Returns the status once the running pipeline has caught up or cannot; `why` says what it could not. */

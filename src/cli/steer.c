@@ -47,7 +47,7 @@ static int report_outcome(const Invocation *call, const json_t *result, const ch
 static json_t *record_wish(Invocation *call, const json_t *command, Finding **difference, Finding **why)
 {
     if (!passwords_resolve_for_state(call->config, call->stop, why) ||
-        !writer_compare(call->config, call->stop, difference, why))
+        !writer_compare(call->config, false, call->stop, difference, why))
         return NULL;
     if (!*difference || (member_is(command, "command", "pause") && finding_is(*difference, "file-edited")))
         return engine_record_wish(call->config, command, call->stop, why);

@@ -129,7 +129,7 @@ static Standing look_at_saved_state(Vigil *vigil, Stop *stop)
     g_autoptr(json_t) status = engine_saved_status(config, stop, &why);
     Finding *difference = NULL;
     bool running = member_flag(status, "running");
-    if (!status || (running && !writer_compare(config, stop, &difference, &why)))
+    if (!status || !writer_compare(config, true, stop, &difference, &why))
         return note_failure(vigil, why);
     if (difference)
         return await_take_up(vigil, difference);

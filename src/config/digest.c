@@ -38,8 +38,12 @@ static char *spell(const Key *key, const void *object, const char *folder)
             g_ptr_array_add(items, g_strescape(*item, NULL));
         return join_sorted(items);
     }
-    char *text = key_spell(key, object, folder);
-    return text ? text : g_strdup("");
+    g_autofree char *text = key_spell(key, object, folder);
+    if (key->kind == KIND_COMMAND && text && folder) {
+        g_auto(GStrv) around = g_strsplit(text, folder, 2);
+        return g_strjoinv(".", around);
+    }
+    return g_strdup(text ? text : "");
 }
 
 static void append_keys(GString *text, const Key *keys, const void *object)
@@ -80,7 +84,7 @@ static void add_keys(json_t *digest, const char *prefix, const Key *keys, const 
         if (keys->kind == KIND_NESTED)
             continue;
         json_t *hashes = json_pack("[o]", hash(spell(keys, object, NULL)));
-        if (keys->kind == KIND_PATH)
+        if (keys->kind == KIND_PATH || keys->kind == KIND_COMMAND)
             json_array_append_new(hashes, hash(spell(keys, object, folder)));
         g_autofree char *name = g_strconcat(prefix, keys->name, NULL);
         json_object_set_new(digest, name, hashes);

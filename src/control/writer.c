@@ -1,20 +1,32 @@
 #include "control/writer.h"
 
+#include "checks/caller.h"
 #include "config/digest.h"
-#include "control/caller.h"
 #include "engine/engine.h"
 #include "model/text.h"
 #include "target/lease.h"
+#include "target/state.h"
 
 #include <glib/gi18n.h>
 
-bool writer_compare(const Config *config, Stop *stop, Finding **difference, Finding **why)
+bool writer_compare(const Config *config, bool or_last, Stop *stop, Finding **difference, Finding **why)
 {
     g_autoptr(Target) target = target_connect(&config->target, "status", stop, why);
-    g_autoptr(json_t) running = NULL, caller = config_digest(config);
-    if (!target || !lease_read_holder(target, config->name, &running, why))
+    g_autoptr(json_t) writer = NULL, caller = config_digest(config);
+    bool running;
+    if (!target || !lease_is_taken(target, config->name, &running, why) ||
+        ((running || or_last) && !state_load_writer(target, config->name, &writer, why)))
         return false;
-    *difference = caller_difference(caller, running);
+    if (!running) {
+        g_autofree char *names = config_digest_differences(writer, caller);
+        *difference = names ? finding_new("not-running",
+                                          _("The pipeline is not running, and when it last ran, these "
+                                            "settings were different: %s."),
+                                          names)
+                            : NULL;
+        return true;
+    }
+    *difference = caller_difference(caller, writer);
     if (finding_is(*difference, "file-edited"))
         finding_advice(*difference, _("It runs on another host or as another user. Reload it there, with the "
                                       "same file."));
@@ -25,7 +37,7 @@ json_t *writer_status(const Config *config, Stop *stop, Finding **why)
 {
     g_autoptr(json_t) status = engine_saved_status(config, stop, why);
     Finding *difference = NULL;
-    if (member_flag(status, "running") && !writer_compare(config, stop, &difference, why))
+    if (member_flag(status, "running") && !writer_compare(config, false, stop, &difference, why))
         return NULL;
     status_add_finding(status, difference);
     return g_steal_pointer(&status);

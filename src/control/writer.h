@@ -6,8 +6,9 @@
 #include "model/finding.h"
 #include "model/stop.h"
 
-/* Sets *difference as caller_difference does, or to NULL without a writer. */
-bool writer_compare(const Config *config, Stop *stop, Finding **difference, Finding **why);
+/* Sets *difference as caller_difference does, or to NULL without a writer. With `or_last`, the last writer
+ * counts while none runs. */
+bool writer_compare(const Config *config, bool or_last, Stop *stop, Finding **difference, Finding **why);
 
 /* engine_saved_status, with that finding first. */
 json_t *writer_status(const Config *config, Stop *stop, Finding **why);

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "checks/caller.h"
 #include "checks/setup.h"
 #include "config/digest.h"
 #include "engine/commands.h"
@@ -45,7 +46,18 @@ static bool take_lease(Engine *engine, Finding **why)
     g_autoptr(json_t) digest = config_digest(engine->config);
     config_digest_narrow(digest);
     /* Again for each session: a COMMIT of the last one may still be on its way. */
-    return lease_take(&engine->lease, engine->target, engine->name, digest, why);
+    g_autoptr(Finding) failure = NULL;
+    if (lease_take(&engine->lease, engine->target, engine->name, &failure))
+        return engine->mode == ENGINE_MAINTAIN ||
+               state_save_writer(engine->target, engine->name, digest, why);
+
+    /* As a standby, another file would take the pipeline over one day, and drop its tables. */
+    g_autoptr(json_t) writer = NULL;
+    if (finding_is(failure, "standby") && !state_load_writer(engine->target, engine->name, &writer, why))
+        return false;
+    g_autoptr(Finding) difference = caller_difference(digest, writer);
+    return fail(why, finding_is(difference, "other-file") ? g_steal_pointer(&difference)
+                                                          : g_steal_pointer(&failure));
 }
 
 /* Takes the finding. */
@@ -124,7 +136,7 @@ static Finding *finding_suspended(void)
 static bool gives_up(const Engine *engine, int failures)
 {
     if (engine->mode == ENGINE_FOLLOW)
-        return false;
+        return finding_is(engine->outage, "other-file");
     if (engine->phase == PHASE_STANDBY)
         return failures >= ONCE_STANDBY_ATTEMPTS;
     bool passing = engine->began_at || finding_is(engine->outage, "source-unavailable");

@@ -3,7 +3,7 @@
 #include "model/quote.h"
 #include "source/database.h"
 
-#define CONTAINED_AUTHENTICATION 2
+enum { NO_AUTHENTICATION = 0, CONTAINED_AUTHENTICATION = 2 };
 
 static bool read_login(Source *source, const char *login, Account *account, Finding **why)
 {
@@ -32,19 +32,33 @@ bool source_read_account(Source *source, const char *login, Account *account, Fi
     if (!azure && !read_login(source, login, account, why))
         return false;
     const char *sid = account->sid ? account->sid : "NULL";
-    g_autofree char *sql =
-        tsql_format("SELECT name, authentication_type, CASE WHEN sid = {r} THEN 1 ELSE 0 END AS mapped "
-                    "FROM sys.database_principals WHERE name = {s} OR (type <> 'R' AND sid = {r}) "
-                    "ORDER BY mapped DESC",
-                    sid, login, sid);
+    enum { NAME, AUTHENTICATION, MAPPED, HAS_LOGIN, HAS_MORE };
+    /* SUSER_SNAME also names the logins that the catalog does not show. Azure SQL Database lacks that form.
+     */
+    const char *own_login = azure ? "CAST(NULL AS sysname)" : "SUSER_SNAME(u.sid)";
+    g_autofree char *sql = tsql_format(
+        "SELECT u.name, u.authentication_type, CASE WHEN u.sid = {r} OR {r} = {s} THEN 1 ELSE 0 END AS "
+        "mapped, "
+        "CASE WHEN {r} IS NULL THEN 0 ELSE 1 END, "
+        "(SELECT COUNT(*) FROM sys.database_role_members WHERE member_principal_id = u.principal_id) + "
+        "(SELECT COUNT(*) FROM sys.schemas WHERE principal_id = u.principal_id) + "
+        "(SELECT COUNT(*) FROM sys.database_permissions WHERE grantee_principal_id = u.principal_id "
+        "AND class NOT IN (0, 1, 3)) "
+        "FROM sys.database_principals AS u WHERE u.name = {s} OR (u.type <> 'R' AND u.sid = {r}) "
+        "ORDER BY mapped DESC",
+        sid, own_login, login, own_login, login, sid);
     g_autoptr(Rows) rows = source_query(source, sql, why);
     if (!rows)
         return false;
     if (rows_count(rows) == 0)
         return true;
-    account->user = g_strdup(rows_text(rows, 0, 0));
-    account->contained = rows_int(rows, 0, 1, 0) == CONTAINED_AUTHENTICATION;
-    account->orphaned = !azure && !account->contained && !rows_int(rows, 0, 2, 0);
+    int64_t authentication = rows_int(rows, 0, AUTHENTICATION, 0);
+    account->user = g_strdup(rows_text(rows, 0, NAME));
+    account->contained = authentication == CONTAINED_AUTHENTICATION;
+    bool unmapped = !account->contained && !rows_int(rows, 0, MAPPED, 0);
+    account->foreign = unmapped && (authentication == NO_AUTHENTICATION || rows_int(rows, 0, HAS_LOGIN, 0));
+    account->orphaned = unmapped && !azure && !account->foreign;
+    account->has_more = rows_int(rows, 0, HAS_MORE, 0) > 0;
     account->owner |= g_strcmp0(account->user, "dbo") == 0;
     return true;
 }

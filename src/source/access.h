@@ -9,7 +9,9 @@ typedef struct {
     char *sid;       /* of the login, as a binary literal; NULL when no such login is seen */
     char *user;      /* NULL when none is seen */
     bool contained;  /* the user has a password of its own */
-    bool orphaned;   /* the user has the login's name, but does not belong to it */
+    bool orphaned;   /* the user has the login's name, and its own login is gone */
+    bool foreign;    /* it only has the name: it is a role, has no login, or belongs to another */
+    bool has_more;   /* a role, a schema of its own, or a right that Grants leaves out */
     bool owner;      /* it holds every right in this database already */
     bool replicated; /* the database is in an availability group */
 } Account;

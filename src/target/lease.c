@@ -23,14 +23,6 @@ bool lease_is_taken(Target *target, const char *pipeline, bool *taken, Finding *
     return holder != NULL;
 }
 
-bool lease_read_holder(Target *target, const char *pipeline, json_t **digest, Finding **why)
-{
-    bool taken;
-    *digest = NULL;
-    return lease_is_taken(target, pipeline, &taken, why) &&
-           (!taken || state_load_writer(target, pipeline, digest, why));
-}
-
 static bool take_lock(Target *target, const char *pipeline, Finding **why)
 {
     g_autofree char *name = lock_name(target, pipeline), *sql = mysql_format("SELECT GET_LOCK({s}, 0)", name);
@@ -56,12 +48,11 @@ static bool raise_epoch(Target *target, const char *pipeline, int64_t step, int6
     return ran;
 }
 
-bool lease_take(Lease *lease, Target *target, const char *pipeline, const json_t *digest, Finding **why)
+bool lease_take(Lease *lease, Target *target, const char *pipeline, Finding **why)
 {
     /* By a random step, so that a successor on a rewound target does not land on its predecessor's epoch. */
     int64_t step = g_random_int_range(1, G_MAXINT32), epoch = 0;
     bool taken = take_lock(target, pipeline, why) && state_create(target, pipeline, why) &&
-                 state_save_writer(target, pipeline, digest, why) &&
                  raise_epoch(target, pipeline, step, &epoch, why);
     lease->pipeline = pipeline;
     lease->sent = lease->confirmed = epoch;

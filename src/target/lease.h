@@ -14,11 +14,8 @@ typedef struct {
 
 /* Creates the state's tables where needed, and fences every earlier transaction, this process's too.
  * Fails with the id "standby" while another process holds the lease. */
-bool lease_take(Lease *lease, Target *target, const char *pipeline, const json_t *digest, Finding **why);
+bool lease_take(Lease *lease, Target *target, const char *pipeline, Finding **why);
 bool lease_is_taken(Target *target, const char *pipeline, bool *taken, Finding **why);
-
-/* The digest that the holder took the lease with, or NULL. */
-bool lease_read_holder(Target *target, const char *pipeline, json_t **digest, Finding **why);
 
 /* Commits the open transaction, unless the fence fails it. The caller rolls back after a failure. */
 bool lease_commit(Lease *lease, Target *target, Finding **why);

@@ -13,7 +13,7 @@ bool state_read_epoch(Target *target, const char *pipeline, int64_t *epoch,
 /* Makes the tables and the pipeline's row where they are missing. Fails on a read-only server. */
 bool state_create(Target *target, const char *pipeline, Finding **why);
 
-/* The settings of the last process that took the lease. *digest is NULL where none has left any. */
+/* The settings of the last process that ran the pipeline. *digest is NULL where none has left any. */
 bool state_save_writer(Target *target, const char *pipeline, const json_t *digest, Finding **why);
 bool state_load_writer(Target *target, const char *pipeline, json_t **digest, Finding **why);
 

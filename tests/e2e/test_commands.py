@@ -245,11 +245,15 @@ def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
     _, other = second_file(pipeline, entities=None, include=["dbo.c"])
     assert "[not-caught-up]" in other("wait", "--timeout", "0.6", expect=1).stderr
     pipeline.run_once()
+    _, moved = second_file(pipeline, entities=[{"table": "dbo.a", "target": "moved"}])
+    moved("repair", expect=None)
+    assert "were different: entities." in moved("wait", "--timeout", "0.6", expect=1).stderr
+    _, other = second_file(pipeline, entities=None, include=["dbo.c"])
     pipeline.configure(entities=["dbo.a", "sales.b"])
     run = run_and_settle(pipeline)
     run.wait_for("dbo.dropped: It is not in the file")
 
-    for command in ("status", "wait --timeout 0.6", "start --all", "pause --all"):
+    for command in ("status", "wait --timeout 0.6", "start --all", "pause --all", "check", "run"):
         assert "[other-file]" in other(*command.split(), env=far, expect=1).output, command
     _, other = second_file(pipeline, source=pipeline.settings["source"] | {"database": "elsewhere"})
     assert "differ: source.database." in other("status", env=far, expect=1).output

@@ -83,3 +83,11 @@ def test_several_names_in_one_exclude_copy_nothing(pipeline, slip):
     pipeline.configure(exclude=["Order Lines", "Order Details", "salary", "tmp_1"])
     pipeline.run_once()
     assert [entity["name"] for entity in pipeline.status()["entities"]] == ["dbo.Order"]
+
+
+@pytest.mark.parametrize("slip", ["dbo.salary tmp_*", "[dbo].[sal%]", "[dbo].[sal*]"])
+def test_an_exclude_that_was_meant_to_match_copies_nothing(pipeline, slip):
+    pipeline.create_table("dbo.salary", "id int PRIMARY KEY", entity=False)
+    pipeline.configure(include=["dbo.*"], exclude=[slip])
+    assert "[pattern-slip]" in pipeline.run_once(expect=1).output
+    assert "salary" not in pipeline.target.column("SHOW TABLES")

@@ -253,6 +253,8 @@ def test_two_pipelines_cannot_claim_one_table(pipeline):
     pipeline.run_once(expect=1)
     assert pipeline.entity("dbo.t")["finding"]["id"] == "target-claimed"
     assert pipeline.assert_equal("dbo.t") == 5
+    pipeline.target.execute("DROP TABLE t")
+    assert "CREATE TABLE" not in pipeline.run_once(expect=1).output
 
     pipeline.configure(name=owner["name"], entities=["dbo.kept"])
     pipeline.run_once()

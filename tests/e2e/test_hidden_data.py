@@ -128,7 +128,11 @@ def test_a_policy_is_found_before_it_can_be_dropped_under_a_read(pipeline, exist
     pipeline.source.execute(POLICY)
     pipeline.run_once(expect=1)
     assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
-    assert all("COUNT_BIG" in sql for sql in pipeline.statements() if "FROM [dbo].[t]" in sql and "TOP (1)" not in sql)
+    assert all(
+        "COUNT_BIG" in sql
+        for sql in pipeline.statements()
+        if "FROM [dbo].[t]" in sql and "TOP (1)" not in sql
+    )
 
 
 @pytest.mark.simulator

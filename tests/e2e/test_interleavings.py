@@ -59,9 +59,11 @@ def test_a_partition_is_truncated_behind_a_mirror(pipeline):
     pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
     run = run_and_settle(pipeline)
 
-    # The mirror asks about this row's changes once it has scanned both sides.
+    # The mirror asks about this row's changes once it has counted the table and scanned both sides.
     pipeline.target.execute("UPDATE t SET v = 9 WHERE id = 1")
-    pipeline.source.execute("EXEC sim.on_read @action = 'sleep', @reads = 'changes', @milliseconds = 1500")
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'sleep', @reads = 'changes', @milliseconds = 1500, @skip = 1"
+    )
     pipeline.ctsync("start", "dbo.t", "--from", "copy", "--existing", "mirror")
     pipeline.wait_until(lambda: pipeline.source.query("EXEC sim.list_faults")[0][1], "the end of the scan")
     pipeline.source.execute("TRUNCATE TABLE dbo.t WITH (PARTITIONS (2))")

@@ -190,6 +190,19 @@ def test_excluded_values_leave_the_target(pipeline):
     assert not fixes(pipeline)
 
 
+def test_an_excluded_column_is_known_in_another_case_after_a_rebuild(pipeline):
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, secret int", "(1, 1)")
+    pipeline.run_once()
+    pipeline.source.execute("DROP TABLE dbo.t")
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY, SECRET int", "(1, 1)", entity=False)
+    pipeline.configure(entities=[{"table": "dbo.t", "exclude_columns": ["secret"]}])
+    pipeline.ctsync("start", "dbo.t", "--from", "copy", "--existing", "mirror")
+    pipeline.run_once(expect=1)
+    apply(pipeline, problems(pipeline)["t"])
+    pipeline.run_once()
+    assert pipeline.target.column("SHOW COLUMNS FROM t") == ["id"]
+
+
 def test_a_bad_value_is_not_offered_the_fix_that_drops_a_column(pipeline):
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, a int, s int", exclude_columns=["s"])
     pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, a int CHECK (a < 5), s__old int)")
@@ -253,6 +266,7 @@ def test_text_that_changes_its_encoding_just_before_a_read(pipeline):
 
     for table in ("dbo.copied", "dbo.live"):
         pipeline.create_table(table, "id int PRIMARY KEY, v varchar(9)", "(1, 'é')")
+    pipeline.source.execute(f"GRANT VIEW DEFINITION TO {pipeline.name}")  # or a count would come first
     alter_before_read("dbo.copied")
     pipeline.run_once()
     pipeline.assert_equal("dbo.copied")

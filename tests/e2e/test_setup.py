@@ -306,6 +306,8 @@ def test_teardown_removes_what_setup_gave_the_wrong_login(pipeline, stranger):
         "its own login",
         "another table",
         "a session",
+        "a role",
+        "a namesake",
         "a record",
         pytest.param("a domain", marks=pytest.mark.simulator),
         pytest.param("no login", marks=pytest.mark.simulator),
@@ -326,13 +328,17 @@ def test_teardown_sums_up_what_another_login_may_need(pipeline, stranger, sign):
         pipeline.source.execute("EXEC sim.clear")
     elif sign != "its own login":
         pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
-    set_up_unnoted(pipeline, stranger, theirs, create_login=sign == "its own login")
     if sign == "a session":  # which would end if the teardown turned this off
         pipeline.source.execute("ALTER DATABASE CURRENT SET ALLOW_SNAPSHOT_ISOLATION ON")
+    set_up_unnoted(pipeline, stranger, theirs, create_login=sign == "its own login")
     as_admin(pipeline, "setup", "--apply")
-    if sign in ("a session", "a record"):
+    if sign == "a role":
+        pipeline.source.execute(f"ALTER ROLE db_datareader ADD MEMBER {stranger}")
+    if sign in ("a session", "a record", "a namesake"):
         their_env = pipeline.admin_env | {"SOURCE_PASSWORD": "Their own 123"}
-        pipeline.configure(name="theirs", source={"user": stranger})
+        pipeline.configure(
+            name=pipeline.name if sign == "a namesake" else "theirs", source={"user": stranger}
+        )
         if sign == "a session":
             run = pipeline.run(env=their_env)
             run.wait_for("dbo.t0")
@@ -351,6 +357,26 @@ def test_teardown_sums_up_what_another_login_may_need(pipeline, stranger, sign):
         "SELECT COUNT(*) FROM sys.database_permissions "
         f"WHERE class = 1 AND grantee_principal_id = DATABASE_PRINCIPAL_ID('{stranger}')"
     ) == 2 * len(theirs)
+
+
+@untouched
+@pytest.mark.parametrize("kind", ["ROLE {}", "USER {} WITHOUT LOGIN", "USER {} FOR LOGIN {}"])
+def test_a_principal_that_only_has_the_logins_name_gets_nothing(pipeline, stranger, kind):
+    pipeline.create_table("dbo.t", KEYED)
+    pipeline.source.execute(f"CREATE LOGIN {stranger} WITH PASSWORD = 'Their own 123'")
+    pipeline.source.execute("CREATE " + kind.format(pipeline.name, stranger))
+    assert "[user-taken]" in as_admin(pipeline, "setup", "--apply", expect=1).output
+    assert (footprint(pipeline)["grants"], footprint(pipeline)["login"]) == ([], 0)
+
+
+@untouched
+def test_a_user_whose_login_is_gone_is_attached(pipeline):
+    pipeline.create_table("dbo.t", KEYED)
+    pipeline.source.execute(f"CREATE LOGIN {pipeline.name} WITH PASSWORD = 'An old one 123'")
+    pipeline.source.execute(f"CREATE USER {pipeline.name} FOR LOGIN {pipeline.name}")
+    pipeline.source.execute(f"DROP LOGIN {pipeline.name}")
+    assert "WITH LOGIN" in as_admin(pipeline, "setup", "--apply").output
+    pipeline.run_once()
 
 
 @untouched

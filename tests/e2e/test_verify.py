@@ -286,8 +286,9 @@ def test_row_and_changes_show_what_is_pending(pipeline):
 
 
 def test_the_background_verify_reaches_every_table_and_remembers_what_it_found(pipeline):
-    # At this rate, a comparison of the first table outlasts the interval.
-    create_items(pipeline, "dbo.slow", rows=300)
+    # At this rate, one of the first two tables is due whenever the other has been compared.
+    create_items(pipeline, "dbo.slow", rows=500)
+    create_items(pipeline, "dbo.slower", rows=500)
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int", "(1, 1), (2, 2)")
     pipeline.run_once()
     pipeline.target.execute("UPDATE t SET v = 9 WHERE id = 2")

@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+import time
 
 import pytest
 
@@ -15,11 +16,10 @@ def test_a_round_waits_for_the_chunks_of_its_table(pipeline):
     pipeline.create_then_track("dbo.other")
     pipeline.run_once()
     pipeline.create_then_track("dbo.t")
-    proxy = pipeline.proxy("target", tls="off")
-    proxy.on_request(WRITE, "cut")  # a copy that is resumed takes its first round without delay
-    chunk = proxy.hold(WRITE, skip=1)
+    chunk = pipeline.proxy("target", tls="off").hold(WRITE)
     run = pipeline.run()
     chunk.wait()
+    time.sleep(5.5)  # until the copy is due for a round
     for _ in range(2):
         pipeline.source.execute("UPDATE dbo.t SET v = v + 1 WHERE id = 1; UPDATE dbo.other SET v = v + 1")
         pipeline.wait_equal("dbo.other")

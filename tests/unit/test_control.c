@@ -122,6 +122,7 @@ static void test_settings_are_compared_by_meaning(void **state G_GNUC_UNUSED)
         { SOURCE(""), "source = { user = 'u'; host = 'SQL,1433'; database = 'd'; }; # same", "" },
         { SOURCE("password_file = 'secret';"), SOURCE("password_file = 'secret';"), "" },
         { SOURCE("ca_file = 'ca.pem';"), SOURCE("ca_file = '/first/ca.pem';"), "" },
+        { SOURCE("") "alert_command = ['./a'];", SOURCE("") "alert_command = ['./a'];", "" },
         { SOURCE("ca_file = 'ca.pem';"), SOURCE("ca_file = 'other.pem';"), "source.ca_file" },
         { SOURCE(""), SOURCE("instance = 'i'; port = 1433;") "note = 'n';", "source.instance, note" },
         { SOURCE("") "alert_lag = '1 hour';", SOURCE("") "alert_lag = '60 min';", "" },

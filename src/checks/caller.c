@@ -1,4 +1,4 @@
-#include "control/caller.h"
+#include "checks/caller.h"
 
 #include "config/digest.h"
 #include "model/text.h"
