@@ -21,33 +21,20 @@ static bool matches_any(const char *pattern, const GPtrArray *listings)
     return false;
 }
 
-static bool has_spaced_name(const GPtrArray *listings)
+static bool holds_several(const char *pattern, const GPtrArray *listings)
 {
-    for (guint i = 0; i < listings->len; i++)
-        if (strchr(((const TableListing *)listings->pdata[i])->name, ' '))
+    g_auto(GStrv) pieces = table_pattern_pieces(pattern);
+    for (char **piece = pieces; piece && *piece; piece++)
+        if ((*piece)[strspn(*piece, "*?")] && matches_any(*piece, listings))
             return true;
     return false;
 }
 
-static bool holds_several(const char *pattern, const GPtrArray *listings)
+static bool matches_unquoted(const char *pattern, const GPtrArray *listings)
 {
-    bool by_space;
-    g_auto(GStrv) pieces = table_pattern_pieces(pattern, &by_space);
-    guint matching = 0;
-    for (char **piece = pieces; piece && *piece; piece++)
-        matching += (*piece)[strspn(*piece, "*?")] && matches_any(*piece, listings);
-    /* Where names have spaces, Order Lines may be a table that the login does not see, next to Order. */
-    bool doubtful = by_space && has_spaced_name(listings);
-    return matching > 0 && (!doubtful || matching == g_strv_length(pieces));
-}
-
-static bool has_bracketed_wildcard(const char *pattern, const GPtrArray *listings)
-{
-    g_autofree char *schema = NULL, *table = NULL;
-    if (!table_name_parse(pattern, &schema, &table, NULL))
-        return false;
-    g_autofree char *plain = g_strdelimit(g_strconcat(schema, ".", table, NULL), "%", '*');
-    return strchr(plain, '*') && matches_any(plain, listings);
+    g_auto(GStrv) parts = g_strsplit_set(pattern, "[]\"'`", -1);
+    g_autofree char *plain = g_strdelimit(g_strjoinv("", parts), "%", '*');
+    return matches_any(plain, listings);
 }
 
 /* A name may hold any character, so only the tables can tell that a text was meant otherwise. */
@@ -55,15 +42,14 @@ static bool check_exclude(const char *pattern, const GPtrArray *listings, Findin
 {
     if (matches_any(pattern, listings))
         return true;
-    if (has_bracketed_wildcard(pattern, listings))
+    if (matches_unquoted(pattern, listings))
         return fail(
-            why,
-            finding_advice(
-                finding_new(
-                    "pattern-slip",
-                    _("\"%s\" in exclude matches no table, since brackets make every character literal."),
-                    pattern),
-                _("Leave the brackets out, and write * for any text.")));
+            why, finding_advice(
+                     finding_new(
+                         "pattern-slip",
+                         _("\"%s\" in exclude matches no table, but would without its brackets or quotes."),
+                         pattern),
+                     _("Leave them out, and write * for any text.")));
     if (!holds_several(pattern, listings))
         return true;
     Finding *finding = finding_new(

@@ -1,7 +1,7 @@
-#include "checks/caller.h"
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "cli/report.h"
+#include "control/caller.h"
 #include "control/writer.h"
 #include "model/text.h"
 

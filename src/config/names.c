@@ -129,13 +129,13 @@ static char *plain_parts(const char *text)
 
 #define MARKS ",;|\\x{FF0C}\\x{3001}"
 
-GStrv table_pattern_pieces(const char *text, bool *by_space)
+GStrv table_pattern_pieces(const char *text)
 {
     g_autofree char *plain = plain_parts(text);
-    *by_space = !g_regex_match_simple("[" MARKS "]", plain, 0, 0);
-    if (*by_space && !g_regex_match_simple("\\s", plain, 0, 0))
+    bool by_space = !g_regex_match_simple("[" MARKS "]", plain, 0, 0);
+    if (by_space && !g_regex_match_simple("\\s", plain, 0, 0))
         return NULL;
-    return g_regex_split_simple(*by_space ? "\\s+" : "\\s*[" MARKS "]\\s*", text, 0, 0);
+    return g_regex_split_simple(by_space ? "\\s+" : "\\s*[" MARKS "]\\s*", text, 0, 0);
 }
 
 /* A real name may hold a space or a comma too, so this takes a pattern or a full name on both sides. */
@@ -166,8 +166,7 @@ bool table_pattern_valid(const char *text, GError **error)
 char *table_pattern_format(const char *schema, const char *table)
 {
     g_autofree char *name = table_name_format(schema, table);
-    bool by_space;
-    g_auto(GStrv) pieces = table_pattern_pieces(name, &by_space);
+    g_auto(GStrv) pieces = table_pattern_pieces(name);
     if (!pieces && table_pattern_valid(name, NULL))
         return g_steal_pointer(&name);
     g_autofree char *first = in_brackets(schema), *second = in_brackets(table);

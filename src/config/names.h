@@ -20,7 +20,7 @@ char *table_pattern_format(const char *schema, const char *table); /* a valid on
 
 /* What a valid pattern would mean if its commas, or else its spaces, were to part several. NULL with neither.
  */
-GStrv table_pattern_pieces(const char *text, bool *by_space);
+GStrv table_pattern_pieces(const char *text);
 
 /* Whether it looks like a connection string, a URL or a client's command line, which no message may repeat.
  */

@@ -1,8 +1,8 @@
 #include "control/client.h"
 
-#include "checks/caller.h"
 #include "config/digest.h"
 #include "control/address.h"
+#include "control/caller.h"
 #include "control/channel.h"
 #include "control/mailbox.h"
 

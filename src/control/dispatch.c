@@ -1,8 +1,8 @@
 #include "control/dispatch.h"
 
-#include "checks/caller.h"
 #include "checks/pipeline.h"
 #include "config/digest.h"
+#include "control/caller.h"
 #include "control/reload.h"
 #include "engine/inquiry.h"
 #include "model/activity.h"

@@ -1,6 +1,6 @@
 #include "control/server.h"
 
-#include "checks/caller.h"
+#include "control/caller.h"
 #include "control/dispatch.h"
 #include "control/viewer.h"
 #include "model/text.h"

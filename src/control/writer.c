@@ -1,7 +1,7 @@
 #include "control/writer.h"
 
-#include "checks/caller.h"
 #include "config/digest.h"
+#include "control/caller.h"
 #include "engine/engine.h"
 #include "model/text.h"
 #include "target/lease.h"

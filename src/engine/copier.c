@@ -129,7 +129,8 @@ static bool fetch_chunk(Copier *copier, Copy *copy, Chunk *chunk, bool shared, S
     if (!was_last(chunk))
         return true;
     bool in_doubt;
-    if (!prove_copy(source, copy->config, copy->mapping, &(Scan){ rows_read, copy->since }, &in_doubt, why))
+    if (!prove_copy(source, copy->config, copy->mapping, &(Scan){ rows_read, copy->since },
+                    copy->rows_before > 0, &in_doubt, why))
         return false;
     LOCKED(copier->engine);
     copy->in_doubt = in_doubt;

@@ -1,6 +1,5 @@
 #include "engine/engine.h"
 
-#include "checks/caller.h"
 #include "checks/setup.h"
 #include "config/digest.h"
 #include "engine/commands.h"
@@ -46,18 +45,8 @@ static bool take_lease(Engine *engine, Finding **why)
     g_autoptr(json_t) digest = config_digest(engine->config);
     config_digest_narrow(digest);
     /* Again for each session: a COMMIT of the last one may still be on its way. */
-    g_autoptr(Finding) failure = NULL;
-    if (lease_take(&engine->lease, engine->target, engine->name, &failure))
-        return engine->mode == ENGINE_MAINTAIN ||
-               state_save_writer(engine->target, engine->name, digest, why);
-
-    /* As a standby, another file would take the pipeline over one day, and drop its tables. */
-    g_autoptr(json_t) writer = NULL;
-    if (finding_is(failure, "standby") && !state_load_writer(engine->target, engine->name, &writer, why))
-        return false;
-    g_autoptr(Finding) difference = caller_difference(digest, writer);
-    return fail(why, finding_is(difference, "other-file") ? g_steal_pointer(&difference)
-                                                          : g_steal_pointer(&failure));
+    return lease_take(&engine->lease, engine->target, engine->name, why) &&
+           (engine->mode == ENGINE_MAINTAIN || state_save_writer(engine->target, engine->name, digest, why));
 }
 
 /* Takes the finding. */
@@ -159,6 +148,12 @@ static void keep_replicating(Engine *engine)
         Finding *failure = NULL;
         bool leased = take_lease(engine, &failure), standby = finding_is(failure, "standby");
         bool loaded = (leased || standby) && load_state(engine, &failure);
+        Finding *stranger = standby && loaded ? roster_find_stranger(engine) : NULL;
+        if (stranger) {
+            finding_free(failure);
+            failure = stranger;
+            standby = false;
+        }
         bool ended_well =
             leased && loaded && session_run(engine, engine->mode == ENGINE_ONCE ? &goal : NULL, &failure);
         if (ended_well || interrupted(engine)) {

@@ -122,8 +122,8 @@ static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool h
     /* The version will catch up, and a new start that fails and is given up forgets the halt. */
     if (finding_is(error, "source-restored"))
         next->position.begin_version = NO_VERSION;
-    /* The policy may have hidden rows from the chunks that are done. */
-    if (finding_is(error, "row-level-security") && next->copied_to)
+    /* A policy may have hidden rows from the chunks that are done. */
+    if ((finding_is(error, "row-level-security") || finding_is(error, "rows-uncountable")) && next->copied_to)
         record_plan_refill(next);
     engine_event(engine, "error", entity_name(entity), "%s", error->cause);
     g_mutex_lock(&engine->lock);

@@ -82,12 +82,12 @@ bool prove_comparison(Source *source, const EntityConfig *config, const Mapping 
 }
 
 bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
-                bool *in_doubt, Finding **why)
+                bool resumed, bool *in_doubt, Finding **why)
 {
     *in_doubt = false;
-    /* Each chunk was proved by the policies themselves, and a refresh follows a logical key. */
+    /* Each chunk of this run was proved by the policies themselves, and a refresh follows a logical key. */
     bool settled = !may_hide_rows(source, config, mapping->table) || mapping->logical_key ||
-                   mapping->table->policies_visible;
+                   (mapping->table->policies_visible && !resumed);
     return prove_all_visible(source, config, mapping, why) &&
            (settled || source_has_unread_rows(source, mapping, scan, in_doubt, why));
 }

@@ -24,5 +24,5 @@ bool prove_comparison(Source *source, const EntityConfig *config, const Mapping 
 
 /* After a copy's last chunk. It is *in_doubt if rows that are visible now may have been hidden from it. */
 bool prove_copy(Source *source, const EntityConfig *config, const Mapping *mapping, const Scan *scan,
-                bool *in_doubt, Finding **why);
+                bool resumed, bool *in_doubt, Finding **why);
 #endif

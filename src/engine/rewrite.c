@@ -49,7 +49,8 @@ bool drop_twins(Source *source, const Entity *entity, Writer *writer, const Rows
         return absent != NULL;
     /* A key that is only alike, and has not changed, is absent because it is hidden. */
     g_autofree bool *changed = g_new(bool, rows_count(absent));
-    if (!source_keys_changed(source, entity->mapping, absent, entity->record->position.version, changed, why))
+    if (!source_keys_changed(source, entity->mapping, absent, entity->record->position.version, ANY_CHANGE,
+                             changed, why))
         return false;
     g_autoptr(Rows) twins = rows_new(absent->width);
     for (size_t i = 0; i < rows_count(absent); i++)

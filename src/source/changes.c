@@ -2,6 +2,7 @@
 
 #include "model/key.h"
 #include "model/quote.h"
+#include "source/reading.h"
 #include "source/rowset.h"
 
 #include <glib/gi18n.h>
@@ -15,7 +16,7 @@ typedef struct {
     void *data;
     Batcher writes, deletes, phantoms; /* a phantom is a change that is no delete, yet has no row */
     size_t key_width;
-    GHashTable *unexplained; /* the packed keys of phantoms */
+    GPtrArray *unexplained; /* the phantoms' keys, as Rows */
 } Reader;
 
 static void append_joined(Statement *statement, const Mapping *mapping, int64_t since)
@@ -45,23 +46,9 @@ static bool deliver_deletes(Rows *batch, void *data, Finding **why)
     return reader->on_batch(CHANGE_DELETE, batch, reader->data, why);
 }
 
-static bool note_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
+static bool keep_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
 {
-    Reader *reader = data;
-    for (size_t row = 0; row < rows_count(batch); row++)
-        g_hash_table_add(reader->unexplained, key_bytes(reader->phantoms.mapping, batch, row));
-    rows_free(batch);
-    return true;
-}
-
-static bool strike_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
-{
-    Reader *reader = data;
-    for (size_t row = 0; row < rows_count(batch); row++) {
-        g_autoptr(GBytes) key = key_bytes(reader->phantoms.mapping, batch, row);
-        g_hash_table_remove(reader->unexplained, key);
-    }
-    rows_free(batch);
+    g_ptr_array_add(((Reader *)data)->unexplained, batch);
     return true;
 }
 
@@ -76,8 +63,7 @@ static bool take_change(const SourceRow *row, void *data, Finding **why)
     const WireValue *key = row->values + 3;
     char operation = (char)row->values[1].bytes.data[0];
     int64_t found = row->values[2].integer;
-    bool due = row->values[0].integer <= read->until;
-    if (due) {
+    if (row->values[0].integer <= read->until) {
         read->counts.inserts += operation == 'I';
         read->counts.updates += operation == 'U';
         read->counts.deletes += operation == 'D';
@@ -86,14 +72,12 @@ static bool take_change(const SourceRow *row, void *data, Finding **why)
         return batcher_add(&reader->writes, key + reader->key_width, why);
     if (found == ROW_FILTERED_OUT || operation == 'D')
         return batcher_add(&reader->deletes, key, why);
-    return !due || batcher_add(&reader->phantoms, key, why);
+    return batcher_add(&reader->phantoms, key, why);
 }
 
-static Finding *finding_phantom(const Mapping *mapping, GBytes *key)
+static Finding *finding_phantom(const Mapping *mapping, const Rows *keys, size_t row)
 {
-    g_autoptr(Rows) keys = rows_new(mapping->fields->len);
-    key_unpack(mapping, g_bytes_get_data(key, NULL), g_bytes_get_size(key), keys);
-    g_autofree char *text = key_text(mapping, keys, 0);
+    g_autofree char *text = key_text(mapping, keys, row);
     Finding *finding =
         finding_new("row-level-security", _("The row %s of %s has changed, but this login cannot see it."),
                     text, mapping->entity);
@@ -102,32 +86,26 @@ static Finding *finding_phantom(const Mapping *mapping, GBytes *key)
                             "this login, or set allow_hidden_rows to replicate the visible rows only."));
 }
 
-/* Without a snapshot, a row may be deleted between the change table and the join. Its key then has a later
- * change, which the next read gets. Any other phantom was hidden, even if it is visible by now. */
-static bool explain_phantoms(Source *source, const Mapping *mapping, Reader *reader, Finding **why)
+/* Without a snapshot, a row may be deleted between the change table and the join, which the next read then
+ * shows. Any other phantom was hidden, even if it is visible by now. */
+static bool explain_phantoms(Source *source, const Mapping *mapping, const Rows *keys, int64_t until,
+                             Finding **why)
 {
-    if (g_hash_table_size(reader->unexplained) == 0)
-        return true;
-    g_autoptr(Statement) statement = statement_new("SELECT ");
-    columns_append(statement->sql, mapping, "c", COLUMNS_KEY);
-    g_string_append(statement->sql, " FROM ");
-    rowset_append_changes(statement->sql, mapping,
-                          statement_bind_int(statement, "bigint", reader->read->until));
-    g_auto(Batcher) later = { mapping, COLUMNS_KEY, strike_phantoms, reader, NULL };
-    if (!batcher_run(&later, source, statement, why))
+    g_autofree bool *deleted = g_new(bool, rows_count(keys));
+    if (!source_keys_changed(source, mapping, keys, until, INSERT_OR_DELETE, deleted, why))
         return false;
-    /* The least, so that each attempt names the same row. */
-    g_autoptr(GList) hidden = g_list_sort(g_hash_table_get_keys(reader->unexplained), g_bytes_compare);
-    return !hidden || fail(why, finding_phantom(mapping, hidden->data));
+    for (size_t row = 0; row < rows_count(keys); row++)
+        if (!deleted[row])
+            return fail(why, finding_phantom(mapping, keys, row));
+    return true;
 }
 
 bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
                          void *data, Finding **why)
 {
-    g_autoptr(GHashTable) unexplained =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GPtrArray) unexplained = g_ptr_array_new_with_free_func((GDestroyNotify)rows_free);
     Reader reader = { .read = read, .on_batch = on_batch, .data = data, .unexplained = unexplained };
-    reader.phantoms = (Batcher){ mapping, COLUMNS_KEY, note_phantoms, &reader, NULL };
+    reader.phantoms = (Batcher){ mapping, COLUMNS_KEY, keep_phantoms, &reader, NULL };
     reader.writes = (Batcher){ mapping, COLUMNS_ALL, deliver_writes, &reader, NULL };
     reader.deletes = (Batcher){ mapping, COLUMNS_KEY, deliver_deletes, &reader, NULL };
     read->counts = (ChangeCounts){ 0 };
@@ -152,7 +130,9 @@ bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *rea
     batcher_clear(&reader.phantoms);
     batcher_clear(&reader.writes);
     batcher_clear(&reader.deletes);
-    return complete && explain_phantoms(source, mapping, &reader, why);
+    for (guint i = 0; complete && i < unexplained->len; i++)
+        complete = explain_phantoms(source, mapping, unexplained->pdata[i], read->until, why);
+    return complete;
 }
 
 bool source_count_changes(Source *source, const Mapping *mapping, int64_t since, int64_t *count,

@@ -145,7 +145,7 @@ bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, 
 }
 
 bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *keys, int64_t since,
-                         bool *changed, Finding **why)
+                         ChangeFilter filter, bool *changed, Finding **why)
 {
     memset(changed, 0, rows_count(keys) * sizeof *changed);
     for (size_t first = 0; first < rows_count(keys);) {
@@ -156,6 +156,7 @@ bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *key
         g_string_append(statement->sql, " ON ");
         rowset_append_join(statement->sql, mapping, "c", "k");
         append_unpadded(statement, count);
+        g_string_append(statement->sql, filter == INSERT_OR_DELETE ? " AND " TSQL_IS_TURNOVER : "");
         g_autoptr(Rows) ordinals = source_fetch(source, statement, why);
         if (!ordinals)
             return false;
@@ -168,14 +169,17 @@ bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *key
 
 bool source_prove_key(Source *source, const Mapping *mapping, Finding **why)
 {
-    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) COUNT_BIG(*), ");
+    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) ");
     GString *sql = statement->sql;
+    rowset_append_count(sql, mapping);
+    g_string_append(sql, ", ");
     rowset_append_key(sql, mapping, "t", "");
     g_string_append(sql, " FROM ");
     rowset_append_filtered(sql, mapping);
     g_string_append(sql, " GROUP BY ");
     rowset_append_key(sql, mapping, "t", "");
-    g_string_append(sql, " HAVING COUNT_BIG(*) > 1");
+    g_string_append(sql, " HAVING 1 < ");
+    rowset_append_count(sql, mapping);
     for (size_t i = 0; i < mapping->key->len; i++)
         tsql_append(sql, " OR t.{} IS NULL", ((const Column *)mapping->key->pdata[i])->name);
     source_set_timeout(source, SCAN_TIMEOUT_SECONDS);

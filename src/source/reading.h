@@ -25,9 +25,11 @@ bool source_find_boundary(Source *source, const Mapping *mapping, const KeyRange
 bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, RowsFunc on_batch, void *data,
                       Finding **why);
 
-/* Sets changed[i] for each key that has a change above the version. */
+typedef enum { ANY_CHANGE, INSERT_OR_DELETE } ChangeFilter;
+
+/* Sets changed[i] for each key that has such a change above the version. */
 bool source_keys_changed(Source *source, const Mapping *mapping, const Rows *keys, int64_t since,
-                         bool *changed, Finding **why);
+                         ChangeFilter filter, bool *changed, Finding **why);
 
 /* Fails when a logical key is NULL or stands in two rows. It scans the table. */
 bool source_prove_key(Source *source, const Mapping *mapping, Finding **why);

@@ -53,6 +53,14 @@ void rowset_append_key(GString *sql, const Mapping *mapping, const char *alias, 
                     key_name(mapping, i), suffix);
 }
 
+void rowset_append_count(GString *sql, const Mapping *mapping)
+{
+    /* A logical key may be NULL. */
+    tsql_append(
+        sql, mapping->logical_key ? "COUNT_BIG(CASE WHEN t.{} IS NULL THEN 0 ELSE 1 END)" : "COUNT_BIG(t.{})",
+        key_name(mapping, 0));
+}
+
 void rowset_append_join(GString *sql, const Mapping *mapping, const char *left, const char *right)
 {
     for (size_t i = 0; i < mapping->key->len; i++)

@@ -26,6 +26,12 @@ void rowset_append_match(GString *sql, const Mapping *mapping, const char *alias
 /* Binds a packed key as columns_bind_key does. */
 GStrv rowset_bind_packed(Statement *statement, const Mapping *mapping, GBytes *key, Finding **why);
 
+/* The change `c` is more than updates: its key was inserted or deleted. */
+#define TSQL_IS_TURNOVER "(c.SYS_CHANGE_OPERATION <> N'U' OR c.SYS_CHANGE_CREATION_VERSION IS NOT NULL)"
+
+/* COUNT_BIG(*) for the table `t`, without the right to every column that the star needs. */
+void rowset_append_count(GString *sql, const Mapping *mapping);
+
 /* Collects decoded rows, and hands them on whenever they make a batch. */
 typedef struct {
     const Mapping *mapping;

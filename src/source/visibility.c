@@ -50,9 +50,11 @@ static void append_listed(Statement *statement, const Mapping *mapping)
 
 static void append_count(Statement *statement, const Mapping *mapping, const char *hint)
 {
-    g_string_append(statement->sql, "SELECT COUNT_BIG(*) FROM ");
+    g_string_append(statement->sql, "SELECT ");
+    rowset_append_count(statement->sql, mapping);
+    g_string_append(statement->sql, " FROM ");
     rowset_append_table(statement->sql, mapping);
-    tsql_append(statement->sql, "{r}; ", hint);
+    tsql_append(statement->sql, " AS t{r}; ", hint);
 }
 
 /* How many keys were inserted or deleted since the version. */
@@ -60,8 +62,7 @@ static void append_turnover(Statement *statement, const Mapping *mapping, const 
 {
     g_string_append(statement->sql, "SELECT COUNT_BIG(*) FROM ");
     rowset_append_changes(statement->sql, mapping, since);
-    g_string_append(statement->sql,
-                    " WHERE c.SYS_CHANGE_OPERATION <> N'U' OR c.SYS_CHANGE_CREATION_VERSION IS NOT NULL; ");
+    g_string_append(statement->sql, " WHERE " TSQL_IS_TURNOVER "; ");
 }
 
 /* The catalog counts uncommitted rows too, and so does this, which therefore waits for no transaction. */
@@ -163,7 +164,9 @@ bool source_has_unread_rows(Source *source, const Mapping *mapping, const Scan *
     int64_t numbers[NUMBERS] = { 0 };
     g_autoptr(Statement) statement = statement_new("");
     if (mapping->filter) {
-        g_string_append(statement->sql, "SELECT COUNT_BIG(*) FROM ");
+        g_string_append(statement->sql, "SELECT ");
+        rowset_append_count(statement->sql, mapping);
+        g_string_append(statement->sql, " FROM ");
         rowset_append_filtered(statement->sql, mapping);
         g_string_append(statement->sql, "; ");
     } else {

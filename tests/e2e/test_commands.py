@@ -264,6 +264,9 @@ def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
     for command in ("status", "wait --timeout 0.6", "start --all"):
         assert "[file-edited]" in pipeline.ctsync(*command.split(), env=far, expect=1).output, command
     assert "[file-edited]" in pipeline.ctsync("pause", "b", env=far).stderr
+    standby = pipeline.run(env=far)
+    standby.wait_for("waits as a standby")
+    standby.stop()
     pipeline.ctsync("reload")
     pipeline.wait_state("sales.b", "hold")
     assert "[file-edited]" not in pipeline.ctsync("status", env=far, expect=None).output

@@ -71,7 +71,7 @@ def test_patterns_that_match_nothing_are_listed(pipeline):
     ]
 
 
-@pytest.mark.parametrize("slip", ["salary tmp_1", "gone, sal*"])
+@pytest.mark.parametrize("slip", ["salary tmp_1", "salary gone_*", "gone, sal*"])
 def test_several_names_in_one_exclude_copy_nothing(pipeline, slip):
     for table in ("dbo.salary", "dbo.tmp_1", "dbo.[Order]", "dbo.[Order Lines]"):
         pipeline.create_table(table, "id int PRIMARY KEY", entity=False)
@@ -80,12 +80,12 @@ def test_several_names_in_one_exclude_copy_nothing(pipeline, slip):
     assert "pattern-slip" in {finding["id"] for finding in pipeline.findings()}
     assert "salary" not in pipeline.target.column("SHOW TABLES")
 
-    pipeline.configure(exclude=["Order Lines", "Order Details", "salary", "tmp_1"])
+    pipeline.configure(exclude=["Order Lines", "[Order Details]", "salary", "tmp_1"])
     pipeline.run_once()
     assert [entity["name"] for entity in pipeline.status()["entities"]] == ["dbo.Order"]
 
 
-@pytest.mark.parametrize("slip", ["dbo.salary tmp_*", "[dbo].[sal%]", "[dbo].[sal*]"])
+@pytest.mark.parametrize("slip", ["[dbo].[sal%]", "[dbo].[salar?]", "`salary`"])
 def test_an_exclude_that_was_meant_to_match_copies_nothing(pipeline, slip):
     pipeline.create_table("dbo.salary", "id int PRIMARY KEY", entity=False)
     pipeline.configure(include=["dbo.*"], exclude=[slip])

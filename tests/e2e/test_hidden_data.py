@@ -111,8 +111,8 @@ def test_an_open_transaction_hides_no_rows(pipeline):
 def test_a_count_that_fails_proves_nothing(pipeline):
     table(pipeline, filter="id > 1")
     pipeline.source.execute(POLICY)
-    pipeline.source.execute(
-        "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @times = 3"
+    pipeline.source.execute(  # a shortfall is counted twice
+        "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @skip = 1"
     )
     pipeline.run_once(expect=1)
     assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
@@ -172,6 +172,62 @@ def test_a_policy_that_is_dropped_just_after_a_round_has_read(pipeline):
     pipeline.run_once(expect=None)
     pipeline.run_once()
     assert values(pipeline) == {7, 8}
+
+
+@pytest.mark.simulator
+def test_a_hidden_row_that_changes_before_every_round(pipeline):
+    table(pipeline)
+    pipeline.run_once()
+    pipeline.source.execute(POLICY)
+    pipeline.source.execute("UPDATE dbo.t SET v = 8 WHERE id = 1")
+    at_read(pipeline, "UPDATE dbo.t SET v = v + 1 WHERE id = 1", reads="changes", times=-1)
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "row-level-security"
+
+
+@pytest.mark.simulator
+@pytest.mark.pipeline(snapshot=False)
+def test_a_respelled_key_that_is_deleted_under_a_read_is_not_hidden(pipeline):
+    pipeline.create_table("dbo.t", "k varchar(9) PRIMARY KEY, v int", "('abc', 0), ('z', 0)")
+    pipeline.run_once()
+    pipeline.source.execute(
+        "UPDATE dbo.t SET v = 1 WHERE k = 'abc'; UPDATE dbo.t SET k = UPPER(k) WHERE v = 1"
+    )
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, @sql = 'DELETE dbo.t WHERE v = 1'"
+    )
+    pipeline.run_once()
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 1
+
+
+@pytest.mark.simulator
+def test_a_policy_that_came_and_went_before_a_copy_is_resumed(pipeline):
+    table(pipeline, hidden="@id BETWEEN 7 AND 9", speed={"writers": 1, "batch_rows": 5})
+    at_read(pipeline, POLICY, skip=2)
+    pipeline.source.execute(
+        "EXEC sim.on_read @action = 'silence', @table = 'dbo.t', @reads = 'table', @skip = 4"
+    )
+    run = pipeline.run()
+    pipeline.wait_until(
+        lambda: (pipeline.entity("dbo.t").get("copy") or {}).get("done", 0) >= 10, "two chunks"
+    )
+    run.stop()
+    pipeline.source.execute(f"DROP SECURITY POLICY dbo.tenants; GRANT VIEW DEFINITION TO {pipeline.name}")
+    pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 20
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"filter": "1 = 1"}, {"key": ["id"]}], ids=["plain", "filter", "key"]
+)
+def test_counts_need_no_right_to_an_excluded_column(pipeline, settings):
+    pipeline.create_table(
+        "dbo.t", "id int PRIMARY KEY, secret int", "(1, 1)", exclude_columns=["secret"], **settings
+    )
+    pipeline.source.execute(f"DENY SELECT (secret) ON dbo.t TO {pipeline.name}")
+    pipeline.run_once()
+    assert pipeline.target.query("SELECT * FROM t") == [(1,)]
 
 
 @pytest.mark.simulator
@@ -256,8 +312,8 @@ def test_a_repair_keeps_a_row_that_was_hidden_after_the_comparison(pipeline):
     table(pipeline)
     pipeline.run_once()
     pipeline.target.execute("UPDATE t SET v = 0 WHERE id = 1")
-    at_read(pipeline, POLICY, skip=2)
-    pipeline.ctsync("repair", expect=None)
+    at_read(pipeline, POLICY, skip=3)  # the scan, a second look at the row, and the count
+    pipeline.ctsync("repair")
     assert pipeline.target.value("SELECT COUNT(*) FROM t") == 20
 
 

@@ -28,6 +28,9 @@ def test_a_column_grant_shows_the_whole_table_but_reads_only_those_columns(db, r
     assert reader.value("SELECT a FROM t WHERE id = 1") == 10
     with refused(230):
         reader.execute("SELECT * FROM t")
+    with refused(230):
+        reader.execute("SELECT COUNT(*) FROM t")
+    assert reader.value("SELECT COUNT(id) FROM t") == 3
     on_column = "HAS_PERMS_BY_NAME('dbo.t', 'OBJECT', 'SELECT', '{}', 'COLUMN')".format
     assert reader.query(f"SELECT {on_column('a')}, {on_column('b')}") == [(1, 0)]
 

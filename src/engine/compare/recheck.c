@@ -187,7 +187,8 @@ static bool judge_keys(const Recheck *recheck, const Rows *keys, Verdict *verdic
     bool valid = false;
     if (!read_position(job, &position, why) || !sight_both(recheck, keys, &source, &target, why) ||
         !prove_position(job, &position, &valid, why) ||
-        (valid && !source_keys_changed(job->source, job->mapping, keys, position.version, changed, why)))
+        (valid &&
+         !source_keys_changed(job->source, job->mapping, keys, position.version, ANY_CHANGE, changed, why)))
         return false;
 
     for (size_t i = 0; i < rows_count(keys); i++) {

@@ -150,6 +150,8 @@ class Program:
         self.written: set[Table] = set()
         self.depends: dict[Database, int] = {session.database: session.database.generation}
         self.denied: SqlError | None = None
+        self.unless_named: dict[DbObject, Callable[[], None]] = {}
+        self.named: set[DbObject] = set()
         self.masks_used = 0
         self.volatile = False
         self.asks_server = False
@@ -248,6 +250,14 @@ class Program:
             test()
         except SqlError as error:
             self.denied = self.denied or error
+
+    def refusal(self) -> SqlError | None:
+        """Return the first failed permission check, once the whole statement is compiled."""
+        while self.unless_named:
+            item, test = self.unless_named.popitem()
+            if item not in self.named:
+                self.check(test)
+        return self.denied
 
 
 def _unless_null(function: Function, *values: Any) -> Any:

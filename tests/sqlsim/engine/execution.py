@@ -60,10 +60,8 @@ def _execute(
 ) -> Generator[Event, None, tuple[Plan, Outcome, list[ReadFault]]]:
     plan = yield from session.attempt(lambda: plan_for(session, statement))
     program = plan.program
-    if program.denied:
-        raise SqlError(
-            program.denied.number, program.denied.message, program.denied.severity, program.denied.state
-        )
+    if denied := program.refusal():
+        raise SqlError(denied.number, denied.message, denied.severity, denied.state)
     if "FMTONLY" in session.options.switches and not isinstance(statement, ast.Evaluate):
         return plan, Outcome(0), []
     if (

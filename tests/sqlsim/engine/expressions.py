@@ -163,6 +163,7 @@ def use_field(scope: Scope, source: Source, field: Field, *, starred: bool = Fal
         (usage.starred if starred else usage.named).add(column_id)
     if field.guard:
         item, column = field.guard
+        program.named.add(item)
         program.check(lambda: program.session.rights(item.database).require("SELECT", item, [column]))
     program.masks_used += bool(expr.mask)
     grouping = scope.grouping

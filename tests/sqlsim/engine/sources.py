@@ -214,11 +214,12 @@ def watch(source: Source, item: DbObject, usage: Usage) -> None:
 
 
 def _guard(scope: Scope, item: DbObject, fields: list[Field]) -> None:
-    """Require SELECT on an object that is read, and on each column when it is used."""
+    """Require SELECT on an object that is read, and on each column that is used, or on all if none is."""
     program = scope.program
     rights = program.session.rights(item.database)
     if scope.needs_permission(item) and not rights.is_owner:
         program.check(lambda: rights.require("SELECT", item))
+        program.unless_named[item] = lambda: rights.require("SELECT", item, item.columns)
         for column, definition in zip(fields, item.columns, strict=False):
             column.guard = item, definition
 

@@ -118,8 +118,8 @@ def _describe(session: Session, sql: str, declarations: str) -> list[Entry]:
         return []
     program = Program(session, variables)
     fields = select.compile_query(Scope(program, database, ctes=statement.ctes), statement.query).fields
-    if program.denied:
-        raise program.denied
+    if denied := program.refusal():
+        raise denied
     return [
         _column(session, field) | _ordering(statement.query, ordinal, field) | {"column_ordinal": ordinal}
         for ordinal, field in enumerate(fields, 1)

@@ -1,4 +1,4 @@
-#include "checks/caller.h"
+#include "control/caller.h"
 
 #include "config/digest.h"
 #include "model/text.h"
