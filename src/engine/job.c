@@ -103,14 +103,14 @@ static bool compare_and_write(Job *job, Target *target, Finding **why)
     bool fills_once = job->order.fills && job->order.kind != JOB_REFRESH;
     if (!source || (fills_once && !prove_all_visible(source, job->entity, job->mapping, why)))
         return false;
-    int cap = job->order.max_rows_per_second;
+    int own = job->order.max_rows_per_second, cap = job->config->max_rows_per_second;
     CompareJob comparison = { .source = source,
                               .target = target,
                               .pipeline = job->tracked ? job->config->name : NULL,
                               .mapping = job->mapping,
                               .table = job->table,
                               .partial = job->partial,
-                              .max_rows_per_second = cap ? cap : job->config->max_rows_per_second,
+                              .max_rows_per_second = own && cap ? MIN(own, cap) : MAX(own, cap),
                               .stop = job->stop,
                               .on_progress = note_progress,
                               .data = job };

@@ -109,7 +109,7 @@ def test_an_open_transaction_hides_no_rows(pipeline):
 
 @pytest.mark.simulator
 def test_a_count_that_fails_proves_nothing(pipeline):
-    table(pipeline, filter="id > 1")
+    table(pipeline, speed={"writers": 1, "batch_rows": 5})
     pipeline.source.execute(POLICY)
     pipeline.source.execute(  # a shortfall is counted twice
         "EXEC sim.on_read @action = 'error', @error = 1222, @table = 'dbo.t', @reads = 'table', @skip = 1"

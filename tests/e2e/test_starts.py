@@ -79,14 +79,16 @@ def test_a_copy_after_a_lost_position_does_not_merge_unasked(pipeline, noticed):
     assert pipeline.assert_equal("dbo.t") == 18
 
 
+@pytest.mark.simulator
 def test_a_merge_after_a_gap_is_refused_to_an_entity_that_was_out_of_the_file(pipeline):
     pipeline.create_then_track("dbo.t")
     pipeline.create_then_track("dbo.u")
     pipeline.configure(existing="merge")
     pipeline.run_once()
     pipeline.configure(entities=["dbo.u"])
+    pipeline.source.execute("DELETE FROM dbo.t WHERE id <= 2")
     pipeline.run_once()
-    pipeline.source.execute("TRUNCATE TABLE dbo.t")
+    pipeline.source.execute("EXEC sim.cleanup")
     pipeline.configure(entities=["dbo.u", "dbo.t"])
     pipeline.run_once(expect=1)
     pipeline.ctsync("start", "dbo.t", "--from", "copy", expect=None)

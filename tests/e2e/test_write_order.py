@@ -20,8 +20,9 @@ def test_a_round_waits_for_the_chunks_of_its_table(pipeline):
     run = pipeline.run()
     chunk.wait()
     time.sleep(5.5)  # until the copy is due for a round
+    pipeline.source.execute("UPDATE dbo.t SET v = v + 1 WHERE id = 1")
     for _ in range(2):
-        pipeline.source.execute("UPDATE dbo.t SET v = v + 1 WHERE id = 1; UPDATE dbo.other SET v = v + 1")
+        pipeline.source.execute("UPDATE dbo.other SET v = v + 1")
         pipeline.wait_equal("dbo.other")
     chunk.release()
     pipeline.ctsync("wait")
