@@ -81,7 +81,7 @@ class Campaign:
     def on_read(self, fault):
         source = self.pipeline.source
         source.execute(f"EXEC sim.on_read @login = '{self.pipeline.name}', @after_rows = 1, {fault}")
-        self.pipeline.wait_until(lambda: source.query("EXEC sim.list_faults")[0][1], "the fault to strike")
+        self.pipeline.wait_until(lambda: source.query("EXEC sim.list_faults")[-1][1], "the fault to strike")
         source.execute("EXEC sim.clear")
 
     def replace_writer(self, number):
