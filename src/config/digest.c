@@ -164,3 +164,9 @@ char *config_digest_differences(const json_t *digest, const json_t *other)
     }
     return names->len ? g_strdup(names->str) : NULL;
 }
+
+bool config_digest_same_source(const json_t *digest, const json_t *other)
+{
+    g_autofree char *names = config_digest_differences(digest, other);
+    return !names || !strstr(names, "source.");
+}

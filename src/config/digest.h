@@ -11,6 +11,9 @@ json_t *config_digest(const Config *config); /* {file, settings} */
 /* Leaves the settings that decide what the target holds. The others may differ between hosts. */
 void config_digest_narrow(json_t *digest);
 
+/* Whether `other` has every setting of the source that the narrowed digest has. True for a NULL digest. */
+bool config_digest_same_source(const json_t *digest, const json_t *other);
+
 char *config_digest_file(const json_t *digest);
 
 /* The names of the settings in which `other` differs, such as "source.host, entities"; NULL when none does.

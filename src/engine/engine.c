@@ -49,6 +49,29 @@ static bool take_lease(Engine *engine, Finding **why)
            (engine->mode == ENGINE_MAINTAIN || state_save_writer(engine->target, engine->name, digest, why));
 }
 
+/* A standby takes over one day, so it must be the writer's pipeline. Its file may still be an edit of that.
+ */
+static bool may_stand_by(Engine *engine, Finding **why)
+{
+    g_autoptr(json_t) writer = NULL, own = config_digest(engine->config);
+    if (!state_load_writer(engine->target, engine->name, &writer, why))
+        return false;
+    const char *foreign = roster_foreign_entity(engine);
+    if (!foreign && config_digest_same_source(writer, own))
+        return true;
+    Finding *finding =
+        foreign ? finding_new("other-file",
+                              _("The name %s and this target belong to a process that replicates only other "
+                                "tables, such as %s."),
+                              engine->name, foreign)
+                : finding_new(
+                      "other-file",
+                      _("The name %s and this target belong to a process whose file gives another source."),
+                      engine->name);
+    return fail(why, finding_advice(finding, _("If these are two pipelines, give this file another name with "
+                                               "the setting \"name\". Otherwise use the file that runs.")));
+}
+
 /* Takes the finding. */
 static void enter(Engine *engine, Phase phase, Finding *finding)
 {
@@ -148,11 +171,11 @@ static void keep_replicating(Engine *engine)
         Finding *failure = NULL;
         bool leased = take_lease(engine, &failure), standby = finding_is(failure, "standby");
         bool loaded = (leased || standby) && load_state(engine, &failure);
-        Finding *stranger = standby && loaded ? roster_find_stranger(engine) : NULL;
-        if (stranger) {
+        Finding *refusal = NULL;
+        if (standby && loaded && !may_stand_by(engine, &refusal)) {
             finding_free(failure);
-            failure = stranger;
-            standby = false;
+            failure = refusal;
+            standby = loaded = false;
         }
         bool ended_well =
             leased && loaded && session_run(engine, engine->mode == ENGINE_ONCE ? &goal : NULL, &failure);

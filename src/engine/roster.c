@@ -127,7 +127,7 @@ bool roster_discover(Engine *engine, Finding **why)
     return save_all(engine, added, why);
 }
 
-Finding *roster_find_stranger(const Engine *engine)
+const char *roster_foreign_entity(const Engine *engine)
 {
     for (size_t i = 0; i < engine->entities->len; i++)
         if (engine_entity(engine, i)->record->target)
@@ -135,12 +135,7 @@ Finding *roster_find_stranger(const Engine *engine)
     for (size_t i = 0; i < engine->unlisted->len; i++) {
         const Record *record = engine->unlisted->pdata[i];
         if (record->target)
-            return finding_advice(finding_new("other-file",
-                                              _("The name %s and this target belong to a process that "
-                                                "replicates only other tables, such as %s."),
-                                              engine->name, record->entity),
-                                  _("If these are two pipelines, give this file another name with the "
-                                    "setting \"name\". Otherwise use the file that runs."));
+            return record->entity;
     }
     return NULL;
 }

@@ -12,9 +12,8 @@ void roster_rebuild(Engine *engine);
 /* Adds the tables that the patterns match and that are not entities yet. */
 bool roster_discover(Engine *engine, Finding **why);
 
-/* The finding "other-file" if the saved state has tables, and none is the file's. As a standby, that file
- * would take the pipeline over one day, and drop them all. */
-Finding *roster_find_stranger(const Engine *engine);
+/* One of the saved entities that have a target table, if the file has none of them; otherwise NULL. */
+const char *roster_foreign_entity(const Engine *engine);
 
 /* Lets go of the target tables of entities that left, so that another may write them. */
 bool roster_release(Engine *engine, Finding **why);

@@ -257,6 +257,7 @@ def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
         assert "[other-file]" in other(*command.split(), env=far, expect=1).output, command
     _, other = second_file(pipeline, source=pipeline.settings["source"] | {"database": "elsewhere"})
     assert "differ: source.database." in other("status", env=far, expect=1).output
+    assert "gives another source" in other("run", env=far, expect=1).output
     _, other = second_file(pipeline, note="For monitoring", log_file="other.log")
     other("status", env=far)
 
