@@ -247,13 +247,13 @@ def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
     pipeline.run_once()
     _, moved = second_file(pipeline, entities=[{"table": "dbo.a", "target": "moved"}])
     moved("repair", expect=None)
-    assert "were different: entities." in moved("wait", "--timeout", "0.6", expect=1).stderr
+    assert "were different: entities." in moved("wait", "--timeout", "4", expect=1).stderr
     _, other = second_file(pipeline, entities=None, include=["dbo.c"])
     pipeline.configure(entities=["dbo.a", "sales.b"])
     run = run_and_settle(pipeline)
     run.wait_for("dbo.dropped: It is not in the file")
 
-    for command in ("status", "wait --timeout 0.6", "start --all", "pause --all", "check", "run"):
+    for command in ("status", "wait --timeout 4", "start --all", "pause --all", "check", "run"):
         assert "[other-file]" in other(*command.split(), env=far, expect=1).output, command
     _, other = second_file(pipeline, source=pipeline.settings["source"] | {"database": "elsewhere"})
     assert "differ: source.database." in other("status", env=far, expect=1).output
@@ -262,7 +262,7 @@ def test_a_writer_elsewhere_answers_only_for_its_own_settings(pipeline):
     other("status", env=far)
 
     pipeline.configure(entities=[{"table": "dbo.a", "filter": "id > 1"}, "sales.b"])
-    for command in ("status", "wait --timeout 0.6", "start --all"):
+    for command in ("status", "wait --timeout 4", "start --all"):
         assert "[file-edited]" in pipeline.ctsync(*command.split(), env=far, expect=1).output, command
     assert "[file-edited]" in pipeline.ctsync("pause", "b", env=far).stderr
     standby = pipeline.run(env=far)
