@@ -194,7 +194,8 @@ def test_a_respelled_key_that_is_deleted_under_a_read_is_not_hidden(pipeline):
         "UPDATE dbo.t SET v = 1 WHERE k = 'abc'; UPDATE dbo.t SET k = UPPER(k) WHERE v = 1"
     )
     pipeline.source.execute(
-        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, @sql = 'DELETE dbo.t WHERE v = 1'"
+        "EXEC sim.on_read @action = 'sql', @reads = 'changes', @between = 1, "
+        "@sql = 'DELETE dbo.t WHERE v = 1'"
     )
     pipeline.run_once()
     pipeline.run_once()
