@@ -57,9 +57,11 @@ static bool same_name(const char *a, const char *b)
     return g_str_equal(first, second);
 }
 
-static char *securable_name(const Securable *on)
+static char *securable_name(const Teardown *t, const Securable *on)
 {
-    return on->table ? table_name_format(on->schema, on->table) : g_strdup(on->schema);
+    if (on->table)
+        return table_name_format(on->schema, on->table);
+    return g_strdup(on->schema ? on->schema : t->config->source.database);
 }
 
 static void include(Teardown *t, const Securable *table)
@@ -124,8 +126,9 @@ static Finding *changes_read_by_others(const Teardown *t, const Securable *table
 
 static void add_remain(Teardown *t, const Note *note, const Finding *kept)
 {
-    const char *name = note->kind == NOTE_VIEW_DEFINITION ? t->config->source.database : note->subject;
-    Remain remain = { kept, note->kind, note->on.schema ? securable_name(&note->on) : g_strdup(name) };
+    bool on_securable = note->on.schema || note->kind == NOTE_VIEW_DEFINITION;
+    Remain remain = { kept, note->kind,
+                      on_securable ? securable_name(t, &note->on) : g_strdup(note->subject) };
     g_array_append_val(t->plan->remains, remain);
 }
 
@@ -161,8 +164,7 @@ static bool undo(Teardown *t, const Change *change, bool present, Finding *neede
 static bool undo_grant(Teardown *t, const Change *change, Right right, const Grants *grants, Finding *needed)
 {
     const Note *note = &change->note;
-    g_autofree char *name =
-        note->on.schema ? securable_name(&note->on) : g_strdup(t->config->source.database);
+    g_autofree char *name = securable_name(t, &note->on);
     return undo(t, change, grants_hold(grants, note->subject, right_name(right), &note->on), needed,
                 finding_new("undo-grant", _("Setup granted %s on %s to the user %s."), right_name(right),
                             name, note->subject));
@@ -175,14 +177,15 @@ static bool is_noted_grant(const Teardown *t, const Grant *grant)
            notes_find(t->notes, &(Note){ changes ? NOTE_VIEW_CHANGES : NOTE_SELECT, grant->on, grant->user });
 }
 
-static const char *pipeline_of_login(const Teardown *t, const char *login)
+/* Whether a pipeline has noted that it uses the login: one with this one's name, or one with another. */
+static bool is_noted_login(const Teardown *t, const char *login, bool own_name)
 {
     for (guint i = 0; i < t->notes->usages->len; i++) {
         const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
-        if (!usage->own && same_name(usage->login, login))
-            return usage->pipeline;
+        if (usage->own == own_name && same_name(usage->login, login))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 /* Whether a user that no pipeline has noted may yet serve one, since the step that writes that note can be
@@ -195,10 +198,8 @@ static bool may_serve_a_pipeline(const Teardown *t, const Account *account, cons
     if (!connected || account->contained || account->has_more || strchr(user, '\\') ||
         notes_find(t->notes, &(Note){ .kind = NOTE_LOGIN, .subject = user }))
         return true;
-    /* The record of a pipeline that has this one's name. */
-    for (guint i = 0; i < t->notes->usages->len; i++)
-        if (same_name(g_array_index(t->notes->usages, Usage, i).login, user))
-            return true;
+    if (is_noted_login(t, user, true))
+        return true;
     for (size_t row = 0; row < rows_count(connected); row++)
         if (rows_text(connected, row, 0) && same_name(rows_text(connected, row, 0), user))
             return true;
@@ -223,7 +224,7 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
     g_autoptr(Grants) grants = source_read_grants(t->source, user, why);
     if (!grants)
         return false;
-    bool has_pipeline = pipeline_of_login(t, user) != NULL;
+    bool has_pipeline = is_noted_login(t, user, false);
     bool doubtful =
         !t->database.sees_everything || (!has_pipeline && may_serve_a_pipeline(t, &account, grants));
     g_autoptr(Finding) doubt = finding_new(
@@ -331,7 +332,7 @@ static Finding *find_other_use_of_user(const Teardown *t)
         const Grant *grant = &g_array_index(t->grants->all, Grant, i);
         if (!grant->on.table || !same_name(grant->user, t->user) || get(t->in_scope, &grant->on))
             continue;
-        g_autofree char *name = securable_name(&grant->on);
+        g_autofree char *name = securable_name(t, &grant->on);
         return finding_new("kept-in-use", _("This stays, since the database user %s also has rights on %s."),
                            t->user, name);
     }

@@ -31,6 +31,13 @@ static bool load_state(Engine *engine, Finding **why)
     return records != NULL;
 }
 
+static bool save_settings(Engine *engine, Finding **why)
+{
+    g_autoptr(json_t) digest = config_digest(engine->config);
+    config_digest_narrow(digest);
+    return state_save_writer(engine->target, engine->name, digest, why);
+}
+
 static bool take_lease(Engine *engine, Finding **why)
 {
     if (!engine->target) {
@@ -42,11 +49,9 @@ static bool take_lease(Engine *engine, Finding **why)
         finding_free(engine->bulk_tip);
         engine->bulk_tip = check_bulk_load(target_info(engine->target));
     }
-    g_autoptr(json_t) digest = config_digest(engine->config);
-    config_digest_narrow(digest);
     /* Again for each session: a COMMIT of the last one may still be on its way. */
     return lease_take(&engine->lease, engine->target, engine->name, why) &&
-           (engine->mode == ENGINE_MAINTAIN || state_save_writer(engine->target, engine->name, digest, why));
+           (engine->mode == ENGINE_MAINTAIN || save_settings(engine, why));
 }
 
 /* A standby takes over one day, so it must be the writer's pipeline. Its file may still be an edit of that.

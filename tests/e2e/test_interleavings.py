@@ -52,11 +52,7 @@ def test_tracking_off_and_on_just_before_another_table_changes(pipeline):
 
 @pytest.mark.simulator
 def test_a_partition_is_truncated_behind_a_mirror(pipeline):
-    pipeline.source.execute("CREATE PARTITION FUNCTION halves (int) AS RANGE LEFT FOR VALUES (10)")
-    pipeline.source.execute("CREATE PARTITION SCHEME by_half AS PARTITION halves ALL TO ([PRIMARY])")
-    pipeline.source.execute("CREATE TABLE dbo.t (id int PRIMARY KEY, v int) ON by_half (id)")
-    pipeline.add_table("dbo.t")
-    pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
+    pipeline.create_partitioned()
     run = run_and_settle(pipeline)
 
     # The mirror asks about this row's changes once it has counted the table and scanned both sides.

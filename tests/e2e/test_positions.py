@@ -129,11 +129,7 @@ def test_an_idle_pipeline_notices_what_draws_no_version(pipeline):
 
 
 def test_truncating_a_partition_is_noticed(pipeline):
-    pipeline.source.execute("CREATE PARTITION FUNCTION halves (int) AS RANGE LEFT FOR VALUES (10)")
-    pipeline.source.execute("CREATE PARTITION SCHEME by_half AS PARTITION halves ALL TO ([PRIMARY])")
-    pipeline.source.execute("CREATE TABLE dbo.t (id int PRIMARY KEY, v int) ON by_half (id)")
-    pipeline.add_table("dbo.t")
-    pipeline.source.execute(FILL.format("dbo.t", 0))
+    pipeline.create_partitioned()
     pipeline.run_once()
     pipeline.source.execute("TRUNCATE TABLE dbo.t WITH (PARTITIONS (2))")
     pipeline.run_once(expect=1)

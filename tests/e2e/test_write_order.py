@@ -111,11 +111,7 @@ def test_the_source_is_truncated_and_refilled_behind_a_verify(pipeline):
 
 @pytest.mark.simulator
 def test_a_partition_is_truncated_behind_a_verify(pipeline):
-    pipeline.source.execute("CREATE PARTITION FUNCTION halves (int) AS RANGE LEFT FOR VALUES (10)")
-    pipeline.source.execute("CREATE PARTITION SCHEME by_half AS PARTITION halves ALL TO ([PRIMARY])")
-    pipeline.source.execute("CREATE TABLE dbo.t (id int PRIMARY KEY, v int) ON by_half (id)")
-    pipeline.add_table("dbo.t")
-    pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
+    pipeline.create_partitioned()
     run, proof = hold_a_verify(pipeline)
     pipeline.source.execute("TRUNCATE TABLE dbo.t WITH (PARTITIONS (2))")
     expect_a_stop(pipeline, run, proof, "source-reset", "position-expired")

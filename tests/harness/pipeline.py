@@ -119,6 +119,14 @@ class Pipeline:
         if entity:
             self.configure(entities=[*(self.settings["entities"] or []), {"table": table, **settings}])
 
+    def create_partitioned(self):
+        """dbo.t, with the keys 1 to 10 in one partition and 11 to 20 in the other."""
+        self.source.execute("CREATE PARTITION FUNCTION halves (int) AS RANGE LEFT FOR VALUES (10)")
+        self.source.execute("CREATE PARTITION SCHEME by_half AS PARTITION halves ALL TO ([PRIMARY])")
+        self.source.execute("CREATE TABLE dbo.t (id int PRIMARY KEY, v int) ON by_half (id)")
+        self.add_table("dbo.t")
+        self.source.execute("INSERT INTO dbo.t SELECT value, 0 FROM GENERATE_SERIES(1, 20)")
+
     def create_then_track(self, table, rows=20, **settings):
         """A table (id, v) that is filled before it is tracked, so its first position is its begin version."""
         self.source.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, v int)")
