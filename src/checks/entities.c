@@ -1,14 +1,14 @@
 #include "checks/entities.h"
 
-#include "checks/hidden_data.h"
 #include "checks/pipeline.h"
-#include "checks/position.h"
-#include "checks/schema.h"
-#include "checks/survey.h"
-#include "checks/table.h"
-#include "checks/upkeep.h"
-#include "source/tracking.h"
-#include "target/state.h"
+#include "source/sqlserver/ct/marks.h"
+#include "source/sqlserver/ct/retention.h"
+#include "source/sqlserver/ct/validate.h"
+#include "source/sqlserver/hidden_data.h"
+#include "source/sqlserver/setup/context.h"
+#include "source/sqlserver/table_checks.h"
+#include "target/mysql/state.h"
+#include "target/schema/plan.h"
 
 #include <glib/gi18n.h>
 
@@ -20,7 +20,7 @@ typedef struct {
     const Config *config;
     Source *source;
     Target *target;
-    const SourceClock *clock;
+    const FeedHead *clock;
     const DatabaseState *database;
     GHashTable *marks;
     GHashTable *claims; /* target table -> entity */
@@ -33,7 +33,7 @@ typedef struct {
     Table *table;
     const char *target_name;
     const TargetTable *target;
-    const Record *record; /* NULL before the pipeline has seen it */
+    const EntityRecord *record; /* NULL before the pipeline has seen it */
 } Inspected;
 
 static bool was_started(const Inspected *entity)
@@ -63,11 +63,11 @@ static Finding *check_changes(Inspection *look, const Inspected *entity)
 
 static Finding *check_saved_position(const Inspection *look, const Inspected *entity)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     if (!was_started(entity) || is_about_to_start(entity))
         return NULL;
     const char *name = entity->config->name;
-    TableMark mark = marks_find(look->marks, entity->table->object_id);
+    CtTableStatus mark = marks_find(look->marks, entity->table->object_id);
     Finding *lost = check_position(name, &record->position, &mark, look->clock);
     int64_t left = 0;
     if (lost || record->position.version == look->clock->version ||
@@ -158,7 +158,7 @@ static Finding *check_on_target(Inspection *look, const Inspected *entity, Findi
 }
 
 /* Whether the checks would have found this fault again if it were still there. */
-static bool is_seen_afresh(const Inspection *look, const Record *record)
+static bool is_seen_afresh(const Inspection *look, const EntityRecord *record)
 {
     /* The rest are about values and rows, and show only when those are written. */
     static const char *const of_catalogs =
@@ -190,7 +190,7 @@ static bool check_entity(Inspection *look, const Inspected *entity)
     Finding *advice = NULL, *other = NULL;
     if (!stops(on_source) && look->source && look->target)
         other = check_on_target(look, entity, &advice);
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     if (!stops(on_source) && !other && record && record->error && !is_about_to_start(entity) &&
         !is_seen_afresh(look, record))
         other = finding_copy(record->error);
@@ -203,10 +203,10 @@ static bool check_entity(Inspection *look, const Inspected *entity)
     return well;
 }
 
-static GPtrArray *target_names(const Survey *survey)
+static GPtrArray *target_names(const SetupContext *context)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (const Surveyed *each = survey->tables; each < survey->tables + survey->count; each++)
+    for (const SetupTable *each = context->tables; each < context->tables + context->count; each++)
         g_ptr_array_add(names, each->entity->target
                                    ? g_strdup(each->entity->target)
                                    : mapping_default_target(each->on.schema, each->on.table));
@@ -251,16 +251,16 @@ bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
     pipeline_add_vanished(entities, config, records);
 
     /* Read after the records, so that a running pipeline's positions cannot be ahead of it. */
-    SourceClock clock = { 0 };
-    g_auto(Survey) survey = { 0 };
+    FeedHead clock = { 0 };
+    g_auto(SetupContext) context = { 0 };
     if ((servers->source && !source_read_clock(servers->source, &clock, why)) ||
-        !survey_take(&survey, servers->source, entities, why))
+        !setup_context_read(&context, servers->source, entities, why))
         return false;
     g_autoptr(GHashTable) marks =
-        servers->source ? source_read_marks(servers->source, survey.described, why) : NULL;
+        servers->source ? source_read_marks(servers->source, context.described, why) : NULL;
     if (servers->source && !marks)
         return false;
-    g_autoptr(GPtrArray) names = target_names(&survey);
+    g_autoptr(GPtrArray) names = target_names(&context);
     g_autoptr(GPtrArray) targets =
         servers->target
             ? target_describe_tables(servers->target, (const char *const *)names->pdata, names->len, why)
@@ -269,15 +269,15 @@ bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
         return false;
 
     g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
-    Inspection look = { config, servers->source, servers->target, &clock,  &survey.database,
+    Inspection look = { config, servers->source, servers->target, &clock,  &context.database,
                         marks,  claims,          COUNTED_ROWS,    findings };
     unsigned long well = 0;
-    for (size_t i = 0; i < survey.count; i++) {
-        const Surveyed *each = &survey.tables[i];
+    for (size_t i = 0; i < context.count; i++) {
+        const SetupTable *each = &context.tables[i];
         Inspected entity = { each->entity, each->table, names->pdata[i], targets ? targets->pdata[i] : NULL,
                              records_find(records, each->entity->name) };
         well += check_entity(&look, &entity);
     }
-    summarise(&look, survey.count, well);
+    summarise(&look, context.count, well);
     return true;
 }

@@ -1,8 +1,8 @@
 /* Checks every entity of a pipeline as the engine would, without changing anything. */
 #ifndef CTSYNC_CHECKS_ENTITIES_H
 #define CTSYNC_CHECKS_ENTITIES_H
-#include "source/connection.h"
-#include "target/connection.h"
+#include "db/mysql/connection.h"
+#include "db/tds/connection.h"
 
 typedef struct {
     const Config *config;

@@ -1,12 +1,12 @@
 #include "checks/fixes.h"
 
-#include "checks/obstacles.h"
 #include "checks/pipeline.h"
-#include "checks/setup.h"
+#include "common/text.h"
 #include "config/names.h"
-#include "model/text.h"
-#include "source/load.h"
-#include "target/account.h"
+#include "source/sqlserver/ct/findings.h"
+#include "source/sqlserver/health.h"
+#include "source/sqlserver/setup/setup.h"
+#include "target/mysql/account.h"
 
 #include <glib/gi18n.h>
 
@@ -198,8 +198,8 @@ char *step_summary(const Finding *step)
 
 static bool prove_password(const FixRun *run, FixKind kind, Finding **why)
 {
-    return kind == FIX_ON_SOURCE ? prove_source_password(run->source, &run->config->source, run->stop, why)
-                                 : prove_target_password(run->target, &run->config->target, run->stop, why);
+    return kind == FIX_ON_SOURCE ? prove_source_password(run->source, &run->config->source, run->cancel, why)
+                                 : prove_target_password(run->target, &run->config->target, run->cancel, why);
 }
 
 bool plan_prove_login(const FixRun *run, GPtrArray *findings)
@@ -260,7 +260,7 @@ static void postpone(Runner *runner, Pending *pending)
     while (next && finding_is(((Pending *)next->data)->step, pending->step->id))
         next = next->next;
     if (next == runner->queue.head)
-        stop_sleep(runner->run->stop, PAUSE_BETWEEN_TRIES);
+        cancel_sleep(runner->run->cancel, PAUSE_BETWEEN_TRIES);
     g_queue_insert_before(&runner->queue, next, pending);
 }
 
@@ -283,7 +283,7 @@ static bool run_pending(Runner *runner, Pending *pending)
     const FixRun *run = runner->run;
     const Finding *step = pending->step;
     Finding *failure = NULL;
-    if (!follows_failure(runner, step) && stop_check(run->stop, &failure) &&
+    if (!follows_failure(runner, step) && cancel_check(run->cancel, &failure) &&
         may_run(runner, step, &failure)) {
         report(runner, pending);
         if (step->fix_kind == FIX_ON_SOURCE)
@@ -303,7 +303,7 @@ static bool run_pending(Runner *runner, Pending *pending)
         return true;
     g_hash_table_add(runner->failed_ids, step->id);
     g_ptr_array_add(runner->failures, failure);
-    return failure->remedy != REMEDY_RECONNECT && !stop_raised(run->stop);
+    return failure->remedy != REMEDY_RECONNECT && !cancel_requested(run->cancel);
 }
 
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings)
@@ -327,24 +327,24 @@ GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings)
     return runner.failures;
 }
 
-static bool run_fix(const Endpoint *endpoint, FixKind kind, const char *sql, Stop *stop, Finding **why)
+static bool run_fix(const Endpoint *endpoint, FixKind kind, const char *sql, Cancel *cancel, Finding **why)
 {
     if (kind == FIX_ON_TARGET) {
-        g_autoptr(Target) target = target_connect(endpoint, "fix", stop, why);
+        g_autoptr(Target) target = target_connect(endpoint, "fix", cancel, why);
         return target && target_run_statements(target, sql, NULL, why);
     }
-    g_autoptr(Source) source = source_connect(endpoint, "fix", stop, why);
+    g_autoptr(Source) source = source_connect(endpoint, "fix", cancel, why);
     g_autoptr(Statement) statement = statement_new(sql);
     return source && source_run_change(source, statement, why);
 }
 
 bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
-               Stop *stop, Finding **why)
+               Cancel *cancel, Finding **why)
 {
     g_auto(Endpoint) endpoint = { 0 };
     endpoint_as(&endpoint, kind == FIX_ON_SOURCE ? &config->source : &config->target, user, password);
     g_autoptr(Finding) failure = NULL;
-    if (run_fix(&endpoint, kind, sql, stop, &failure))
+    if (run_fix(&endpoint, kind, sql, cancel, &failure))
         return true;
     bool wrong_password = kind == FIX_ON_TARGET && failure->code == 1045 && user;
     if (!is_refusal(kind, failure->code) || wrong_password)

@@ -1,8 +1,8 @@
 /* Runs the fixes of findings, or writes them as a script. */
 #ifndef CTSYNC_CHECKS_FIXES_H
 #define CTSYNC_CHECKS_FIXES_H
-#include "source/connection.h"
-#include "target/connection.h"
+#include "db/mysql/connection.h"
+#include "db/tds/connection.h"
 
 /* Whether Apply runs this finding's fix. Any other fix is a proposal that someone has to weigh, such as a
  * new primary key: apply_findings skips it, a script has it as a comment, and apply_fix runs it. */
@@ -28,7 +28,7 @@ typedef struct {
     Source *source;       /* runs the steps of the kind FIX_ON_SOURCE; NULL skips them */
     Target *target;       /* likewise for FIX_ON_TARGET */
     const Config *config; /* has the login or user that the steps are for, and its password */
-    Stop *stop;
+    Cancel *cancel;
     void (*on_progress)(const FixProgress *progress, void *data); /* may be NULL; on the calling thread */
     void *data;
 } FixRun;

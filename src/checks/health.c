@@ -1,12 +1,12 @@
 /* The source health view: what tracking costs, and whether ctsync is in anyone's way. */
 #include "checks/pipeline.h"
 
-#include "checks/survey.h"
-#include "checks/upkeep.h"
+#include "common/text.h"
 #include "config/names.h"
-#include "model/text.h"
-#include "source/load.h"
-#include "source/tracking.h"
+#include "source/sqlserver/ct/marks.h"
+#include "source/sqlserver/ct/retention.h"
+#include "source/sqlserver/health.h"
+#include "source/sqlserver/setup/context.h"
 
 #include <glib/gi18n.h>
 
@@ -89,10 +89,10 @@ static bool add_sessions(json_t *health, Source *source, const char *login, cons
     return rows != NULL;
 }
 
-json_t *source_health(const Config *config, Stop *stop, Finding **why)
+json_t *source_health(const Config *config, Cancel *cancel, Finding **why)
 {
-    g_autoptr(Source) source = source_connect(&config->source, "health", stop, why);
-    SourceClock clock;
+    g_autoptr(Source) source = source_connect(&config->source, "health", cancel, why);
+    FeedHead clock;
     DatabaseState database;
     if (!source || !source_read_clock(source, &clock, why) || !source_read_database(source, &database, why))
         return NULL;

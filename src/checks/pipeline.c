@@ -1,13 +1,13 @@
 #include "checks/pipeline.h"
 
 #include "checks/entities.h"
-#include "checks/setup.h"
-#include "checks/survey.h"
-#include "checks/upkeep.h"
 #include "config/names.h"
-#include "source/catalog.h"
-#include "source/tracking.h"
-#include "target/state.h"
+#include "source/sqlserver/catalog.h"
+#include "source/sqlserver/ct/marks.h"
+#include "source/sqlserver/ct/retention.h"
+#include "source/sqlserver/setup/context.h"
+#include "source/sqlserver/setup/setup.h"
+#include "target/mysql/state.h"
 
 #include <glib/gi18n.h>
 
@@ -104,7 +104,7 @@ void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtr
     for (guint i = 0; i < entities->len; i++)
         g_hash_table_add(known, g_utf8_casefold(((const EntityConfig *)entities->pdata[i])->name, -1));
     for (guint i = 0; i < records->len; i++) {
-        const Record *record = records->pdata[i];
+        const EntityRecord *record = records->pdata[i];
         g_autofree char *schema = NULL, *table = NULL;
         if (g_hash_table_add(known, g_utf8_casefold(record->entity, -1)) &&
             table_name_parse(record->entity, &schema, &table, NULL) && config_matches(config, schema, table))
@@ -171,16 +171,16 @@ static void add_failure(GPtrArray *findings, Finding **failure)
     findings_add_once(findings, finding_severity(g_steal_pointer(failure), SEVERITY_ERROR));
 }
 
-GPtrArray *check_pipeline(const Config *config, Stop *stop)
+GPtrArray *check_pipeline(const Config *config, Cancel *cancel)
 {
     GPtrArray *findings = findings_new();
     Finding *failure = NULL;
-    SourceClock clock;
-    g_autoptr(Source) source = source_connect_reader(&config->source, "check", stop, &clock, &failure);
+    FeedHead clock;
+    g_autoptr(Source) source = source_connect_reader(&config->source, "check", cancel, &clock, &failure);
     if (!source || !check_source(findings, source, config, &failure))
         add_failure(findings, &failure);
 
-    g_autoptr(Target) target = target_connect(&config->target, "check", stop, &failure);
+    g_autoptr(Target) target = target_connect(&config->target, "check", cancel, &failure);
     GPtrArray *on_target = target ? check_target(target, config, &failure) : NULL;
     bool target_usable = on_target != NULL;
     if (on_target)

@@ -1,7 +1,7 @@
 /* Looks at a whole pipeline. Each call opens its own connections and waits on them. */
 #ifndef CTSYNC_CHECKS_PIPELINE_H
 #define CTSYNC_CHECKS_PIPELINE_H
-#include "source/connection.h"
+#include "db/tds/connection.h"
 
 /* The EntityConfig of every listed table and of every table that the patterns match today.
  * With a NULL source, only the listed ones. */
@@ -12,7 +12,7 @@ GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why
 void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtrArray *records);
 
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */
-GPtrArray *check_pipeline(const Config *config, Stop *stop);
+GPtrArray *check_pipeline(const Config *config, Cancel *cancel);
 
 /* Retention, versions, side tables and ctsync's own sessions. What the login may not see is null, and
  * `unknown` has the grant that it would take.
@@ -24,10 +24,10 @@ GPtrArray *check_pipeline(const Config *config, Stop *stop);
  *   findings: [finding] }
  * `blocked_by` is a SPID or 0, `blocking` counts the sessions that wait for this one, and `what` is a
  * translated sentence. `sessions` is empty when they cannot be seen: activity_report has this process's. */
-json_t *source_health(const Config *config, Stop *stop, Finding **why);
+json_t *source_health(const Config *config, Cancel *cancel, Finding **why);
 
 /* Runs a fix of the kind FIX_ON_SOURCE or FIX_ON_TARGET, as the pipeline's login when user is NULL.
  * Fails with the id "admin-needed" when that login may not. */
 bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
-               Stop *stop, Finding **why);
+               Cancel *cancel, Finding **why);
 #endif

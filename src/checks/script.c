@@ -1,10 +1,10 @@
 #include "checks/script.h"
 
 #include "checks/fixes.h"
-#include "checks/survey.h"
-#include "model/text.h"
-#include "target/account.h"
-#include "target/ddl.h"
+#include "common/text.h"
+#include "source/sqlserver/setup/context.h"
+#include "target/mysql/account.h"
+#include "target/mysql/ddl.h"
 
 #include <glib/gi18n.h>
 #include <inttypes.h>
@@ -168,7 +168,7 @@ char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtr
         const EntityConfig *entity = entities->pdata[i];
         if (entity->key)
             continue;
-        g_auto(Change) change =
+        g_auto(SetupStep) change =
             change_track_table(config, &(Securable){ entity->schema, entity->table, false }, "");
         if (tsql_is_printable(change.make)) {
             g_string_append_printf(text, "%s\nGO\n", change.make);

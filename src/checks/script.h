@@ -1,7 +1,7 @@
 /* Fixes on their way to people and to other programs. checks/fixes.h has the whole scripts. */
 #ifndef CTSYNC_CHECKS_SCRIPT_H
 #define CTSYNC_CHECKS_SCRIPT_H
-#include "model/finding.h"
+#include "common/finding.h"
 
 /* A fix or its undo in a form that does the same and holds no control character, apart from the line breaks
  * of its own layout. It is unchanged unless one of its names needs that. */

@@ -2,12 +2,12 @@
 #ifndef CTSYNC_CLI_ASK_H
 #define CTSYNC_CLI_ASK_H
 #include "cli/command.h"
-#include "engine/request.h"
+#include "protocol/request.h"
 
 typedef void (*Inquiry)(const Config *config, Request *request);
 
 /* In this process, which must have the passwords. */
-json_t *inquire_here(const Config *config, json_t *command, Inquiry inquiry, Stop *stop, Finding **why);
+json_t *query_here(const Config *config, json_t *command, Inquiry inquiry, Cancel *cancel, Finding **why);
 
 /* Through the socket, or else by running the inquiry in this process. */
 json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding **why);

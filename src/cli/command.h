@@ -1,10 +1,10 @@
 /* What a subcommand gets, and what all subcommands share. Main thread only. */
 #ifndef CTSYNC_CLI_COMMAND_H
 #define CTSYNC_CLI_COMMAND_H
-#include "cli/output.h"
+#include "cli/output/print.h"
 #include "cli/passwords.h"
+#include "common/cancel.h"
 #include "config/config.h"
-#include "model/stop.h"
 
 typedef struct {
     char *config;
@@ -21,7 +21,7 @@ typedef struct {
     Options options;
     GStrv arguments; /* UTF-8; their number is already checked */
     Config *config;  /* this command's own, with passwords not yet resolved */
-    Stop *stop;      /* raised by SIGINT and SIGTERM */
+    Cancel *cancel;  /* raised by SIGINT and SIGTERM */
 } Invocation;
 
 /* Each returns the exit status. */

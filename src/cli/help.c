@@ -1,10 +1,10 @@
 #include "cli/help.h"
 
-#include "cli/grid.h"
+#include "cli/output/grid.h"
 
 #include <glib/gi18n.h>
 
-static char *spell_option(const Option *option, const char *separator)
+static char *format_option(const Option *option, const char *separator)
 {
     return g_strconcat("--", option->name, option->value ? separator : NULL, option->value, NULL);
 }
@@ -16,7 +16,7 @@ static void print_options(const Command *command)
     for (const Option *option = options; option->name; option++) {
         if (!command_takes(command, option))
             continue;
-        g_autofree char *spelling = spell_option(option, " ");
+        g_autofree char *spelling = format_option(option, " ");
         grid_add(grid, "");
         grid_take(grid,
                   option->letter ? g_strdup_printf("-%c, %s", option->letter, spelling) : g_strdup(spelling));
@@ -61,7 +61,7 @@ void print_command_list(void)
     for (const Command *command = commands; command->name; command++) {
         fputs(command->name, stdout);
         for (const Option *option = options; option->name; option++) {
-            g_autofree char *spelling = spell_option(option, "=");
+            g_autofree char *spelling = format_option(option, "=");
             if (command_takes(command, option))
                 printf(" %s", spelling);
         }

@@ -11,11 +11,11 @@ static sigset_t interrupts;
 
 /* When the clean end hangs, say on a pipe that nobody reads, time or a second signal ends the process.
  * A signal that follows at once is no second one: timeout(1) and shells send theirs twice. */
-static void *await_signals(void *stop)
+static void *await_signals(void *cancel)
 {
     int number;
     sigwait(&interrupts, &number);
-    stop_raise(stop);
+    cancel_request(cancel);
     g_usleep(ECHO_SECONDS * G_TIME_SPAN_SECOND);
     while (sigtimedwait(&interrupts, NULL, &(struct timespec){ 0 }) > 0)
         continue;
@@ -23,15 +23,15 @@ static void *await_signals(void *stop)
     _exit(128 + number);
 }
 
-Stop *interrupt_catch(void)
+Cancel *interrupt_catch(void)
 {
     sigemptyset(&interrupts);
     sigaddset(&interrupts, SIGINT);
     sigaddset(&interrupts, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &interrupts, NULL);
-    Stop *stop = stop_new();
-    g_thread_unref(g_thread_new("signals", await_signals, stop));
-    return stop;
+    Cancel *cancel = cancel_new();
+    g_thread_unref(g_thread_new("signals", await_signals, cancel));
+    return cancel;
 }
 
 static void wake(void *fd)
@@ -39,14 +39,14 @@ static void wake(void *fd)
     eventfd_write(*(int *)fd, 1);
 }
 
-bool await_readable(int fd, Stop *stop, int64_t deadline)
+bool await_readable(int fd, Cancel *cancel, int64_t deadline)
 {
     int alarm = eventfd(0, EFD_CLOEXEC);
-    stop_watch(stop, wake, &alarm);
+    cancel_watch(cancel, wake, &alarm);
     struct pollfd fds[] = { { .fd = fd, .events = POLLIN }, { .fd = alarm, .events = POLLIN } };
     for (int64_t left; !fds[0].revents && !fds[1].revents && (left = deadline - g_get_monotonic_time()) > 0;)
         poll(fds, G_N_ELEMENTS(fds), (int)MIN(left / 1000 + 1, G_MAXINT));
-    stop_unwatch(stop, &alarm);
+    cancel_unwatch(cancel, &alarm);
     close(alarm);
     return fds[0].revents && !fds[1].revents;
 }

@@ -1,10 +1,10 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
+#include "common/abandonable.h"
 #include "config/saved.h"
-#include "model/errand.h"
-#include "source/connection.h"
-#include "target/connection.h"
+#include "db/mysql/connection.h"
+#include "db/tds/connection.h"
 #include "ui/ui.h"
 
 #include <glib/gi18n.h>
@@ -63,7 +63,7 @@ static int run_command(const Command *command, Invocation *call)
     if (!call->config)
         return usage_error("%s", error->message);
 
-    call->stop = interrupt_catch();
+    call->cancel = interrupt_catch();
     source_library_init();
     target_library_init();
     return command->run(call);
@@ -117,7 +117,7 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 {
     prepare_process();
     int status = run_program(argv);
-    if (!errand_ever_abandoned())
+    if (!ever_abandoned_call())
         return status;
     fflush(NULL);
     _exit(status);

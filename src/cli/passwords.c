@@ -1,7 +1,7 @@
 #include "cli/passwords.h"
 
 #include "cli/interrupt.h"
-#include "model/text.h"
+#include "common/text.h"
 
 #include <glib/gi18n.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-char *password_prompt(const char *prompt, Stop *stop)
+char *password_prompt(const char *prompt, Cancel *cancel)
 {
     struct termios before;
     if (tcgetattr(STDIN_FILENO, &before) != 0)
@@ -22,7 +22,7 @@ char *password_prompt(const char *prompt, Stop *stop)
 
     char line[4096]; /* a terminal's own limit */
     ssize_t length =
-        await_readable(STDIN_FILENO, stop, NO_DEADLINE) ? read(STDIN_FILENO, line, sizeof line) : 0;
+        await_readable(STDIN_FILENO, cancel, NO_DEADLINE) ? read(STDIN_FILENO, line, sizeof line) : 0;
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &before);
     fputc('\n', stderr);
     char *password = length > 0 ? g_strndup(line, length - (line[length - 1] == '\n')) : NULL;
@@ -30,7 +30,7 @@ char *password_prompt(const char *prompt, Stop *stop)
     return password;
 }
 
-static bool resolve(Endpoint *endpoint, Stop *stop, Finding **why)
+static bool resolve(Endpoint *endpoint, Cancel *cancel, Finding **why)
 {
     g_autoptr(GError) error = NULL;
     if (!endpoint->password && !endpoint_resolve_password(endpoint, &error))
@@ -40,25 +40,25 @@ static bool resolve(Endpoint *endpoint, Stop *stop, Finding **why)
 
     g_autofree char *label = endpoint_label(endpoint);
     g_autofree char *prompt = g_strdup_printf(_("Password of %s on %s: "), endpoint->user, label);
-    endpoint->password = password_prompt(prompt, stop);
+    endpoint->password = password_prompt(prompt, cancel);
     if (endpoint->password)
         return true;
-    return stop_check(stop, why) &&
+    return cancel_check(cancel, why) &&
            fail(why, finding_advice(finding_new("password-missing", _("There is no password for %s on %s."),
                                                 endpoint->user, label),
                                     _("Set password_env or password_file in the configuration file, or run "
                                       "this in a terminal to be asked.")));
 }
 
-bool passwords_resolve(Config *config, Passwords which, Stop *stop, Finding **why)
+bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding **why)
 {
-    return (!(which & PASSWORD_SOURCE) || resolve(&config->source, stop, why)) &&
-           (!(which & PASSWORD_TARGET) || resolve(&config->target, stop, why));
+    return (!(which & PASSWORD_SOURCE) || resolve(&config->source, cancel, why)) &&
+           (!(which & PASSWORD_TARGET) || resolve(&config->target, cancel, why));
 }
 
-bool passwords_resolve_for_state(Config *config, Stop *stop, Finding **why)
+bool passwords_resolve_for_state(Config *config, Cancel *cancel, Finding **why)
 {
     if (!config->source.password)
         endpoint_resolve_password(&config->source, NULL);
-    return resolve(&config->target, stop, why);
+    return resolve(&config->target, cancel, why);
 }

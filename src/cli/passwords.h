@@ -1,17 +1,17 @@
 /* Gets passwords from where the file says, or else from the terminal. */
 #ifndef CTSYNC_CLI_PASSWORDS_H
 #define CTSYNC_CLI_PASSWORDS_H
+#include "common/cancel.h"
 #include "config/config.h"
-#include "model/stop.h"
 
 typedef enum { PASSWORD_SOURCE = 1, PASSWORD_TARGET = 2, PASSWORD_BOTH = 3 } Passwords;
 
 /* Fills in those passwords of the configuration. Fails with the id "password-missing", or "cancelled". */
-bool passwords_resolve(Config *config, Passwords which, Stop *stop, Finding **why);
+bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding **why);
 
 /* For work on the saved state, which needs the target and uses the source if that takes no prompt. */
-bool passwords_resolve_for_state(Config *config, Stop *stop, Finding **why);
+bool passwords_resolve_for_state(Config *config, Cancel *cancel, Finding **why);
 
 /* Asks on the terminal without echo. NULL when there is no terminal, or once stop is raised. */
-char *password_prompt(const char *prompt, Stop *stop);
+char *password_prompt(const char *prompt, Cancel *cancel);
 #endif

@@ -1,7 +1,7 @@
 #include "cli/remote.h"
 
-#include "cli/progress.h"
-#include "model/text.h"
+#include "cli/output/progress.h"
+#include "common/text.h"
 
 #include <glib/gi18n.h>
 
@@ -13,10 +13,10 @@ json_t *command_new(const char *name, char *const *entities)
     return json_pack("{ss so}", "command", name, "entities", names);
 }
 
-json_t *remote_next(Client *client, Stop *stop, int64_t deadline, Finding **why)
+json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **why)
 {
-    if (!await_readable(client_fd(client), stop, deadline)) {
-        if (stop_check(stop, why))
+    if (!await_readable(client_fd(client), cancel, deadline)) {
+        if (cancel_check(cancel, why))
             fail(why, finding_new("no-answer", _("The running pipeline did not answer in time.")));
         return NULL;
     }
@@ -35,12 +35,12 @@ json_t *reply_result(const json_t *reply, Finding **why)
     return NULL;
 }
 
-json_t *remote_ask(Client *client, json_t *command, Stop *stop, int64_t deadline, Finding **why)
+json_t *remote_ask(Client *client, json_t *command, Cancel *cancel, int64_t deadline, Finding **why)
 {
     g_auto(Progress) progress = { 0 };
     int64_t id = client_send(client, json_incref(command));
     for (;;) {
-        g_autoptr(json_t) message = remote_next(client, stop, deadline, why);
+        g_autoptr(json_t) message = remote_next(client, cancel, deadline, why);
         if (!message)
             return NULL;
         if (member_int(message, "id", 0) != id)
@@ -59,28 +59,28 @@ Finding *not_running_here(const Config *config)
         _("A running pipeline is found by the name and the target that it was started with."));
 }
 
-json_t *pipeline_ask(const Config *config, json_t *command, Stop *stop, int64_t deadline, Finding **why)
+json_t *pipeline_ask(const Config *config, json_t *command, Cancel *cancel, int64_t deadline, Finding **why)
 {
     g_autoptr(Client) client = client_connect(config);
     if (client)
-        return remote_ask(client, command, stop, deadline, why);
+        return remote_ask(client, command, cancel, deadline, why);
     fail(why, not_running_here(config));
     return NULL;
 }
 
-Finding *pipeline_difference(const Config *config, Stop *stop, int64_t deadline)
+Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadline)
 {
     g_autoptr(json_t) command = command_new("compare", NULL);
     g_autoptr(Finding) why = NULL;
-    json_decref(pipeline_ask(config, command, stop, deadline, &why));
+    json_decref(pipeline_ask(config, command, cancel, deadline, &why));
     return finding_is(why, "file-edited") || finding_is(why, "other-file") ? g_steal_pointer(&why) : NULL;
 }
 
-bool forgive_absence(Finding **why, Stop *stop)
+bool forgive_absence(Finding **why, Cancel *cancel)
 {
     /* A pipeline that is ending cancels what it was asked. */
     static const char *const absences[] = { "not-running", "pipeline-stopped", "standby", "cancelled", NULL };
-    if (!*why || stop_raised(stop) || !g_strv_contains(absences, (*why)->id))
+    if (!*why || cancel_requested(cancel) || !g_strv_contains(absences, (*why)->id))
         return false;
     g_clear_pointer(why, finding_free);
     return true;

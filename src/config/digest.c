@@ -54,7 +54,7 @@ static void append_keys(GString *text, const Key *keys, const void *object)
     }
 }
 
-static char *spell_entity(const EntityConfig *entity)
+static char *format_entity(const EntityConfig *entity)
 {
     GPtrArray *columns = g_ptr_array_new();
     for (guint i = 0; i < entity->columns->len; i++) {
@@ -109,7 +109,7 @@ json_t *config_digest(const Config *config)
 
     GPtrArray *entities = g_ptr_array_new();
     for (guint i = 0; i < config->entities->len; i++)
-        g_ptr_array_add(entities, spell_entity(config->entities->pdata[i]));
+        g_ptr_array_add(entities, format_entity(config->entities->pdata[i]));
     json_object_set_new(digest, "entities", json_pack("[o]", hash(join_sorted(entities))));
 
     add_keys(digest, "", pipeline_keys, config, folder);

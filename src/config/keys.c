@@ -238,7 +238,7 @@ static void append_quoted(GString *into, const char *text)
     g_string_append_c(into, '"');
 }
 
-static char *spell_text(const char *text)
+static char *format_text(const char *text)
 {
     if (!text || !*text)
         return NULL;
@@ -247,7 +247,7 @@ static char *spell_text(const char *text)
     return g_string_free(quoted, FALSE);
 }
 
-static char *spell_path(const char *path, const char *folder)
+static char *format_path(const char *path, const char *folder)
 {
     if (!path || !*path)
         return NULL;
@@ -255,10 +255,10 @@ static char *spell_path(const char *path, const char *folder)
                                  ? g_strdup(path)
                                  : g_canonicalize_filename(path, NULL);
     const char *rest = folder && g_str_has_prefix(whole, folder) ? whole + strlen(folder) : "";
-    return spell_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
+    return format_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
 }
 
-static char *spell_list(GStrv texts)
+static char *format_list(GStrv texts)
 {
     if (!texts || !*texts)
         return NULL;
@@ -270,10 +270,10 @@ static char *spell_list(GStrv texts)
     return g_string_free(list, FALSE);
 }
 
-static char *spell_duration(int seconds)
+static char *format_duration(int seconds)
 {
     g_autofree char *text = seconds > 0 ? duration_format(seconds) : NULL;
-    return spell_text(text);
+    return format_text(text);
 }
 
 char *key_spell(const Key *key, const void *object, const char *folder)
@@ -284,12 +284,12 @@ char *key_spell(const Key *key, const void *object, const char *folder)
             return g_strdup("true");
         G_GNUC_FALLTHROUGH;
     case KIND_TEXT:
-        return spell_text(*KEY_MEMBER(char *, key, object));
+        return format_text(*KEY_MEMBER(char *, key, object));
     case KIND_PATH:
-        return spell_path(*KEY_MEMBER(char *, key, object), folder);
+        return format_path(*KEY_MEMBER(char *, key, object), folder);
     case KIND_LIST:
     case KIND_COMMAND:
-        return spell_list(*KEY_MEMBER(GStrv, key, object));
+        return format_list(*KEY_MEMBER(GStrv, key, object));
     case KIND_NUMBER:
         return g_strdup_printf("%d", *KEY_MEMBER(int, key, object));
     case KIND_VERSION: {
@@ -297,14 +297,14 @@ char *key_spell(const Key *key, const void *object, const char *folder)
         return version < 0 ? NULL : g_strdup_printf("\"%" PRId64 "\"", version);
     }
     case KIND_DURATION:
-        return spell_duration((int)MIN((int64_t)*KEY_MEMBER(int, key, object) * key->least, G_MAXINT));
+        return format_duration((int)MIN((int64_t)*KEY_MEMBER(int, key, object) * key->least, G_MAXINT));
     case KIND_FLAG:
         return g_strdup(*KEY_MEMBER(bool, key, object) ? "true" : "false");
     case KIND_SWITCH:
-        return spell_text(key->words[*KEY_MEMBER(bool, key, object)]);
+        return format_text(key->words[*KEY_MEMBER(bool, key, object)]);
     case KIND_CHOICE:
     case KIND_SPEED:
-        return spell_text(key->words[*KEY_MEMBER(int, key, object)]);
+        return format_text(key->words[*KEY_MEMBER(int, key, object)]);
     default:
         return NULL;
     }

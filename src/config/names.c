@@ -1,7 +1,7 @@
 #include "config/names.h"
 
+#include "common/printable.h"
 #include "config/file.h"
-#include "config/printable.h"
 
 #include <arpa/inet.h>
 #include <glib/gi18n.h>

@@ -1,16 +1,16 @@
 #include "engine/session.h"
 
-#include "engine/commands.h"
-#include "engine/copier.h"
-#include "engine/counter.h"
-#include "engine/entity.h"
-#include "engine/look.h"
-#include "engine/pool.h"
-#include "engine/repair.h"
-#include "engine/roster.h"
-#include "engine/round.h"
-#include "engine/sweep.h"
-#include "engine/tend.h"
+#include "engine/apply/round.h"
+#include "engine/command/handlers.h"
+#include "engine/command/repair.h"
+#include "engine/copy/copier.h"
+#include "engine/entity/entity.h"
+#include "engine/entity/inspect.h"
+#include "engine/entity/set.h"
+#include "engine/entity/watch.h"
+#include "engine/task/pending_count.h"
+#include "engine/task/pool.h"
+#include "engine/task/scheduler.h"
 
 #include <glib/gi18n.h>
 
@@ -72,7 +72,7 @@ static bool rest(Engine *engine)
 
 static bool loop(Engine *engine, Goal *goal, Finding **why)
 {
-    bool replicates = engine->mode != ENGINE_MAINTAIN;
+    bool replicates = engine->mode != MODE_REPAIR_ONLY;
     /* Every entity waits while this connection does. Under a snapshot, only DDL can block it. */
     if (!source_set_lock_timeout(engine->source, engine->clock.snapshot_allowed ? 1000 : 3000, why))
         return false;
@@ -88,7 +88,7 @@ static bool loop(Engine *engine, Goal *goal, Finding **why)
     return true;
 }
 
-static void begin(Engine *engine, const SourceClock *clock)
+static void begin(Engine *engine, const FeedHead *clock)
 {
     engine->sources =
         pool_new(&engine->config->source, engine->config->query_parallelism - 1, engine->session_stop);
@@ -99,7 +99,7 @@ static void begin(Engine *engine, const SourceClock *clock)
     if (engine->phase == PHASE_RETRYING)
         engine_event(engine, "info", NULL,
                      _("Both servers answer again, and replication resumes where it stopped."));
-    else if (engine->phase != PHASE_REPLICATING && engine->mode != ENGINE_MAINTAIN)
+    else if (engine->phase != PHASE_REPLICATING && engine->mode != MODE_REPAIR_ONLY)
         engine_event(engine, "info", NULL, _("Both servers are connected."));
     LOCKED(engine);
     g_clear_pointer(&engine->outage, finding_free);
@@ -110,7 +110,7 @@ static void begin(Engine *engine, const SourceClock *clock)
 
 bool session_run(Engine *engine, Goal *goal, Finding **why)
 {
-    SourceClock clock;
+    FeedHead clock;
     engine->source =
         source_connect_reader(&engine->config->source, "changes", engine->session_stop, &clock, why);
     if (!engine->source)
@@ -122,12 +122,12 @@ bool session_run(Engine *engine, Goal *goal, Finding **why)
     GThread *counter = g_thread_new("pending", count_pending, engine);
 
     /* The pipeline's version must not move while an entity that was taken out still follows it. */
-    bool released = engine->mode != ENGINE_MAINTAIN && roster_release(engine, why);
-    bool ended_well = (released || engine->mode == ENGINE_MAINTAIN) && loop(engine, goal, why);
+    bool released = engine->mode != MODE_REPAIR_ONLY && roster_release(engine, why);
+    bool ended_well = (released || engine->mode == MODE_REPAIR_ONLY) && loop(engine, goal, why);
 
     bool silent = !ended_well && finding_is(*why, "source-silent");
     engine->silences = !silent ? 0 : engine->wrote_at > engine->began_at ? 1 : engine->silences + 1;
-    stop_raise(engine->session_stop);
+    cancel_request(engine->session_stop);
     g_thread_join(counter);
     if (released && target_alive(engine->target)) {
         target_rollback(engine->target);

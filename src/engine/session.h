@@ -3,8 +3,8 @@
  */
 #ifndef CTSYNC_ENGINE_SESSION_H
 #define CTSYNC_ENGINE_SESSION_H
-#include "engine/core.h"
-#include "engine/waiters.h"
+#include "engine/command/waiters.h"
+#include "engine/context.h"
 
 /* True when it was asked to end, or the goal, which may be NULL, is settled. */
 bool session_run(Engine *engine, Goal *goal, Finding **why);

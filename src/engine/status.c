@@ -1,10 +1,10 @@
 /* The status document that screens, `status` and the metrics all read. */
-#include "checks/position.h"
-#include "checks/upkeep.h"
-#include "engine/copier.h"
-#include "engine/entity.h"
-#include "engine/job.h"
-#include "model/text.h"
+#include "common/text.h"
+#include "engine/copy/copier.h"
+#include "engine/entity/entity.h"
+#include "engine/task/task.h"
+#include "source/sqlserver/ct/retention.h"
+#include "source/sqlserver/ct/validate.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ static json_t *known(int64_t value, bool is_known)
 
 static const char *activity_of(const Engine *engine, const Entity *entity)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     if (!record->layout)
         return record->held || record->error ? "new" : "queued";
     if (entity->copy)
@@ -32,9 +32,9 @@ static const char *activity_of(const Engine *engine, const Entity *entity)
         return "idle";
     if (entity->obstacle || engine->phase != PHASE_REPLICATING)
         return "waiting";
-    if (record->work == WORK_CATCH_UP || (entity->in_round && engine->catching_up))
+    if (record->work == STAGE_CATCHING_UP || (entity->in_round && engine->catching_up))
         return "catching-up";
-    if (record->work != WORK_NONE || record->start)
+    if (record->work != STAGE_LIVE || record->start)
         return "queued";
     return meter_read(&entity->meter) >= 0.5 ? "applying" : "idle";
 }
@@ -42,7 +42,7 @@ static const char *activity_of(const Engine *engine, const Entity *entity)
 /* -1 when unknown. */
 static int64_t pending_rows(const Engine *engine, const Entity *entity)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     if (engine->phase != PHASE_REPLICATING || !entity_tracked(entity) || record->halted)
         return -1;
     if (record->position.version >= engine->clock.version)
@@ -57,7 +57,7 @@ static int64_t pending_rows(const Engine *engine, const Entity *entity)
 
 static json_t *copy_to_json(const Entity *entity)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     int64_t done = record->copied_rows, total = entity->source_rows, eta = -1;
     if (entity->copy) {
         CopyProgress progress = copy_progress(entity->copy);
@@ -65,7 +65,7 @@ static json_t *copy_to_json(const Entity *entity)
         eta = total >= done && progress.rate > 0 ? (int64_t)ceil((double)(total - done) / progress.rate) : -1;
     } else if (entity->job && job_kind(entity->job) == JOB_MIRROR) {
         done = job_rows_compared(entity->job);
-    } else if (record->work != WORK_COPY) {
+    } else if (record->work != STAGE_COPYING) {
         return NULL;
     }
     return json_pack("{sI so so}", "done", (json_int_t)done, "total", known(MAX(total, done), total >= 0),
@@ -88,7 +88,7 @@ static bool time_left(const Engine *engine, const Entity *entity, int64_t *secon
 
 static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity *worst)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     json_t *warnings = json_array();
     g_autoptr(Finding) stopped_by = record->held ? finding_copy(record->error) : NULL;
     int64_t left;
@@ -108,14 +108,14 @@ static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity 
     return warnings;
 }
 
-static int64_t events_of(const Record *record)
+static int64_t events_of(const EntityRecord *record)
 {
     return record->inserts + record->updates + record->deletes;
 }
 
 static json_t *entity_to_json(const Engine *engine, const Entity *entity, Severity *worst)
 {
-    const Record *record = entity->record;
+    const EntityRecord *record = entity->record;
     g_autofree char *target = entity_target(entity);
     int64_t pending = pending_rows(engine, entity), expires = 0;
     bool tracked = entity_tracked(entity);
@@ -170,7 +170,7 @@ json_t *engine_status(Engine *engine)
     add_finding(findings, engine->outage, &worst);
     add_finding(findings, copying ? engine->bulk_tip : NULL, &worst);
 
-    const SourceClock *clock = &engine->clock;
+    const FeedHead *clock = &engine->clock;
     bool seen = engine->clock_at > 0, running = engine->phase != PHASE_STOPPED;
     return json_pack(
         "{so so sb so sI ss ss so so ss? so so so sI sI sI so so}", "pipeline", text_to_json(engine->name),

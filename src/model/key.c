@@ -1,9 +1,9 @@
 #include "model/key.h"
 
-#include "model/charset.h"
-#include "model/fold.h"
-#include "model/literal.h"
-#include "model/spelling.h"
+#include "common/charset.h"
+#include "model/key_fold.h"
+#include "model/value_format.h"
+#include "model/value_parse.h"
 #include "model/variant.h"
 
 #include <glib/gi18n.h>
@@ -15,9 +15,9 @@
 /* A packed cell is its length plus one, in groups of seven bits, and then its bytes. NULL is a zero. */
 static void pack_cell(const Field *field, Cell cell, GByteArray *into)
 {
-    char number[SPELLING_ROOM];
+    char number[FORMAT_ROOM];
     if (cell.data && field->kind == CELL_FLOAT)
-        cell = (Cell){ number, (size_t)(spell_double(number, g_ascii_strtod(cell.data, NULL)) - number) };
+        cell = (Cell){ number, (size_t)(format_double(number, g_ascii_strtod(cell.data, NULL)) - number) };
     size_t rest = cell.data ? cell.length + 1 : 0;
     do {
         guint8 group = (rest & 0x7F) | (rest > 0x7F ? 0x80 : 0);
@@ -83,8 +83,8 @@ static void derive_fold(const Mapping *mapping, Rows *into)
         else
             hash = fold_exact(hash, cell.data, cell.length);
     }
-    char *start = rows_reserve(into, SPELLING_ROOM);
-    rows_commit(into, (size_t)(spell_integer(start, (int64_t)(hash >> 1)) - start));
+    char *start = rows_reserve(into, FORMAT_ROOM);
+    rows_commit(into, (size_t)(format_integer(start, (int64_t)(hash >> 1)) - start));
 }
 
 void key_derive(const Mapping *mapping, const Field *field, Rows *into)
@@ -207,15 +207,15 @@ static bool store_typed(const Field *field, const char *typed, Rows *into)
             return false;
         g_string_assign(text, field->part == PART_BASE_TYPE ? declaration : colon + 1);
     }
-    WireValue value;
-    if (!literal_parse(field->column, text, &value))
+    Value value;
+    if (!value_parse(field->column, text, &value))
         return false;
     if (field->from.padded) {
         pad(field, text);
         value.bytes.data = (const uint8_t *)text->str;
         value.bytes.length = text->len;
     }
-    return value_store(field, &value, into) == VALUE_STORED;
+    return value_store(field, &value, into) == ENCODED;
 }
 
 static Finding *wrong_count(const Mapping *mapping)

@@ -1,10 +1,10 @@
 #include "model/mapping.h"
 
+#include "common/charset.h"
+#include "common/text.h"
 #include "config/names.h"
-#include "model/charset.h"
-#include "model/naming.h"
-#include "model/row_size.h"
-#include "model/text.h"
+#include "target/mysql/naming.h"
+#include "target/mysql/row_size.h"
 
 #include <glib/gi18n.h>
 #include <string.h>

@@ -4,10 +4,10 @@
  * prints back. In rows of keys, the fields that are not `of_key` hold NULL. */
 #ifndef CTSYNC_MODEL_MAPPING_H
 #define CTSYNC_MODEL_MAPPING_H
+#include "common/finding.h"
+#include "common/rows.h"
 #include "config/config.h"
-#include "model/finding.h"
-#include "model/rows.h"
-#include "model/types.h"
+#include "target/mysql/types.h"
 
 #define MAPPING_MAX_FIELDS 1017 /* InnoDB's limit on columns */
 

@@ -8,16 +8,16 @@
 
 typedef struct {
     char text[40]; /* the recovery fork; empty where the login cannot read it */
-} History;
+} RecoveryFork;
 
 /* The source database at one moment. */
 typedef struct {
     int64_t version; /* NO_VERSION while Change Tracking is off */
-    History history;
+    RecoveryFork history;
     bool snapshot_allowed;
     bool auto_cleanup;
     int64_t retention_minutes; /* 0 when unknown */
-} SourceClock;
+} FeedHead;
 
 /* A tracked table at one moment. */
 typedef struct {
@@ -25,12 +25,12 @@ typedef struct {
     int64_t begin_version, min_valid_version; /* NO_VERSION when the table is not tracked, or is hidden */
     int64_t modified;                         /* differs after any ALTER */
     int64_t filled_partitions;                /* how many hold rows */
-} TableMark;
+} CtTableStatus;
 
 typedef struct {
     int64_t version; /* NO_VERSION before the first start, and after copying an untracked table */
     int64_t object_id;
     int64_t begin_version;
-    History history;
+    RecoveryFork history;
 } Position;
 #endif

@@ -44,7 +44,7 @@ typedef struct {
     ViewBase base;
     char *untrackable;  /* such as "memory-optimized", or NULL */
     int64_t rows;       /* approximate; -1 when unknown */
-    int64_t modified;   /* as in TableMark */
+    int64_t modified;   /* as in CtTableStatus */
     GPtrArray *columns; /* Column, in table order */
     GPtrArray *indexes; /* Index */
 } Table;

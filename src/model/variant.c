@@ -1,9 +1,9 @@
 #include "model/variant.h"
 
-#include "model/charset.h"
-#include "model/fold.h"
-#include "model/literal.h"
-#include "model/spelling.h"
+#include "common/charset.h"
+#include "model/key_fold.h"
+#include "model/value_format.h"
+#include "model/value_parse.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,9 +27,9 @@ static int property(const char *text, int most)
     return (int)CLAMP(number, 0, most);
 }
 
-static Column *described_base(const WireValue *description)
+static Column *described_base(const Value *description)
 {
-    if (description->kind != WIRE_TEXT || !description->bytes.length)
+    if (description->kind != VALUE_TEXT || !description->bytes.length)
         return NULL;
     g_autofree char *text = g_strndup((const char *)description->bytes.data, description->bytes.length);
     g_auto(GStrv) parts = g_strsplit(text, ",", 0);
@@ -54,24 +54,24 @@ static void drop_unused_digits(GString *text, int scale)
         g_string_erase(text, point - text->str + kept, digits + 1 - kept);
 }
 
-static ValueOutcome spell(const Column *base, const WireValue *inputs, GString *text)
+static EncodeResult spell(const Column *base, const Value *inputs, GString *text)
 {
     SourceType type = source_type(base);
     if (type.family == FAMILY_FLOAT) {
-        if (inputs[2].kind != WIRE_FLOAT || !isfinite(inputs[2].real))
-            return VALUE_UNEXPECTED;
-        g_string_set_size(text, SPELLING_ROOM);
-        g_string_truncate(text, (gsize)(spell_double_briefly(text->str, inputs[2].real) - text->str));
-        return VALUE_STORED;
+        if (inputs[2].kind != VALUE_FLOAT || !isfinite(inputs[2].real))
+            return ENCODE_UNEXPECTED;
+        g_string_set_size(text, FORMAT_ROOM);
+        g_string_truncate(text, (gsize)(format_double_briefly(text->str, inputs[2].real) - text->str));
+        return ENCODED;
     }
-    if (!is_base_type(&type) || inputs[1].kind != WIRE_BYTES)
-        return VALUE_UNEXPECTED;
+    if (!is_base_type(&type) || inputs[1].kind != VALUE_BYTES)
+        return ENCODE_UNEXPECTED;
     const uint8_t *bytes = inputs[1].bytes.data;
     size_t length = inputs[1].bytes.length;
     if (type.family == FAMILY_BINARY) {
         g_string_set_size(g_string_assign(text, "0x"), 2 + 2 * length);
-        spell_hex(text->str + 2, bytes, length);
-        return VALUE_STORED;
+        format_hex(text->str + 2, bytes, length);
+        return ENCODED;
     }
 
     int code_page = type.wide                    ? CODE_PAGE_UTF16
@@ -81,51 +81,51 @@ static ValueOutcome spell(const Column *base, const WireValue *inputs, GString *
     g_string_set_size(text, 3 * length);
     ptrdiff_t written = charset ? charset_decode(charset, bytes, length, text->str) : -1;
     if (written < 0)
-        return VALUE_BAD_TEXT;
+        return ENCODE_BAD_TEXT;
     g_string_truncate(text, (gsize)written);
     if (type.family == FAMILY_TIME || type.family == FAMILY_DATETIME)
         drop_unused_digits(text, type.scale);
-    return VALUE_STORED;
+    return ENCODED;
 }
 
-ValueOutcome variant_store(const Field *field, const WireValue *inputs, Rows *into)
+EncodeResult variant_store(const Field *field, const Value *inputs, Rows *into)
 {
-    if (inputs[0].kind == WIRE_NULL)
+    if (inputs[0].kind == VALUE_NULL)
         return value_store(field, &inputs[0], into);
     g_autoptr(Column) base = described_base(&inputs[0]);
     if (!base)
-        return VALUE_UNEXPECTED;
+        return ENCODE_UNEXPECTED;
 
     g_autofree char *declaration = field->part == PART_BASE_TYPE ? column_declaration(base) : NULL;
     g_autoptr(GString) text = g_string_new(declaration);
-    ValueOutcome outcome = declaration ? VALUE_STORED : spell(base, inputs, text);
-    WireValue value = { WIRE_TEXT, .bytes = { (const uint8_t *)text->str, text->len } };
-    return outcome == VALUE_STORED ? value_store(field, &value, into) : outcome;
+    EncodeResult outcome = declaration ? ENCODED : spell(base, inputs, text);
+    Value value = { VALUE_TEXT, .bytes = { (const uint8_t *)text->str, text->len } };
+    return outcome == ENCODED ? value_store(field, &value, into) : outcome;
 }
 
 uint64_t variant_fold(uint64_t hash, Cell value, Cell declaration)
 {
     g_autoptr(Column) base = variant_base(declaration);
     g_autoptr(GString) text = g_string_new_len(value.data, (gssize)value.length);
-    WireValue parsed;
-    if (!base || !literal_parse(base, text, &parsed))
+    Value parsed;
+    if (!base || !value_parse(base, text, &parsed))
         return hash;
 
-    char plain[SPELLING_ROOM], *end = plain;
+    char plain[FORMAT_ROOM], *end = plain;
     bool cut;
     switch (parsed.kind) {
-    case WIRE_TEXT:
+    case VALUE_TEXT:
         return fold_text(hash, text->str, text->len, base->collation);
-    case WIRE_INTEGER:
-    case WIRE_DECIMAL:
-        end = spell_decimal(plain, &parsed, 38, &cut);
+    case VALUE_INTEGER:
+    case VALUE_DECIMAL:
+        end = format_decimal(plain, &parsed, 38, &cut);
         break;
-    case WIRE_FLOAT:
-        end = spell_double(plain, parsed.real);
+    case VALUE_FLOAT:
+        end = format_double(plain, parsed.real);
         break;
-    case WIRE_MOMENT:
+    case VALUE_MOMENT:
         /* To the hundredth, since a datetime's last digit is a third. */
-        end = spell_time(spell_date(plain, parsed.moment.days), parsed.moment.ticks, 2);
+        end = format_time(format_date(plain, parsed.moment.days), parsed.moment.ticks, 2);
         break;
     default:
         return fold_binary(hash, text->str, text->len);

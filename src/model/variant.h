@@ -1,14 +1,14 @@
 /* sql_variant: a value is kept as text, beside the declaration of its base type. */
 #ifndef CTSYNC_MODEL_VARIANT_H
 #define CTSYNC_MODEL_VARIANT_H
-#include "model/values.h"
+#include "target/mysql/cells.h"
 
 /* Read for each variant: "type,precision,scale,max length,code page,collation"; the bytes of a string or
  * binary value, or else its ASCII text; and the value of a float or real. */
 #define VARIANT_INPUTS 3
 
 /* Appends the cell of a PART_VALUE or PART_BASE_TYPE field. */
-ValueOutcome variant_store(const Field *field, const WireValue *inputs, Rows *into);
+EncodeResult variant_store(const Field *field, const Value *inputs, Rows *into);
 
 /* The base type that a cell declares; NULL unless a variant can have it. */
 Column *variant_base(Cell declaration);

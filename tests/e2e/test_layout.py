@@ -1,39 +1,38 @@
 """The source tree keeps to docs/architecture.md, and the docs to the source tree."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import mutants
 from harness import TOP
 
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
-LAYERS = ["config", "model", "target", "source", "checks", "engine", "control", "cli", "ui"]
-APART = {("source", "target")}  # the first is higher, yet may not include the second
 CONFINED = {
-    "sybdb.h": "source",
-    "sybfront.h": "source",
-    "mysql.h": "target",
-    "libconfig.h": "config",
+    "sybdb.h": "src/db/tds",
+    "sybfront.h": "src/db/tds",
+    "mysql.h": "src/db/mysql",
+    "libconfig.h": "src/config",
     "curses.h": "ui",
     "histedit.h": "ui",
 }
 
 
-def layer_of(path):
-    parts = path.relative_to(TOP).parts
-    return parts[1] if parts[0] == "src" else parts[0]
+def includes_of(path):
+    return re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.M)
 
 
-def test_includes_point_down():
-    faults = []
-    for path in SOURCES:
-        own = layer_of(path)
-        for header in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.M):
-            layer = header.split("/")[0]
-            upward = layer in LAYERS and LAYERS.index(layer) > LAYERS.index(own) and header != "ui/ui.h"
-            if upward or (own, layer) in APART or CONFINED.get(header, own) != own:
-                faults.append(f"{path.relative_to(TOP)} includes {header}")
-    assert not faults
+def test_each_library_stays_in_its_folder():
+    assert not [
+        f"{path.relative_to(TOP)} includes {header}"
+        for path in SOURCES
+        for header in includes_of(path)
+        if not path.is_relative_to(TOP / CONFINED.get(header, ""))
+    ]
+
+
+def test_no_folder_has_more_than_twenty_modules():
+    modules = Counter(module.parent for module in {path.with_suffix("") for path in SOURCES})
+    assert max(modules.values()) <= 20, modules.most_common(1)
 
 
 def modules_in_circles():
@@ -74,7 +73,7 @@ def finding_ids_in(path):
 
 def test_every_finding_has_one_troubleshooting_entry():
     # finding.[ch] declare finding_new, and pass on the ids that arrive as JSON.
-    users = [path for path in SOURCES if path.with_suffix("") != TOP / "src/model/finding"]
+    users = [path for path in SOURCES if path.with_suffix("") != TOP / "src/common/finding"]
     in_code = {name for path in users for name in finding_ids_in(path)}
     first_cells = re.findall(r"^\| (`.+?) \|", (TOP / "docs/troubleshooting.md").read_text(), re.M)
     entries = [name for cell in first_cells for name in re.findall(r"`(.+?)`", cell)]

@@ -1,7 +1,7 @@
 /* What a server sends before the login: SQL Browser's reply, the prelogin reply, the TLS hello, the
  * certificate. */
-#include "source/certificate.h"
-#include "source/replies.h"
+#include "db/tds/certificate.h"
+#include "db/tds/probe_parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

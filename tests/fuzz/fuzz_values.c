@@ -1,10 +1,10 @@
 /* Feeds the value decoders, stored keys, typed keys and type names. Whatever is accepted must be valid UTF-8,
  * and must come back the same from a packed key. */
 #include "../unit/tables.h"
-#include "model/charset.h"
+#include "common/charset.h"
 #include "model/key.h"
-#include "model/values.h"
-#include "source/columns.h"
+#include "source/sqlserver/select_list.h"
+#include "target/mysql/cells.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -52,28 +52,27 @@ static void check_rows(const Mapping *mapping, const Rows *rows)
     }
 }
 
-static WireValue wire_value(WireKind kind, const uint8_t *data, size_t size)
+static Value wire_value(ValueKind kind, const uint8_t *data, size_t size)
 {
-    WireValue value = { .kind = kind, .decimal = { 0 } };
-    if (kind == WIRE_TEXT || kind == WIRE_BYTES || kind == WIRE_GUID) {
+    Value value = { .kind = kind, .decimal = { 0 } };
+    if (kind == VALUE_TEXT || kind == VALUE_BYTES || kind == VALUE_GUID) {
         value.bytes.data = data;
         value.bytes.length = size;
     } else {
         memcpy(&value.decimal, data, MIN(size, sizeof value.decimal));
-        if (kind == WIRE_DECIMAL)
+        if (kind == VALUE_DECIMAL)
             value.decimal.negative = size % 2;
     }
     return value;
 }
 
-static void decode(const Mapping *mapping, WireKind kind, const uint8_t *data, size_t size, Rows *into)
+static void decode(const Mapping *mapping, ValueKind kind, const uint8_t *data, size_t size, Rows *into)
 {
     /* A variant takes its description from before the first semicolon. */
     const uint8_t *split = memchr(data, ';', size);
     size_t head = split ? (size_t)(split - data) : size;
-    const WireValue values[] = { wire_value(kind, data, head),
-                                 wire_value(WIRE_BYTES, data + head, size - head),
-                                 wire_value(WIRE_FLOAT, data + head, size - head) };
+    const Value values[] = { wire_value(kind, data, head), wire_value(VALUE_BYTES, data + head, size - head),
+                             wire_value(VALUE_FLOAT, data + head, size - head) };
     columns_decode(mapping, values, COLUMNS_ALL, into, NULL);
 }
 
@@ -91,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *text = g_strndup((const char *)data + 2, size - 2);
     g_autoptr(Rows) rows = rows_new(mapping->fields->len);
 
-    decode(mapping, (WireKind)(data[1] % (WIRE_MOMENT + 1)), data + 2, size - 2, rows);
+    decode(mapping, (ValueKind)(data[1] % (VALUE_MOMENT + 1)), data + 2, size - 2, rows);
     key_unpack(mapping, data + 2, size - 2, rows);
     key_parse(mapping, (const char *const[]){ text, NULL }, rows, NULL);
     check_rows(mapping, rows);

@@ -1,5 +1,6 @@
 """The safety guards, each with an edit that disables it and the tests that then have to fail."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,11 @@ class Mutant:
     find: str
     replace: str
     tests: list[str]  # pytest's node ids, or unit programs such as tests/unit/test_config
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """Matches the text however clang-format has wrapped it."""
+        return re.compile(r"\s*".join(map(re.escape, re.findall(r"\w+|\S", self.find))))
 
 
 def load() -> list[Mutant]:
@@ -32,7 +38,7 @@ def is_unit_program(test: str) -> bool:
 def stale_reason(mutant: Mutant) -> str | None:
     """Why it no longer fits the code or the tests."""
     source = TOP / mutant.file
-    count = source.read_text().count(mutant.find) if source.exists() else 0
+    count = len(mutant.pattern.findall(source.read_text())) if source.exists() else 0
     if count != 1:
         return f"its text occurs {count} times in {mutant.file}"
     for test in mutant.tests:

@@ -44,7 +44,7 @@ def status_of(tests: list[str], *options: str) -> int:
 def try_mutant(mutant: Mutant) -> str:
     source = TREE / mutant.file
     original = source.read_text()
-    source.write_text(original.replace(mutant.find, mutant.replace))
+    source.write_text(mutant.pattern.sub(lambda _: mutant.replace, original))
     try:
         if not build(mutant.tests):
             return "DOES NOT BUILD"

@@ -1,8 +1,8 @@
+#include "common/text.h"
 #include "config/digest.h"
-#include "control/alerts.h"
-#include "control/event_log.h"
-#include "control/mailbox.h"
-#include "model/text.h"
+#include "service/monitor/alerts.h"
+#include "service/monitor/event_log.h"
+#include "service/socket/mailbox.h"
 
 #include <poll.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 #include "model/key.h"
-#include "source/columns.h"
+#include "source/sqlserver/select_list.h"
 #include "tables.h"
 
 #include <setjmp.h>

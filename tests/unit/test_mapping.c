@@ -1,6 +1,6 @@
-#include "model/naming.h"
 #include "tables.h"
-#include "target/ddl.h"
+#include "target/mysql/ddl.h"
+#include "target/mysql/naming.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

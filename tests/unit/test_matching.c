@@ -1,5 +1,5 @@
-#include "engine/compare/digest.h"
-#include "engine/compare/matching.h"
+#include "compare/digest.h"
+#include "compare/matching.h"
 #include "model/key.h"
 #include "tables.h"
 

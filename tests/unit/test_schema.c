@@ -1,5 +1,5 @@
-#include "checks/schema.h"
 #include "tables.h"
+#include "target/schema/plan.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The parts of the screens that need no terminal: measuring, editing and grouping. */
-#include "ui/screens/problems.h"
+#include "ui/views/problems.h"
 #include "ui/widgets/doc.h"
 #include "ui/widgets/entry.h"
 #include "ui/widgets/keys.h"

@@ -1,12 +1,12 @@
 #include "checks/fixes.h"
 #include "checks/script.h"
-#include "checks/setup.h"
-#include "cli/output.h"
-#include "control/alerts.h"
-#include "model/quote.h"
-#include "model/text.h"
-#include "source/administer.h"
-#include "target/account.h"
+#include "cli/output/print.h"
+#include "common/sql_format.h"
+#include "common/text.h"
+#include "service/monitor/alerts.h"
+#include "source/sqlserver/setup/setup.h"
+#include "source/sqlserver/setup/statements.h"
+#include "target/mysql/account.h"
 
 #include <setjmp.h>
 #include <string.h>
@@ -154,10 +154,10 @@ static void test_a_form_gets_no_pasted_password_back(void **state G_GNUC_UNUSED)
 {
     /* The missing socket and the empty host keep this from any server, should the guard fail. */
     const Endpoint endpoint = { .socket = "/nonexistent/socket", .user = "sa:hunter2", .tls = TLS_OFF };
-    g_autoptr(Stop) stop = stop_new();
+    g_autoptr(Cancel) cancel = cancel_new();
     g_autoptr(Finding) from_source = NULL, from_target = NULL;
-    assert_null(source_connect(&endpoint, "test", stop, &from_source));
-    assert_null(target_connect(&endpoint, "test", stop, &from_target));
+    assert_null(source_connect(&endpoint, "test", cancel, &from_source));
+    assert_null(target_connect(&endpoint, "test", cancel, &from_target));
     assert_true(finding_is(from_source, "usage") && finding_is(from_target, "usage"));
 }
 
@@ -181,7 +181,7 @@ static void test_the_kind_of_login_follows_the_server(void **state G_GNUC_UNUSED
 
 static void test_a_password_is_quoted_and_sent_once(void **state G_GNUC_UNUSED)
 {
-    g_auto(Change) change = change_create_login("u", false);
+    g_auto(SetupStep) change = change_create_login("u", false);
     g_autofree char *batch = change_make(&change);
     g_autofree char *filled = tsql_with_password(batch, "it's $(x)");
     assert_non_null(strstr(filled, "CREATE LOGIN [u] WITH PASSWORD = N'it''s $(x)', CHECK_POLICY = OFF;"));

@@ -1,5 +1,5 @@
-#include "engine/start_plan.h"
-#include "model/text.h"
+#include "common/text.h"
+#include "engine/entity/start_plan.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,7 +18,7 @@ typedef struct {
 /* Returns the id of the refusal, or NULL. */
 static char *plan_case(Case given, StartPlan *plan)
 {
-    g_autoptr(Record) record = record_new("dbo.t");
+    g_autoptr(EntityRecord) record = record_new("dbo.t");
     record->start = json_pack("{ss* ss*}", "from", given.from, "existing", given.asked);
     if (given.history != NEVER_STARTED) {
         record->layout = json_pack("{ss}", "target", "t");
@@ -40,15 +40,15 @@ static const char *broken_rule(Case given)
     g_autofree char *refusal = plan_case(given, &plan);
     if (refusal)
         return given.flags & HAS_ROWS ? NULL : "an empty table is never refused";
-    bool from_now = g_strcmp0(given.from, "now") == 0, skips_copy = plan.work == WORK_CATCH_UP;
+    bool from_now = g_strcmp0(given.from, "now") == 0, skips_copy = plan.work == STAGE_CATCHING_UP;
     bool emptying_wanted =
         given.asked ? g_str_equal(given.asked, "empty") : given.configured == EXISTING_EMPTY;
-    if (plan.work == WORK_EMPTY && (!emptying_wanted || plan.partial || plan.version != NO_VERSION))
+    if (plan.work == STAGE_EMPTYING && (!emptying_wanted || plan.partial || plan.version != NO_VERSION))
         return "a table is emptied only on request, and to be filled";
     if (plan.partial != (skips_copy && from_now))
         return "only a start from now leaves rows out";
     if (skips_copy && !from_now &&
-        !(given.flags & HAS_ROWS && plan.doubt == DOUBT_LOADED && plan.version == 7))
+        !(given.flags & HAS_ROWS && plan.doubt == VERIFY_LOADED && plan.version == 7))
         return "a table that ctsync did not fill has rows, and is compared";
     if (plan.merging && given.history != NEVER_STARTED && g_strcmp0(given.asked, "merge") != 0 &&
         (!plan.keeps_position || given.flags & LOST))
@@ -75,20 +75,24 @@ static void test_what_each_start_does(G_GNUC_UNUSED void **state)
 {
     static const struct {
         Case given;
-        Work work;
+        Stage work;
         const char *refusal;
     } cases[] = {
-        { { NULL, NULL, EXISTING_EMPTY, NEVER_STARTED, INITIAL_VERSION | HAS_ROWS }, WORK_CATCH_UP, NULL },
-        { { NULL, "empty", EXISTING_REFUSE, NEVER_STARTED, INITIAL_VERSION | HAS_ROWS }, WORK_EMPTY, NULL },
-        { { NULL, NULL, EXISTING_REFUSE, NEVER_STARTED, INITIAL_VERSION }, WORK_COPY, NULL },
-        { { "now", NULL, EXISTING_EMPTY, NEVER_STARTED, HAS_ROWS }, WORK_CATCH_UP, NULL },
-        { { "now", NULL, EXISTING_REFUSE, NEVER_STARTED, LOGICAL_KEY }, WORK_COPY, NULL },
+        { { NULL, NULL, EXISTING_EMPTY, NEVER_STARTED, INITIAL_VERSION | HAS_ROWS },
+          STAGE_CATCHING_UP,
+          NULL },
+        { { NULL, "empty", EXISTING_REFUSE, NEVER_STARTED, INITIAL_VERSION | HAS_ROWS },
+          STAGE_EMPTYING,
+          NULL },
+        { { NULL, NULL, EXISTING_REFUSE, NEVER_STARTED, INITIAL_VERSION }, STAGE_COPYING, NULL },
+        { { "now", NULL, EXISTING_EMPTY, NEVER_STARTED, HAS_ROWS }, STAGE_CATCHING_UP, NULL },
+        { { "now", NULL, EXISTING_REFUSE, NEVER_STARTED, LOGICAL_KEY }, STAGE_COPYING, NULL },
         { { NULL, NULL, EXISTING_REFUSE, NEVER_STARTED, HAS_ROWS }, 0, "target-not-empty" },
-        { { "copy", NULL, EXISTING_REFUSE, COPIED, HAS_ROWS | LOST }, WORK_MIRROR, NULL },
-        { { "copy", NULL, EXISTING_REFUSE, MERGED, HAS_ROWS }, WORK_COPY, NULL },
+        { { "copy", NULL, EXISTING_REFUSE, COPIED, HAS_ROWS | LOST }, STAGE_MIRRORING, NULL },
+        { { "copy", NULL, EXISTING_REFUSE, MERGED, HAS_ROWS }, STAGE_COPYING, NULL },
         { { "copy", NULL, EXISTING_REFUSE, MERGED, HAS_ROWS | LOST }, 0, "existing-needed" },
         { { "copy", NULL, EXISTING_MERGE, COPIED, HAS_ROWS | LOST }, 0, "existing-needed" },
-        { { "copy", "merge", EXISTING_REFUSE, MERGED, HAS_ROWS | LOST }, WORK_COPY, NULL },
+        { { "copy", "merge", EXISTING_REFUSE, MERGED, HAS_ROWS | LOST }, STAGE_COPYING, NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         StartPlan plan;

@@ -1,28 +1,28 @@
-#include "model/charset.h"
-#include "model/literal.h"
-#include "model/values.h"
-#include "source/columns.h"
+#include "common/charset.h"
+#include "model/value_parse.h"
+#include "source/sqlserver/select_list.h"
 #include "tables.h"
+#include "target/mysql/cells.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
 
-#define BYTES(text)                                                       \
-    {                                                                     \
-        WIRE_BYTES, .bytes = {(const uint8_t *)(text), sizeof(text) - 1 } \
+#define BYTES(text)                                                        \
+    {                                                                      \
+        VALUE_BYTES, .bytes = {(const uint8_t *)(text), sizeof(text) - 1 } \
     }
 
 /* The cells that a value gives in a column, joined by |, or else the finding's id. */
-static char *decoded(const char *type, ColumnConfig *setting, const WireValue *value)
+static char *decoded(const char *type, ColumnConfig *setting, const Value *value)
 {
     g_autofree char *columns = g_strconcat("id int KEY; v ", type, NULL);
     g_autoptr(Mapping) mapping = mapping_of(columns, setting, NULL);
     assert_non_null(mapping);
     g_autoptr(Rows) rows = rows_new(mapping->fields->len);
     g_autoptr(Finding) why = NULL;
-    const WireValue values[] = { { WIRE_INTEGER, .integer = 7 }, *value };
+    const Value values[] = { { VALUE_INTEGER, .integer = 7 }, *value };
     if (!columns_decode(mapping, values, COLUMNS_ALL, rows, &why)) {
         assert_int_equal(rows->cells, 0);
         assert_non_null(strstr(why->cause, "id=7 of dbo.t, the column v"));
@@ -77,8 +77,8 @@ static void test_cells(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Column) column = column_parse("v", cases[i].from);
         g_autoptr(GString) text = g_string_new(cases[i].value);
-        WireValue value;
-        if (!literal_parse(column, text, &value))
+        Value value;
+        if (!value_parse(column, text, &value))
             fail_msg("%s is no %s", cases[i].value, cases[i].from);
         ColumnConfig setting = { "v", NULL, (char *)cases[i].to,
                                  cases[i].to && type_judge(column, cases[i].to, NULL) != FIT_EXACT };
@@ -93,30 +93,30 @@ static void test_wire_values(void **state)
     static const uint8_t filled[8000];
     static const struct {
         const char *type;
-        WireValue value;
+        Value value;
         const char *cells;
     } cases[] = {
         { "uniqueidentifier",
-          { WIRE_GUID,
+          { VALUE_GUID,
             .bytes = { (const uint8_t *)"\x33\x22\x11\0\x55\x44\x77\x66\x88\x99\xAA\xBB\xCC\xDD\xEE\xFF",
                        16 } },
           "00112233-4455-6677-8899-AABBCCDDEEFF" },
-        { "datetime2(1)", { WIRE_MOMENT, .moment = { 25567, 1000000, 0 } }, "1970-01-01 00:00:00.1" },
-        { "decimal(20,0)", { WIRE_DECIMAL, .decimal = { .high = 1 } }, "18446744073709551616" },
+        { "datetime2(1)", { VALUE_MOMENT, .moment = { 25567, 1000000, 0 } }, "1970-01-01 00:00:00.1" },
+        { "decimal(20,0)", { VALUE_DECIMAL, .decimal = { .high = 1 } }, "18446744073709551616" },
         { "nvarchar(9)", BYTES("a\0\x3D\xD8\x80\xDE"), "a🚀" },
         { "nvarchar(9)", BYTES("a\0\x3D\xD8"), "text-invalid" },
         { "nvarchar(9)", BYTES("\x80\xDE\x3D\xD8"), "text-invalid" },
         { "varchar(9) COLLATE Japanese_CI_AS", BYTES("a\x82"), "text-invalid" },
         /* The column was altered after the catalog was read. */
-        { "tinyint", { WIRE_INTEGER, .integer = 70000 }, "70000" },
-        { "int", { WIRE_DECIMAL, .decimal = { .low = 1500, .scale = 2 } }, "15" },
-        { "int", { WIRE_DECIMAL, .decimal = { .low = 1501, .scale = 2 } }, "column-changed" },
+        { "tinyint", { VALUE_INTEGER, .integer = 70000 }, "70000" },
+        { "int", { VALUE_DECIMAL, .decimal = { .low = 1500, .scale = 2 } }, "15" },
+        { "int", { VALUE_DECIMAL, .decimal = { .low = 1501, .scale = 2 } }, "column-changed" },
         { "int", BYTES("1"), "column-changed" },
-        { "real", { WIRE_FLOAT, .real = 0.1 }, "column-changed" },
-        { "date", { WIRE_MOMENT, .moment = { 0, 1, 0 } }, "column-changed" },
-        { "datetime2(3)", { WIRE_MOMENT, .moment = { 0, 1000, 0 } }, "column-changed" },
-        { "datetime2(3)", { WIRE_MOMENT, .moment = { 0, 0, 60 } }, "column-changed" },
-        { "varchar(9)", { WIRE_BYTES, .bytes = { filled, sizeof filled } }, "column-changed" },
+        { "real", { VALUE_FLOAT, .real = 0.1 }, "column-changed" },
+        { "date", { VALUE_MOMENT, .moment = { 0, 1, 0 } }, "column-changed" },
+        { "datetime2(3)", { VALUE_MOMENT, .moment = { 0, 1000, 0 } }, "column-changed" },
+        { "datetime2(3)", { VALUE_MOMENT, .moment = { 0, 0, 60 } }, "column-changed" },
+        { "varchar(9)", { VALUE_BYTES, .bytes = { filled, sizeof filled } }, "column-changed" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *cells = decoded(cases[i].type, NULL, &cases[i].value);
@@ -130,8 +130,8 @@ static void test_row_limit(void **state)
     g_autoptr(Mapping) mapping = mapping_of("v image; id int KEY", NULL, NULL);
     g_autoptr(Rows) rows = rows_new(2);
     g_autoptr(Finding) why = NULL;
-    const WireValue values[] = { { WIRE_BYTES, .bytes = { (const uint8_t *)"", COLUMNS_MAX_ROW_BYTES + 1 } },
-                                 { WIRE_INTEGER, .integer = 7 } };
+    const Value values[] = { { VALUE_BYTES, .bytes = { (const uint8_t *)"", COLUMNS_MAX_ROW_BYTES + 1 } },
+                             { VALUE_INTEGER, .integer = 7 } };
     assert_false(columns_decode(mapping, values, COLUMNS_ALL, rows, &why));
     assert_string_equal(why->id, "row-too-large");
     assert_non_null(strstr(why->cause, "id=7"));
@@ -143,7 +143,7 @@ static void test_bad_key_is_not_to_be_excluded(void **state)
     g_autoptr(Mapping) mapping = mapping_of("k nvarchar(9) KEY", NULL, NULL);
     g_autoptr(Rows) rows = rows_new(mapping->fields->len);
     g_autoptr(Finding) why = NULL;
-    const WireValue half_a_pair = BYTES("\x3D\xD8");
+    const Value half_a_pair = BYTES("\x3D\xD8");
     assert_false(columns_decode(mapping, &half_a_pair, COLUMNS_ALL, rows, &why));
     assert_non_null(strstr(why->cause, "k=0x3DD8"));
     assert_string_equal(why->advice, "Correct the value in the source.");

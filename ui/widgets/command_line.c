@@ -1,6 +1,6 @@
 #include "ui/widgets/command_line.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/bindings.h"
 #include "ui/widgets/entry.h"

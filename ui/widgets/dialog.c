@@ -1,6 +1,6 @@
 #include "ui/widgets/dialog.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/app.h"
 
 #include <glib/gi18n.h>

@@ -1,6 +1,6 @@
 #include "ui/widgets/doc.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/keys.h"
 
 #include <glib/gi18n.h>

@@ -2,7 +2,7 @@
  * each frame: the scroll position stays. */
 #ifndef CTSYNC_UI_WIDGETS_DOC_H
 #define CTSYNC_UI_WIDGETS_DOC_H
-#include "model/finding.h"
+#include "common/finding.h"
 #include "ui/widgets/draw.h"
 
 typedef struct Doc Doc;

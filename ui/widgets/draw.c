@@ -1,6 +1,6 @@
 #include "ui/widgets/draw.h"
 
-#include "model/text.h"
+#include "common/text.h"
 
 #include <curses.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "ui/widgets/entry.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/keys.h"
 #include "ui/widgets/terminal.h"
 

@@ -1,6 +1,6 @@
 #include "ui/widgets/form.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/doc.h"
 #include "ui/widgets/entry.h"
 

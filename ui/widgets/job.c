@@ -1,7 +1,7 @@
 #include "ui/widgets/job.h"
 
-#include "model/lock.h"
-#include "model/text.h"
+#include "common/lock.h"
+#include "common/text.h"
 
 #include <glib/gi18n.h>
 
@@ -11,7 +11,7 @@ struct Job {
     const JobClass *class;
     void *owner; /* NULL once cancelled */
     void *task;
-    Stop *stop;
+    Cancel *cancel;
     GThread *thread;
     int64_t began;
     guint ticker; /* only for a job that is shown */
@@ -36,7 +36,7 @@ void job_end(Job *job)
         job->class->done(job->owner, job->task);
     if (job->class->free)
         job->class->free(job->task);
-    stop_unref(job->stop);
+    cancel_unref(job->cancel);
     g_mutex_clear(&job->lock);
     g_free(job->label);
     g_free(job);
@@ -64,7 +64,7 @@ Job *job_start(const JobClass *class, void *owner, const char *label, void *task
     job->class = class;
     job->owner = owner;
     job->task = task;
-    job->stop = stop_new();
+    job->cancel = cancel_new();
     job->began = g_get_monotonic_time();
     job->label = g_strdup(label);
     job->ticker = label ? g_timeout_add(TICK_MS, on_tick, NULL) : 0;
@@ -94,7 +94,7 @@ static void cancel(Job *job)
 {
     job->owner = NULL;
     g_clear_handle_id(&job->ticker, g_source_remove);
-    stop_raise(job->stop);
+    cancel_request(job->cancel);
 }
 
 void jobs_cancel(const void *owner)
@@ -118,9 +118,9 @@ void jobs_interrupt(const void *owner)
     }
 }
 
-Stop *job_stop(Job *job)
+Cancel *job_cancellation(Job *job)
 {
-    return job->stop;
+    return job->cancel;
 }
 
 void job_progress(Job *job, const char *label, int64_t done, int64_t total)

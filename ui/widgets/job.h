@@ -2,7 +2,7 @@
  * and the progress while the owner is the top screen, and Esc cancels. */
 #ifndef CTSYNC_UI_WIDGETS_JOB_H
 #define CTSYNC_UI_WIDGETS_JOB_H
-#include "model/stop.h"
+#include "common/cancel.h"
 #include "ui/widgets/draw.h"
 
 typedef struct Job Job;
@@ -26,7 +26,7 @@ bool jobs_running(const void *owner); /* those with a label */
 void jobs_cancel(const void *owner);  /* all of them; never waits */
 
 /* For the work. */
-Stop *job_stop(Job *job);
+Cancel *job_cancellation(Job *job);
 void job_progress(Job *job, const char *label, int64_t done, int64_t total); /* a total of 0 has no bar */
 
 /* For the app. */

@@ -1,6 +1,6 @@
 #include "ui/widgets/list.h"
 
-#include "model/text.h"
+#include "common/text.h"
 #include "ui/widgets/entry.h"
 #include "ui/widgets/keys.h"
 

@@ -68,7 +68,7 @@ static void run_proposal(Task *task, Job *job)
     const Administrator *admin =
         finding->fix_kind == FIX_ON_TARGET ? &task->draft.target_admin : &task->draft.source_admin;
     apply_fix(task->draft.config, finding->fix_kind, finding->fix, admin->user, admin->password,
-              job_stop(job), &task->failure);
+              job_cancellation(job), &task->failure);
 }
 
 static void on_ran(void *self, Task *task)

@@ -1,8 +1,8 @@
 #include "ui/wizard/draft.h"
 
 #include "checks/fixes.h"
+#include "common/text.h"
 #include "config/names.h"
-#include "model/text.h"
 
 #include <string.h>
 
@@ -68,21 +68,21 @@ static bool excuse(const Administrator *admin, Finding *failure, Finding **why)
     return true;
 }
 
-Source *draft_try_source(const Draft *draft, Stop *stop, Finding **why)
+Source *draft_try_source(const Draft *draft, Cancel *cancel, Finding **why)
 {
     g_auto(Endpoint) endpoint = { 0 };
     endpoint_as(&endpoint, &draft->config->source, draft->source_admin.user, draft->source_admin.password);
-    return endpoint.user && !endpoint.password ? NULL : source_connect(&endpoint, purpose, stop, why);
+    return endpoint.user && !endpoint.password ? NULL : source_connect(&endpoint, purpose, cancel, why);
 }
 
-bool draft_open_source(const Draft *draft, Stop *stop, Source **source, Finding **why)
+bool draft_open_source(const Draft *draft, Cancel *cancel, Source **source, Finding **why)
 {
     Finding *failure = NULL;
-    *source = draft_try_source(draft, stop, &failure);
+    *source = draft_try_source(draft, cancel, &failure);
     return !failure || excuse(&draft->source_admin, failure, why);
 }
 
-bool draft_open_target(const Draft *draft, Stop *stop, Target **target, Finding **why)
+bool draft_open_target(const Draft *draft, Cancel *cancel, Target **target, Finding **why)
 {
     const Administrator *admin = &draft->target_admin;
     g_auto(Endpoint) endpoint = { 0 };
@@ -90,13 +90,13 @@ bool draft_open_target(const Draft *draft, Stop *stop, Target **target, Finding 
     if (admin->user)
         g_clear_pointer(&endpoint.database, g_free); /* it may not exist yet */
     Finding *failure = NULL;
-    *target = target_connect(&endpoint, purpose, stop, &failure);
+    *target = target_connect(&endpoint, purpose, cancel, &failure);
     return *target || excuse(admin, failure, why);
 }
 
-Target *draft_own_target(const Draft *draft, Stop *stop, Finding **why)
+Target *draft_own_target(const Draft *draft, Cancel *cancel, Finding **why)
 {
-    return target_connect(&draft->config->target, purpose, stop, why);
+    return target_connect(&draft->config->target, purpose, cancel, why);
 }
 
 EntityConfig *config_find_entity(const Config *config, const char *name)

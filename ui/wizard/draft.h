@@ -1,8 +1,8 @@
 /* What the operator has chosen so far. Each job works on a copy, and opens connections of its own. */
 #ifndef CTSYNC_UI_WIZARD_DRAFT_H
 #define CTSYNC_UI_WIZARD_DRAFT_H
-#include "source/connection.h"
-#include "target/connection.h"
+#include "db/mysql/connection.h"
+#include "db/tds/connection.h"
 
 /* Kept in memory only. No user means no administrator, and an empty one means a Kerberos ticket. */
 typedef struct {
@@ -22,14 +22,14 @@ void administrator_set(Administrator *admin, const char *user, const char *passw
 
 /* These connect as the administrator, or else as the pipeline's own login. While that login cannot sign in,
  * since a script has yet to create it, they succeed without a connection. */
-bool draft_open_source(const Draft *draft, Stop *stop, Source **source, Finding **why);
-bool draft_open_target(const Draft *draft, Stop *stop, Target **target, Finding **why);
+bool draft_open_source(const Draft *draft, Cancel *cancel, Source **source, Finding **why);
+bool draft_open_target(const Draft *draft, Cancel *cancel, Target **target, Finding **why);
 
 /* Reports every failure. It does not try, and sets no reason, while the login has no password. */
-Source *draft_try_source(const Draft *draft, Stop *stop, Finding **why);
+Source *draft_try_source(const Draft *draft, Cancel *cancel, Finding **why);
 
 /* As the pipeline's own user, in its database. */
-Target *draft_own_target(const Draft *draft, Stop *stop, Finding **why);
+Target *draft_own_target(const Draft *draft, Cancel *cancel, Finding **why);
 
 /* Whether the server answered, and turned down the login or its database. */
 bool is_login_refusal(const Finding *failure);

@@ -1,9 +1,9 @@
 #include "ui/wizard/flow.h"
 
+#include "common/text.h"
 #include "config/saved.h"
-#include "model/text.h"
-#include "ui/screens/launch.h"
-#include "ui/screens/wording.h"
+#include "ui/dashboard/wording.h"
+#include "ui/launcher/launch.h"
 #include "ui/widgets/dialog.h"
 #include "ui/wizard/storage.h"
 

@@ -1,8 +1,8 @@
 /* The password of one of the pipeline's own logins. */
 #include "ui/wizard/questions.h"
 
-#include "checks/setup.h"
-#include "model/text.h"
+#include "common/text.h"
+#include "source/sqlserver/setup/setup.h"
 #include "ui/wizard/storage.h"
 
 #include <glib/gi18n.h>

@@ -2,9 +2,9 @@
 
 #include "checks/fixes.h"
 #include "checks/pipeline.h"
-#include "checks/survey.h"
-#include "model/text.h"
-#include "ui/screens/launch.h"
+#include "common/text.h"
+#include "source/sqlserver/setup/context.h"
+#include "ui/launcher/launch.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
 
@@ -244,14 +244,14 @@ static void on_change(void *self)
 void review_check_source(Task *task, Job *job, SourceCheck check)
 {
     g_autoptr(Finding) failure = NULL;
-    g_autoptr(Source) source = draft_try_source(&task->draft, job_stop(job), &failure);
+    g_autoptr(Source) source = draft_try_source(&task->draft, job_cancellation(job), &failure);
     if (failure && task->draft.source_admin.user) {
         task->failure = g_steal_pointer(&failure);
         return;
     }
     g_autoptr(GPtrArray) entities = pipeline_entities(source, task->draft.config, &task->failure);
     if (entities)
-        task->findings = check(task, source, entities, job_stop(job));
+        task->findings = check(task, source, entities, job_cancellation(job));
     Severity severity = is_login_refusal(failure) ? SEVERITY_TIP : SEVERITY_WARNING;
     if (task->findings && failure)
         findings_add(task->findings, severity, g_steal_pointer(&failure));
@@ -280,13 +280,13 @@ static void apply_steps(Task *task, Job *job)
     bool on_target = ((const Finding *)task->input->pdata[0])->fix_kind == FIX_ON_TARGET;
     g_autoptr(Source) source = NULL;
     g_autoptr(Target) target = NULL;
-    if (on_target ? !draft_open_target(draft, job_stop(job), &target, &task->failure)
-                  : !draft_open_source(draft, job_stop(job), &source, &task->failure))
+    if (on_target ? !draft_open_target(draft, job_cancellation(job), &target, &task->failure)
+                  : !draft_open_source(draft, job_cancellation(job), &source, &task->failure))
         return;
     FixRun run = { .source = source,
                    .target = target,
                    .config = draft->config,
-                   .stop = job_stop(job),
+                   .cancel = job_cancellation(job),
                    .on_progress = show_progress,
                    .data = job };
     task->findings = apply_findings(&run, task->input);

@@ -41,7 +41,7 @@ struct Review {
 void review_open(Wizard *wizard, const ReviewKind *kind);
 
 /* Runs `check` with the draft's source, which may be NULL, and with its entities. */
-typedef GPtrArray *(*SourceCheck)(Task *task, Source *source, const GPtrArray *entities, Stop *stop);
+typedef GPtrArray *(*SourceCheck)(Task *task, Source *source, const GPtrArray *entities, Cancel *cancel);
 void review_check_source(Task *task, Job *job, SourceCheck check);
 
 const Finding *first_error(const GPtrArray *findings); /* NULL without one */

@@ -1,8 +1,8 @@
 /* A server's address and encryption. */
 #include "ui/wizard/questions.h"
 
+#include "common/text.h"
 #include "config/names.h"
-#include "model/text.h"
 #include "ui/widgets/dialog.h"
 
 #include <glib/gi18n.h>

@@ -1,8 +1,8 @@
 #include "ui/wizard/storage.h"
 
+#include "common/text.h"
 #include "config/file.h"
 #include "config/saved.h"
-#include "model/text.h"
 
 #include <errno.h>
 #include <glib/gi18n.h>

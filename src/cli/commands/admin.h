@@ -1,0 +1,20 @@
+/* What setup and teardown share: signing in to the source, and running or printing steps. */
+#ifndef CTSYNC_CLI_COMMANDS_ADMIN_H
+#define CTSYNC_CLI_COMMANDS_ADMIN_H
+#include "checks/fixes.h"
+#include "cli/command.h"
+
+/* From --admin-user or the environment; NULL when nothing names one. */
+const char *admin_user(const Invocation *call);
+
+/* Signs in as the administrator, or without one as the pipeline's login. */
+Source *admin_connect(Invocation *call, Finding **why);
+
+/* Runs the steps and says so. Prints what failed, and returns whether nothing did. */
+bool admin_apply(const Invocation *call, Source *source, Target *target, const GPtrArray *findings);
+
+/* Prints the findings of at least that severity that are not steps, and returns whether none is an error. */
+bool admin_report(FILE *stream, const Config *config, const GPtrArray *findings, Severity least);
+
+void admin_print_script(const char *script);
+#endif

@@ -1,0 +1,135 @@
+#include "cli/command.h"
+#include "cli/output/progress.h"
+#include "cli/output/report.h"
+#include "cli/remote.h"
+#include "common/text.h"
+#include "service/monitor/event_log.h"
+#include "service/service.h"
+
+#include <glib/gi18n.h>
+#include <signal.h>
+
+static json_t *watch_command(int interval_ms)
+{
+    return json_pack("{ss si}", "command", "watch", "interval_ms", interval_ms);
+}
+
+/* One bar for all copies. */
+static void draw_copies(Progress *progress, const json_t *status)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    int64_t done = 0, total = 0, eta = -1;
+    double rate = 0;
+    const json_t *entities = json_object_get(status, "entities");
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        const json_t *entity = json_array_get(entities, i), *copy = json_object_get(entity, "copy");
+        if (!json_is_object(copy) || !member_is(entity, "state", "copying"))
+            continue;
+        done += member_int(copy, "done", 0);
+        total += member_int(copy, "total", 0);
+        eta = MAX(eta, member_int(copy, "eta_seconds", -1));
+        rate += json_number_value(json_object_get(entity, "rows_per_second"));
+        if (names->len < 200)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", member_text(entity, "name"));
+    }
+    if (rate >= 1) /* queued copies have no estimate of their own */
+        eta = MAX(eta, (int64_t)((double)(total - done) / rate));
+    if (names->len)
+        progress_draw(progress, names->str, done, total, eta);
+    else
+        progress_clear(progress);
+}
+
+static void show_until_closed(Client *client)
+{
+    g_auto(Progress) progress = { 0 };
+    if (progress_wanted())
+        client_send(client, watch_command(500));
+    for (json_t *message; (message = remote_next(client, NULL, NO_DEADLINE, NULL)); json_decref(message)) {
+        if (json_object_get(message, "status"))
+            draw_copies(&progress, json_object_get(message, "status"));
+        if (json_object_get(message, "event")) {
+            g_autofree char *line = event_line(json_object_get(message, "event"));
+            progress_clear(&progress);
+            puts(line);
+            fflush(stdout);
+        }
+    }
+}
+
+static int judge(const Config *config, const json_t *status)
+{
+    if (!member_is(status, "health", "error"))
+        return EXIT_WELL;
+    report_findings(stderr, config, status, SEVERITY_ERROR);
+    return EXIT_ATTENTION;
+}
+
+static int run_here(Invocation *call)
+{
+    g_autoptr(Finding) why = NULL;
+    if (!passwords_resolve(call->config, PASSWORD_BOTH, call->cancel, &why))
+        return report_failure(call->config, why);
+
+    g_autoptr(Client) client = NULL;
+    Service *service = service_start(call->config, call->options.once ? MODE_ONCE : MODE_FOLLOW, &client);
+    cancel_watch(call->cancel, (CancelFunc)service_stop, service);
+    show_until_closed(client);
+    clearerr(stdout); /* the terminal may be long gone, and the log has the events */
+    cancel_unwatch(call->cancel, service);
+    g_autoptr(json_t) status = service_finish(service);
+
+    /* Without --once, an entity in Error is no reason to end: only a signal, `stop` or another file is. */
+    bool refused = member_is(json_array_get(json_object_get(status, "findings"), 0), "id", "other-file");
+    return (call->options.once || refused) && !cancel_requested(call->cancel) ? judge(call->config, status)
+                                                                              : EXIT_WELL;
+}
+
+/* Returns the status once the running pipeline has caught up or cannot; `why` says what it could not. */
+static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
+{
+    client_send(client, watch_command(1000));
+    int64_t id = client_send(client, command_new("wait", NULL));
+    for (;;) {
+        g_autoptr(json_t) message = remote_next(client, cancel, NO_DEADLINE, why);
+        if (!message)
+            return NULL;
+        json_t *status = json_object_get(message, "status");
+        if (member_is(status, "phase", "retrying")) {
+            fail(why, finding_new("not-caught-up", _("The running pipeline is not replicating just now.")));
+            return json_incref(status);
+        }
+        if (member_int(message, "id", 0) == id && json_object_get(message, "ok")) {
+            json_decref(reply_result(message, why));
+            g_autoptr(json_t) command = command_new("status", NULL);
+            return remote_ask(client, command, cancel, NO_DEADLINE, NULL);
+        }
+    }
+}
+
+int command_run(Invocation *call)
+{
+    signal(SIGHUP, SIG_IGN);
+    /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since
+     * this may be what replaces a frozen process. */
+    g_autoptr(Finding) difference = pipeline_difference(call->config, call->cancel, deadline_after(1));
+    if (finding_is(difference, "other-file") || (difference && call->options.once))
+        return report_failure(call->config, difference);
+
+    g_autoptr(Client) client = call->options.once ? client_connect(call->config) : NULL;
+    if (!client)
+        return run_here(call);
+
+    print_line(stdout, _("The pipeline already runs on this host. Waiting for it to catch up."));
+    fflush(stdout);
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) status = await_running(client, call->cancel, &why);
+    g_clear_pointer(&client, client_free);
+    if (cancel_requested(call->cancel))
+        return EXIT_WELL;
+    if (forgive_absence(&why, call->cancel))
+        return run_here(call);
+    int verdict = judge(call->config, status);
+    bool unexplained = verdict == EXIT_WELL && why && !finding_is(why, "on-hold");
+    return unexplained ? report_failure(call->config, why) : verdict;
+}

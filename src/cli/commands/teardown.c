@@ -1,0 +1,151 @@
+#include "source/sqlserver/setup/teardown.h"
+#include "checks/pipeline.h"
+#include "cli/commands/admin.h"
+#include "target/mysql/lease.h"
+
+#include <glib/gi18n.h>
+
+enum { NAMES_SHOWN = 3 };
+
+/* A target that is away, or already gone, does not hold up the teardown. */
+static bool is_running(Invocation *call)
+{
+    Endpoint *endpoint = &call->config->target;
+    if (!endpoint_resolve_password(endpoint, NULL) || !endpoint->password)
+        return false;
+    g_autoptr(Target) target = target_connect(endpoint, call->name, call->cancel, NULL);
+    bool running = false;
+    return target && lease_is_taken(target, call->config->name, &running, NULL) && running;
+}
+
+/* What one line of the summary counts. */
+typedef enum { DATABASE_TRACKING, TABLE_TRACKING, SNAPSHOTS, GRANTS, USERS, LOGINS, SORT_COUNT } Sort;
+
+static Sort sort_of(const Remain *remain)
+{
+    switch (remain->kind) {
+    case SETUP_MARK_TRACKING:
+        return remain->name ? TABLE_TRACKING : DATABASE_TRACKING;
+    case SETUP_MARK_SNAPSHOT:
+        return SNAPSHOTS;
+    case SETUP_MARK_USER:
+        return USERS;
+    case SETUP_MARK_LOGIN:
+        return LOGINS;
+    default:
+        return GRANTS;
+    }
+}
+
+static const char *reason_of(const Remain *remain)
+{
+    return remain->kept ? remain->kept->cause : _("This should have gone, but could not be removed.");
+}
+
+static char *describe(Sort sort, unsigned count, const char *names)
+{
+    switch (sort) {
+    case DATABASE_TRACKING:
+        return g_strdup(_("Change Tracking is on for the database."));
+    case TABLE_TRACKING:
+        return g_strdup_printf(ngettext("Change Tracking is on for %u table: %s",
+                                        "Change Tracking is on for %u tables: %s", count),
+                               count, names);
+    case SNAPSHOTS:
+        return g_strdup(_("Snapshot isolation is on."));
+    case GRANTS:
+        return g_strdup_printf(ngettext("%u right is granted on: %s", "%u rights are granted on: %s", count),
+                               count, names);
+    case USERS:
+        return g_strdup_printf(
+            ngettext("The database user %s exists.", "The database users %s exist.", count), names);
+    default:
+        return g_strdup_printf(_("The login %s exists."), names);
+    }
+}
+
+static void print_count(const GArray *remains, const char *reason, Sort sort)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *last = NULL;
+    unsigned count = 0, named = 0;
+    for (guint i = 0; i < remains->len; i++) {
+        const Remain *remain = &g_array_index(remains, Remain, i);
+        if (sort_of(remain) != sort || !g_str_equal(reason_of(remain), reason))
+            continue;
+        count++;
+        if (g_strcmp0(remain->name, last) != 0 && named++ <= NAMES_SHOWN)
+            g_string_append_printf(names, "%s%s", last ? ", " : "",
+                                   named > NAMES_SHOWN ? "..." : remain->name);
+        last = remain->name;
+    }
+    g_autofree char *line = count ? describe(sort, count, names->str) : NULL;
+    if (line)
+        print_line(stdout, "    %s", line);
+}
+
+static void print_remains(const GArray *remains)
+{
+    g_autoptr(GHashTable) reasons = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < remains->len; i++) {
+        const char *reason = reason_of(&g_array_index(remains, Remain, i));
+        if (!g_hash_table_add(reasons, (char *)reason))
+            continue;
+        print_line(stdout, "  %s", reason);
+        for (Sort sort = 0; sort < SORT_COUNT; sort++)
+            print_count(remains, reason, sort);
+    }
+}
+
+static int report_outcome(const TeardownPlan *after, bool applied)
+{
+    bool well = applied && findings_count_steps(after->findings) == 0;
+    putchar('\n');
+    if (after->remains->len > 0) {
+        print_line(stdout, _("The teardown has left the following on the source."));
+        print_remains(after->remains);
+        print_line(stdout, _("Without --apply, teardown prints the statement that removes each of them."));
+    } else if (well && after->complete) {
+        print_line(stdout, _("The teardown is done on the source."));
+    }
+    if (!after->complete)
+        print_line(stdout, _("This login does not see the whole database, so more may remain. Name an "
+                             "administrator with --admin-user."));
+    print_line(stdout, _("The target was not touched, so its tables, database and user remain."));
+    fflush(stdout);
+    if (!well)
+        print_line(stderr, _("Some steps of the teardown failed. Run it again, as an administrator."));
+    return well ? EXIT_WELL : EXIT_ATTENTION;
+}
+
+static int apply_teardown(Invocation *call, Source *source, const GPtrArray *entities, const GPtrArray *steps)
+{
+    if (is_running(call)) {
+        g_autoptr(Finding) finding =
+            finding_new("pipeline-running", _("The pipeline is running. Stop it first."));
+        return report_failure(call->config, finding_fix(finding, FIX_BY_COMMAND, g_strdup("stop")));
+    }
+    bool applied = admin_apply(call, source, NULL, steps);
+    if (!source_alive(source) || cancel_requested(call->cancel))
+        return EXIT_ATTENTION;
+    g_autoptr(Finding) failure = NULL;
+    g_auto(TeardownPlan) after = { 0 };
+    return plan_teardown(&after, source, call->config, entities, &failure)
+               ? report_outcome(&after, applied)
+               : report_failure(call->config, failure);
+}
+
+int command_teardown(Invocation *call)
+{
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Source) source = admin_connect(call, &failure);
+    g_autoptr(GPtrArray) entities = source ? pipeline_entities(source, call->config, &failure) : NULL;
+    g_auto(TeardownPlan) plan = { 0 };
+    if (!entities || !plan_teardown(&plan, source, call->config, entities, &failure))
+        return report_failure(call->config, failure);
+    if (call->options.apply)
+        return apply_teardown(call, source, entities, plan.findings);
+    g_autofree char *script = script_render(call->config, plan.findings, FIX_ON_SOURCE);
+    admin_print_script(script);
+    return EXIT_WELL;
+}

@@ -1,0 +1,144 @@
+/* verify and repair: both report the differences of whole tables. */
+#include "cli/ask.h"
+#include "cli/output/grid.h"
+#include "cli/remote.h"
+#include "common/text.h"
+#include "query/query.h"
+
+#include <glib/gi18n.h>
+
+enum { SAMPLES_SHOWN = 10 };
+static const char *const kinds[] = { "missing", "extra", "different", NULL };
+static const char *const kind_labels[] = { N_("missing"), N_("extra"), N_("different") };
+
+static bool differs(const json_t *entity)
+{
+    return member_int(entity, "missing", 0) || member_int(entity, "extra", 0) ||
+           member_int(entity, "different", 0);
+}
+
+static bool has_finding(const json_t *entity)
+{
+    return json_is_object(json_object_get(entity, "finding"));
+}
+
+static bool is_settled(const json_t *entity)
+{
+    return !has_finding(entity) && (!differs(entity) || member_flag(entity, "repaired"));
+}
+
+static const char *outcome(const json_t *entity)
+{
+    if (!differs(entity))
+        return has_finding(entity) ? _("failed") : _("equal");
+    return member_flag(entity, "repaired") ? _("repaired") : _("not equal");
+}
+
+static void print_counts(const json_t *entities)
+{
+    static const char *const headings[] = { N_("ENTITY"), N_("SOURCE ROWS"), N_("TARGET ROWS"), N_("MISSING"),
+                                            N_("EXTRA"),  N_("DIFFERENT"),   N_("RESULT") };
+    Grid *grid = grid_new("lrrrrrl");
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        grid_add(grid, _(headings[i]));
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        const json_t *entity = json_array_get(entities, i);
+        bool compared = differs(entity) || !has_finding(entity);
+        grid_add(grid, member_text(entity, "name"));
+        grid_add_count(grid, entity, "source_rows");
+        grid_add_count(grid, entity, "target_rows");
+        for (const char *const *kind = kinds; *kind; kind++)
+            grid_add_count(grid, compared ? entity : NULL, *kind);
+        grid_add(grid, outcome(entity));
+    }
+    grid_print(grid);
+}
+
+static void print_samples(const json_t *entity, int limit)
+{
+    const json_t *samples = json_object_get(entity, "samples");
+    if (json_array_size(samples) == 0)
+        return;
+    putchar('\n');
+    print_line(stdout, _("Keys of rows that differ in %s, at most %d of each kind:"),
+               member_text(entity, "name"), limit);
+    int shown[G_N_ELEMENTS(kind_labels)] = { 0 };
+    Grid *grid = grid_new("llll");
+    for (size_t i = 0; i < json_array_size(samples); i++) {
+        const json_t *sample = json_array_get(samples, i), *columns = json_object_get(sample, "columns");
+        int kind = text_choice(kinds, member_text(sample, "kind"), 0);
+        if (shown[kind]++ >= limit)
+            continue;
+        grid_add(grid, "");
+        grid_add(grid, _(kind_labels[kind]));
+        grid_add_value(grid, json_object_get(sample, "key"));
+        if (json_is_array(columns))
+            grid_add_value(grid, columns);
+        else
+            grid_add(grid, "");
+    }
+    grid_print(grid);
+}
+
+static void print_details(const Invocation *call, const json_t *entity)
+{
+    int64_t in_flight = member_int(entity, "in_flight", 0);
+    if (in_flight > 0) {
+        g_autofree char *count = text_count(in_flight);
+        putchar('\n');
+        print_line(stdout,
+                   ngettext("%s has %s row with a change still to be applied, which is not counted.",
+                            "%s has %s rows with changes still to be applied, which are not counted.",
+                            in_flight),
+                   member_text(entity, "name"), count);
+    }
+    if (!member_flag(entity, "repaired"))
+        print_samples(entity, call->options.dry_run ? 100 : SAMPLES_SHOWN);
+    if (has_finding(entity)) {
+        putchar('\n');
+        print_finding_json(stdout, call->config, json_object_get(entity, "finding"));
+    }
+}
+
+static int report(const Invocation *call, const json_t *result, const Finding *why)
+{
+    if (!result)
+        return report_failure_as(call->options.json, call->config, why);
+    const json_t *entities = json_object_get(result, "entities");
+    if (call->options.json)
+        print_json(result);
+    else
+        print_counts(entities);
+
+    bool well = true;
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        well &= is_settled(json_array_get(entities, i));
+        if (!call->options.json)
+            print_details(call, json_array_get(entities, i));
+    }
+    if (!well && call->options.dry_run && !call->options.json) {
+        putchar('\n');
+        print_line(stdout,
+                   _("Nothing was changed. A repair writes the missing and different rows, and deletes "
+                     "the extra ones."));
+    }
+    return well ? EXIT_WELL : EXIT_ATTENTION;
+}
+
+int command_verify(Invocation *call)
+{
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) command = command_new("verify", call->arguments);
+    g_autoptr(json_t) result = ask_reader(call, command, query_verify, &why);
+    return report(call, result, why);
+}
+
+int command_repair(Invocation *call)
+{
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) command = command_new("repair", call->arguments);
+    json_object_set_new(command, "dry_run", json_boolean(call->options.dry_run));
+    json_object_set_new(command, "yes", json_boolean(call->options.yes));
+    g_autoptr(json_t) result = ask_writer(call, command, &why);
+    return report(call, result, why);
+}

@@ -1,0 +1,18 @@
+/* Text in aligned columns on standard output. */
+#ifndef CTSYNC_CLI_OUTPUT_GRID_H
+#define CTSYNC_CLI_OUTPUT_GRID_H
+#include <glib.h>
+#include <jansson.h>
+
+typedef struct Grid Grid;
+
+Grid *grid_new(const char *alignment); /* a letter for each column: l or r */
+void grid_add(Grid *grid, const char *cell);
+void grid_take(Grid *grid, char *cell);
+void grid_add_count(Grid *grid, const json_t *object, const char *member);    /* "-" when unknown */
+void grid_add_duration(Grid *grid, const json_t *object, const char *member); /* likewise */
+void grid_add_value(Grid *grid, const json_t *value);                         /* a list is joined by commas */
+void grid_print(Grid *grid);                                                  /* and frees it */
+
+int text_cells(const char *text); /* its width on a terminal */
+#endif

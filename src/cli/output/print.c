@@ -1,0 +1,110 @@
+#include "cli/output/print.h"
+
+#include "checks/script.h"
+#include "common/text.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
+    G_GNUC_PRINTF(3, 0);
+
+static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *shown = text_printable(text, strchr(format, '\n') != NULL);
+    fprintf(stream, "%s%s\n", prefix, shown);
+}
+
+void print_line(FILE *stream, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_valist(stream, "", format, arguments);
+    va_end(arguments);
+}
+
+int usage_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_valist(stderr, PACKAGE ": ", format, arguments);
+    va_end(arguments);
+    return EXIT_USAGE;
+}
+
+void print_json(const json_t *json)
+{
+    /* ASCII, since JSON would let direction characters and a terminal's 8-bit controls through. */
+    g_autofree char *dump = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    g_autoptr(GString) text = g_string_new(dump);
+    g_string_replace(text, "\x7F", "\\u007F", 0);
+    puts(text->str);
+}
+
+static void print_indented(FILE *stream, int indent, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line)
+            print_line(stream, "%*s%s", indent, "", *line);
+}
+
+static void print_fix(FILE *stream, const Config *config, const Finding *finding)
+{
+    if (finding->fix_kind != FIX_BY_COMMAND) {
+        print_indented(stream, 2,
+                       finding->fix_kind == FIX_ON_SOURCE ? _("Run this on SQL Server:")
+                                                          : _("Run this on MySQL:"));
+        g_autofree char *sql = fix_printable(finding->fix_kind, finding->fix);
+        print_indented(stream, 4, sql);
+        return;
+    }
+    g_autofree char *file = text_shell_word(config && config->path ? config->path : "FILE");
+    print_indented(stream, 2, _("Run this command:"));
+    print_line(stream, "    " PACKAGE " -c %s %s", file, finding->fix);
+}
+
+void print_finding(FILE *stream, const Config *config, const Finding *finding)
+{
+    static const char *const severities[] = { N_("ok"), N_("tip"), N_("warning"), N_("error") };
+    g_autofree char *entity = text_printable(finding->entity ? finding->entity : "", false);
+    bool unnamed = !g_str_has_prefix(finding->cause, entity);
+    print_line(stream, "%s [%s] %s%s%s", _(severities[finding->severity]), finding->id, unnamed ? entity : "",
+               unnamed ? ": " : "", finding->cause);
+    if (finding->evidence && *finding->evidence)
+        print_line(stream, "  %s", finding->evidence);
+    if (finding->advice)
+        print_line(stream, "  %s", finding->advice);
+    if (finding->fix)
+        print_fix(stream, config, finding);
+}
+
+void print_finding_json(FILE *stream, const Config *config, const json_t *json)
+{
+    g_autoptr(Finding) finding = finding_from_json(json);
+    if (finding)
+        print_finding(stream, config, finding);
+}
+
+int failure_status(const Finding *finding)
+{
+    static const char *const misuses[] = { "usage", "unknown-entity", "password-missing", "reload-refused",
+                                           NULL };
+    return g_strv_contains(misuses, finding->id) ? EXIT_USAGE : EXIT_ATTENTION;
+}
+
+int report_failure(const Config *config, const Finding *finding)
+{
+    print_finding(stderr, config, finding);
+    return failure_status(finding);
+}
+
+int report_failure_as(bool json, const Config *config, const Finding *finding)
+{
+    if (json) {
+        g_autoptr(json_t) report = json_pack("{s[] s[o]}", "entities", "findings", finding_to_json(finding));
+        print_json(report);
+    }
+    return report_failure(config, finding);
+}

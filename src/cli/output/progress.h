@@ -1,0 +1,17 @@
+/* A progress bar on standard error, drawn only when that is a terminal. */
+#ifndef CTSYNC_CLI_OUTPUT_PROGRESS_H
+#define CTSYNC_CLI_OUTPUT_PROGRESS_H
+#include "common/finding.h"
+
+typedef struct {
+    bool drawn;
+    char *entity; /* of the reports that the estimate rests on */
+    int64_t began_at, began_with, drawn_at;
+} Progress;
+
+bool progress_wanted(void);
+void progress_draw(Progress *progress, const char *label, int64_t done, int64_t total, int64_t eta_seconds);
+void progress_report(Progress *progress, const json_t *report); /* {entity, done, total}; estimates itself */
+void progress_clear(Progress *progress);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
+#endif

@@ -1,0 +1,11 @@
+/* A status for people. */
+#ifndef CTSYNC_CLI_OUTPUT_REPORT_H
+#define CTSYNC_CLI_OUTPUT_REPORT_H
+#include "cli/output/print.h"
+
+void report_summary(const json_t *status); /* one line, as monitoring plugins print it */
+void report_entities(const json_t *status);
+
+/* The findings of the pipeline and its entities, from that severity up. */
+void report_findings(FILE *stream, const Config *config, const json_t *status, Severity least);
+#endif

@@ -1,0 +1,23 @@
+/* Lets one thread end another's waiting, on a server or on the clock. Any thread may call. */
+#ifndef CTSYNC_COMMON_CANCEL_H
+#define CTSYNC_COMMON_CANCEL_H
+#include "common/finding.h"
+
+typedef struct Cancel Cancel;
+typedef void (*CancelFunc)(void *data);
+
+Cancel *cancel_new(void);
+Cancel *cancel_ref(Cancel *cancel); /* accepts NULL */
+void cancel_unref(Cancel *cancel);  /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cancel, cancel_unref)
+
+void cancel_request(Cancel *cancel);
+
+/* These all accept a NULL stop, which is never raised. */
+bool cancel_requested(Cancel *cancel);
+bool cancel_check(Cancel *cancel, Finding **why);        /* fails with the id "cancelled" once raised */
+bool cancel_sleep(Cancel *cancel, int64_t microseconds); /* false when cut short */
+void cancel_watch(Cancel *cancel, CancelFunc func,
+                  void *data);                   /* calls func on raising, or now; func must not block */
+void cancel_unwatch(Cancel *cancel, void *data); /* func is not running once this returns */
+#endif

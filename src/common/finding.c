@@ -1,0 +1,145 @@
+#include "common/finding.h"
+
+#include "common/text.h"
+
+static const char *const severities[] = { "ok", "tip", "warning", "error", NULL };
+static const char *const remedies[] = { "fix", "retry", "reconnect", "copy", NULL };
+static const char *const fix_kinds[] = { "advice", "source", "target", "command", NULL };
+
+static char *format_sentences(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
+
+/* Names and values from the servers end up in these, and from here they reach every kind of output. */
+static char *format_sentences(const char *format, va_list arguments)
+{
+    g_autofree char *sentences = g_strdup_vprintf(format, arguments);
+    return text_printable(sentences, false);
+}
+
+Finding *finding_new(const char *id, const char *cause, ...)
+{
+    Finding *finding = g_new0(Finding, 1);
+    va_list arguments;
+    va_start(arguments, cause);
+    finding->cause = format_sentences(cause, arguments);
+    va_end(arguments);
+    finding->id = g_strdup(id);
+    finding->severity = SEVERITY_ERROR;
+    return finding;
+}
+
+Finding *finding_copy(const Finding *finding)
+{
+    if (!finding)
+        return NULL;
+    Finding *copy = g_memdup2(finding, sizeof *finding);
+    copy->id = g_strdup(finding->id);
+    copy->entity = g_strdup(finding->entity);
+    copy->cause = g_strdup(finding->cause);
+    copy->evidence = g_strdup(finding->evidence);
+    copy->advice = g_strdup(finding->advice);
+    copy->fix = g_strdup(finding->fix);
+    copy->undo = g_strdup(finding->undo);
+    return copy;
+}
+
+void finding_free(Finding *finding)
+{
+    if (!finding)
+        return;
+    g_free(finding->id);
+    g_free(finding->entity);
+    g_free(finding->cause);
+    g_free(finding->evidence);
+    g_free(finding->advice);
+    g_free(finding->fix);
+    g_free(finding->undo);
+    g_free(finding);
+}
+
+Finding *finding_severity(Finding *finding, Severity severity)
+{
+    finding->severity = severity;
+    return finding;
+}
+
+Finding *finding_remedy(Finding *finding, Remedy remedy)
+{
+    finding->remedy = remedy;
+    return finding;
+}
+
+Finding *finding_entity(Finding *finding, const char *entity)
+{
+    text_replace(&finding->entity, g_strdup(entity));
+    return finding;
+}
+
+Finding *finding_evidence(Finding *finding, const char *evidence)
+{
+    text_replace(&finding->evidence, g_strdup(evidence));
+    return finding;
+}
+
+Finding *finding_advice(Finding *finding, const char *advice, ...)
+{
+    va_list arguments;
+    va_start(arguments, advice);
+    text_replace(&finding->advice, format_sentences(advice, arguments));
+    va_end(arguments);
+    return finding;
+}
+
+Finding *finding_fix(Finding *finding, FixKind kind, char *fix)
+{
+    finding->fix_kind = kind;
+    text_replace(&finding->fix, fix);
+    return finding;
+}
+
+Finding *finding_fix_by_mirror(Finding *finding, const char *entity)
+{
+    g_autofree char *word = text_shell_word(entity);
+    finding_entity(finding, entity);
+    finding_remedy(finding, REMEDY_COPY);
+    return finding_fix(finding, FIX_BY_COMMAND,
+                       g_strdup_printf("start %s --from copy --existing mirror", word));
+}
+
+bool finding_is(const Finding *finding, const char *id)
+{
+    return finding && g_str_equal(finding->id, id);
+}
+
+GPtrArray *findings_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
+}
+
+json_t *finding_to_json(const Finding *finding)
+{
+    const char *fix = finding->fix ? finding->fix : finding->advice;
+    return json_pack("{ss ss ss si so so so so ss so so}", "id", finding->id, "severity",
+                     severities[finding->severity], "remedy", remedies[finding->remedy], "code",
+                     finding->code, "entity", text_to_json(finding->entity), "cause",
+                     text_to_json(finding->cause), "evidence", text_to_json(finding->evidence), "advice",
+                     text_to_json(finding->advice), "fix_kind", fix_kinds[finding->fix_kind], "fix",
+                     text_to_json(fix ? fix : ""), "undo", text_to_json(finding->undo));
+}
+
+Finding *finding_from_json(const json_t *json)
+{
+    const char *id = member_text(json, "id"), *cause = member_text(json, "cause");
+    if (!id || !cause)
+        return NULL;
+    Finding *finding = finding_new(id, "%s", cause);
+    finding->severity = text_choice(severities, member_text(json, "severity"), SEVERITY_ERROR);
+    finding->remedy = text_choice(remedies, member_text(json, "remedy"), REMEDY_FIX);
+    finding->fix_kind = text_choice(fix_kinds, member_text(json, "fix_kind"), FIX_NONE);
+    finding->code = (int)member_int(json, "code", 0);
+    finding->entity = g_strdup(member_text(json, "entity"));
+    finding->evidence = g_strdup(member_text(json, "evidence"));
+    finding->advice = g_strdup(member_text(json, "advice"));
+    finding->fix = finding->fix_kind == FIX_NONE ? NULL : g_strdup(member_text(json, "fix"));
+    finding->undo = g_strdup(member_text(json, "undo"));
+    return finding;
+}

@@ -1,0 +1,66 @@
+/* Rows of cells in one block of memory: a query's result, or a batch on its way to the target.
+ * Cells are appended left to right. One thread owns a Rows at a time. */
+#ifndef CTSYNC_COMMON_ROWS_H
+#define CTSYNC_COMMON_ROWS_H
+#include "common/finding.h"
+
+#include <stdint.h>
+
+#define ROWS_NULL_BIT 0x80000000U
+
+typedef struct {
+    size_t width;
+    size_t cells, cell_capacity;
+    uint32_t *ends; /* where each cell ends in data, with ROWS_NULL_BIT */
+    size_t length, capacity;
+    char *data; /* every cell that is not NULL has a NUL after it */
+} Rows;
+
+typedef struct {
+    const char *data; /* NULL for SQL's NULL; valid until the next append */
+    size_t length;
+} Cell;
+
+Rows *rows_new(size_t width);
+void rows_free(Rows *rows); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
+
+void rows_add(Rows *rows, const void *data, size_t length); /* NULL data adds NULL; not from these rows */
+void rows_add_text(Rows *rows, const char *text);
+void rows_add_row(Rows *rows, const Rows *from, size_t row);
+
+/* To write a cell in place: reserve room, fill some of it, and commit that much. */
+char *rows_reserve(Rows *rows, size_t room);
+void rows_commit(Rows *rows, size_t length);
+
+void rows_truncate(Rows *rows, size_t count); /* also drops an unfinished row */
+
+static inline size_t rows_count(const Rows *rows)
+{
+    return rows->width ? rows->cells / rows->width : 0;
+}
+
+static inline size_t rows_bytes(const Rows *rows)
+{
+    return rows->length + rows->cells * sizeof *rows->ends;
+}
+
+static inline Cell rows_cell(const Rows *rows, size_t row, size_t column)
+{
+    size_t cell = row * rows->width + column;
+    if (rows->ends[cell] & ROWS_NULL_BIT)
+        return (Cell){ NULL, 0 };
+    size_t start = cell ? rows->ends[cell - 1] & ~ROWS_NULL_BIT : 0;
+    return (Cell){ rows->data + start, rows->ends[cell] - start - 1 };
+}
+
+static inline const char *rows_text(const Rows *rows, size_t row, size_t column)
+{
+    return rows_cell(rows, row, column).data;
+}
+
+int64_t rows_int(const Rows *rows, size_t row, size_t column, int64_t when_null);
+
+/* Takes one batch of a stream. Failing stops the stream. */
+typedef bool (*RowsFunc)(Rows *batch, void *data, Finding **why); /* owns batch */
+#endif

@@ -1,0 +1,76 @@
+#include "common/text.h"
+
+#include <glib/gi18n.h>
+#include <inttypes.h>
+#include <string.h>
+
+void text_replace(char **slot, char *text)
+{
+    g_free(*slot);
+    *slot = text;
+}
+
+int text_choice(const char *const *words, const char *word, int fallback)
+{
+    for (int i = 0; word && words[i]; i++)
+        if (g_ascii_strcasecmp(words[i], word) == 0)
+            return i;
+    return fallback;
+}
+
+char *text_shell_word(const char *text)
+{
+    bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./")];
+    g_autofree char *shown = text_printable(text, false);
+    return plain ? g_steal_pointer(&shown) : g_shell_quote(shown);
+}
+
+char *text_duration(int64_t seconds)
+{
+    int minutes = (int)(seconds / 60), hours = minutes / 60, days = hours / 24;
+    if (days > 0)
+        return hours % 24 ? g_strdup_printf(_("%dd %dh"), days, hours % 24) : g_strdup_printf(_("%dd"), days);
+    if (hours > 0)
+        return minutes % 60 ? g_strdup_printf(_("%dh %dm"), hours, minutes % 60)
+                            : g_strdup_printf(_("%dh"), hours);
+    return minutes > 0 ? g_strdup_printf(_("%dm"), minutes) : g_strdup_printf(_("%ds"), (int)MAX(seconds, 0));
+}
+
+char *text_count(int64_t count)
+{
+    GString *digits = g_string_new(NULL);
+    g_string_printf(digits, "%" PRId64, count);
+    /* Follows the language and not LC_NUMERIC, which stays "C" for the sake of SQL and JSON. */
+    for (gssize at = (gssize)digits->len - 3; at > (count < 0); at -= 3)
+        g_string_insert(digits, at, C_("thousands separator", ","));
+    return g_string_free(digits, FALSE);
+}
+
+json_t *text_to_json(const char *text)
+{
+    if (!text)
+        return json_null();
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string_nocheck(valid);
+}
+
+const char *member_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t member_int(const json_t *object, const char *key, int64_t fallback)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_integer(value) ? json_integer_value(value) : fallback;
+}
+
+bool member_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+bool member_is(const json_t *object, const char *key, const char *word)
+{
+    return g_strcmp0(member_text(object, key), word) == 0;
+}

@@ -1,0 +1,27 @@
+/* Keeps text as text on its way into JSON, a terminal or a command line. */
+#ifndef CTSYNC_COMMON_TEXT_H
+#define CTSYNC_COMMON_TEXT_H
+#include "common/printable.h"
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+void text_replace(char **slot, char *text); /* takes text, and frees what the slot held */
+
+/* The position of word in a list that ends in NULL, in any letter case; otherwise the fallback. */
+int text_choice(const char *const *words, const char *word, int fallback);
+
+/* Printable, and quoted only where a shell needs it. Commands accept a table's name in that spelling. */
+char *text_shell_word(const char *text);
+
+char *text_duration(int64_t seconds); /* such as 45s, 18m or 2d 23h */
+char *text_count(int64_t count);      /* with thousands separators */
+
+json_t *text_to_json(const char *text); /* null for NULL; never fails on a server's broken bytes */
+const char *member_text(const json_t *object, const char *key); /* NULL unless it is a string */
+int64_t member_int(const json_t *object, const char *key, int64_t fallback);
+bool member_flag(const json_t *object, const char *key);
+bool member_is(const json_t *object, const char *key, const char *word);
+#endif

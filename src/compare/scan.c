@@ -1,0 +1,126 @@
+#include "compare/scan.h"
+
+#include "compare/matching.h"
+#include "model/key.h"
+#include "source/sqlserver/table_reader.h"
+#include "target/mysql/reader.h"
+
+enum {
+    FIRST_CHUNK_ROWS = 4096,
+    SMALLEST_CHUNK_ROWS = 16,
+    LARGEST_CHUNK_ROWS = 256 * 1024,
+    MOST_TRIES = 5,
+};
+#define CHUNK_TIME G_TIME_SPAN_SECOND /* no read holds the source's locks or row versions for much longer */
+#define RETRY_PAUSE (200 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct {
+    const CompareJob *job;
+    const ColumnMap *map;
+    Buckets *side;
+    int64_t rows;
+    GBytes *last_key; /* of the source */
+    Cancel *failed;   /* raised by whichever side fails first */
+    Finding *failure;
+} SideScan;
+
+bool scan_retry(const CompareJob *job, int *tries, Finding **said)
+{
+    if ((*said)->remedy != REMEDY_RETRY || ++*tries >= MOST_TRIES ||
+        !cancel_sleep(job->cancel, *tries * RETRY_PAUSE))
+        return false;
+    g_clear_pointer(said, finding_free);
+    return true;
+}
+
+static bool add_batch(SideScan *scan, const Rows *batch, Finding **why)
+{
+    scan->rows += (int64_t)rows_count(batch);
+    return cancel_check(scan->job->cancel, why) && cancel_check(scan->failed, why) &&
+           matching_add_rows(scan->side, scan->job->mapping, batch, why);
+}
+
+static bool take_target_batch(Rows *batch, void *scan, Finding **why)
+{
+    g_autoptr(Rows) rows = batch;
+    return add_batch(scan, rows, why);
+}
+
+static void *scan_target(void *data)
+{
+    SideScan *scan = data;
+    if (!reader_scan(scan->job->target, scan->map, take_target_batch, scan, &scan->failure))
+        cancel_request(scan->failed);
+    return NULL;
+}
+
+static bool take_source_batch(Rows *batch, void *data, Finding **why)
+{
+    SideScan *scan = data;
+    const CompareJob *job = scan->job;
+    g_autoptr(Rows) rows = batch;
+    if (!add_batch(scan, rows, why))
+        return false;
+    g_bytes_unref(scan->last_key);
+    scan->last_key = key_bytes(job->mapping, rows, rows_count(rows) - 1);
+    if (job->on_progress)
+        job->on_progress(scan->rows, job->data);
+    return true;
+}
+
+static int64_t next_chunk_rows(int64_t rows, int64_t took)
+{
+    if (took < CHUNK_TIME / 4)
+        rows *= 4;
+    else if (took > CHUNK_TIME * 2)
+        rows /= 2;
+    return CLAMP(rows, SMALLEST_CHUNK_ROWS, LARGEST_CHUNK_ROWS);
+}
+
+static bool scan_source(SideScan *scan)
+{
+    const CompareJob *job = scan->job;
+    int64_t cap = job->max_rows_per_second, chunk_rows = FIRST_CHUNK_ROWS;
+    for (int tries = 0;;) {
+        g_autoptr(GBytes) after = scan->last_key ? g_bytes_ref(scan->last_key) : NULL;
+        KeyRange range = { .after = after, .limit = cap ? MIN(chunk_rows, cap) : chunk_rows };
+        /* No index need order a logical key, and then each chunk would sort the whole table. */
+        if (job->mapping->logical_key && !cap)
+            range.limit = 0;
+        int64_t began = g_get_monotonic_time(), before = scan->rows;
+        if (!source_read_range(job->source, job->mapping, &range, take_source_batch, scan, &scan->failure)) {
+            if (!scan_retry(job, &tries, &scan->failure))
+                return false;
+            continue;
+        }
+        int64_t took = g_get_monotonic_time() - began, rows = scan->rows - before;
+        if (range.limit == 0 || rows < range.limit)
+            return true;
+        if (cap && rows * G_TIME_SPAN_SECOND / cap > took)
+            cancel_sleep(job->cancel, rows * G_TIME_SPAN_SECOND / cap - took);
+        chunk_rows = next_chunk_rows(chunk_rows, took);
+        tries = 0;
+    }
+}
+
+bool scan_both_sides(const CompareJob *job, const ColumnMap *map, Buckets *source, Buckets *target,
+                     Tally *tally, Finding **why)
+{
+    g_autoptr(Cancel) failed = cancel_new();
+    SideScan of_source = { .job = job, .side = source, .failed = failed };
+    SideScan of_target = { .job = job, .map = map, .side = target, .failed = failed };
+    GThread *thread = g_thread_new("compare", scan_target, &of_target);
+    bool source_read = scan_source(&of_source), target_failed_first = cancel_requested(failed);
+    if (!source_read)
+        cancel_request(failed);
+    g_thread_join(thread);
+
+    g_bytes_unref(of_source.last_key);
+    tally->source_rows = of_source.rows;
+    tally->target_rows = of_target.rows;
+    if (source_read && !of_target.failure)
+        return true;
+    bool blame_target = source_read || target_failed_first;
+    finding_free(blame_target ? of_source.failure : of_target.failure);
+    return fail(why, blame_target ? of_target.failure : of_source.failure);
+}

@@ -1,0 +1,54 @@
+/* The inside of a Target, shared by the files that implement db/mysql/connection.h. */
+#ifndef CTSYNC_DB_MYSQL_LINK_H
+#define CTSYNC_DB_MYSQL_LINK_H
+#include "common/sql_activity.h"
+#include "db/mysql/connection.h"
+
+#include <mysql.h>
+
+enum { CONNECT_SECONDS = 10 };
+
+struct Target {
+    GMutex lock; /* between the owner and the pinger, over everything below */
+    MYSQL *mysql;
+    int socket; /* a duplicate, so that its number stays ours after the library has closed its own */
+    Endpoint endpoint;
+    Cancel *cancel;
+    Activity *activity;
+    TargetInfo info;
+    int lost; /* atomic */
+    int64_t last_used;
+    bool ping_unanswered;
+
+    const char *load; /* NULL unless a LOAD DATA is under way */
+    size_t load_left;
+    bool file_refused;
+};
+
+/* connection.c */
+void target_cut(Target *target);
+
+/* login*.c */
+void target_login_init(void);
+TlsMode target_tls_mode(const Endpoint *endpoint);
+bool target_login(Target *target, const char *purpose, Finding **why);
+
+/* infile.c */
+void target_guard_files(Target *target);
+
+/* pinger.c */
+void keepalive_add(Target *target);
+void keepalive_remove(Target *target);
+bool keepalive_collect(Target *target); /* reads the answer to a ping, if one is due; with the lock held */
+
+/* trouble.c */
+Finding *target_login_error(const Target *target);
+Finding *target_statement_error(Target *target);
+Finding *target_silent(const Endpoint *endpoint, int seconds);
+Finding *target_without_tls(void);
+Finding *target_read_only(void);
+Finding *target_bad_certificate(const char *reason); /* in OpenSSL's words */
+Finding *target_name_unchecked(const Endpoint *endpoint);
+Finding *target_key_needed(void);
+Finding *target_packet_too_large(const Target *target, size_t length);
+#endif

@@ -1,0 +1,256 @@
+/* Hears db-lib's process-wide handlers, and turns what they said into findings. */
+#include "db/tds/link.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+enum {
+    LAST_INFORMATIVE = 10,
+    FIRST_FATAL = 20,
+    WORDS_KEPT = 4000,
+    FIRST_CONVERSION_ERROR = 2400,
+    LAST_CONVERSION_ERROR = 2404,
+};
+
+/* A connection has no user data until its login is over. */
+static _Thread_local Source *logging_in;
+
+void errors_listen(Source *source)
+{
+    logging_in = source;
+}
+
+void errors_reset(TdsErrors *errors)
+{
+    *errors = (TdsErrors){ .words = g_string_truncate(errors->words, 0) };
+}
+
+static Source *listener(DBPROCESS *process)
+{
+    return logging_in ? logging_in : process ? (Source *)dbgetuserdata(process) : NULL;
+}
+
+static void quote(TdsErrors *errors, const char *words)
+{
+    /* The length must grow with every message: the reader of results tells progress by it. */
+    if (errors->words->len)
+        g_string_append_c(errors->words, ' ');
+    if (errors->words->len < WORDS_KEPT)
+        g_string_append(errors->words, words);
+}
+
+static int on_server_message(DBPROCESS *process, DBINT code, int state G_GNUC_UNUSED, int severity,
+                             char *words, char *server G_GNUC_UNUSED, char *procedure G_GNUC_UNUSED,
+                             int line G_GNUC_UNUSED)
+{
+    Source *source = listener(process);
+    if (!source || severity <= LAST_INFORMATIVE)
+        return 0;
+    if (!source->errors.server_code)
+        source->errors.server_code = code ? code : -1;
+    source->errors.severity = MAX(source->errors.severity, severity);
+    g_autofree char *numbered = g_strdup_printf("Msg %d: %s", code, words);
+    quote(&source->errors, numbered);
+    return 0;
+}
+
+/* During a login db-lib ends its messages with "(server)", which a redirect changes to "(host,port)". */
+static bool names_redirect(const char *words)
+{
+    return g_regex_match_simple("\\([^ ()]+,[0-9]+\\)$", words, 0, 0);
+}
+
+static bool stuck_in_redirect(const Source *source)
+{
+    return source->redirected && source->endpoint.tls != TLS_OFF && !freetds_follows_tls_redirects();
+}
+
+/* Any answer but INT_CANCEL, or INT_CONTINUE to a timeout, can make db-lib exit the process. */
+static int on_library_error(DBPROCESS *process, int severity G_GNUC_UNUSED, int code,
+                            int system_code G_GNUC_UNUSED, char *words, char *system_words)
+{
+    Source *source = listener(process);
+    if (!source || code == SYBESMSG)
+        return INT_CANCEL;
+    if (source->login_deadline && names_redirect(words))
+        source->redirected = true;
+    if (code == SYBETIME && g_get_monotonic_time() < source->login_deadline && !stuck_in_redirect(source) &&
+        !cancel_requested(source->cancel))
+        return INT_CONTINUE;
+
+    source->errors.timed_out |= code == SYBETIME;
+    if (!source->errors.library_code) {
+        source->errors.library_code = code;
+        g_autofree char *numbered =
+            g_strdup_printf("FreeTDS %d: %s%s%s", code, words, system_code > 0 && system_words ? ": " : "",
+                            system_code > 0 && system_words ? system_words : "");
+        quote(&source->errors, numbered);
+    }
+    return INT_CANCEL;
+}
+
+void errors_install_handlers(void)
+{
+    dbmsghandle(on_server_message);
+    dberrhandle(on_library_error);
+}
+
+static Finding *with_evidence(Finding *finding, const TdsErrors *errors)
+{
+    g_autofree char *words = g_strchomp(g_strdup(errors->words->str));
+    finding->code = MAX(errors->server_code, 0);
+    return *words ? finding_evidence(finding, words) : finding;
+}
+
+static bool means_unavailable(int code)
+{
+    static const int codes[] = {
+        596,   6005,  17142, 18401, /* killed, shutting down, paused, upgrading */
+        615,   921,   922,   924,   926,   927,   942,   945,   952, /* recovering, restoring, offline */
+        976,   978,   983,   988,   4221, /* an availability replica that does not serve */
+        10928, 10929, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920, /* Azure's transient errors */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
+        if (codes[i] == code)
+            return true;
+    return false;
+}
+
+static Finding *unavailable(void)
+{
+    return finding_advice(
+        finding_new("source-unavailable", _("The source database is not available just now.")),
+        _("This usually passes, as after a failover or a restart. If it lasts, check the state of the "
+          "database."));
+}
+
+static Finding *login_refused(const Endpoint *endpoint, int code)
+{
+    if (code == 4060 || code == 4064 || code == 911 || code == 916)
+        return finding_advice(
+            endpoint->database && *endpoint->database
+                ? finding_new("source-database-unavailable",
+                              _("The database %s cannot be opened on the source."), endpoint->database)
+                : finding_new("source-database-unavailable",
+                              _("The login's default database cannot be opened on the source.")),
+            _("Check its name, that it is online, and that the login has a user in it."));
+    if (code == 40615 || code == 40914 || code == 47073)
+        return finding_advice(
+            finding_new("source-firewall", _("Azure's firewall does not let this machine reach the source.")),
+            _("Add a firewall rule for this machine's address in the Azure portal."));
+    if (means_unavailable(code))
+        return unavailable();
+    if (!endpoint->user || !*endpoint->user)
+        return finding_advice(
+            finding_new("source-kerberos-failed",
+                        _("No user is given for the source, and logging in with Kerberos failed.")),
+            _("Give a user, or get a ticket with kinit and name the server by its full domain name."));
+    return finding_advice(
+        finding_new("source-login-failed", _("The source refused the login %s."), endpoint->user),
+        _("Check the user and the password, and that the server allows this kind of login. Its error log has "
+          "the exact reason."));
+}
+
+static Finding *explain_login(const Source *source, const Probe *probe)
+{
+    const Endpoint *endpoint = &source->endpoint;
+    const TdsErrors *errors = &source->errors;
+    if (errors->server_code)
+        return login_refused(endpoint, errors->server_code);
+    if (stuck_in_redirect(source))
+        return finding_advice(
+            finding_new("source-redirect",
+                        _("The source redirects its clients, which this FreeTDS cannot follow over TLS.")),
+            _("Install FreeTDS 1.3.18 or later, or set the Azure server's connection policy to Proxy."));
+    if (source->redirected)
+        return finding_advice(
+            finding_new("source-redirect-failed",
+                        _("The source redirected the connection to an address where it failed.")),
+            _("Allow connections to that address. Azure uses the ports from 11000 to 11999."));
+    if (errors->timed_out)
+        return source_silent(endpoint, endpoint_timeout(endpoint));
+
+    /* FreeTDS reports a refused certificate and a missing Kerberos ticket with the same bare error. */
+    bool bare = errors->library_code == SYBEFCON, kerberos = !endpoint->user || !*endpoint->user;
+    if (endpoint->tls != TLS_OFF && !probe->certificate)
+        return finding_advice(
+            finding_new("source-tls-failed", _("The TLS handshake with the source failed.")),
+            _("Check that the server has TLS 1.2 enabled and a usable certificate."));
+    if (bare && kerberos && endpoint->tls == TLS_VERIFY)
+        return finding_advice(login_refused(endpoint, 0),
+                              _("Give a user, or get a ticket with kinit. If there is a ticket, the cause "
+                                "may be the server's certificate, which a login with a user will show."));
+    if (bare && kerberos)
+        return login_refused(endpoint, 0);
+    if (bare && endpoint->tls == TLS_VERIFY)
+        return certificate_refusal(probe->certificate, endpoint);
+    return finding_advice(
+        finding_new("source-login-broken", _("The connection to the source broke during the login.")),
+        _("The server's error log may say why."));
+}
+
+Finding *login_error(const Source *source, const Probe *probe)
+{
+    return with_evidence(explain_login(source, probe), &source->errors);
+}
+
+static Finding *explain_refusal(int code)
+{
+    switch (code) {
+    case 1205:
+        return finding_remedy(finding_new("source-deadlock",
+                                          _("The source ended a deadlock by cancelling ctsync's statement.")),
+                              REMEDY_RETRY);
+    case 1222:
+        return finding_remedy(finding_new("source-lock-timeout",
+                                          _("Another session on the source holds a lock that ctsync needs.")),
+                              REMEDY_RETRY);
+    case 539:
+    case 601:
+    case 2801:
+    case 3958:
+    case 3960:
+    case 3961:
+    case 3966:
+        return finding_remedy(
+            finding_new("source-read-interrupted", _("A change on the source interrupted ctsync's read.")),
+            REMEDY_RETRY);
+    case 229:
+    case 230:
+    case 262:
+    case 297:
+    case 300:
+    case 15247:
+        return finding_new("source-permission-denied", _("The login lacks a permission on the source."));
+    default:
+        return finding_new("source-statement-failed", _("The source refused a statement."));
+    }
+}
+
+static Finding *explain_statement(Source *source)
+{
+    const TdsErrors *errors = &source->errors;
+    /* Half a surrogate pair can also kill the link, and reconnecting would only meet it again. */
+    if (errors->library_code >= FIRST_CONVERSION_ERROR && errors->library_code <= LAST_CONVERSION_ERROR)
+        return finding_new("source-text-invalid",
+                           _("A text on the source cannot be converted to or from Unicode."));
+
+    source->lost |=
+        errors->library_code || errors->severity >= FIRST_FATAL || means_unavailable(errors->server_code);
+    if (source_alive(source))
+        return explain_refusal(errors->server_code);
+    if (errors->timed_out)
+        return finding_remedy(source_silent(&source->endpoint, source->timeout_seconds), REMEDY_RECONNECT);
+    if (means_unavailable(errors->server_code))
+        return finding_remedy(unavailable(), REMEDY_RECONNECT);
+    return finding_remedy(finding_new("source-connection-lost", _("The connection to the source was lost.")),
+                          REMEDY_RECONNECT);
+}
+
+Finding *statement_error(Source *source)
+{
+    Finding *cancelled = NULL;
+    return cancel_check(source->cancel, &cancelled)
+               ? with_evidence(explain_statement(source), &source->errors)
+               : cancelled;
+}

@@ -1,0 +1,61 @@
+/* The inside of a Source, shared by the files that implement db/tds/connection.h. */
+#ifndef CTSYNC_DB_TDS_LINK_H
+#define CTSYNC_DB_TDS_LINK_H
+#include "common/sql_activity.h"
+#include "db/tds/connection.h"
+#include "db/tds/probe.h"
+
+#include <sybdb.h>
+
+/* Column types that sybdb.h leaves unnamed. */
+enum { COLUMN_GUID = 36, COLUMN_NVARCHAR = 231, COLUMN_NCHAR = 239, COLUMN_CLR = 240, COLUMN_XML = 241 };
+
+/* What db-lib's handlers heard since the last statement began. */
+typedef struct {
+    int server_code, severity; /* of the first error, which is the informative one */
+    int library_code;
+    bool timed_out;
+    GString *words;
+} TdsErrors;
+
+struct Source {
+    DBPROCESS *process;
+    int socket; /* a duplicate, so that its number stays ours after db-lib has closed its own */
+    Endpoint endpoint;
+    Cancel *cancel;
+    Activity *activity;
+    SourceInfo info;
+    TdsErrors errors;
+    bool lost;
+    int timeout_seconds;
+
+    int64_t login_deadline; /* 0 once logged in */
+    bool redirected;
+
+    int *column_types; /* of the result being read */
+    Value *values;
+};
+
+static inline bool errors_any(const TdsErrors *errors)
+{
+    return errors->server_code || errors->library_code;
+}
+
+/* login.c */
+bool source_login(Source *source, const Probe *probe, const char *purpose, Finding **why);
+bool source_send_encrypted(Source *source, const char *sql, Finding **why);
+bool freetds_follows_tls_redirects(void);
+
+/* trouble.c */
+void errors_install_handlers(void);
+void errors_listen(Source *source); /* to the login that this thread is about to make; NULL ends that */
+void errors_reset(TdsErrors *errors);
+Finding *login_error(const Source *source, const Probe *probe);
+Finding *statement_error(Source *source);
+
+/* decode.c: fills source->values from the current row. */
+bool source_decode_row(Source *source, int count, Finding **why);
+
+/* statement.c */
+bool statement_send(const Statement *statement, DBPROCESS *process);
+#endif

@@ -1,0 +1,336 @@
+#include "db/tds/probe.h"
+
+#include "config/names.h"
+#include "db/tds/connection.h"
+
+#include <errno.h>
+#include <glib/gi18n.h>
+#include <netdb.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { PROBE_SECONDS = 10, ADDRESSES_TRIED = 8 };
+enum { BROWSER_PORT = 1434, BROWSER_ASK_INSTANCE = 4, BROWSER_TRIES = 3, BROWSER_WAIT_MS = 700 };
+enum { PACKET_HEADER = 8, PACKET_REPLY = 4, PACKET_PRELOGIN = 18, LAST_PACKET = 1, HELLO_LIMIT = 1 << 17 };
+enum { ALERT_PROTOCOL_VERSION = 70 };
+
+/* One socket for each address of the host. All are tried at once, as a listener in several subnets needs. */
+typedef struct {
+    struct pollfd each[ADDRESSES_TRIED];
+    int count;
+} Sockets;
+
+typedef struct {
+    int socket;
+    int64_t deadline;
+    bool timed_out;
+} Talk;
+
+typedef struct addrinfo Addresses;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
+
+static void sockets_close(Sockets *sockets)
+{
+    for (int i = 0; i < sockets->count; i++)
+        if (sockets->each[i].fd >= 0)
+            close(sockets->each[i].fd);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sockets, sockets_close)
+
+void probe_clear(Probe *probe)
+{
+    g_clear_pointer(&probe->certificate, g_bytes_unref);
+}
+
+bool source_version_supported(int major, Finding **why)
+{
+    return major >= SQL_SERVER_2012 ||
+           fail(why,
+                finding_advice(
+                    finding_new("source-too-old",
+                                _("The source is version %d, which is older than SQL Server 2012."), major),
+                    _("Use SQL Server 2012 or later.")));
+}
+
+Finding *source_silent(const Endpoint *endpoint, int seconds)
+{
+    return finding_advice(finding_new("source-silent",
+                                      ngettext("The source %s did not answer for %d second.",
+                                               "The source %s did not answer for %d seconds.", seconds),
+                                      endpoint->host, seconds),
+                          _("Check the server's load and the network between it and this machine."));
+}
+
+Finding *source_not_sql_server(const Endpoint *endpoint)
+{
+    return finding_advice(finding_new("source-not-sql-server",
+                                      _("The service at that port of %s does not answer as SQL Server does."),
+                                      endpoint->host),
+                          _("Check the port, and that the server behind any proxy is up. A server that is "
+                            "set to strict encryption (TDS 8) must allow ordinary TLS too."));
+}
+
+Finding *source_tls_login_only(void)
+{
+    return finding_advice(
+        finding_new("source-tls-login-only",
+                    _("The source offers TLS for the login only, so the data would travel in plaintext.")),
+        _("Turn on Force Encryption on the server, and check for a proxy on the way. On a network that you "
+          "trust, set tls = \"off\"."));
+}
+
+Finding *source_tls_too_old(void)
+{
+    return finding_advice(
+        finding_new("source-tls-too-old",
+                    _("The source does not offer TLS 1.2, and older versions of TLS are not safe.")),
+        _("Install Microsoft's TLS 1.2 update (KB3135244) on the server. On a network that you trust, set "
+          "tls = \"off\"."));
+}
+
+/* Returns 0, or the error of the last address when none could be tried. */
+static int sockets_open(Sockets *sockets, const Addresses *addresses, int type, int port, short events)
+{
+    int error = 0;
+    for (const Addresses *at = addresses; at && sockets->count < ADDRESSES_TRIED; at = at->ai_next) {
+        if (at->ai_family == AF_INET6)
+            ((struct sockaddr_in6 *)(void *)at->ai_addr)->sin6_port = htons(port);
+        else
+            ((struct sockaddr_in *)(void *)at->ai_addr)->sin_port = htons(port);
+        int fd = socket(at->ai_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        if (fd >= 0 && (connect(fd, at->ai_addr, at->ai_addrlen) == 0 || errno == EINPROGRESS)) {
+            sockets->each[sockets->count++] = (struct pollfd){ .fd = fd, .events = events };
+            continue;
+        }
+        error = errno;
+        if (fd >= 0)
+            close(fd);
+    }
+    return sockets->count ? 0 : error;
+}
+
+static bool wait_for(struct pollfd *sockets, int count, int64_t deadline)
+{
+    int ready;
+    do
+        ready = poll(sockets, count, (int)MAX((deadline - g_get_monotonic_time()) / 1000, 0));
+    while (ready < 0 && errno == EINTR);
+    return ready > 0;
+}
+
+static bool ask_browser(const Endpoint *endpoint, const Addresses *addresses, int *port, Finding **why)
+{
+    g_autofree char *question = g_strdup_printf("%c%s", BROWSER_ASK_INSTANCE, endpoint->instance);
+    g_auto(Sockets) sockets = { 0 };
+    sockets_open(&sockets, addresses, SOCK_DGRAM, BROWSER_PORT, POLLIN);
+    for (int try = 0; try < BROWSER_TRIES; try++) {
+        for (int i = 0; i < sockets.count; i++)
+            send(sockets.each[i].fd, question, strlen(question) + 1, 0);
+        int64_t deadline = g_get_monotonic_time() + BROWSER_WAIT_MS * 1000;
+        for (int waiting = sockets.count; waiting > 0 && wait_for(sockets.each, sockets.count, deadline);) {
+            for (int i = 0; i < sockets.count; i++) {
+                uint8_t reply[2048];
+                ssize_t length =
+                    sockets.each[i].revents ? recv(sockets.each[i].fd, reply, sizeof reply, 0) : 0;
+                waiting -= sockets.each[i].revents != 0;
+                if (length <= 0)
+                    continue;
+                *port = browser_reply_port(reply, length);
+                return *port ||
+                       fail(why,
+                            finding_advice(
+                                finding_new("source-instance-no-tcp",
+                                            _("SQL Browser on %s knows no TCP port for the instance %s."),
+                                            endpoint->host, endpoint->instance),
+                                _("Check the instance's name, and enable TCP/IP for it in SQL Server "
+                                  "Configuration Manager.")));
+            }
+        }
+    }
+    return fail(
+        why,
+        finding_advice(finding_new("source-browser-silent",
+                                   _("SQL Browser on %s (UDP port 1434) did not answer for the instance %s."),
+                                   endpoint->host, endpoint->instance),
+                       _("Check the instance's name, start SQL Browser and open its port. Or give the "
+                         "instance's TCP port, which needs no SQL Browser.")));
+}
+
+/* The first socket to connect, which stays in sockets; or -1 with the error. */
+static int first_connected(Sockets *sockets, int64_t deadline, int *error)
+{
+    for (int waiting = sockets->count; waiting > 0;) {
+        if (!wait_for(sockets->each, sockets->count, deadline)) {
+            *error = ETIMEDOUT;
+            break;
+        }
+        for (int i = 0; i < sockets->count; i++) {
+            struct pollfd *one = &sockets->each[i];
+            if (!one->revents)
+                continue;
+            if (getsockopt(one->fd, SOL_SOCKET, SO_ERROR, error, &(socklen_t){ sizeof *error }) == 0 &&
+                !*error)
+                return one->fd;
+            close(one->fd);
+            one->fd = -1;
+            waiting--;
+        }
+    }
+    return -1;
+}
+
+static bool send_packet(const Talk *talk, const uint8_t *payload, size_t length)
+{
+    size_t total = PACKET_HEADER + length;
+    const uint8_t header[PACKET_HEADER] = {
+        PACKET_PRELOGIN, LAST_PACKET, total >> 8, total & 0xFF, 0, 0, 1, 0
+    };
+    g_autoptr(GByteArray) packet = g_byte_array_append(g_byte_array_new(), header, sizeof header);
+    g_byte_array_append(packet, payload, length);
+    return send(talk->socket, packet->data, total, MSG_NOSIGNAL) == (ssize_t)total;
+}
+
+static bool receive(Talk *talk, uint8_t *into, size_t length)
+{
+    while (length) {
+        talk->timed_out =
+            !wait_for(&(struct pollfd){ .fd = talk->socket, .events = POLLIN }, 1, talk->deadline);
+        ssize_t got = talk->timed_out ? 0 : recv(talk->socket, into, length, 0);
+        if (got <= 0)
+            return false;
+        into += got;
+        length -= got;
+    }
+    return true;
+}
+
+static bool append_packet(Talk *talk, GByteArray *payload)
+{
+    uint8_t header[PACKET_HEADER];
+    if (!receive(talk, header, sizeof header) || (header[0] != PACKET_REPLY && header[0] != PACKET_PRELOGIN))
+        return false;
+    int length = (header[2] << 8 | header[3]) - PACKET_HEADER;
+    if (length <= 0)
+        return false;
+    g_byte_array_set_size(payload, payload->len + length);
+    return receive(talk, payload->data + payload->len - length, length);
+}
+
+static bool exchange_prelogin(Talk *talk, TlsMode tls, Prelogin *answer)
+{
+    // clang-format off
+    const uint8_t request[] = {
+        0, 0, 26, 0, 6,   1, 0, 32, 0, 1,   2, 0, 33, 0, 1,   3, 0, 34, 0, 4,   4, 0, 38, 0, 1,   255,
+        9, 0, 0, 0, 0, 0,                                    /* version */
+        tls == TLS_OFF ? ENCRYPT_NOT_SUPPORTED : ENCRYPT_ON,
+        0,                                                   /* instance */
+        0, 0, 0, 0,                                          /* thread */
+        0,                                                   /* MARS */
+    };
+    // clang-format on
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    return send_packet(talk, request, sizeof request) && append_packet(talk, reply) &&
+           prelogin_parse(reply->data, reply->len, answer);
+}
+
+/* The handshake is never finished, so the hello is a constant. In TLS 1.2 the certificate comes in the clear.
+ */
+static void exchange_hello(Talk *talk, ServerHello *answer)
+{
+    // clang-format off
+    static const uint8_t hello[] = {
+        22, 3, 1, 0, 126,   1, 0, 0, 122,   3, 3,   [43] = 0, /* a random of zeros, and no session */
+        0, 32, 0xC0, 0x30, 0xC0, 0x2F, 0xC0, 0x2C, 0xC0, 0x2B, 0xC0, 0x28, 0xC0, 0x27, 0xC0, 0x14, /* ciphers */
+        0xC0, 0x13, 0xC0, 0x0A, 0xC0, 0x09, 0, 0x9F, 0, 0x9D, 0, 0x9C, 0, 0x35, 0, 0x2F, 0, 0xFF,
+        1, 0,   0, 49,                                                        /* no compression; extensions: */
+        0, 10, 0, 8, 0, 6, 0, 29, 0, 23, 0, 24,                               /* curves */
+        0, 11, 0, 2, 1, 0,                                                    /* point formats */
+        0, 13, 0, 18, 0, 16, 4, 1, 5, 1, 6, 1, 4, 3, 5, 3, 8, 4, 8, 5, 2, 1,  /* signatures */
+        0, 23, 0, 0,                                                          /* extended master secret */
+        0, 21, 0, 1, 0,                                                       /* padding */
+    };
+    // clang-format on
+    G_STATIC_ASSERT(sizeof hello == 5 + 126);
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    if (!send_packet(talk, hello, sizeof hello))
+        return;
+    while (records->len < HELLO_LIMIT && append_packet(talk, records) &&
+           !server_hello_parse(records->data, records->len, answer))
+        continue;
+}
+
+static bool encryption_agrees(Encryption offer, TlsMode tls, Finding **why)
+{
+    if (tls == TLS_OFF)
+        return offer == ENCRYPT_NOT_SUPPORTED || offer == ENCRYPT_LOGIN_ONLY ||
+               fail(why,
+                    finding_advice(finding_new("source-tls-required",
+                                               _("The source insists on TLS, which is turned off for it.")),
+                                   _("Set tls = \"verify\" or \"trust\".")));
+    if (offer == ENCRYPT_NOT_SUPPORTED)
+        return fail(why,
+                    finding_advice(
+                        finding_new("source-tls-unavailable", _("The source does not offer TLS.")),
+                        _("Give the server a certificate. On a network that you trust, set tls = \"off\".")));
+    return offer != ENCRYPT_LOGIN_ONLY || fail(why, source_tls_login_only());
+}
+
+static bool greet(Talk *talk, const Endpoint *endpoint, int seconds, Probe *probe, Finding **why)
+{
+    Prelogin prelogin;
+    if (!exchange_prelogin(talk, endpoint->tls, &prelogin))
+        return fail(why,
+                    talk->timed_out ? source_silent(endpoint, seconds) : source_not_sql_server(endpoint));
+    if ((prelogin.major && !source_version_supported(prelogin.major, why)) ||
+        !encryption_agrees(prelogin.encryption, endpoint->tls, why))
+        return false;
+    if (endpoint->tls == TLS_OFF)
+        return true;
+
+    ServerHello hello = { 0 };
+    exchange_hello(talk, &hello);
+    probe->certificate = hello.certificate;
+    if (talk->timed_out)
+        return fail(why, source_silent(endpoint, seconds));
+    /* Any other refusal may be of this hello alone, so FreeTDS gets its turn. */
+    bool old = hello.version ? hello.version < TLS_1_2 : hello.alert == ALERT_PROTOCOL_VERSION;
+    return !old || fail(why, source_tls_too_old());
+}
+
+bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)
+{
+    g_autoptr(Addresses) addresses = NULL;
+    int error =
+        host_name_valid(endpoint->host)
+            ? getaddrinfo(endpoint->host, NULL, &(Addresses){ .ai_socktype = SOCK_STREAM }, &addresses)
+            : EAI_NONAME;
+    if (error)
+        return fail(
+            why, finding_evidence(
+                     finding_advice(finding_new("source-name-unknown",
+                                                _("The source's host name \"%s\" cannot be resolved."),
+                                                endpoint->host ? endpoint->host : ""),
+                                    _("Check its spelling and this machine's DNS, or give an IP address.")),
+                     gai_strerror(error)));
+
+    probe->port = endpoint->port ? endpoint->port : SOURCE_DEFAULT_PORT;
+    if (!endpoint->port && endpoint->instance && !ask_browser(endpoint, addresses, &probe->port, why))
+        return false;
+
+    int seconds = MIN(endpoint_timeout(endpoint), PROBE_SECONDS);
+    Talk talk = { .deadline = g_get_monotonic_time() + (int64_t)seconds * G_USEC_PER_SEC };
+    g_auto(Sockets) sockets = { 0 };
+    error = sockets_open(&sockets, addresses, SOCK_STREAM, probe->port, POLLOUT);
+    talk.socket = first_connected(&sockets, talk.deadline, &error);
+    if (talk.socket < 0)
+        return fail(why, finding_evidence(
+                             finding_advice(finding_new("source-port-unreachable",
+                                                        _("The source %s cannot be reached at TCP port %d."),
+                                                        endpoint->host, probe->port),
+                                            _("Check the port, that SQL Server runs with TCP/IP enabled, and "
+                                              "any firewall on the way.")),
+                             g_strerror(error)));
+    return greet(&talk, endpoint, seconds, probe, why);
+}

@@ -1,0 +1,23 @@
+/* Walks the way to SQL Server up to its certificate, so that a failure can name its layer. Sends no secret.
+ */
+#ifndef CTSYNC_DB_TDS_PROBE_H
+#define CTSYNC_DB_TDS_PROBE_H
+#include "db/tds/certificate.h"
+#include "db/tds/probe_parse.h"
+
+typedef struct {
+    int port;            /* as given, or from SQL Browser */
+    GBytes *certificate; /* NULL without TLS */
+} Probe;
+
+bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why);
+void probe_clear(Probe *probe);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Probe, probe_clear)
+
+/* The real connection can meet these too. */
+bool source_version_supported(int major, Finding **why);
+Finding *source_silent(const Endpoint *endpoint, int seconds);
+Finding *source_not_sql_server(const Endpoint *endpoint);
+Finding *source_tls_login_only(void);
+Finding *source_tls_too_old(void);
+#endif

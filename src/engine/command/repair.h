@@ -1,0 +1,11 @@
+/* The repair and resync commands, one at a time in the order they came. For the engine's thread. */
+#ifndef CTSYNC_ENGINE_COMMAND_REPAIR_H
+#define CTSYNC_ENGINE_COMMAND_REPAIR_H
+#include "engine/context.h"
+
+void repairs_add(Engine *engine, Request *request);
+bool repairs_tend(Engine *engine, Finding **why);
+
+/* Fails them all. No job may be running. */
+void repairs_refuse(Engine *engine, const Finding *reason);
+#endif

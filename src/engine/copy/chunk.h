@@ -1,0 +1,29 @@
+/* One step of a full copy: a short read of a key range, and one target transaction. */
+#ifndef CTSYNC_ENGINE_COPY_CHUNK_H
+#define CTSYNC_ENGINE_COPY_CHUNK_H
+#include "common/spool.h"
+#include "source/sqlserver/table_reader.h"
+#include "target/mysql/writer.h"
+
+typedef enum { CHUNK_READING, CHUNK_READ, CHUNK_WRITING, CHUNK_WRITTEN } ChunkStage;
+
+typedef struct {
+    ChunkStage stage;
+    KeyRange range;
+    Spool *batches;
+    GBytes *last; /* the key that the next chunk comes after; NULL when there is no row */
+    int64_t rows;
+    size_t bytes;
+} Chunk;
+
+Chunk *chunk_new(GBytes *after, int64_t limit);
+void chunk_free(Chunk *chunk);
+
+/* How many rows the chunk after this one should take. */
+int64_t chunk_next_limit(const Chunk *chunk);
+
+bool chunk_read(Chunk *chunk, Source *source, const Mapping *mapping, Finding **why);
+
+/* Inside the caller's transaction. */
+bool chunk_write(Chunk *chunk, Writer *writer, Finding **why);
+#endif

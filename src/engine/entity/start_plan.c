@@ -1,0 +1,64 @@
+#include "engine/entity/start_plan.h"
+
+#include "common/text.h"
+#include "source/sqlserver/table_checks.h"
+
+#include <glib/gi18n.h>
+
+static Finding *finding_merge_after_gap(const char *entity)
+{
+    Finding *finding = finding_new(
+        "existing-needed",
+        _("%s has lost its position, so a merge would keep the rows that were deleted in the source since."),
+        entity);
+    finding_advice(finding,
+                   _("Say what to do with --existing: mirror deletes every row that the source lacks, "
+                     "also those that an earlier merge kept, and merge keeps them all."));
+    return finding_fix_by_mirror(finding, entity);
+}
+
+static bool plan_copy(const EntityRecord *record, Existing asked, Existing existing, StartFacts facts,
+                      StartPlan *plan, Finding **why)
+{
+    bool copied_before = member_is(record->layout, "target", facts.table);
+    /* An entity that was out of the file has given up its table, which another may have filled. */
+    if (existing == EXISTING_REFUSE && copied_before && record->target) {
+        /* The rows are ctsync's own, and copying again is meant to make them exact. */
+        existing = record->merging ? EXISTING_MERGE : EXISTING_MIRROR;
+        plan->consented = false;
+    }
+    if (!facts.has_rows) {
+        plan->work = STAGE_COPYING;
+        return true;
+    }
+    if (existing == EXISTING_REFUSE)
+        return fail(why, finding_target_not_empty(record->entity, facts.table));
+    plan->work = existing == EXISTING_EMPTY    ? STAGE_EMPTYING
+                 : existing == EXISTING_MIRROR ? STAGE_MIRRORING
+                                               : STAGE_COPYING;
+    plan->merging = existing == EXISTING_MERGE;
+    /* A merge deletes nothing, so only the old position brings the deletes that are still pending. */
+    plan->keeps_position = plan->merging && copied_before && asked != EXISTING_MERGE;
+    return !plan->keeps_position || !facts.position_lost ||
+           fail(why, finding_merge_after_gap(record->entity));
+}
+
+bool start_plan(const EntityRecord *record, const EntityConfig *config, StartFacts facts, StartPlan *plan,
+                Finding **why)
+{
+    const json_t *command = record->start;
+    bool first = !record->layout, from_now = member_is(command, "from", "now");
+    Existing asked = text_choice(existing_names, member_text(command, "existing"), EXISTING_REFUSE);
+    Existing existing = asked == EXISTING_REFUSE && (first || !from_now) ? config->existing : asked;
+    bool loaded = first && !member_text(command, "from") && config->initial_version >= 0 && facts.has_rows &&
+                  asked != EXISTING_EMPTY;
+    *plan = (StartPlan){ .version = NO_VERSION, .consented = !member_flag(command, "unattended") };
+    if ((!from_now && !loaded) || existing == EXISTING_MIRROR || config->key)
+        return plan_copy(record, asked, existing, facts, plan, why);
+
+    plan->work = STAGE_CATCHING_UP;
+    plan->partial = from_now;
+    plan->version = from_now ? member_int(command, "version", NO_VERSION) : config->initial_version;
+    plan->doubt = loaded ? VERIFY_LOADED : VERIFY_NONE;
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Watches for what draws no version and so starts no round: a TRUNCATE, a restore, an ALTER on either side, a
+ * revoked right, a new table. Each sweep is a few queries, and comes less often the more entities there are.
+ */
+#ifndef CTSYNC_ENGINE_ENTITY_WATCH_H
+#define CTSYNC_ENGINE_ENTITY_WATCH_H
+#include "engine/context.h"
+
+bool sweep_due(Engine *engine, Finding **why);
+void sweep_soon(Engine *engine); /* makes all of them due */
+#endif

@@ -1,0 +1,65 @@
+#include "service/caller.h"
+
+#include "common/text.h"
+#include "config/digest.h"
+
+#include <glib/gi18n.h>
+#include <sys/stat.h>
+
+bool caller_has_file(const json_t *caller, const json_t *running)
+{
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
+    struct stat a, b;
+    return g_str_equal(given, own) ||
+           (stat(given, &a) == 0 && stat(own, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+static Finding *file_edited(const char *file, const char *names)
+{
+    Finding *finding = finding_new(
+        "file-edited", _("%s was edited after the running pipeline read it. These settings differ: %s."),
+        file, names);
+    finding_advice(finding, _("The pipeline goes on with its earlier settings until it is reloaded."));
+    return finding_severity(finding_fix(finding, FIX_BY_COMMAND, g_strdup("reload")), SEVERITY_WARNING);
+}
+
+static Finding *other_file(const char *given, const char *own, const char *names)
+{
+    Finding *finding = finding_new("other-file",
+                                   _("Nothing runs %s. Its name and target belong to a process that runs %s. "
+                                     "These settings differ: %s."),
+                                   given, own, names);
+    return finding_advice(finding,
+                          _("If these are two pipelines, give this file another name with the setting "
+                            "\"name\". Otherwise use the file that runs."));
+}
+
+Finding *caller_difference(const json_t *caller, const json_t *running)
+{
+    g_autofree char *names = config_digest_differences(running, caller);
+    if (!names)
+        return NULL;
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
+    return caller_has_file(caller, running) ? file_edited(own, names) : other_file(given, own, names);
+}
+
+Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running)
+{
+    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
+    Finding *finding = finding_new(
+        "reload-refused", _("%s was not loaded, since the pipeline was started with another file, %s."),
+        given, own);
+    return finding_advice(finding, _("To change that pipeline, edit and reload its own file. For a second "
+                                     "pipeline, set another name in this one."));
+}
+
+void status_add_finding(json_t *status, Finding *finding)
+{
+    if (!finding)
+        return;
+    json_array_insert_new(json_object_get(status, "findings"), 0, finding_to_json(finding));
+    if (!member_is(status, "health", "error"))
+        json_object_set_new(status, "health",
+                            json_string(finding->severity == SEVERITY_ERROR ? "error" : "warning"));
+    finding_free(finding);
+}

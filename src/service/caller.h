@@ -1,0 +1,20 @@
+/* The file that a command was given with. The name and the target alone lead to a process, which may have
+ * been started with another file, or have read this one before an edit. */
+#ifndef CTSYNC_SERVICE_CALLER_H
+#define CTSYNC_SERVICE_CALLER_H
+#include "common/finding.h"
+#include "config/config.h"
+
+/* `caller` and `running` are digests: see config/digest.h. */
+
+/* Whether both name one file, by whatever path. */
+bool caller_has_file(const json_t *caller, const json_t *running);
+
+/* NULL when their settings mean the same. Otherwise the warning "file-edited" or the error "other-file". */
+Finding *caller_difference(const json_t *caller, const json_t *running);
+
+Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running);
+
+/* Takes the finding, which may be NULL. The status's health gets no better than it. */
+void status_add_finding(json_t *status, Finding *finding);
+#endif

@@ -1,0 +1,62 @@
+#include "service/monitor/event_log.h"
+
+#include "common/text.h"
+#include "service/socket/address.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+char *event_line(const json_t *event)
+{
+    time_t time = (time_t)json_number_value(json_object_get(event, "time"));
+    struct tm local;
+    char stamp[40];
+    strftime(stamp, sizeof stamp, "%FT%T%z", localtime_r(&time, &local));
+    const char *entity = member_text(event, "entity");
+    g_autofree char *line =
+        g_strdup_printf("%s %-5s %s%s%s", stamp, member_text(event, "level"), entity ? entity : "",
+                        entity ? ": " : "", member_text(event, "text"));
+    return text_printable(g_strdelimit(line, "\n", ' '), false);
+}
+
+char *event_log_path(const Config *config)
+{
+    if (config->log_file)
+        return g_strdup(config->log_file);
+    g_autofree char *folder = folder_path(FOLDER_STATE), *name = address_file_name(config, ".log");
+    return g_build_filename(folder ? folder : "", name, NULL);
+}
+
+static void rotate_if_full(const char *path)
+{
+    struct stat facts;
+    if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size < EVENT_LOG_MAX_BYTES)
+        return;
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    rename(path, old);
+}
+
+int event_log_append(const Config *config, const char *lines)
+{
+    if (!config->log_file) {
+        int folder = folder_open(FOLDER_STATE, true);
+        if (folder < 0)
+            return errno;
+        close(folder);
+    }
+    g_autofree char *path = event_log_path(config);
+    rotate_if_full(path);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    if (fd < 0)
+        return errno;
+    size_t length = strlen(lines);
+    ssize_t written = write(fd, lines, length);
+    int error = written < 0 ? errno : (size_t)written < length ? ENOSPC : 0;
+    close(fd);
+    return error;
+}

@@ -1,0 +1,17 @@
+/* Keeps the metrics file current and raises alerts, on a thread of its own. Without either in the
+ * configuration it never builds a status. */
+#ifndef CTSYNC_SERVICE_MONITOR_MONITOR_H
+#define CTSYNC_SERVICE_MONITOR_MONITOR_H
+#include "engine/pipeline.h"
+#include "service/socket/mailbox.h"
+
+typedef struct Monitor Monitor;
+
+Monitor *monitor_start(Engine *engine, Mailbox *events); /* muted at first */
+void monitor_mute(Monitor *monitor, bool muted); /* while another process here speaks for the pipeline */
+void monitor_nudge(Monitor *monitor);            /* something has happened, so look soon */
+void monitor_stop(Monitor *monitor);             /* lets go of the engine */
+
+/* Reports the last status and frees the stopped monitor. */
+void monitor_finish(Monitor *monitor, Config *config, const json_t *status);
+#endif

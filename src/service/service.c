@@ -1,0 +1,184 @@
+#include "service/service.h"
+
+#include "common/text.h"
+#include "service/monitor/event_log.h"
+#include "service/monitor/monitor.h"
+#include "service/socket/server.h"
+
+#include <errno.h>
+#include <glib/gi18n.h>
+#include <sys/socket.h>
+
+static const int64_t claim_interval = G_TIME_SPAN_SECOND;
+
+struct Service {
+    Mailbox *mailbox; /* {event}, {reply}, {stop} and {ended} */
+    Mailbox *outcome; /* the last status */
+    GThread *thread;
+
+    /* The rest is the thread's. */
+    Engine *engine;
+    Config *config;
+    Listener *listener; /* NULL for MODE_REPAIR_ONLY, which must not pass for a running pipeline */
+    Server *server;
+    Monitor *monitor;
+    Claim claim;
+    bool log_failing, ended;
+};
+
+static void on_event(json_t *event, void *mailbox)
+{
+    mailbox_post(mailbox, json_pack("{so}", "event", event));
+}
+
+static void on_end(void *mailbox)
+{
+    mailbox_post(mailbox, json_pack("{sb}", "ended", true));
+}
+
+static void write_log(Service *service, const char *lines)
+{
+    int error = event_log_append(service->config, lines);
+    if (error && !service->log_failing) {
+        g_autofree char *path = event_log_path(service->config);
+        mailbox_announce(service->mailbox, "warn", _("The log file %s cannot be written: %s"), path,
+                         g_strerror(error));
+    }
+    service->log_failing = error;
+}
+
+static void refresh_config(Service *service)
+{
+    if (!service->engine)
+        return;
+    config_unref(service->config);
+    service->config = engine_config(service->engine);
+}
+
+/* Takes a bounded share, so that a flood of events cannot starve the viewers. False once it is all read. */
+static bool read_mail(Service *service)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    bool news = false;
+    int taken = 0;
+    for (json_t *message; taken < 1000 && (message = mailbox_take(service->mailbox)); taken++) {
+        if (json_object_get(message, "event")) {
+            g_autofree char *line = event_line(json_object_get(message, "event"));
+            g_string_append_printf(lines, "%s\n", line);
+            server_broadcast(service->server, message);
+            news = true;
+        } else if (json_object_get(message, "reply")) {
+            news |= server_route(service->server, message);
+        } else if (member_flag(message, "ended")) {
+            service->ended = true;
+        } else if (service->engine) {
+            engine_stop(service->engine);
+        }
+        json_decref(message);
+    }
+    if (news && service->engine) {
+        refresh_config(service);
+        monitor_nudge(service->monitor);
+    }
+    if (lines->len)
+        write_log(service, lines->str);
+    return taken > 0;
+}
+
+static bool holds_lease(Engine *engine)
+{
+    g_autoptr(json_t) status = engine_status(engine);
+    const char *phase = member_text(status, "phase");
+    return g_strcmp0(phase, "replicating") == 0 || g_strcmp0(phase, "suspended") == 0 ||
+           (g_strcmp0(phase, "retrying") == 0 && member_flag(json_object_get(status, "target"), "connected"));
+}
+
+/* Whoever comes first serves the socket, until the holder of the lease takes it over. */
+static void claim_socket(Service *service)
+{
+    g_autoptr(Finding) why = NULL;
+    Claim claim = listener_claim(service->listener, false, &why);
+    if (claim == CLAIM_THEIRS && holds_lease(service->engine))
+        claim = listener_claim(service->listener, true, &why);
+    if (claim == CLAIM_THEIRS)
+        listener_withdraw(service->listener);
+    if (claim == CLAIM_FAILED && service->claim != CLAIM_FAILED)
+        mailbox_announce(service->mailbox, "warn", "%s (%s) %s", why->cause, why->evidence, why->advice);
+    service->claim = claim;
+    monitor_mute(service->monitor, claim == CLAIM_THEIRS);
+}
+
+static void wind_up(Service *service)
+{
+    g_clear_pointer(&service->listener, listener_free);
+    server_stop(service->server);
+    monitor_stop(service->monitor);
+    refresh_config(service);
+    json_t *status = engine_finish(g_steal_pointer(&service->engine));
+    monitor_finish(service->monitor, service->config, status);
+    while (read_mail(service))
+        continue;
+    server_finish(service->server, status);
+    mailbox_post(service->outcome, status);
+}
+
+static void *serve(void *data)
+{
+    Service *service = data;
+    int64_t claim_due = service->listener ? 0 : G_MAXINT64;
+    while (!service->ended) {
+        if (g_get_monotonic_time() >= claim_due) {
+            claim_socket(service);
+            claim_due = g_get_monotonic_time() + claim_interval;
+        }
+        server_serve(service->server, service->listener, claim_due);
+        read_mail(service);
+    }
+    wind_up(service);
+    return NULL;
+}
+
+static Service *launch(Config *config, EngineMode mode, Listener *listener, int private_socket)
+{
+    Service *service = g_new0(Service, 1);
+    service->mailbox = mailbox_new();
+    service->outcome = mailbox_new();
+    service->config = config_ref(config);
+    service->listener = listener;
+    service->engine = engine_start(config, mode, (EngineListener){ on_event, on_end, service->mailbox });
+    service->server = server_new(service->engine, service->mailbox);
+    service->monitor = monitor_start(service->engine, service->mailbox);
+    server_admit(service->server, private_socket, true);
+    service->thread = g_thread_new("service", serve, service);
+    return service;
+}
+
+Service *service_start(Config *config, EngineMode mode, Client **client)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        g_error("socketpair: %s", g_strerror(errno));
+    *client = client_new(ends[0]);
+    return launch(config, mode, mode == MODE_REPAIR_ONLY ? NULL : listener_new(config), ends[1]);
+}
+
+void service_stop(Service *service)
+{
+    mailbox_post(service->mailbox, json_pack("{sb}", "stop", true));
+}
+
+int service_fd(const Service *service)
+{
+    return mailbox_fd(service->outcome);
+}
+
+json_t *service_finish(Service *service)
+{
+    g_thread_join(service->thread);
+    json_t *status = mailbox_take(service->outcome);
+    mailbox_free(service->outcome);
+    mailbox_free(service->mailbox);
+    config_unref(service->config);
+    g_free(service);
+    return status;
+}

@@ -1,0 +1,118 @@
+#include "service/socket/client.h"
+
+#include "config/digest.h"
+#include "service/caller.h"
+#include "service/socket/address.h"
+#include "service/socket/channel.h"
+#include "service/socket/mailbox.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+struct Client {
+    Channel channel;   /* the thread's */
+    Mailbox *outgoing; /* commands; null ends the thread */
+    Mailbox *incoming;
+    GThread *thread;
+    int64_t last_id;
+    json_t *caller; /* goes with the next command */
+};
+
+static bool send_commands(Client *client)
+{
+    bool open = true;
+    for (json_t *command; open && (command = mailbox_take(client->outgoing)); json_decref(command)) {
+        open = !json_is_null(command);
+        if (open)
+            channel_queue(&client->channel, command);
+    }
+    channel_send(&client->channel);
+    return open;
+}
+
+static void *converse(void *data)
+{
+    Client *client = data;
+    Channel *channel = &client->channel;
+    while (!channel->ended && send_commands(client)) {
+        struct pollfd fds[] = {
+            { .fd = channel->fd, .events = POLLIN | (channel->unsent->len ? POLLOUT : 0) },
+            { .fd = mailbox_fd(client->outgoing), .events = POLLIN },
+        };
+        poll(fds, G_N_ELEMENTS(fds), -1);
+        channel_receive(channel);
+        for (json_t *message; channel_take(channel, &message);)
+            if (message)
+                mailbox_post(client->incoming, message);
+    }
+    mailbox_post(client->incoming, json_pack("{sb}", "closed", true));
+    return NULL;
+}
+
+Client *client_new(int socket)
+{
+    Client *client = g_new0(Client, 1);
+    client->channel = channel_open(socket);
+    client->outgoing = mailbox_new();
+    client->incoming = mailbox_new();
+    client->thread = g_thread_new("client", converse, client);
+    return client;
+}
+
+Client *client_connect(const Config *config)
+{
+    g_autofree char *name = address_file_name(config, ".sock");
+    for (Folder folder = 0; folder < FOLDER_COUNT; folder++) {
+        int directory = folder_open(folder, false);
+        if (directory < 0)
+            continue;
+        int socket = address_connect(directory, name);
+        close(directory);
+        if (socket < 0)
+            continue;
+        Client *client = client_new(socket);
+        client_use_file(client, config);
+        return client;
+    }
+    return NULL;
+}
+
+void client_free(Client *client)
+{
+    if (!client)
+        return;
+    mailbox_post(client->outgoing, json_null());
+    g_thread_join(client->thread);
+    channel_close(&client->channel);
+    mailbox_free(client->outgoing);
+    mailbox_free(client->incoming);
+    json_decref(client->caller);
+    g_free(client);
+}
+
+void client_use_file(Client *client, const Config *config)
+{
+    json_decref(client->caller);
+    client->caller = config_digest(config);
+}
+
+int64_t client_send(Client *client, json_t *command)
+{
+    json_t *numbered = json_deep_copy(command); /* the caller may keep using another reference */
+    json_decref(command);
+    json_object_set_new(numbered, "id", json_integer(++client->last_id));
+    if (client->caller)
+        json_object_set_new(numbered, "caller", g_steal_pointer(&client->caller));
+    mailbox_post(client->outgoing, numbered);
+    return client->last_id;
+}
+
+int client_fd(const Client *client)
+{
+    return mailbox_fd(client->incoming);
+}
+
+json_t *client_take(Client *client)
+{
+    return mailbox_take(client->incoming);
+}

@@ -1,0 +1,24 @@
+/* Talks to a running pipeline over its socket. Nothing here waits: a thread of the client's own reads,
+ * writes and parses, and a newer status replaces an unread one. One thread owns a client. */
+#ifndef CTSYNC_SERVICE_SOCKET_CLIENT_H
+#define CTSYNC_SERVICE_SOCKET_CLIENT_H
+#include "common/finding.h"
+#include "config/config.h"
+
+typedef struct Client Client;
+
+Client *client_connect(const Config *config); /* NULL when the pipeline does not run here */
+Client *client_new(int socket);               /* takes a connected socket */
+void client_free(Client *client);             /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Later commands are given with this file, and are refused if the process has other settings.
+ * client_connect does this by itself. */
+void client_use_file(Client *client, const Config *config);
+
+int64_t client_send(Client *client, json_t *command); /* takes command; returns the id that replies carry */
+int client_fd(const Client *client);                  /* readable while there is a message */
+
+/* The next message, or NULL: a reply, {status: ...}, {event: ...}, or {closed: true} as the last. */
+json_t *client_take(Client *client);
+#endif

@@ -1,0 +1,167 @@
+#include "service/socket/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gi18n.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    int fd;
+    dev_t device;
+    ino_t inode;
+} Place;
+
+struct Listener {
+    char *name;
+    Place places[FOLDER_COUNT];
+};
+
+Listener *listener_new(const Config *config)
+{
+    Listener *listener = g_new0(Listener, 1);
+    listener->name = address_file_name(config, ".sock");
+    for (Folder folder = 0; folder < FOLDER_COUNT; folder++)
+        listener->places[folder].fd = -1;
+    return listener;
+}
+
+void listener_free(Listener *listener)
+{
+    if (!listener)
+        return;
+    listener_withdraw(listener);
+    g_free(listener->name);
+    g_free(listener);
+}
+
+static void close_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* Keeps another process from looking and replacing at the same moment. The wait is short, since a frozen
+ * process may hold the lock, and the next claim settles a lost race. */
+static int open_locked(Folder folder, bool create)
+{
+    int fd = folder_open(folder, create);
+    for (int tries = 0; fd >= 0 && tries < 50 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         tries++)
+        g_usleep(2000);
+    return fd;
+}
+
+static bool is_ours(const Place *place, int folder, const char *name)
+{
+    struct stat facts;
+    return place->fd >= 0 && folder >= 0 && fstatat(folder, name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+           facts.st_dev == place->device && facts.st_ino == place->inode;
+}
+
+/* Both variables may name one folder. */
+static bool listens_in(const Listener *listener, int folder)
+{
+    return is_ours(&listener->places[FOLDER_STATE], folder, listener->name) ||
+           is_ours(&listener->places[FOLDER_RUNTIME], folder, listener->name);
+}
+
+static bool answers(int folder, const char *name)
+{
+    int fd = address_connect(folder, name);
+    if (fd < 0)
+        return errno == EAGAIN;
+    close(fd);
+    return true;
+}
+
+/* Returns 0 or an errno. The socket gets its name last, so that it never shows half made. */
+static int listen_at(Place *place, int folder, const char *name)
+{
+    g_autofree char *draft = g_strdup_printf("%s.%d", name, (int)getpid());
+    struct sockaddr_un address = address_within(folder, draft);
+    struct stat facts;
+    unlinkat(folder, draft, 0);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        fchmodat(folder, draft, 0600, 0) != 0 || listen(fd, 128) != 0 ||
+        fstatat(folder, draft, &facts, 0) != 0 || renameat(folder, draft, folder, name) != 0) {
+        int error = errno;
+        unlinkat(folder, draft, 0);
+        close_fd(&fd);
+        return error;
+    }
+    *place = (Place){ fd, facts.st_dev, facts.st_ino };
+    return 0;
+}
+
+static Finding *no_socket(int error)
+{
+    g_autofree char *path = folder_path(FOLDER_STATE);
+    Finding *finding =
+        finding_new("socket-unavailable", _("The control socket cannot be made in %s."), path ? path : "~");
+    finding_evidence(finding, g_strerror(error));
+    return finding_advice(finding, _("Set XDG_STATE_HOME or XDG_RUNTIME_DIR to a folder of your own. "
+                                     "Until then, no screen or command can attach to this process."));
+}
+
+Claim listener_claim(Listener *listener, bool force, Finding **why)
+{
+    int folders[FOLDER_COUNT], errors[FOLDER_COUNT];
+    bool contested = false, listening = false;
+    for (Folder folder = 0; folder < FOLDER_COUNT; folder++) {
+        Place *place = &listener->places[folder];
+        folders[folder] = folder == FOLDER_STATE ? open_locked(folder, true) : folder_open(folder, true);
+        errors[folder] = errno;
+        if (!is_ours(place, folders[folder], listener->name))
+            close_fd(&place->fd);
+        if (!force && folders[folder] >= 0 && !listens_in(listener, folders[folder]) &&
+            answers(folders[folder], listener->name))
+            contested = true;
+    }
+    for (Folder folder = 0; folder < FOLDER_COUNT && !contested; folder++) {
+        Place *place = &listener->places[folder];
+        if (folders[folder] >= 0 && !listens_in(listener, folders[folder]))
+            errors[folder] = listen_at(place, folders[folder], listener->name);
+        listening |= place->fd >= 0;
+    }
+    for (Folder folder = 0; folder < FOLDER_COUNT; folder++)
+        close_fd(&folders[folder]);
+
+    if (contested)
+        return CLAIM_THEIRS;
+    if (!listening)
+        fail(why, no_socket(errors[FOLDER_STATE]));
+    return listening ? CLAIM_OURS : CLAIM_FAILED;
+}
+
+void listener_withdraw(Listener *listener)
+{
+    for (Folder folder = 0; folder < FOLDER_COUNT; folder++) {
+        Place *place = &listener->places[folder];
+        if (place->fd < 0)
+            continue;
+        int fd = open_locked(folder, false);
+        if (is_ours(place, fd, listener->name))
+            unlinkat(fd, listener->name, 0);
+        close_fd(&fd);
+        close_fd(&place->fd);
+    }
+}
+
+int listener_fd(const Listener *listener, Folder folder)
+{
+    return listener ? listener->places[folder].fd : -1;
+}
+
+int listener_accept(Listener *listener, Folder folder)
+{
+    int fd = accept4(listener->places[folder].fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd >= 0 && !peer_is_owner(fd))
+        close_fd(&fd);
+    return fd;
+}

@@ -1,0 +1,25 @@
+/* A process's claim on the pipeline's socket, in each folder. */
+#ifndef CTSYNC_SERVICE_SOCKET_LISTENER_H
+#define CTSYNC_SERVICE_SOCKET_LISTENER_H
+#include "common/finding.h"
+#include "service/socket/address.h"
+
+typedef struct Listener Listener;
+
+typedef enum {
+    CLAIM_OURS,
+    CLAIM_THEIRS, /* another process answers */
+    CLAIM_FAILED, /* no folder can hold a socket */
+} Claim;
+
+Listener *listener_new(const Config *config);
+void listener_free(Listener *listener); /* removes its sockets; accepts NULL */
+
+/* Listens wherever the socket is missing or stale. One that answers is replaced only by force.
+ * Cheap enough to repeat, which mends a removed folder. */
+Claim listener_claim(Listener *listener, bool force, Finding **why);
+void listener_withdraw(Listener *listener);
+
+int listener_fd(const Listener *listener, Folder folder); /* -1 where it does not listen */
+int listener_accept(Listener *listener, Folder folder);   /* -1 unless the owner is calling */
+#endif

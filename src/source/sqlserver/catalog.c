@@ -1,0 +1,306 @@
+#include "source/sqlserver/catalog.h"
+
+#include "common/sql_format.h"
+#include "source/sqlserver/catalog_sql.h"
+#include "source/sqlserver/views.h"
+
+#include <string.h>
+
+#define NAMES_PER_QUERY 1000
+
+#define IS_USER_OBJECT "o.type IN ('U', 'V') AND o.is_ms_shipped = 0"
+
+static bool flag(const Rows *rows, size_t row, size_t column)
+{
+    return rows_int(rows, row, column, 0) != 0;
+}
+
+static void listing_free(void *data)
+{
+    TableListing *listing = data;
+    g_free(listing->schema);
+    g_free(listing->name);
+    g_free(listing);
+}
+
+GPtrArray *source_list_tables(Source *source, Finding **why)
+{
+    g_autoptr(Rows) rows = source_query(
+        source,
+        "SELECT s.name, o.name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, k.object_id, t.object_id, p.total "
+        "FROM " TSQL_USER_OBJECTS " "
+        "LEFT JOIN sys.indexes AS k ON k.object_id = o.object_id AND k.is_primary_key = 1 "
+        "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
+        "LEFT JOIN (SELECT object_id, SUM(rows) AS total FROM sys.partitions WHERE index_id IN (0, 1) "
+        "GROUP BY object_id) AS p ON p.object_id = o.object_id "
+        "WHERE " IS_USER_OBJECT " AND o.name NOT IN (N'MSchange_tracking_history', N'sysdiagrams') "
+        "ORDER BY s.name, o.name",
+        why);
+    if (!rows)
+        return NULL;
+    GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        TableListing listing = { g_strdup(rows_text(rows, i, 0)),
+                                 g_strdup(rows_text(rows, i, 1)),
+                                 flag(rows, i, 2),
+                                 flag(rows, i, 3),
+                                 flag(rows, i, 4),
+                                 rows_int(rows, i, 5, -1) };
+        g_ptr_array_add(listings, g_memdup2(&listing, sizeof listing));
+    }
+    return listings;
+}
+
+static char *untrackable_sql(Source *source)
+{
+    return g_strconcat(
+        "CASE WHEN u.is_filetable = 1 THEN 'FileTable' ",
+        source_at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' "
+                                                 : "",
+        source_at_least(source, SQL_SERVER_2016)
+            ? "WHEN u.temporal_type = 1 THEN 'temporal history' WHEN u.is_external = 1 THEN 'external' "
+            : "",
+        source_at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "",
+        "END", NULL);
+}
+
+static Rows *query_objects(Source *source, const char *names, bool any_case, Finding **why)
+{
+    g_autofree char *untrackable = untrackable_sql(source);
+    g_autofree char *sql = tsql_format(
+        "SELECT s.name, o.name, o.object_id, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, t.object_id, "
+        "t.is_track_columns_updated_on, HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
+        ", 'OBJECT', 'VIEW CHANGE TRACKING'), "
+        "HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
+        ", 'OBJECT', 'ALTER'), {r}, (SELECT SUM(p.rows) FROM sys.partitions "
+        "AS p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), " TSQL_MODIFIED
+        ", " TSQL_SEES_DEFINITIONS " FROM " TSQL_USER_OBJECTS
+        " LEFT JOIN sys.tables AS u ON u.object_id = o.object_id "
+        "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
+        "WHERE o.type IN ('U', 'V') AND o.name{r} IN ({r})",
+        untrackable, any_case ? " COLLATE Latin1_General_100_CI_AS" : "", names);
+    return source_query(source, sql, why);
+}
+
+static Table *read_table(const Rows *rows, size_t row)
+{
+    Table *table = table_new(rows_text(rows, row, 0), rows_text(rows, row, 1));
+    table->object_id = rows_int(rows, row, 2, 0);
+    table->is_view = flag(rows, row, 3);
+    table->tracked = flag(rows, row, 4);
+    table->tracks_columns = flag(rows, row, 5);
+    table->can_view_changes = flag(rows, row, 6);
+    table->can_alter = flag(rows, row, 7);
+    table->untrackable = g_strdup(rows_text(rows, row, 8));
+    table->rows = rows_int(rows, row, 9, -1);
+    table->modified = rows_int(rows, row, 10, 0);
+    table->policies_visible = flag(rows, row, 11);
+    return table;
+}
+
+static char *folded_name(const char *schema, const char *table)
+{
+    g_autofree char *name = tsql_format("{}.{}", schema, table);
+    return g_utf8_casefold(name, -1);
+}
+
+static ptrdiff_t match_row(const Rows *rows, const GPtrArray *folded, const EntityConfig *entity)
+{
+    g_autofree char *wanted = folded_name(entity->schema, entity->table);
+    ptrdiff_t similar = -1, similar_count = 0;
+    for (guint row = 0; row < folded->len; row++) {
+        if (strcmp(folded->pdata[row], wanted) != 0)
+            continue;
+        if (g_str_equal(rows_text(rows, row, 0), entity->schema) &&
+            g_str_equal(rows_text(rows, row, 1), entity->table))
+            return row;
+        similar = row;
+        similar_count++;
+    }
+    return similar_count == 1 ? similar : -1;
+}
+
+/* A batch of entities, and the tables found for them so far. */
+typedef struct {
+    Source *source;
+    EntityConfig *const *entities;
+    Table **tables;
+    size_t count;
+    GHashTable *by_id;
+    GString *ids;
+} Batch;
+
+static Table *table_of(const Batch *batch, const Rows *rows, size_t row, size_t column)
+{
+    int64_t id = rows_int(rows, row, column, 0);
+    return g_hash_table_lookup(batch->by_id, &id);
+}
+
+static bool find_tables(Batch *batch, bool any_case, Finding **why)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->tables[i])
+            tsql_append(names, names->len ? ", {s}" : "{s}", batch->entities[i]->table);
+    if (!names->len)
+        return true;
+    g_autoptr(Rows) rows = query_objects(batch->source, names->str, any_case, why);
+    if (!rows)
+        return false;
+
+    g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
+    for (size_t row = 0; row < rows_count(rows); row++)
+        g_ptr_array_add(folded, folded_name(rows_text(rows, row, 0), rows_text(rows, row, 1)));
+    for (size_t i = 0; i < batch->count; i++) {
+        ptrdiff_t row = batch->tables[i] ? -1 : match_row(rows, folded, batch->entities[i]);
+        if (row < 0)
+            continue;
+        Table *known = table_of(batch, rows, (size_t)row, 2);
+        Table *table = batch->tables[i] = known ? table_ref(known) : read_table(rows, (size_t)row);
+        g_hash_table_insert(batch->by_id, &table->object_id, table);
+        tsql_append(batch->ids, batch->ids->len ? ", {d}" : "{d}", table->object_id);
+    }
+    return true;
+}
+
+/* A computed column is masked along with the columns it reads, which this login may not be told. */
+static void mask_computed_columns(const Table *table)
+{
+    bool has_mask = false, masked = false;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const Column *column = table->columns->pdata[i];
+        has_mask |= column->has_mask;
+        masked |= column->masked;
+    }
+    for (guint i = 0; i < table->columns->len; i++) {
+        Column *column = table->columns->pdata[i];
+        column->has_mask |= column->computed && has_mask;
+        column->masked |= column->computed && masked;
+    }
+}
+
+/* A column set only repeats its sparse columns, and a graph table's hidden columns cannot be selected. */
+static Rows *query_columns(const Batch *batch, Finding **why)
+{
+    Source *source = batch->source;
+    g_autofree char *secrets = tsql_format(
+        "c.encryption_type, c.is_masked, CASE WHEN c.is_masked = 1 THEN {r} END", catalog_unmask_sql(source));
+    g_autofree char *sql = tsql_format(
+        "SELECT c.object_id, c.column_id, c.name, c.system_type_id, c.user_type_id, "
+        "TYPE_NAME(c.user_type_id), " TSQL_COLUMN_TYPE ", c.is_identity, "
+        "c.is_computed, " TSQL_HOLDS_ON_COLUMN(
+            "SELECT") ", {r} "
+                      "FROM " TSQL_USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
+                      "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, "
+                      "c.column_id",
+        source_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
+        source_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
+    return source_query(source, sql, why);
+}
+
+static bool read_columns(const Batch *batch, Finding **why)
+{
+    g_autoptr(Rows) rows = query_columns(batch, why);
+    for (size_t i = 0; rows && i < rows_count(rows); i++) {
+        Column column = {
+            .id = (int)rows_int(rows, i, 1, 0),
+            .name = g_strdup(rows_text(rows, i, 2)),
+            .identity = flag(rows, i, 12),
+            .computed = flag(rows, i, 13),
+            .readable = flag(rows, i, 14),
+            .encrypted = flag(rows, i, 15),
+            .has_mask = flag(rows, i, 16),
+            .masked = flag(rows, i, 16) && !flag(rows, i, 17),
+        };
+        catalog_read_type(&column, rows, i, 3);
+        g_ptr_array_add(table_of(batch, rows, i, 0)->columns, g_memdup2(&column, sizeof column));
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->tables[i])
+            mask_computed_columns(batch->tables[i]);
+    return rows != NULL;
+}
+
+static bool read_indexes(const Batch *batch, Finding **why)
+{
+    g_autofree char *sql = tsql_format(
+        "SELECT i.object_id, i.name, i.is_primary_key, i.is_unique, i.has_filter, i.is_disabled, "
+        "k.key_ordinal, k.column_id FROM sys.indexes AS i JOIN sys.index_columns AS k "
+        "ON k.object_id = i.object_id AND k.index_id = i.index_id "
+        "WHERE i.object_id IN ({r}) AND k.key_ordinal > 0 ORDER BY i.object_id, i.index_id, k.key_ordinal",
+        batch->ids->str);
+    g_autoptr(Rows) rows = source_query(batch->source, sql, why);
+    Index *index = NULL;
+    for (size_t i = 0; rows && i < rows_count(rows); i++) {
+        Table *table = table_of(batch, rows, i, 0);
+        if (!index || rows_int(rows, i, 6, 0) == 1) {
+            index = table_add_index(table, rows_text(rows, i, 1));
+            index->primary = flag(rows, i, 2);
+            index->unique = flag(rows, i, 3);
+            index->filtered = flag(rows, i, 4);
+            index->disabled = flag(rows, i, 5);
+        }
+        int64_t id = rows_int(rows, i, 7, 0);
+        for (guint c = 0; c < table->columns->len; c++)
+            if (((const Column *)table->columns->pdata[c])->id == id)
+                g_ptr_array_add(index->columns, table->columns->pdata[c]);
+    }
+    return rows != NULL;
+}
+
+static bool read_policies(const Batch *batch, Finding **why)
+{
+    if (!source_at_least(batch->source, SQL_SERVER_2016))
+        return true;
+    g_autofree char *sql = tsql_format("SELECT f.target_object_id, " TSQL_POLICY_NAME
+                                       " FROM " TSQL_ROW_FILTERS " AND f.target_object_id IN ({r})",
+                                       batch->ids->str);
+    g_autoptr(Rows) rows = source_query(batch->source, sql, why);
+    for (size_t i = 0; rows && i < rows_count(rows); i++) {
+        Table *table = table_of(batch, rows, i, 0);
+        if (!table->policy)
+            table->policy = g_strdup(rows_text(rows, i, 1));
+    }
+    return rows != NULL;
+}
+
+static bool read_views(const Batch *batch, Finding **why)
+{
+    bool has_masks = source_at_least(batch->source, SQL_SERVER_2016);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, batch->by_id);
+    for (Table *table; g_hash_table_iter_next(&each, NULL, (void **)&table);)
+        if (table->is_view && ((has_masks && !source_trace_view(batch->source, table, why)) ||
+                               !source_retype_view(batch->source, table, why)))
+            return false;
+    return true;
+}
+
+/* `modified` is read first, so an ALTER between these queries shows as a change at the next look. */
+static bool describe(Batch *batch, Finding **why)
+{
+    /* The database's own collation can seek; only names that it misses are worth a scan. */
+    if (!find_tables(batch, false, why) || !find_tables(batch, true, why))
+        return false;
+    return !batch->ids->len || (read_columns(batch, why) && read_indexes(batch, why) &&
+                                read_policies(batch, why) && read_views(batch, why));
+}
+
+GPtrArray *source_describe_tables(Source *source, const GPtrArray *entities, Finding **why)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_unref);
+    g_ptr_array_set_size(tables, (int)entities->len);
+    for (size_t first = 0; first < entities->len; first += NAMES_PER_QUERY) {
+        g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+        g_autoptr(GString) ids = g_string_new(NULL);
+        Batch batch = { source,
+                        (EntityConfig *const *)entities->pdata + first,
+                        (Table **)tables->pdata + first,
+                        MIN(entities->len - first, NAMES_PER_QUERY),
+                        by_id,
+                        ids };
+        if (!describe(&batch, why))
+            return NULL;
+    }
+    return g_steal_pointer(&tables);
+}

@@ -1,0 +1,165 @@
+#include "source/sqlserver/ct/findings.h"
+
+#include "config/names.h"
+
+#include <glib/gi18n.h>
+
+static Finding *with_plain_fix(Finding *finding, const SetupStep *change)
+{
+    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(change->make)), g_strdup(change->undo));
+}
+
+Finding *finding_database_untracked(const Config *config)
+{
+    g_auto(SetupStep) change = change_track_database(config->source.database, config->retention_minutes);
+    Finding *finding = finding_new("tracking-off-database", _("Change Tracking is off in the database %s."),
+                                   config->source.database);
+    finding_advice(finding,
+                   _("Turning it on costs nothing until a table is tracked. The retention must outlast the "
+                     "longest stop, or tables have to be copied again."));
+    return with_plain_fix(finding, &change);
+}
+
+Finding *finding_table_untracked(const Config *config, const Securable *table)
+{
+    g_autofree char *name = table_name_format(table->schema, table->table);
+    g_auto(SetupStep) change = change_track_table(config, table, "");
+    Finding *finding = finding_new(
+        "tracking-off-table", _("Change Tracking is off for %s, so its live changes cannot be read."), name);
+    finding_advice(finding,
+                   _("Turning it on locks the table for a moment, and then costs each write about as much as "
+                     "one more index. While it is on, SQL Server refuses to change the primary key or to "
+                     "SWITCH a partition."));
+    return with_plain_fix(finding_entity(finding, name), &change);
+}
+
+Finding *finding_database_unalterable(const char *database, const char *user)
+{
+    Finding *finding = finding_new(
+        "alter-database-denied",
+        _("%s lacks ALTER on the database %s, which is needed to change its Change Tracking settings."), user,
+        database);
+    finding_advice(finding,
+                   _("ALTER on the database also allows changing or dropping any of its tables. To do "
+                     "without it, have an administrator run the script that ctsync setup prints."));
+    return finding_grant(finding, RIGHT_ALTER, &(Securable){ 0 }, NULL, user);
+}
+
+Finding *finding_table_unalterable(const Securable *table, const char *user)
+{
+    g_autofree char *name = table_name_format(table->schema, table->table);
+    Finding *finding = finding_new("alter-table-denied",
+                                   _("%s lacks ALTER on %s, which is needed to turn its tracking on or off. "
+                                     "SQL Server reports this as \"Cannot find the object\"."),
+                                   user, name);
+    finding_advice(finding,
+                   _("ALTER on the table also allows truncating it and changing its columns. To do without "
+                     "it, have an administrator run the script that ctsync setup prints."));
+    return finding_grant(finding_entity(finding, name), RIGHT_ALTER, table, NULL, user);
+}
+
+static bool can_be_key(const Column *column)
+{
+    return !column->nullable && !column->computed && !column->encrypted &&
+           !g_str_equal(column->type_name, "timestamp") && !g_str_equal(column->type_name, "rowversion");
+}
+
+static const Index *narrowest_unique_index(const Table *table)
+{
+    const Index *best = NULL;
+    for (guint i = 0; i < table->indexes->len; i++) {
+        const Index *index = table->indexes->pdata[i];
+        bool sound = index->unique && !index->filtered && !index->disabled && index->columns->len > 0;
+        for (guint j = 0; sound && j < index->columns->len; j++)
+            sound = can_be_key(index->columns->pdata[j]);
+        if (sound && (!best || index->columns->len < best->columns->len))
+            best = index;
+    }
+    return best;
+}
+
+static Column *identity_column(const Table *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        Column *column = table->columns->pdata[i];
+        if (column->identity)
+            return column;
+    }
+    return NULL;
+}
+
+static char *unused_column_name(const Table *table)
+{
+    GString *name = g_string_new("row_id");
+    for (guint i = 0; i < table->columns->len;) {
+        const Column *column = table->columns->pdata[i++];
+        if (g_ascii_strcasecmp(column->name, name->str) == 0) {
+            g_string_append_c(name, '_');
+            i = 0;
+        }
+    }
+    return g_string_free(name, FALSE);
+}
+
+/* Sets the fix, and returns what it does. */
+static char *propose_key(Finding *finding, const Table *table)
+{
+    const Index *index = narrowest_unique_index(table);
+    if (index) {
+        finding_fix(finding, FIX_ON_SOURCE, tsql_add_primary_key(table, index->columns));
+        return g_strdup_printf(
+            _("The columns of the unique index %s are NOT NULL, so they can be the key. Building "
+              "it blocks writes to the table."),
+            index->name);
+    }
+    Column *identity = identity_column(table);
+    if (identity) {
+        g_autoptr(GPtrArray) columns = g_ptr_array_new();
+        g_ptr_array_add(columns, identity);
+        finding_fix(finding, FIX_ON_SOURCE, tsql_add_primary_key(table, columns));
+        return g_strdup_printf(_("The identity column %s can be the key, unless it holds duplicate values. "
+                                 "Building the key blocks writes to the table."),
+                               identity->name);
+    }
+    g_autofree char *column = unused_column_name(table);
+    finding_fix(finding, FIX_ON_SOURCE, tsql_add_key_column(table, column));
+    return g_strdup(
+        _("No column is known to be unique, so the statement adds one. That locks the table while it "
+          "rewrites every row, and changes what SELECT * returns."));
+}
+
+Finding *finding_no_primary_key(const Table *table)
+{
+    g_autofree char *name = table_name_format(table->schema, table->name);
+    if (table->is_view) {
+        Finding *view =
+            finding_new("no-primary-key", _("%s is a view, which has no primary key to track."), name);
+        return finding_advice(
+            finding_entity(view, name),
+            _("Replicate its tables, or give the entity a logical key with the setting key, to "
+              "have it refreshed at an interval."));
+    }
+    Finding *finding =
+        finding_new("no-primary-key",
+                    _("%s has no primary key, so SQL Server refuses to track it (error 4997). A unique "
+                      "index is not enough."),
+                    name);
+    g_autofree char *proposal = propose_key(finding, table);
+    return finding_advice(finding_entity(finding, name), "%s\n%s\n%s", proposal,
+                          _("To leave the table as it is, give the entity a logical key with the setting "
+                            "key, and it is refreshed "
+                            "at an interval."),
+                          _("Change Tracking is lightweight and in every edition, but needs the key. CDC "
+                            "needs none, but requires SQL Server Agent and stores whole rows. Triggers need "
+                            "none either, but slow every write. ctsync reads only Change Tracking."));
+}
+
+Finding *finding_untrackable(const Table *table)
+{
+    g_autofree char *name = table_name_format(table->schema, table->name);
+    Finding *finding = finding_new("table-untrackable", _("SQL Server cannot track a table like %s (%s)."),
+                                   name, table->untrackable);
+    return finding_advice(finding_entity(finding, name),
+                          _("Leave it out, or give the entity a logical key with the setting key, to have it "
+                            "refreshed at an interval."));
+}

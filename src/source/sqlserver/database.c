@@ -1,0 +1,89 @@
+#include "source/sqlserver/database.h"
+
+#include "common/sql_format.h"
+
+#include <glib/gi18n.h>
+
+static void listing_free(void *data)
+{
+    DatabaseListing *listing = data;
+    g_free(listing->name);
+    g_free(listing);
+}
+
+GPtrArray *source_list_databases(Source *source, Finding **why)
+{
+    /* In Azure SQL Database, HAS_DBACCESS knows only the current database, and the ids differ. */
+    g_autofree char *sql = tsql_format(
+        "SELECT d.name, CASE WHEN t.database_id IS NULL THEN 0 ELSE 1 END FROM sys.databases AS d "
+        "LEFT JOIN sys.change_tracking_databases AS t ON t.database_id = DB_ID(d.name) "
+        "WHERE d.state = 0 AND {r} ORDER BY d.name",
+        source_is_azure_database(source)
+            ? "d.name <> N'master'"
+            : "d.database_id > 4 AND d.name <> N'rdsadmin' AND HAS_DBACCESS(d.name) = 1");
+    g_autoptr(Rows) rows = source_query(source, sql, why);
+    if (!rows)
+        return NULL;
+    GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        DatabaseListing *listing = g_new0(DatabaseListing, 1);
+        listing->name = g_strdup(rows_text(rows, row, 0));
+        listing->tracked = rows_int(rows, row, 1, 0);
+        g_ptr_array_add(listings, listing);
+    }
+    return listings;
+}
+
+bool source_read_database(Source *source, DatabaseState *state, Finding **why)
+{
+    g_autoptr(Rows) rows = source_query(
+        source,
+        "SELECT t.retention_period, t.retention_period_units, t.is_auto_cleanup_on, "
+        "d.snapshot_isolation_state, d.compatibility_level, "
+        "CASE WHEN CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(20)) = N'READ_ONLY' "
+        "THEN 1 ELSE 0 END, "
+        "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'ALTER'), "
+        "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') "
+        "FROM sys.databases AS d LEFT JOIN sys.change_tracking_databases AS t ON t.database_id = DB_ID() "
+        "WHERE d.name = DB_NAME()",
+        why);
+    if (!rows)
+        return false;
+    if (rows_count(rows) == 0)
+        return fail(why,
+                    finding_new("database-hidden", _("The login cannot see its own database's settings.")));
+    int64_t units = rows_int(rows, 0, 1, 0);
+    *state = (DatabaseState){
+        .tracked = rows_text(rows, 0, 0) != NULL,
+        .retention_minutes = rows_int(rows, 0, 0, 0) * (units == 3   ? 24 * 60
+                                                        : units == 2 ? 60
+                                                                     : 1),
+        .auto_cleanup = rows_int(rows, 0, 2, 0),
+        .snapshot_allowed = rows_int(rows, 0, 3, 0) == 1,
+        .compatibility_level = (int)rows_int(rows, 0, 4, 0),
+        .read_only = rows_int(rows, 0, 5, 0),
+        .can_alter = rows_int(rows, 0, 6, 0),
+        .sees_everything = rows_int(rows, 0, 7, 0),
+    };
+    return true;
+}
+
+bool source_is_azure_database(const Source *source)
+{
+    return source_info(source)->engine_edition == AZURE_SQL_DATABASE;
+}
+
+char *source_user_name_in(Source *source, const char *database, Finding **why)
+{
+    /* A login without a user may get in as guest, and a grant to guest would be one to everybody. */
+    static const char query[] = "SELECT COALESCE(NULLIF(USER_NAME(), N'guest'), SUSER_SNAME())";
+    g_autofree char *sql =
+        database ? tsql_format("EXEC {}.sys.sp_executesql {s}", database, query) : g_strdup(query);
+    g_autoptr(Rows) rows = source_query(source, sql, why);
+    return rows ? g_strdup(rows_count(rows) && rows_text(rows, 0, 0) ? rows_text(rows, 0, 0) : "") : NULL;
+}
+
+char *source_user_name(Source *source, Finding **why)
+{
+    return source_user_name_in(source, NULL, why);
+}

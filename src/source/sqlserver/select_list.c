@@ -1,0 +1,190 @@
+#include "source/sqlserver/select_list.h"
+
+#include "common/sql_format.h"
+#include "model/key.h"
+#include "model/value_format.h"
+#include "model/variant.h"
+
+#include <glib/gi18n.h>
+
+#define SHORT_BYTES 8000
+
+/* Text shorter than the cast is read without the cost of a max type. A value that fills the cast shows that
+ * the column has been widened since. */
+static bool is_short_text(const Field *field)
+{
+    return field->from.family == FAMILY_TEXT && !field->from.opaque && field->column->max_length > 0 &&
+           field->column->max_length < SHORT_BYTES;
+}
+
+static void append_text(GString *sql, const Field *field, const char *name)
+{
+    if (field->from.opaque)
+        tsql_append(sql, "CAST(CAST({r} AS {r}(max)) AS varbinary(max))", name,
+                    field->from.wide ? "nvarchar" : "varchar");
+    else
+        tsql_append(sql, "CAST({r} AS varbinary({r}))", name,
+                    is_short_text(field) ? G_STRINGIFY(SHORT_BYTES) : "max");
+}
+
+/* The three values that model/variant.h describes. */
+static void append_variant(GString *sql, const char *name)
+{
+    static const char expressions[] =
+        "CASE WHEN $v IS NOT NULL THEN CONCAT($t, N',', CAST(SQL_VARIANT_PROPERTY($v, 'Precision') AS int), "
+        "N',', CAST(SQL_VARIANT_PROPERTY($v, 'Scale') AS int), "
+        "N',', CAST(SQL_VARIANT_PROPERTY($v, 'MaxLength') AS int), "
+        "N',', CAST(COLLATIONPROPERTY($c, 'CodePage') AS int), N',', $c) END, "
+        "CASE WHEN $t IN (N'char', N'varchar', N'nchar', N'nvarchar', N'binary', N'varbinary') "
+        "THEN CAST($v AS varbinary(8000)) ELSE CAST(CASE "
+        "WHEN $t IN (N'money', N'smallmoney') THEN CONVERT(varchar(50), CAST($v AS money), 2) "
+        "WHEN $t IN (N'datetime', N'smalldatetime') THEN CONVERT(varchar(50), CAST($v AS datetime), 121) "
+        "WHEN $t = N'date' THEN CONVERT(varchar(10), CAST($v AS date), 121) "
+        "WHEN $t = N'time' THEN CAST(CAST($v AS time(7)) AS varchar(50)) "
+        "WHEN $t = N'datetime2' THEN CONVERT(varchar(50), CAST($v AS datetime2(7)), 121) "
+        "WHEN $t = N'datetimeoffset' THEN CONVERT(varchar(50), CAST($v AS datetimeoffset(7)), 121) "
+        "ELSE CAST($v AS varchar(50)) END AS varbinary(50)) END, "
+        "CASE WHEN $t IN (N'float', N'real') THEN CAST($v AS float) END";
+    for (const char *at = expressions; *at; at++)
+        if (*at != '$')
+            g_string_append_c(sql, *at);
+        else if (*++at == 'v')
+            g_string_append(sql, name);
+        else
+            tsql_append(sql, "CAST(SQL_VARIANT_PROPERTY({r}, '{r}') AS nvarchar(128))", name,
+                        *at == 't' ? "BaseType" : "Collation");
+}
+
+/* How many expressions a field adds. With none, it is made from those of the field before it. */
+static size_t input_count(const Field *field)
+{
+    if (field->part == PART_VALUE)
+        return field->from.family == FAMILY_VARIANT ? VARIANT_INPUTS : 1;
+    return field->part == PART_SRID || field->part == PART_NATIVE;
+}
+
+static void append_inputs(GString *sql, const Field *field, const char *name)
+{
+    if (field->part == PART_SRID)
+        tsql_append(sql, "{r}.STSrid", name);
+    else if (field->part == PART_NATIVE)
+        tsql_append(sql, "CAST({r} AS varbinary(max))", name);
+    else if (field->from.family == FAMILY_TEXT)
+        append_text(sql, field, name);
+    else if (field->from.family == FAMILY_HIERARCHY)
+        tsql_append(sql, "{r}.ToString()", name);
+    else if (field->from.family == FAMILY_SPATIAL)
+        tsql_append(sql, "{r}.AsTextZM()", name);
+    else if (field->from.family == FAMILY_VARIANT)
+        append_variant(sql, name);
+    else
+        g_string_append(sql, name);
+}
+
+size_t columns_append(GString *sql, const Mapping *mapping, const char *alias, ColumnSet set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (!input_count(field) || (set == COLUMNS_KEY && !field->of_key))
+            continue;
+        g_autofree char *name = tsql_format("{r}.{}", alias, field->column->name);
+        if (count)
+            g_string_append(sql, ", ");
+        append_inputs(sql, field, name);
+        count += input_count(field);
+    }
+    return count;
+}
+
+static size_t byte_count(const Value *value)
+{
+    return value->kind == VALUE_BYTES || value->kind == VALUE_TEXT ? value->bytes.length : 0;
+}
+
+static EncodeResult store(const Field *field, const Value *inputs, Rows *into)
+{
+    if (field->from.family == FAMILY_VARIANT)
+        return variant_store(field, inputs, into);
+    if (byte_count(inputs) == SHORT_BYTES && is_short_text(field))
+        return ENCODE_UNEXPECTED;
+    return value_store(field, inputs, into);
+}
+
+/* The key of a row that could not be decoded. A part that is itself at fault is shown as its bytes. */
+static char *failed_key_text(const Mapping *mapping, const Value *values, ColumnSet set)
+{
+    g_autoptr(Rows) key = rows_new(mapping->fields->len);
+    const Value *inputs = values;
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (input_count(field) && (set == COLUMNS_ALL || field->of_key)) {
+            inputs = values;
+            values += input_count(field);
+        }
+        if (!field->of_key || !field->column) {
+            rows_add(key, NULL, 0);
+        } else if (byte_count(inputs) > SHORT_BYTES || store(field, inputs, key) != ENCODED) {
+            size_t length = MIN(byte_count(inputs), SHORT_BYTES);
+            char *start = rows_reserve(key, 2 + 2 * length);
+            char *end = format_hex(g_stpcpy(start, "0x"), length ? inputs->bytes.data : NULL, length);
+            rows_commit(key, (size_t)(end - start));
+        }
+    }
+    return key_text(mapping, key, 0);
+}
+
+static Finding *explain(const Mapping *mapping, const Field *field, const char *key, EncodeResult outcome)
+{
+    const char *column = field->column->name;
+    if (outcome == ENCODE_UNEXPECTED)
+        return finding_remedy(finding_new("column-changed",
+                                          _("In the row %s of %s, the column %s holds a value that its known "
+                                            "type cannot have. The column was probably altered just now."),
+                                          key, mapping->entity, column),
+                              REMEDY_RETRY);
+    Finding *finding =
+        outcome == ENCODE_BAD_TEXT
+            ? finding_new(
+                  "text-invalid",
+                  _("In the row %s of %s, the column %s holds bytes that have no exact form in UTF-8, "
+                    "such as half of a surrogate pair."),
+                  key, mapping->entity, column)
+            : finding_new("row-too-large",
+                          _("The row %s of %s exceeds the limit of %d MiB at its column %s."), key,
+                          mapping->entity, COLUMNS_MAX_ROW_BYTES >> 20, column);
+    if (field->of_key)
+        return finding_advice(finding, _("Correct the value in the source."));
+    return finding_advice(finding, _("Correct the value in the source, or add the column to the entity's "
+                                     "exclude_columns."));
+}
+
+bool columns_decode(const Mapping *mapping, const Value *values, ColumnSet set, Rows *into, Finding **why)
+{
+    const Value *inputs = values, *next = values;
+    size_t bytes = 0;
+    for (size_t i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (set == COLUMNS_KEY && !field->of_key) {
+            rows_add(into, NULL, 0);
+            continue;
+        }
+        if (!field->column) {
+            key_derive(mapping, field, into);
+            continue;
+        }
+        size_t count = input_count(field);
+        if (count) {
+            inputs = next;
+            next += count;
+            bytes += byte_count(inputs);
+        }
+        EncodeResult outcome = bytes > COLUMNS_MAX_ROW_BYTES ? ENCODE_TOO_LARGE : store(field, inputs, into);
+        if (outcome != ENCODED) {
+            rows_truncate(into, rows_count(into));
+            g_autofree char *key = failed_key_text(mapping, values, set);
+            return fail(why, finding_entity(explain(mapping, field, key, outcome), mapping->entity));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Moves a mapping's values out of the source, and its keys back in, without changing any. */
+#ifndef CTSYNC_SOURCE_SQLSERVER_SELECT_LIST_H
+#define CTSYNC_SOURCE_SQLSERVER_SELECT_LIST_H
+#include "db/tds/connection.h"
+#include "model/mapping.h"
+
+#define COLUMNS_MAX_ROW_BYTES (512 << 20) /* as UTF-8 that is at most three times as much */
+
+typedef enum { COLUMNS_ALL, COLUMNS_KEY } ColumnSet;
+
+/* Appends unnamed select-list expressions over the table alias, and returns how many. */
+size_t columns_append(GString *sql, const Mapping *mapping, const char *alias, ColumnSet set);
+
+/* Appends one row from the values of those expressions. A failure names the key and the column. */
+bool columns_decode(const Mapping *mapping, const Value *values, ColumnSet set, Rows *into, Finding **why);
+
+/* Binds a row's key, with one parameter per key column. Returns for each an expression in that column's own
+ * type and collation, so that comparing with it can seek. */
+GStrv columns_bind_key(Statement *statement, const Mapping *mapping, const Rows *rows, size_t row);
+#endif

@@ -1,0 +1,45 @@
+/* What the steps of a setup share: one look at the database and its tables, and ways to report. */
+#ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_CONTEXT_H
+#define CTSYNC_SOURCE_SQLSERVER_SETUP_CONTEXT_H
+#include "source/sqlserver/database.h"
+#include "source/sqlserver/setup/statements.h"
+
+typedef struct {
+    const EntityConfig *entity;
+    Table *table; /* NULL when the login does not see it */
+    Securable on; /* in the catalog's spelling, where that is known */
+    bool missing; /* it certainly does not exist */
+    bool notable; /* it can carry ctsync's notes */
+} SetupTable;
+
+typedef struct {
+    DatabaseState database; /* all false without a source */
+    GPtrArray *described;
+    SetupTable *tables;
+    size_t count;
+} SetupContext;
+
+/* `source` may be NULL. */
+bool setup_context_read(SetupContext *context, Source *source, const GPtrArray *entities, Finding **why);
+void setup_context_clear(SetupContext *context);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SetupContext, setup_context_clear)
+
+Securable table_securable(const Table *table);
+
+/* Each returns the finding. */
+Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding);
+Finding *finding_change(Finding *finding,
+                        const SetupStep *change);                 /* its fix makes the change and notes it */
+Finding *finding_undo(Finding *finding, char *undo);              /* takes undo */
+Finding *finding_words(Finding *finding, const Finding *failure); /* takes over what the server said */
+
+/* Its fix grants the right, on the whole securable where columns is NULL. */
+Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
+                       const char *user);
+
+/* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
+void findings_add_once(GPtrArray *findings, Finding *finding);
+
+/* Moves a step's findings over, or with NULL the reason why there are none. */
+bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure);
+#endif

@@ -1,0 +1,53 @@
+/* Logins, users and their rights, as far as the connected login may see them. */
+#ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
+#define CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
+#include "db/tds/connection.h"
+#include "model/table.h"
+#include "source/sqlserver/setup/securable.h"
+
+typedef struct {
+    char *sid;       /* of the login, as a binary literal; NULL when no such login is seen */
+    char *user;      /* NULL when none is seen */
+    bool contained;  /* the user has a password of its own */
+    bool orphaned;   /* the user has the login's name, and its own login is gone */
+    bool foreign;    /* it only has the name: it is a role, has no login, or belongs to another */
+    bool has_more;   /* a role, a schema of its own, or a right that Grants leaves out */
+    bool owner;      /* it holds every right in this database already */
+    bool replicated; /* the database is in an availability group */
+} Account;
+
+bool source_read_account(Source *source, const char *login, Account *account, Finding **why);
+void account_clear(Account *account);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
+
+/* Sets *database to another database in which the login has a user, or to NULL. Fails where one is closed. */
+bool source_find_other_user(Source *source, const char *login, char **database, Finding **why);
+
+/* The logins of the other ctsync sessions in this database, as far as they are seen. */
+Rows *source_read_ctsync_logins(Source *source, Finding **why);
+
+typedef struct {
+    Securable on;
+    const char *permission, *user;
+} Grant;
+
+typedef struct {
+    Rows *rows;
+    GArray *all; /* Grant */
+    GHashTable *keys;
+} Grants;
+
+/* What was granted to the user by name, and every grant of VIEW CHANGE TRACKING. */
+Grants *source_read_grants(Source *source, const char *user, Finding **why);
+void grants_free(Grants *grants);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grants, grants_free)
+bool grants_hold(const Grants *grants, const char *user, const char *permission,
+                 const Securable *on); /* accepts NULL */
+
+/* The names of the broad server and database roles and rights that the connected login holds. */
+GStrv source_read_broad_rights(Source *source, Finding **why);
+
+/* Append statements that read at most one row, and send no value. `columns`, of Column, may be NULL. */
+void tsql_append_table_read(GString *sql, const Securable *table, const GPtrArray *columns);
+void tsql_append_changes_read(GString *sql, const Securable *table, int64_t version);
+#endif

@@ -1,0 +1,216 @@
+/* Proves the pipeline's login by using it. */
+#include "source/sqlserver/setup/setup.h"
+
+#include "common/text.h"
+#include "source/sqlserver/ct/marks.h"
+#include "source/sqlserver/database.h"
+#include "source/sqlserver/setup/context.h"
+#include "source/sqlserver/setup/permissions.h"
+#include "source/sqlserver/table_checks.h"
+#include "target/mysql/account.h"
+
+#include <glib/gi18n.h>
+
+#define READS_PER_BATCH 100
+
+static Finding *finding_unproved(const char *login)
+{
+    return finding_advice(
+        finding_new("login-unproved",
+                    _("The login %s cannot sign in with the given password, so nothing is granted to it."),
+                    login),
+        _("A login that exists keeps its password, and may be another pipeline's. Give that password, or "
+          "choose another name."));
+}
+
+bool prove_source_password(Source *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why)
+{
+    if (!endpoint->user) /* a Kerberos ticket is its own proof */
+        return true;
+    g_auto(Account) account = { 0 };
+    if (!source_read_account(admin, endpoint->user, &account, why))
+        return false;
+    /* One attempt of the right kind, since each refusal counts towards locking the login out. */
+    bool contained = account.contained || source_is_azure_database(admin);
+    g_auto(Endpoint) own = { 0 };
+    endpoint_copy(&own, endpoint);
+    if (!contained)
+        text_replace(&own.database, NULL);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Source) source = source_connect(&own, "proof", cancel, &failure);
+    /* The server turns to the login's default database only once it has accepted the password. */
+    if (source || (!contained && finding_is(failure, "source-database-unavailable")))
+        return true;
+    return fail(why, finding_is(failure, "source-login-failed")
+                         ? finding_words(finding_unproved(endpoint->user), failure)
+                         : g_steal_pointer(&failure));
+}
+
+bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why)
+{
+    g_auto(Endpoint) own = { 0 };
+    endpoint_copy(&own, endpoint);
+    text_replace(&own.database, NULL);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Target) target = target_connect(&own, "proof", cancel, &failure);
+    if (finding_is(failure, "target-login-failed") || finding_is(failure, "target-host-refused")) {
+        Finding *finding = finding_words(finding_unproved(endpoint->user), failure);
+        return fail(why, finding_advice(finding, "%s %s", finding->advice,
+                                        _("If it may connect only from another machine, set up from there, "
+                                          "or use the script.")));
+    }
+    if (!target)
+        return fail(why, g_steal_pointer(&failure));
+
+    /* MySQL has an account for each host, and each has a password of its own. */
+    g_auto(TargetAccount) proved = { 0 }, grantee = { 0 };
+    if (!target_read_own_account(target, &proved, why) ||
+        !target_read_account(admin, endpoint, &grantee, why))
+        return false;
+    if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
+        return true;
+    Finding *finding =
+        finding_new("login-unproved",
+                    _("The given password signs in to the account %s@%s, so nothing is granted "
+                      "to the account %s@%s."),
+                    proved.user, proved.host, grantee.user, grantee.host);
+    finding_advice(finding, _("Choose another name, or grant the rights to the account that signs in."));
+    return fail(
+        why, finding_fix(finding, FIX_ON_TARGET, ddl_grant(&proved, TARGET_PRIVILEGES, endpoint->database)));
+}
+
+static bool read_tables(Source *source, const SetupTable *const *tables, size_t count, int64_t version,
+                        Finding **why)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(GPtrArray) columns = table_wanted_columns(tables[i]->entity, tables[i]->table);
+        tsql_append_table_read(sql, &tables[i]->on, columns);
+        if (!tables[i]->entity->key)
+            tsql_append_changes_read(sql, &tables[i]->on, version);
+    }
+    return source_execute(source, sql->str, why);
+}
+
+/* Returns how many could be read. */
+static unsigned long prove_tables(GPtrArray *findings, Source *source, const GPtrArray *tables,
+                                  int64_t version)
+{
+    unsigned long proved = 0;
+    for (size_t first = 0; first < tables->len && source_alive(source); first += READS_PER_BATCH) {
+        const SetupTable *const *batch = (const SetupTable *const *)tables->pdata + first;
+        size_t count = MIN(READS_PER_BATCH, tables->len - first);
+        if (read_tables(source, batch, count, version, NULL)) {
+            proved += count;
+            continue;
+        }
+        for (size_t i = 0; i < count && (i == 0 || source_alive(source)); i++) {
+            Finding *failure = NULL;
+            if (read_tables(source, batch + i, 1, version, &failure))
+                proved++;
+            else
+                g_ptr_array_add(findings, finding_entity(failure, batch[i]->entity->name));
+        }
+    }
+    return proved;
+}
+
+GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *cancel)
+{
+    GPtrArray *findings = findings_new();
+    Finding *failure = NULL;
+    FeedHead clock;
+    g_auto(SetupContext) context = { 0 };
+    g_autoptr(Source) source = source_connect_reader(&config->source, "proof", cancel, &clock, &failure);
+    if (!source || !setup_context_read(&context, source, entities, &failure)) {
+        g_ptr_array_add(findings, failure);
+        return findings;
+    }
+    findings_add(findings, SEVERITY_OK,
+                 finding_new("login-works", _("%s can sign in."), config->source.user));
+
+    g_autoptr(GPtrArray) readable = g_ptr_array_new();
+    for (SetupTable *each = context.tables; each < context.tables + context.count; each++) {
+        Finding *finding = check_table_rows(source, config, each->entity, each->table);
+        if (!finding && !each->entity->key)
+            finding = check_table_changes(source, config, each->table, &clock);
+        if (finding)
+            findings_add_once(findings, finding);
+        else
+            g_ptr_array_add(readable, each);
+    }
+    unsigned long proved = prove_tables(findings, source, readable, clock.version);
+    if (proved > 0)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new("login-proved",
+                                 ngettext("%s has read %lu table and its changes.",
+                                          "%s has read %lu tables and their changes.", proved),
+                                 config->source.user, proved));
+    if (source_alive(source))
+        findings_take(findings, check_needless_rights(source, config, &failure), &failure);
+    return findings;
+}
+
+static void add_needless(GPtrArray *findings, const char *user, const char *rights, char *fix)
+{
+    Finding *finding = findings_add(
+        findings, SEVERITY_TIP,
+        finding_new("needless-rights", _("%s holds rights that ctsync does not need: %s."), user, rights));
+    finding_advice(finding,
+                   _("SELECT and VIEW CHANGE TRACKING on its tables are enough. Grant those first, and make "
+                     "sure that nothing else uses the login."));
+    if (fix)
+        finding_fix(finding, FIX_ON_SOURCE, fix);
+}
+
+static bool is_needless(const Config *config, const char *permission)
+{
+    static const char *const needless[] = { "INSERT",  "UPDATE",         "DELETE", "EXECUTE",
+                                            "CONTROL", "TAKE OWNERSHIP", NULL };
+    if (g_str_equal(permission, "ALTER"))
+        return !config->auto_activate;
+    return g_strv_contains(needless, permission) || g_str_has_prefix(permission, "ALTER ANY ") ||
+           g_str_has_prefix(permission, "CREATE ");
+}
+
+static void list_once(GPtrArray *names, const char *name)
+{
+    if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        g_ptr_array_add(names, (char *)name);
+}
+
+GPtrArray *check_needless_rights(Source *source, const Config *config, Finding **why)
+{
+    g_autofree char *user = source_user_name(source, why);
+    g_auto(GStrv) broad = user ? source_read_broad_rights(source, why) : NULL;
+    g_autoptr(Grants) grants = broad ? source_read_grants(source, user, why) : NULL;
+    if (!grants)
+        return NULL;
+    GPtrArray *findings = findings_new();
+    /* These hold every other right too. */
+    if (g_strv_contains((const char *const *)broad, "sysadmin") || g_str_equal(user, "dbo")) {
+        add_needless(findings, config->source.user, *broad ? *broad : user, NULL);
+        return findings;
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GString) fix = g_string_new(NULL);
+    for (char **right = broad; *right; right++) {
+        list_once(names, *right);
+        g_autofree char *leave = g_str_has_prefix(*right, "db_") ? tsql_leave_role(*right, user) : NULL;
+        if (leave)
+            g_string_append_printf(fix, "%s\n", leave);
+    }
+    for (guint i = 0; i < grants->all->len; i++) {
+        const Grant *grant = &g_array_index(grants->all, Grant, i);
+        if (!g_str_equal(grant->user, user) || !is_needless(config, grant->permission))
+            continue;
+        list_once(names, grant->permission);
+        g_autofree char *revoke = tsql_revoke(grant->permission, &grant->on, NULL, user);
+        g_string_append_printf(fix, "%s\n", revoke);
+    }
+    g_ptr_array_add(names, NULL);
+    g_autofree char *rights = g_strjoinv(", ", (char **)names->pdata);
+    if (*rights)
+        add_needless(findings, config->source.user, rights, fix->len ? g_strchomp(g_strdup(fix->str)) : NULL);
+    return findings;
+}

@@ -1,0 +1,58 @@
+/* ctsync's record of what it changed on the source. Each note is an extended property of the thing that was
+ * changed, so that it is written by a saved script too, and goes when its table is dropped. */
+#ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_LOG_H
+#define CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_LOG_H
+#include "db/tds/connection.h"
+#include "source/sqlserver/setup/securable.h"
+
+typedef enum {
+    SETUP_MARK_TRACKING,
+    SETUP_MARK_SNAPSHOT,
+    SETUP_MARK_LOGIN, /* the subject is the login; it holds only while the login has the same SID */
+    SETUP_MARK_USER,  /* the subject is the user, as for the grants */
+    SETUP_MARK_SELECT,
+    SETUP_MARK_VIEW_CHANGES,
+    SETUP_MARK_VIEW_DEFINITION,
+    SETUP_MARK_PIPELINE, /* not a change: the pipeline that is the subject uses this table */
+} SetupMarkKind;
+
+typedef struct {
+    SetupMarkKind kind;
+    Securable on;
+    const char *subject; /* NULL for tracking and snapshot isolation */
+} SetupMark;
+
+/* Makes the change unless the condition `present` holds, and writes the note only if that succeeded. */
+char *tsql_noted(const SetupMark *note, const char *present, const char *change);
+
+/* Where the note exists: undoes the change if it is `present`, and drops the note unless that failed.
+ * Nothing happens while `in_use`, which may be NULL, holds. */
+char *tsql_unnoted(const SetupMark *note, const char *in_use, const char *present, const char *undo);
+
+char *tsql_note_usage(const SetupMark *note, const char *login);
+char *tsql_drop_note(const SetupMark *note);
+
+/* A condition: a pipeline other than this one has noted that it uses the table, or with NULL any table. */
+char *tsql_used_by_others(const Securable *table, const char *pipeline);
+
+typedef struct {
+    Securable table;
+    const char *pipeline, *login;
+    bool own; /* of the pipeline that was named when reading */
+} Usage;
+
+typedef struct {
+    Rows *rows;
+    GHashTable *values;
+    GArray *usages;   /* Usage */
+    GPtrArray *users; /* each that was created or granted something, once and in lower case */
+} SetupLog;
+
+/* The notes on everything that the login sees. */
+SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **why);
+void setup_log_free(SetupLog *notes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SetupLog, setup_log_free)
+
+/* The note's value, or NULL without that note. Accepts NULL notes. */
+const char *setup_log_find(const SetupLog *notes, const SetupMark *note);
+#endif

@@ -1,0 +1,459 @@
+/* Undoes what ctsync noted doing, unless someone else still depends on it. */
+#include "source/sqlserver/setup/teardown.h"
+
+#include "config/names.h"
+#include "source/sqlserver/health.h"
+#include "source/sqlserver/setup/context.h"
+#include "source/sqlserver/setup/permissions.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+typedef struct {
+    Source *source;
+    const Config *config;
+    DatabaseState database;
+    Account account;
+    const char *user;
+    SetupLog *notes;
+    Grants *grants;
+    TeardownPlan *plan;
+    GArray *tables; /* Securable: those of the configuration, and those that it once had */
+
+    /* Each maps the key of a table, a schema or the database to a name. */
+    GHashTable *in_scope;  /* those tables and their schemas */
+    GHashTable *pipelines; /* another pipeline that uses it, or a table in it */
+    GHashTable *sharers;   /* the same, of those with this login */
+    GHashTable *readers;   /* another user who keeps the right to read its changes */
+} Teardown;
+
+static GHashTable *map_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void put(GHashTable *map, const Securable *on, const char *value)
+{
+    g_hash_table_insert(map, securable_key(on, ""), (char *)value);
+}
+
+static void put_with_parents(GHashTable *map, const Securable *table, const char *value)
+{
+    put(map, table, value);
+    put(map, &(Securable){ .schema = table->schema }, value);
+    put(map, &whole_database, value);
+}
+
+static const char *get(GHashTable *map, const Securable *on)
+{
+    g_autofree char *key = securable_key(on, "");
+    return g_hash_table_lookup(map, key);
+}
+
+static bool same_name(const char *a, const char *b)
+{
+    g_autofree char *first = g_utf8_casefold(a, -1);
+    g_autofree char *second = g_utf8_casefold(b, -1);
+    return g_str_equal(first, second);
+}
+
+static char *securable_name(const Teardown *t, const Securable *on)
+{
+    if (on->table)
+        return table_name_format(on->schema, on->table);
+    return g_strdup(on->schema ? on->schema : t->config->source.database);
+}
+
+static void include(Teardown *t, const Securable *table)
+{
+    if (get(t->in_scope, table))
+        return;
+    put_with_parents(t->in_scope, table, "");
+    g_array_append_vals(t->tables, table, 1);
+}
+
+static void find_users(Teardown *t, const SetupContext *context)
+{
+    for (size_t i = 0; i < context->count; i++)
+        if (context->tables[i].table)
+            include(t, &context->tables[i].on);
+    for (guint i = 0; i < t->notes->usages->len; i++) {
+        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+        if (usage->own) {
+            include(t, &usage->table);
+            continue;
+        }
+        put_with_parents(t->pipelines, &usage->table, usage->pipeline);
+        if (same_name(usage->login, t->config->source.user))
+            put_with_parents(t->sharers, &usage->table, usage->pipeline);
+    }
+}
+
+/* The tables, each followed by its schema where that is new. */
+static GArray *tables_and_schemas(const Teardown *t)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Securable));
+    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < t->tables->len; i++) {
+        const Securable *table = &g_array_index(t->tables, Securable, i);
+        g_array_append_vals(all, table, 1);
+        if (g_hash_table_add(schemas, (char *)table->schema))
+            g_array_append_vals(all, &(Securable){ .schema = table->schema }, 1);
+    }
+    return all;
+}
+
+/* This and the next give the reason why something stays, or NULL. */
+static Finding *used_by_pipeline(GHashTable *map, const Securable *on)
+{
+    const char *pipeline = get(map, on);
+    return pipeline
+               ? finding_new("kept-in-use", _("This stays, since the pipeline %s still uses it."), pipeline)
+               : NULL;
+}
+
+static Finding *changes_read_by_others(const Teardown *t, const Securable *table)
+{
+    if (get(t->pipelines, table))
+        return used_by_pipeline(t->pipelines, table);
+    const char *user = get(t->readers, table);
+    user = user ? user : get(t->readers, &(Securable){ .schema = table->schema });
+    return user ? finding_new("kept-in-use",
+                              _("This stays, since the database user %s has the right to read the changes."),
+                              user)
+                : NULL;
+}
+
+static void add_remain(Teardown *t, const SetupMark *note, const Finding *kept)
+{
+    bool on_securable = note->on.schema || note->kind == SETUP_MARK_VIEW_DEFINITION;
+    Remain remain = { kept, note->kind,
+                      on_securable ? securable_name(t, &note->on) : g_strdup(note->subject) };
+    g_array_append_val(t->plan->remains, remain);
+}
+
+/* Takes the reason. */
+static void keep(Teardown *t, const SetupStep *change, Finding *reason)
+{
+    findings_add(t->plan->findings, SEVERITY_TIP, finding_fix(reason, FIX_ON_SOURCE, g_strdup(change->undo)));
+    add_remain(t, &change->note, reason);
+}
+
+/* Takes the step, and the reason why it is needed, which may be NULL.
+ * Returns whether the change is gone once the steps have run. */
+static bool undo(Teardown *t, const SetupStep *change, bool present, Finding *needed, Finding *step)
+{
+    g_autoptr(Finding) own_reason = needed, own_step = step;
+    bool noted = setup_log_find(t->notes, &change->note) != NULL;
+    if (present && (!noted || needed)) {
+        keep(t, change,
+             noted ? g_steal_pointer(&own_reason)
+                   : finding_new("kept-unnoted",
+                                 _("This stays, since there is no record that setup made it.")));
+        return false;
+    }
+    if (noted)
+        findings_add(t->plan->findings, SEVERITY_TIP,
+                     finding_fix(g_steal_pointer(&own_step), FIX_ON_SOURCE,
+                                 present ? change_undo(change) : tsql_drop_note(&change->note)));
+    if (present)
+        add_remain(t, &change->note, NULL);
+    return true;
+}
+
+static bool undo_grant(Teardown *t, const SetupStep *change, Right right, const Grants *grants,
+                       Finding *needed)
+{
+    const SetupMark *note = &change->note;
+    g_autofree char *name = securable_name(t, &note->on);
+    return undo(t, change, grants_hold(grants, note->subject, right_name(right), &note->on), needed,
+                finding_new("undo-grant", _("Setup granted %s on %s to the user %s."), right_name(right),
+                            name, note->subject));
+}
+
+static bool is_noted_grant(const Teardown *t, const Grant *grant)
+{
+    bool changes = g_str_equal(grant->permission, right_name(RIGHT_VIEW_CHANGES));
+    return (changes || g_str_equal(grant->permission, right_name(RIGHT_SELECT))) &&
+           setup_log_find(t->notes, &(SetupMark){ changes ? SETUP_MARK_VIEW_CHANGES : SETUP_MARK_SELECT,
+                                                  grant->on, grant->user });
+}
+
+/* Whether a pipeline has noted that it uses the login: one with this one's name, or one with another. */
+static bool is_noted_login(const Teardown *t, const char *login, bool own_name)
+{
+    for (guint i = 0; i < t->notes->usages->len; i++) {
+        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+        if (usage->own == own_name && same_name(usage->login, login))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a user that no pipeline has noted may yet serve one, since the step that writes that note can be
+ * skipped, and has no login to write with Kerberos. A setup that only picked the wrong login leaves none of
+ * these signs. */
+static bool may_serve_a_pipeline(const Teardown *t, const Account *account, const Grants *grants)
+{
+    const char *user = account->user;
+    g_autoptr(Rows) connected = source_read_ctsync_logins(t->source, NULL);
+    if (!connected || account->contained || account->has_more || strchr(user, '\\') ||
+        setup_log_find(t->notes, &(SetupMark){ .kind = SETUP_MARK_LOGIN, .subject = user }))
+        return true;
+    if (is_noted_login(t, user, true))
+        return true;
+    for (size_t row = 0; row < rows_count(connected); row++)
+        if (rows_text(connected, row, 0) && same_name(rows_text(connected, row, 0), user))
+            return true;
+    for (guint i = 0; i < grants->all->len; i++) {
+        const Grant *grant = &g_array_index(grants->all, Grant, i);
+        if (same_name(grant->user, user) && !g_str_equal(grant->permission, "CONNECT") &&
+            !(is_noted_grant(t, grant) && get(t->in_scope, &grant->on)))
+            return true;
+    }
+    return false;
+}
+
+/* What setup gave another user on these tables, as when it was first run with the wrong login. */
+static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked, Finding **why)
+{
+    g_auto(Account) account = { 0 };
+    if (!source_read_account(t->source, noted, &account, why))
+        return false;
+    const char *user = account.user;
+    if (!user || !same_name(user, noted))
+        return true;
+    g_autoptr(Grants) grants = source_read_grants(t->source, user, why);
+    if (!grants)
+        return false;
+    bool has_pipeline = is_noted_login(t, user, false);
+    bool doubtful =
+        !t->database.sees_everything || (!has_pipeline && may_serve_a_pipeline(t, &account, grants));
+    g_autoptr(Finding) doubt = finding_new(
+        "kept-unseen",
+        _("This stays, since the database user %s may serve a pipeline that has left no record."), user);
+    bool all_gone = true;
+    g_autoptr(GArray) securables = tables_and_schemas(t);
+    for (guint i = 0; i < securables->len; i++) {
+        const Securable *on = &g_array_index(securables, Securable, i);
+        for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
+            g_auto(SetupStep) change = change_grant(right, on, user);
+            /* What another pipeline has set up for itself is no remainder of this one. */
+            if (!setup_log_find(t->notes, &change.note) || (has_pipeline && get(t->pipelines, on)))
+                continue;
+            bool gone = undo_grant(t, &change, right, grants,
+                                   doubtful ? finding_copy(doubt) : used_by_pipeline(t->pipelines, on));
+            if (gone && right == RIGHT_VIEW_CHANGES)
+                g_hash_table_add(revoked, securable_key(on, user));
+            all_gone &= gone;
+        }
+    }
+    g_auto(SetupStep) change = change_create_user(user, false);
+    if (!has_pipeline && setup_log_find(t->notes, &change.note))
+        undo(t, &change, true, doubtful || !all_gone ? g_steal_pointer(&doubt) : NULL,
+             finding_new("undo-user", _("Setup created the user %s."), user));
+    return true;
+}
+
+/* A case-sensitive database does not know the name as a note spells it. */
+static const char *spelling_of(const Teardown *t, const char *user)
+{
+    for (guint i = 0; i < t->grants->all->len; i++)
+        if (same_name(g_array_index(t->grants->all, Grant, i).user, user))
+            return g_array_index(t->grants->all, Grant, i).user;
+    return user;
+}
+
+/* First of all, since tracking stays while another user may read the changes. */
+static bool undo_other_users(Teardown *t, Finding **why)
+{
+    g_autoptr(GHashTable) revoked = map_new();
+    for (guint i = 0; i < t->notes->users->len; i++) {
+        const char *user = spelling_of(t, t->notes->users->pdata[i]);
+        if (!same_name(user, t->user) && !undo_other_user(t, user, revoked, why))
+            return false;
+    }
+    for (guint i = 0; i < t->grants->all->len; i++) {
+        const Grant *grant = &g_array_index(t->grants->all, Grant, i);
+        g_autofree char *key = securable_key(&grant->on, grant->user);
+        if (!same_name(grant->user, t->user) && !g_hash_table_contains(revoked, key))
+            put(t->readers, &grant->on, grant->user);
+    }
+    return true;
+}
+
+/* Sets *remaining to a table that stays tracked, or leaves it. */
+static bool undo_tables(Teardown *t, char **remaining, Finding **why)
+{
+    g_autoptr(Rows) rows = source_read_tracked_tables(t->source, why);
+    if (!rows)
+        return false;
+    g_autoptr(GHashTable) tracked = map_new();
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        Securable table = { rows_text(rows, row, TRACKED_SCHEMA), rows_text(rows, row, TRACKED_TABLE),
+                            false };
+        put(tracked, &table, "");
+        if (!*remaining && !get(t->in_scope, &table))
+            *remaining = table_name_format(table.schema, table.table);
+    }
+    for (guint i = 0; i < t->tables->len; i++) {
+        const Securable *table = &g_array_index(t->tables, Securable, i);
+        g_autofree char *name = table_name_format(table->schema, table->table);
+        g_auto(SetupStep) change = change_track_table(t->config, table, t->user);
+        Finding *step =
+            finding_new("undo-table-tracking", _("Setup turned on Change Tracking for %s."), name);
+        finding_advice(finding_entity(step, name),
+                       _("Turning it off discards the changes that were not read yet."));
+        if (!undo(t, &change, get(tracked, table), changes_read_by_others(t, table), step) && !*remaining)
+            *remaining = g_steal_pointer(&name);
+    }
+    return true;
+}
+
+static void undo_database(Teardown *t, const char *remaining)
+{
+    g_auto(SetupStep) tracking = change_track_database(t->config->source.database, 0);
+    undo(t, &tracking, t->database.tracked,
+         remaining
+             ? finding_new("kept-in-use", _("This stays, since the table %s is still tracked."), remaining)
+             : NULL,
+         finding_new("undo-database-tracking", _("Setup turned on Change Tracking for the database.")));
+    g_auto(SetupStep) snapshots = change_allow_snapshots(t->config);
+    Finding *step = finding_new("undo-snapshot-isolation", _("Setup turned on snapshot isolation."));
+    finding_advice(
+        step, _("An application that has begun to use SNAPSHOT transactions since then fails without it."));
+    undo(t, &snapshots, t->database.snapshot_allowed, used_by_pipeline(t->pipelines, &whole_database), step);
+}
+
+/* Another pipeline that has noted this login, or else a table of one that has not. */
+static Finding *find_other_use_of_user(const Teardown *t)
+{
+    if (get(t->sharers, &whole_database))
+        return used_by_pipeline(t->sharers, &whole_database);
+    for (guint i = 0; i < t->grants->all->len; i++) {
+        const Grant *grant = &g_array_index(t->grants->all, Grant, i);
+        if (!grant->on.table || !same_name(grant->user, t->user) || get(t->in_scope, &grant->on))
+            continue;
+        g_autofree char *name = securable_name(t, &grant->on);
+        return finding_new("kept-in-use", _("This stays, since the database user %s also has rights on %s."),
+                           t->user, name);
+    }
+    return NULL;
+}
+
+static void undo_grants(Teardown *t, bool user_goes)
+{
+    g_autoptr(GArray) securables = tables_and_schemas(t);
+    for (guint i = 0; i < securables->len; i++) {
+        const Securable *on = &g_array_index(securables, Securable, i);
+        for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
+            g_auto(SetupStep) change = change_grant(right, on, t->user);
+            if (!user_goes || setup_log_find(t->notes, &change.note))
+                undo_grant(t, &change, right, t->grants, used_by_pipeline(t->sharers, on));
+        }
+    }
+    g_auto(SetupStep) change = change_grant(RIGHT_VIEW_DEFINITION, &whole_database, t->user);
+    if (setup_log_find(t->notes, &change.note))
+        undo_grant(t, &change, RIGHT_VIEW_DEFINITION, t->grants, find_other_use_of_user(t));
+}
+
+static void undo_usage(Teardown *t)
+{
+    for (guint i = 0; i < t->notes->usages->len; i++) {
+        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+        /* One with another login that setup has served may be that of a pipeline with the same name. */
+        bool doubtful =
+            !same_name(usage->login, t->config->source.user) &&
+            setup_log_find(t->notes, &(SetupMark){ SETUP_MARK_SELECT, usage->table, usage->login });
+        if (!usage->own || doubtful)
+            continue;
+        g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
+        Finding *step = finding_new("undo-usage", _("The pipeline no longer uses %s."), name);
+        SetupMark note = { SETUP_MARK_PIPELINE, usage->table, t->config->name };
+        findings_add(t->plan->findings, SEVERITY_TIP,
+                     finding_fix(finding_entity(step, name), FIX_ON_SOURCE, tsql_drop_note(&note)));
+    }
+}
+
+static void undo_login(Teardown *t, bool user_gone)
+{
+    const char *login = t->config->source.user;
+    g_auto(SetupStep) change = change_create_login(login, true);
+    const char *noted_sid = setup_log_find(t->notes, &change.note);
+    g_autofree char *database = user_gone ? NULL : g_strdup(t->config->source.database);
+    if (t->account.sid && noted_sid && g_ascii_strcasecmp(noted_sid, t->account.sid) != 0) {
+        keep(t, &change,
+             finding_new("kept-unnoted", _("This stays, since setup created another login of that name.")));
+        return;
+    }
+    if (t->account.sid && noted_sid && user_gone &&
+        !(t->database.sees_everything && source_find_other_user(t->source, login, &database, NULL))) {
+        keep(t, &change,
+             finding_new("kept-unseen",
+                         _("Setup created the login %s, but teardown cannot see whether other databases use "
+                           "it. Drop it if none does."),
+                         login));
+        return;
+    }
+    undo(t, &change, t->account.sid != NULL,
+         database
+             ? finding_new("kept-in-use",
+                           _("This stays, since the login still has a user in the database %s."), database)
+             : NULL,
+         finding_new("undo-login", _("Setup created the login %s."), login));
+}
+
+static bool plan_steps(Teardown *t, Finding **why)
+{
+    g_autofree char *remaining = NULL;
+    if (!undo_other_users(t, why) || !undo_tables(t, &remaining, why))
+        return false;
+    undo_database(t, remaining);
+
+    g_auto(SetupStep) user = change_create_user(t->user, t->account.contained);
+    Finding *needed = find_other_use_of_user(t);
+    undo_grants(t, !needed && setup_log_find(t->notes, &user.note));
+    undo_usage(t);
+    bool user_gone = undo(t, &user, t->account.user && !t->account.owner, needed,
+                          finding_new("undo-user", _("Setup created the user %s."), t->user));
+    if (!t->account.contained && !source_is_azure_database(t->source))
+        undo_login(t, user_gone);
+    return true;
+}
+
+static void remain_clear(void *remain)
+{
+    g_free(((Remain *)remain)->name);
+}
+
+bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, const GPtrArray *entities,
+                   Finding **why)
+{
+    g_auto(SetupContext) context = { 0 };
+    g_auto(Account) account = { 0 };
+    if (!setup_context_read(&context, source, entities, why) ||
+        !source_read_account(source, config->source.user, &account, why))
+        return false;
+    const char *user = account.user ? account.user : config->source.user;
+    g_autoptr(SetupLog) notes = source_read_setup_log(source, config->name, why);
+    g_autoptr(Grants) grants = notes ? source_read_grants(source, user, why) : NULL;
+    if (!grants)
+        return false;
+
+    *plan = (TeardownPlan){ findings_new(), g_array_new(FALSE, FALSE, sizeof(Remain)),
+                            context.database.sees_everything };
+    g_array_set_clear_func(plan->remains, remain_clear);
+    g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(Securable));
+    g_autoptr(GHashTable) in_scope = map_new(), pipelines = map_new(), sharers = map_new(),
+                          readers = map_new();
+    Teardown t = { source, config, context.database, account,   user,    notes,  grants,
+                   plan,   tables, in_scope,         pipelines, sharers, readers };
+    find_users(&t, &context);
+    return plan_steps(&t, why);
+}
+
+void teardown_plan_clear(TeardownPlan *plan)
+{
+    g_clear_pointer(&plan->remains, g_array_unref);
+    g_clear_pointer(&plan->findings, g_ptr_array_unref);
+}

@@ -1,0 +1,253 @@
+#include "target/mysql/catalog.h"
+
+#include "common/sql_format.h"
+#include "target/mysql/naming.h"
+
+#include <string.h>
+
+#define NAMES_PER_QUERY 1000
+
+static void free_column(void *data)
+{
+    TargetColumn *column = data;
+    g_free(column->name);
+    g_free(column->type);
+    g_free(column->collation);
+    g_free(column->comment);
+    g_free(column);
+}
+
+static void free_index(void *data)
+{
+    TargetIndex *index = data;
+    g_free(index->name);
+    g_strfreev(index->columns);
+    g_free(index);
+}
+
+TargetTable *target_table_new(const char *name)
+{
+    TargetTable *table = g_atomic_rc_box_new0(TargetTable);
+    table->name = g_strdup(name);
+    table->columns = g_ptr_array_new_with_free_func(free_column);
+    table->indexes = g_ptr_array_new_with_free_func(free_index);
+    return table;
+}
+
+TargetTable *target_table_ref(TargetTable *table)
+{
+    return g_atomic_rc_box_acquire(table);
+}
+
+static void clear_table(void *data)
+{
+    TargetTable *table = data;
+    g_free(table->name);
+    g_free(table->engine);
+    g_free(table->stamp);
+    g_ptr_array_unref(table->columns);
+    g_ptr_array_unref(table->indexes);
+}
+
+void target_table_unref(TargetTable *table)
+{
+    if (table)
+        g_atomic_rc_box_release_full(table, clear_table);
+}
+
+const TargetColumn *target_table_column(const TargetTable *table, const char *name)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const TargetColumn *column = table->columns->pdata[i];
+        if (names_equal(column->name, name))
+            return column;
+    }
+    return NULL;
+}
+
+const TargetIndex *target_table_primary_key(const TargetTable *table)
+{
+    for (guint i = 0; i < table->indexes->len; i++) {
+        const TargetIndex *index = table->indexes->pdata[i];
+        if (index->primary)
+            return index;
+    }
+    return NULL;
+}
+
+/* A table while it is being read. */
+typedef struct {
+    TargetTable *table;
+    GChecksum *stamp;
+} Draft;
+
+static void free_draft(void *data)
+{
+    Draft *draft = data;
+    target_table_unref(draft->table);
+    g_checksum_free(draft->stamp);
+    g_free(draft);
+}
+
+static void stamp_cells(Draft *draft, const Rows *rows, size_t row, size_t first)
+{
+    for (size_t column = first; column < rows->width; column++) {
+        Cell cell = rows_cell(rows, row, column);
+        g_checksum_update(draft->stamp, (const guchar *)(cell.data ? cell.data : ""),
+                          (gssize)cell.length + 1);
+    }
+}
+
+static bool mentions(const Rows *rows, size_t row, size_t column, const char *words)
+{
+    const char *text = rows_text(rows, row, column);
+    return text && strstr(text, words);
+}
+
+static void read_table(Draft *draft, const Rows *rows, size_t row)
+{
+    draft->table->rows = rows_int(rows, row, 1, 0);
+    draft->table->transactional = mentions(rows, row, 2, "YES");
+    draft->table->engine = g_strdup(rows_text(rows, row, 3));
+    stamp_cells(draft, rows, row, 3);
+}
+
+static void read_column(Draft *draft, const Rows *rows, size_t row)
+{
+    TargetColumn *column = g_new0(TargetColumn, 1);
+    column->name = g_strdup(rows_text(rows, row, 1));
+    column->type = g_strdup(rows_text(rows, row, 2));
+    column->collation = g_strdup(rows_text(rows, row, 3));
+    column->nullable = mentions(rows, row, 4, "YES");
+    column->has_default = rows_int(rows, row, 5, 0);
+    column->generated = mentions(rows, row, 6, " GENERATED") || mentions(rows, row, 6, "ROW ");
+    column->auto_increment = mentions(rows, row, 6, "auto_increment");
+    column->invisible = mentions(rows, row, 6, "INVISIBLE");
+    column->comment = g_strdup(rows_text(rows, row, 7));
+    g_ptr_array_add(draft->table->columns, column);
+    stamp_cells(draft, rows, row, 1);
+}
+
+static void read_index_part(Draft *draft, const Rows *rows, size_t row)
+{
+    GPtrArray *indexes = draft->table->indexes;
+    const char *name = rows_text(rows, row, 1), *column = rows_text(rows, row, 3);
+    TargetIndex *index = indexes->len ? indexes->pdata[indexes->len - 1] : NULL;
+    if (!index || strcmp(index->name, name) != 0) {
+        index = g_new0(TargetIndex, 1);
+        index->name = g_strdup(name);
+        index->primary = strcmp(name, "PRIMARY") == 0;
+        index->unique = !rows_int(rows, row, 2, 1);
+        g_ptr_array_add(indexes, index);
+    }
+    guint count = index->columns ? g_strv_length(index->columns) : 0;
+    index->columns = g_renew(char *, index->columns, count + 2);
+    index->columns[count] = g_strdup(column ? column : ""); /* an expression has no name */
+    index->columns[count + 1] = NULL;
+    index->prefix |= rows_text(rows, row, 4) != NULL;
+    if (index->unique)
+        stamp_cells(draft, rows, row, 1);
+}
+
+static void read_trigger(Draft *draft, G_GNUC_UNUSED const Rows *rows, G_GNUC_UNUSED size_t row)
+{
+    draft->table->has_triggers = true;
+}
+
+/* Each query's first column is the table's name. The stamp takes in the time of creation and the comment,
+ * whose random part tells apart two tables made in one second. */
+static const struct {
+    const char *sql;
+    void (*read)(Draft *draft, const Rows *rows, size_t row);
+} queries[] = {
+    { "SELECT t.table_name, t.table_rows, e.transactions, t.engine, t.create_time, t.table_comment "
+      "FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine "
+      "WHERE t.table_schema = DATABASE() AND t.table_name IN ({r})",
+      read_table },
+    { "SELECT table_name, column_name, column_type, collation_name, is_nullable, column_default IS NOT NULL, "
+      "extra, column_comment FROM information_schema.columns "
+      "WHERE table_schema = DATABASE() AND table_name IN ({r}) ORDER BY ordinal_position",
+      read_column },
+    { "SELECT table_name, index_name, non_unique, column_name, sub_part FROM information_schema.statistics "
+      "WHERE table_schema = DATABASE() AND table_name IN ({r}) ORDER BY HEX(index_name), seq_in_index",
+      read_index_part },
+    { "SELECT event_object_table FROM information_schema.triggers "
+      "WHERE event_object_schema = DATABASE() AND event_object_table IN ({r})",
+      read_trigger },
+};
+
+static char *lookup_name(Target *target, const char *name)
+{
+    return target_info(target)->flavor.folds_case ? name_folded(name) : g_strdup(name);
+}
+
+static bool read_drafts(Target *target, const char *names, GHashTable *drafts, Finding **why)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
+        g_autofree char *sql = mysql_format(queries[i].sql, names);
+        g_autoptr(Rows) rows = target_query(target, sql, why);
+        if (!rows)
+            return false;
+        for (size_t row = 0; row < rows_count(rows); row++) {
+            g_autofree char *name = lookup_name(target, rows_text(rows, row, 0));
+            Draft *draft = g_hash_table_lookup(drafts, name);
+            if (!draft && queries[i].read == read_table) {
+                draft = g_new(Draft, 1);
+                *draft =
+                    (Draft){ target_table_new(rows_text(rows, row, 0)), g_checksum_new(G_CHECKSUM_SHA256) };
+                g_hash_table_insert(drafts, g_steal_pointer(&name), draft);
+            }
+            if (draft)
+                queries[i].read(draft, rows, row);
+        }
+        if (!g_hash_table_size(drafts))
+            break;
+    }
+    return true;
+}
+
+static bool describe(Target *target, const char *const *names, size_t count, GPtrArray *into, Finding **why)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && name_fits_column(names[i]))
+            mysql_append(list, list->len ? ", {s}" : "{s}", names[i]);
+    g_autoptr(GHashTable) drafts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
+    if (list->len && !read_drafts(target, list->str, drafts, why))
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *name = lookup_name(target, names[i] ? names[i] : "");
+        Draft *draft = g_hash_table_lookup(drafts, name);
+        if (draft && !draft->table->stamp)
+            draft->table->stamp = g_strndup(g_checksum_get_string(draft->stamp), 32);
+        g_ptr_array_add(into, draft ? target_table_ref(draft->table) : NULL);
+    }
+    return true;
+}
+
+GPtrArray *target_describe_tables(Target *target, const char *const *names, size_t count, Finding **why)
+{
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_unref);
+    for (size_t first = 0; first < count; first += NAMES_PER_QUERY)
+        if (!describe(target, names + first, MIN(count - first, NAMES_PER_QUERY), tables, why))
+            return NULL;
+    return g_steal_pointer(&tables);
+}
+
+bool target_has_rows(Target *target, const char *table, bool *has_rows, Finding **why)
+{
+    g_autofree char *sql = mysql_format("SELECT 1 FROM {} LIMIT 1", table);
+    g_autoptr(Rows) rows = target_query(target, sql, why);
+    *has_rows = rows && rows_count(rows);
+    return rows != NULL;
+}
+
+bool target_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why)
+{
+    g_autofree char *sql =
+        mysql_format("SELECT COUNT(*) FROM (SELECT 1 FROM {} LIMIT {d}) AS t", table, most);
+    g_autoptr(Rows) rows = target_query(target, sql, why);
+    *count = rows ? rows_int(rows, 0, 0, 0) : 0;
+    return rows != NULL;
+}

@@ -1,0 +1,290 @@
+#include "target/mysql/ddl.h"
+
+#include "common/sql_format.h"
+#include "common/text.h"
+#include "target/mysql/account.h"
+#include "target/mysql/naming.h"
+#include "target/mysql/row_size.h"
+
+#include <string.h>
+
+#define MAX_INDEXES 64
+#define SOFT_DELETE_TYPE "DATETIME(6) NULL"
+
+static void append_table(GString *sql, const char *database, const char *table)
+{
+    if (database)
+        mysql_append(sql, "{}.", database);
+    mysql_append(sql, "{}", table);
+}
+
+static void append_field(GString *sql, const Field *field, const char *type, bool nullable,
+                         const Flavor *flavor)
+{
+    mysql_append(sql, "{} {r} {r}", field->name, type, nullable ? "NULL" : "NOT NULL");
+    /* MariaDB wants a default for whatever an INSERT without column names cannot set. */
+    if (field->invisible && !nullable)
+        g_string_append(sql, field->kind == CELL_NUMBER ? " DEFAULT 0" : " DEFAULT ''");
+    if (field->invisible && (flavor->mariadb || flavor->version >= 80023))
+        g_string_append(sql, " INVISIBLE");
+}
+
+static void append_primary_key(GString *sql, const Mapping *mapping)
+{
+    const char *separator = "PRIMARY KEY (";
+    for (guint k = 0; k <= mapping->key->len; k++) {
+        const Column *column = k < mapping->key->len ? mapping->key->pdata[k] : NULL; /* then the hash */
+        for (guint i = 0; i < mapping->fields->len; i++) {
+            const Field *field = mapping_field(mapping, i);
+            if (field->primary && field->column == column) {
+                mysql_append(sql, "{r}{}", separator, field->name);
+                separator = ", ";
+            }
+        }
+    }
+    g_string_append_c(sql, ')');
+}
+
+char *ddl_create_table(const Mapping *mapping, const char *database, const Flavor *flavor)
+{
+    GString *sql = g_string_new("CREATE TABLE ");
+    append_table(sql, database, mapping->target);
+    g_string_append(sql, " (\n  ");
+    for (guint i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        /* A collation implies its character set. */
+        g_autofree char *name = target_type_name(&field->to);
+        g_autofree char *type =
+            g_strjoin(" COLLATE ", name, *field->to.collation ? field->to.collation : NULL, NULL);
+        append_field(sql, field, type, field->nullable, flavor);
+        g_string_append(sql, ",\n  ");
+    }
+    if (mapping->soft_delete)
+        mysql_append(sql, "{} " SOFT_DELETE_TYPE ",\n  ", mapping->soft_delete);
+    append_primary_key(sql, mapping);
+    if (mapping->fold_field >= 0)
+        mysql_append(sql, ",\n  KEY ({})", mapping_field(mapping, (size_t)mapping->fold_field)->name);
+    g_string_append_printf(sql, "\n) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 COMMENT='ctsync %08x'",
+                           g_random_int());
+    return g_string_free(sql, FALSE);
+}
+
+char *ddl_alter_table(const char *database, const char *table, const GPtrArray *clauses)
+{
+    if (!clauses->len)
+        return NULL;
+    GString *sql = g_string_new("ALTER TABLE ");
+    append_table(sql, database, table);
+    for (guint i = 0; i < clauses->len; i++)
+        mysql_append(sql, "{r}{r}{r}", i ? "," : "", clauses->len > 1 ? "\n  " : " ", clauses->pdata[i]);
+    return g_string_free(g_string_append_c(sql, ';'), FALSE);
+}
+
+char *ddl_add_column(const Field *field, const TargetType *type, const char *comment, const Flavor *flavor)
+{
+    GString *sql = g_string_new("ADD COLUMN ");
+    g_autofree char *declaration = target_type_declaration(type);
+    append_field(sql, field, declaration, !field->primary, flavor);
+    mysql_append(sql, " COMMENT {s}", comment);
+    return g_string_free(sql, FALSE);
+}
+
+char *ddl_add_soft_delete(const char *name)
+{
+    return mysql_format("ADD COLUMN {} " SOFT_DELETE_TYPE, name);
+}
+
+char *ddl_change_column(const TargetColumn *column, const char *name, const TargetType *type, bool nullable)
+{
+    GString *sql = g_string_new(NULL);
+    if (strcmp(column->name, name) == 0)
+        mysql_append(sql, "MODIFY COLUMN {} ", name);
+    else
+        mysql_append(sql, "CHANGE COLUMN {} {} ", column->name, name);
+    g_autofree char *declaration = type ? target_type_declaration(type) : NULL;
+    g_string_append(sql, declaration ? declaration : column->type);
+    if (!type && column->collation)
+        mysql_append(sql, " COLLATE {r}", column->collation);
+    g_string_append(sql, nullable ? " NULL" : " NOT NULL");
+    if (column->auto_increment && !nullable && (!type || type->kind == TO_INTEGER))
+        g_string_append(sql, " AUTO_INCREMENT");
+    if (column->invisible)
+        g_string_append(sql, nullable ? " INVISIBLE" : " DEFAULT '0' INVISIBLE");
+    if (column->comment && *column->comment)
+        mysql_append(sql, " COMMENT {s}", column->comment);
+    return g_string_free(sql, FALSE);
+}
+
+char *ddl_rename_column(const char *name, const char *new_name)
+{
+    return mysql_format("RENAME COLUMN {} TO {}", name, new_name);
+}
+
+char *ddl_drop_column(const char *name)
+{
+    return mysql_format("DROP COLUMN {}", name);
+}
+
+char *ddl_drop_index(const TargetIndex *index)
+{
+    return index->primary ? g_strdup("DROP PRIMARY KEY") : mysql_format("DROP INDEX {}", index->name);
+}
+
+char *ddl_set_primary_key(const Mapping *mapping, const TargetTable *table)
+{
+    GString *sql = g_string_new(NULL);
+    const TargetIndex *old = target_table_primary_key(table);
+    if (old) {
+        g_string_append(sql, "DROP PRIMARY KEY, ");
+        /* An AUTO_INCREMENT column must lead some index. */
+        const TargetColumn *first = target_table_column(table, old->columns[0]);
+        if (first && first->auto_increment)
+            mysql_append(sql, "ADD KEY ({}), ", first->name);
+    }
+    g_string_append(sql, "ADD ");
+    append_primary_key(sql, mapping);
+    return g_string_free(sql, FALSE);
+}
+
+char *ddl_add_index(const char *column)
+{
+    return mysql_format("ADD KEY ({})", column);
+}
+
+char *ddl_use_innodb(void)
+{
+    return g_strdup("ENGINE=InnoDB");
+}
+
+/* The index's leading columns that are mapped; it is of no use past one that is left out. */
+static GPtrArray *indexed_fields(const Mapping *mapping, const Index *index)
+{
+    GPtrArray *fields = g_ptr_array_new();
+    for (guint i = 0; i < MIN(index->columns->len, INDEX_MAX_PARTS); i++) {
+        int field = mapping_find_column(mapping, index->columns->pdata[i]);
+        if (field < 0 || mapping_field(mapping, (size_t)field)->from.opaque)
+            break;
+        g_ptr_array_add(fields, mapping->fields->pdata[field]);
+    }
+    return fields;
+}
+
+static bool is_covered(const TargetTable *table, const GPtrArray *fields)
+{
+    for (guint i = 0; i < table->indexes->len; i++) {
+        char **columns = ((const TargetIndex *)table->indexes->pdata[i])->columns;
+        guint same = 0;
+        while (same < fields->len && columns[same] &&
+               names_equal(columns[same], ((const Field *)fields->pdata[same])->name))
+            same++;
+        if (same == fields->len)
+            return true;
+    }
+    return false;
+}
+
+/* Where the whole is too long, each long column gets a prefix. These indexes are never unique. */
+static char *index_parts(const GPtrArray *fields)
+{
+    int64_t total = 0, share = INDEX_MAX_BYTES / MAX(fields->len, 1);
+    for (guint i = 0; i < fields->len; i++)
+        total += target_type_bytes(&((const Field *)fields->pdata[i])->to);
+    GString *parts = g_string_new(NULL);
+    for (guint i = 0; i < fields->len; i++) {
+        const Field *field = fields->pdata[i];
+        mysql_append(parts, i ? ", {}" : "{}", field->name);
+        if (target_type_is_large(&field->to) ||
+            (total > INDEX_MAX_BYTES && target_type_bytes(&field->to) > share))
+            mysql_append(parts, "({d})", MIN(share, target_type_bytes(&field->to)) / 4);
+    }
+    return g_string_free(parts, FALSE);
+}
+
+char *ddl_add_indexes(const Mapping *mapping, const TargetTable *table, const char *database)
+{
+    g_autoptr(NameSet) names = name_set_new();
+    name_set_add(names, "PRIMARY");
+    name_set_add(names, "GEN_CLUST_INDEX");
+    for (guint i = 0; i < table->indexes->len; i++)
+        name_set_add(names, ((const TargetIndex *)table->indexes->pdata[i])->name);
+
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < mapping->table->indexes->len && table->indexes->len + clauses->len < MAX_INDEXES;
+         i++) {
+        const Index *index = mapping->table->indexes->pdata[i];
+        g_autoptr(GPtrArray) fields = indexed_fields(mapping, index);
+        if (index->disabled || !fields->len || is_covered(table, fields))
+            continue;
+        g_autofree char *parts = index_parts(fields);
+        if (!g_hash_table_add(added, g_strdup(parts)))
+            continue;
+        g_autofree char *name = name_set_claim(names, index->name);
+        g_ptr_array_add(clauses, mysql_format("ADD KEY {} ({r})", name, parts));
+    }
+    return ddl_alter_table(database, table->name, clauses);
+}
+
+char *ddl_empty_table(const char *database, const char *table)
+{
+    return mysql_format("TRUNCATE TABLE {}.{}", database, table);
+}
+
+static void append_hex_piece(GString *pieces, const char *character)
+{
+    g_string_append(pieces, "', _utf8mb4 X'");
+    for (const char *at = character; at < g_utf8_next_char(character); at++)
+        g_string_append_printf(pieces, "%02X", (guchar)*at);
+    g_string_append(pieces, "', '");
+}
+
+/* Spells one statement as the arguments of CONCAT, and returns its end. */
+static const char *spell_statement(const char *sql, GString *pieces, bool *has_control)
+{
+    char quote = '\0';
+    const char *at = sql;
+    for (; *at && (quote || *at != ';'); at = g_utf8_next_char(at)) {
+        if (!quote && g_str_has_prefix(at, PASSWORD_BLANK)) {
+            g_string_append(pieces, "', QUOTE(" PASSWORD_BLANK "), '");
+            at += strlen(PASSWORD_BLANK) - 1;
+            continue;
+        }
+        gunichar c = g_utf8_get_char(at);
+        bool control = char_is_control(c) && (quote || c != '\n');
+        *has_control |= control;
+        if (control || c == '\\') /* what a backslash means depends on sql_mode */
+            append_hex_piece(pieces, at);
+        else
+            g_string_append_unichar(c == '\'' ? g_string_append_c(pieces, '\'') : pieces, c);
+        /* ctsync doubles a quote within quotes, which here closes them and opens them again. */
+        if (*at == quote)
+            quote = '\0';
+        else if (!quote && (c == '\'' || c == '`'))
+            quote = *at;
+    }
+    return at;
+}
+
+char *ddl_printable(const char *sql)
+{
+    g_autofree char *valid = g_utf8_make_valid(sql, -1);
+    GString *script = g_string_new(NULL);
+    for (const char *at = valid; *at;) {
+        size_t gap = strspn(at, " \n");
+        g_string_append_len(script, at, (gssize)gap);
+        at += gap;
+        g_autoptr(GString) pieces = g_string_new(NULL);
+        bool has_control = false;
+        const char *end = spell_statement(at, pieces, &has_control);
+        end += *end == ';';
+        if (has_control)
+            g_string_append_printf(script,
+                                   "SET NAMES utf8mb4;\nSET @ctsync = CONCAT('%s');\n"
+                                   "PREPARE ctsync FROM @ctsync;\nEXECUTE ctsync;",
+                                   pieces->str);
+        else
+            g_string_append_len(script, at, end - at);
+        at = end;
+    }
+    return g_string_free(script, FALSE);
+}

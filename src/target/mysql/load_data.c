@@ -1,0 +1,82 @@
+#include "target/mysql/load_data.h"
+
+#include "common/sql_format.h"
+#include "target/mysql/encoding.h"
+
+enum { LOAD_BYTES = 1024 * 1024 };
+
+struct Loader {
+    Target *target;
+    const ColumnMap *map;
+    size_t batch_rows;
+    GString *sql;
+};
+
+/* The load converts nothing, which bytes need. Text is then right only in a utf8mb4 column, or as ASCII. */
+static bool loads_exactly(const ColumnMap *map)
+{
+    for (size_t i = 0; i < map->fields; i++) {
+        const MappedColumn *slot = &map->slots[i];
+        if (!slot->column || slot->spelling == SPELL_BIT)
+            return false;
+        const char *collation = slot->column->collation;
+        if (collation && !g_str_has_prefix(collation, "utf8mb4_") && !g_str_has_prefix(collation, "ascii_"))
+            return false;
+    }
+    return true;
+}
+
+Loader *loader_new(Target *target, const ColumnMap *map, bool replace, int batch_rows)
+{
+    /* A trigger would fire twice for a row that INSERT settles. */
+    if (!target_info(target)->local_infile || !loads_exactly(map) || map->table->has_triggers ||
+        map->uniques->len > 0)
+        return NULL;
+    /* REPLACE resets extra columns and fires DELETE triggers, which MySQL hides from a plain user. */
+    replace = replace && map->extras == 0 && target_info(target)->flavor.mariadb;
+
+    GString *sql = g_string_new(NULL);
+    mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET binary " LOAD_FORMAT " (",
+                 replace ? "REPLACE " : "", map->table->name);
+    for (size_t i = 0; i < map->fields; i++)
+        mysql_append(sql, i + 1 < map->fields ? "{}," : "{})", map->slots[i].name);
+    if (map->mapping->soft_delete)
+        mysql_append(sql, " SET {} = NULL", map->mapping->soft_delete);
+
+    Loader *loader = g_new(Loader, 1);
+    *loader = (Loader){ target, map, batch_rows > 0 ? (size_t)batch_rows : SIZE_MAX, sql };
+    return loader;
+}
+
+void loader_free(Loader *loader)
+{
+    if (!loader)
+        return;
+    g_string_free(loader->sql, TRUE);
+    g_free(loader);
+}
+
+bool loader_load(Loader *loader, const Rows *rows, size_t *loaded, Finding **why)
+{
+    g_autoptr(GString) data = g_string_sized_new(MIN(rows_bytes(rows), LOAD_BYTES));
+    for (*loaded = 0; *loaded < rows_count(rows);) {
+        size_t count = 0, most = MIN(rows_count(rows) - *loaded, loader->batch_rows);
+        for (g_string_truncate(data, 0); count < most && data->len < LOAD_BYTES; count++)
+            encode_load_line(data, loader->map->slots, rows, *loaded + count);
+
+        TargetStatement statement = {
+            .sql = loader->sql->str, .length = loader->sql->len, .load = data->str, .load_length = data->len
+        };
+        Finding *said = NULL;
+        if (!target_run(loader->target, &statement, &said)) {
+            if (said->remedy != REMEDY_FIX || !target_alive(loader->target))
+                return fail(why, said);
+            finding_free(said); /* only the statement was undone, and INSERT will succeed or explain */
+            return true;
+        }
+        if (statement.warnings > 0 || statement.affected < count)
+            return true;
+        *loaded += count;
+    }
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Reads a target table back as rows of its mapping. A soft-deleted row counts as absent. */
+#ifndef CTSYNC_TARGET_MYSQL_READER_H
+#define CTSYNC_TARGET_MYSQL_READER_H
+#include "target/mysql/column_map.h"
+
+typedef enum {
+    READ_ROWS,
+    READ_KEYS,
+    READ_EXTRAS, /* rows of keys followed by the extra columns, of soft-deleted rows too */
+} ReadSet;
+
+/* Streams the whole table, in any order. */
+bool reader_scan(Target *target, const ColumnMap *map, RowsFunc on_batch, void *data, Finding **why);
+
+/* Streams the rows that have these rows' keys, in any order. */
+bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows *keys, RowsFunc on_batch,
+                  void *data, Finding **why);
+
+/* Streams the keys whose fold field equals that of any of these rows; some may come twice. */
+bool reader_fetch_alike(Target *target, const ColumnMap *map, const Rows *keys, RowsFunc on_batch, void *data,
+                        Finding **why);
+
+/* A RowsFunc that appends to the Rows that is its data. */
+bool reader_collect(Rows *batch, void *rows, Finding **why);
+#endif

@@ -1,0 +1,213 @@
+#include "target/mysql/row_errors.h"
+
+#include "common/sql_format.h"
+#include "common/text.h"
+#include "model/key.h"
+#include "target/mysql/ddl.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+#define WARNING_ID "target-changed-value"
+
+enum { MEBIBYTE = 1024 * 1024, LARGEST_PACKET_MEBIBYTES = 1024 };
+
+static const int row_errors[] = {
+    1048, /* NULL in a NOT NULL column */
+    MYSQL_DUPLICATE_ENTRY,
+    1118, /* row too large */
+    1264, /* out of range */
+    1265, /* truncated */
+    1292, /* not a date, or not a number */
+    1300, /* not in the character set */
+    1366, /* not a value of the type */
+    1367, /* illegal value */
+    1406, /* too long */
+    1416, /* not a geometry */
+    1441, /* date overflow */
+    1526, /* no partition */
+    1644, /* a trigger's SIGNAL */
+    1690, /* overflow in a generated column */
+    3140, /* not JSON */
+    3819, /* CHECK, on MySQL */
+    3854, /* not convertible to the character set */
+    3988, /* not convertible to the collation */
+    4025, /* CHECK, on MariaDB */
+};
+
+static const int harmless_warnings[] = {
+    1287, /* deprecated syntax, as in a trigger */
+    1592, /* unsafe for a statement-based binary log */
+    1681, /* deprecated feature */
+    3170, /* the range optimizer ran out of memory */
+};
+
+static bool listed(const int *codes, size_t count, int code)
+{
+    for (size_t i = 0; i < count; i++)
+        if (codes[i] == code)
+            return true;
+    return false;
+}
+
+bool error_is_of_row(const Finding *said)
+{
+    return finding_is(said, WARNING_ID) || listed(row_errors, G_N_ELEMENTS(row_errors), said->code);
+}
+
+static Finding *warning_new(int code, const char *message)
+{
+    Finding *warning = finding_new(WARNING_ID, _("The target changed a value while storing it."));
+    warning->code = code;
+    return finding_evidence(warning, message);
+}
+
+bool check_warnings(Target *target, unsigned count, Finding **why)
+{
+    if (count == 0)
+        return true;
+    g_autoptr(Rows) warnings = target_query(target, "SHOW WARNINGS", why);
+    if (!warnings)
+        return false;
+    for (size_t i = 0; i < rows_count(warnings); i++) {
+        int code = (int)rows_int(warnings, i, 1, 0);
+        if (!listed(harmless_warnings, G_N_ELEMENTS(harmless_warnings), code))
+            return fail(why, warning_new(code, rows_text(warnings, i, 2)));
+    }
+    /* One that max_error_count hid could be anything. */
+    return rows_count(warnings) >= count || fail(why, warning_new(0, NULL));
+}
+
+/* Where a message last has the name in any of the quotes that servers use; NULL if it has not. */
+static const char *last_mention(const char *message, const char *name)
+{
+    const char *last = NULL;
+    for (const char *at = message; at && (at = strstr(at, name)); at++) {
+        char after = at[strlen(name)];
+        if (at > message && strchr("'`.", at[-1]) && (after == '\'' || after == '`'))
+            last = at;
+    }
+    return last;
+}
+
+/* The value comes before the column in a message, and may look like another column's name. */
+static int blamed_field(const ColumnMap *map, const char *message)
+{
+    const char *latest = NULL;
+    int blamed = -1;
+    for (size_t i = 0; i < map->fields; i++) {
+        const MappedColumn *slot = &map->slots[i];
+        const char *at = last_mention(message, slot->column ? slot->column->name : slot->name);
+        if (at && (!latest || at > latest)) {
+            latest = at;
+            blamed = (int)i;
+        }
+    }
+    return blamed;
+}
+
+/* The clause that gives the column room for every value of the source's; NULL where that is not the fault. */
+static char *widen_column(const Field *field, const TargetColumn *column)
+{
+    if (!column || field->part != PART_VALUE)
+        return NULL;
+    bool small = !field->chosen && type_fit(&field->from, &field->to) != FIT_EXACT;
+    if (!small && (column->nullable || !field->nullable))
+        return NULL;
+    TargetType roomy = type_default(&field->from, PART_VALUE);
+    target_type_collate(&roomy, column->collation);
+    return ddl_change_column(column, column->name, small ? &roomy : NULL,
+                             column->nullable || field->nullable);
+}
+
+static Finding *explain_value(const ColumnMap *map, const TargetInfo *server, const char *key,
+                              const Finding *said)
+{
+    const char *table = map->table->name;
+    int blamed = blamed_field(map, said->evidence);
+    if (blamed < 0) {
+        Finding *finding =
+            finding_new("target-rejects-row", _("The target table %s rejects the row with %s."), table, key);
+        return finding_advice(finding, _("Nothing of the batch was written. Remove the constraint or limit "
+                                         "that the server names, or correct the row in the source."));
+    }
+    const Field *field = mapping_field(map->mapping, blamed);
+    Finding *finding =
+        finding_new("target-rejects-value",
+                    _("The column %s of the target table %s cannot hold the value of the row with %s."),
+                    field->name, table, key);
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(clauses, widen_column(field, map->slots[blamed].column));
+    if (!clauses->pdata[0])
+        return finding_advice(finding, _("Nothing of the batch was written. Map the column to a type that "
+                                         "holds the value, or correct the value in the source."));
+    finding_advice(finding, _("Nothing of the batch was written. Give the column the type that the mapping "
+                              "asks for; MySQL may rebuild the table for that."));
+    return finding_fix(finding, FIX_ON_TARGET, ddl_alter_table(server->database, table, clauses));
+}
+
+static char *relax_index(const ColumnMap *map, const TargetInfo *server, const TargetIndex *index)
+{
+    GString *sql = g_string_new(NULL);
+    mysql_append(sql, "ALTER TABLE {}.{} DROP INDEX {}", server->database, map->table->name, index->name);
+    /* The catalog has neither the lengths of prefixes nor the expressions of a functional index. */
+    bool plain = !index->prefix && index->columns[0];
+    for (char **column = index->columns; *column; column++)
+        plain = plain && **column;
+    if (plain) {
+        mysql_append(sql, ", ADD INDEX {} (", index->name);
+        for (char **column = index->columns; *column; column++)
+            mysql_append(sql, column[1] ? "{}, " : "{})", *column);
+    }
+    return g_string_free(g_string_append_c(sql, ';'), FALSE);
+}
+
+static Finding *explain_conflict(const ColumnMap *map, const TargetInfo *server, const char *key,
+                                 const Finding *said)
+{
+    Finding *finding = finding_new(
+        "target-unique-conflict",
+        _("The row with %s has the same value as another row in a unique index of the target table %s."), key,
+        map->table->name);
+    finding_advice(finding, _("Nothing of the batch was written. The source decides what is unique, so make "
+                              "the target's index an ordinary one."));
+    for (size_t i = 0; i < map->uniques->len; i++) {
+        const TargetIndex *index = map->uniques->pdata[i];
+        if (!index->primary && last_mention(said->evidence, index->name))
+            finding_fix(finding, FIX_ON_TARGET, relax_index(map, server, index));
+    }
+    return finding;
+}
+
+Finding *explain_row_error(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
+                           const Finding *said)
+{
+    g_autofree char *key = key_text(map->mapping, rows, row);
+    Finding *finding = said->code == MYSQL_DUPLICATE_ENTRY ? explain_conflict(map, server, key, said)
+                                                           : explain_value(map, server, key, said);
+    finding->code = said->code;
+    return finding_entity(finding_evidence(finding, said->evidence), map->mapping->entity);
+}
+
+Finding *explain_row_too_large(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
+                               size_t bytes)
+{
+    g_autofree char *key = key_text(map->mapping, rows, row);
+    g_autofree char *needed = text_count((int64_t)bytes), *allowed = text_count((int64_t)server->max_packet);
+    Finding *finding = finding_new(
+        "packet-too-small", _("The row with %s takes %s bytes, but the target's max_allowed_packet is %s."),
+        key, needed, allowed);
+    finding_entity(finding, map->mapping->entity);
+    int64_t mebibytes = 1;
+    while ((size_t)mebibytes * MEBIBYTE <= bytes + bytes / 4 && mebibytes < LARGEST_PACKET_MEBIBYTES)
+        mebibytes *= 2;
+    if ((size_t)mebibytes * MEBIBYTE <= bytes)
+        return finding_advice(
+            finding,
+            _("No MySQL server takes a row above 1 GiB. Leave its largest column out with exclude_columns."));
+    finding_advice(finding, _("Raise max_allowed_packet, and put it in the server's option file too so that "
+                              "it outlasts a restart."));
+    finding->undo = mysql_format("SET GLOBAL max_allowed_packet = {d};", (int64_t)server->max_packet);
+    return finding_fix(finding, FIX_ON_TARGET,
+                       mysql_format("SET GLOBAL max_allowed_packet = {d};", mebibytes * MEBIBYTE));
+}

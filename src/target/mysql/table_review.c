@@ -1,0 +1,348 @@
+#include "common/text.h"
+#include "target/mysql/ddl.h"
+#include "target/mysql/naming.h"
+#include "target/mysql/row_size.h"
+#include "target/schema/diff.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+static TargetType actual_type(const TargetColumn *column)
+{
+    TargetType type = target_type_parse(column->type);
+    target_type_collate(&type, column->collation);
+    return type;
+}
+
+static Fit field_fit(const Field *field, const TargetType *actual)
+{
+    if (field->part == PART_VALUE && !field->chosen) {
+        Fit fit = type_fit(&field->from, actual);
+        return field->lossy && fit != FIT_NEVER ? FIT_EXACT : fit;
+    }
+    if (field->part == PART_VALUE)
+        return target_type_same(&field->to, actual) ? FIT_EXACT : FIT_NEVER;
+    bool grows = actual->kind == TO_VARCHAR || (actual->kind == TO_INTEGER && !actual->is_unsigned);
+    bool roomy = grows ? actual->size >= field->to.size : target_type_same(&field->to, actual);
+    return actual->kind == field->to.kind && roomy ? FIT_EXACT : FIT_NEVER;
+}
+
+/* The type that each field would be given by an ALTER, so that the table's row still fits. */
+static RowColumn *propose_types(const SchemaDiff *diff)
+{
+    const GPtrArray *fields = diff->mapping->fields, *existing = diff->target->columns;
+    RowColumn *columns = g_new0(RowColumn, fields->len + existing->len);
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    size_t count = 0;
+    for (; count < fields->len; count++) {
+        const Field *field = fields->pdata[count];
+        const TargetColumn *column = target_table_column(diff->target, field->name);
+        TargetType actual = column ? actual_type(column) : (TargetType){ .kind = TO_OTHER };
+        bool stays = column && field_fit(field, &actual) == FIT_EXACT;
+        columns[count] =
+            (RowColumn){ stays ? actual : field->to, field->primary,
+                         !stays && field->part == PART_VALUE && !field->primary && !field->chosen };
+        bool keeps_collation = !field->of_key && g_str_has_prefix(actual.collation, "utf8mb4_");
+        const char *wanted = *field->to.collation ? field->to.collation : actual.collation;
+        target_type_collate(&columns[count].type, keeps_collation ? actual.collation : wanted);
+        g_hash_table_add(mapped, (void *)column);
+    }
+    for (guint i = 0; i < existing->len; i++)
+        if (!g_hash_table_contains(mapped, existing->pdata[i]))
+            columns[count++].type = actual_type(existing->pdata[i]);
+    row_size_fit(columns, count);
+    return columns;
+}
+
+/* The comment differs from that of any earlier column of this name, which shows that it needs filling. */
+static char *add_clause(const SchemaDiff *diff, const Field *field, const TargetType *type)
+{
+    const char *earlier = member_text(diff_saved_field(diff, field), "mark");
+    g_autofree char *mark = g_strdup_printf(COLUMN_MARK "%08x", g_str_hash(earlier ? earlier : field->name));
+    return ddl_add_column(field, type, mark, &diff->server->flavor);
+}
+
+static const Field *value_field(const SchemaDiff *diff, const Field *field)
+{
+    return mapping_field(diff->mapping, (size_t)mapping_find_column(diff->mapping, field->column));
+}
+
+/* Whether the source has gained this field's column, or the configuration let it in, since the last look. */
+static bool is_added(const SchemaDiff *diff, const Field *field)
+{
+    return diff->layout && !field->of_key && !diff_saved_field(diff, value_field(diff, field));
+}
+
+static Finding *explain_missing(const SchemaDiff *diff, const Field *field)
+{
+    const char *table = diff->target->name;
+    if (field->part == PART_VALUE)
+        return finding_advice(
+            finding_new("target-column-missing", _("The table %s has no column %s."), table, field->name),
+            _("Add the column, or leave it out with exclude_columns."));
+    if (field->of_key)
+        return finding_advice(
+            finding_new("target-column-missing",
+                        _("The table %s lacks the column %s, which keeps its keys in step with "
+                          "the source's."),
+                        table, field->name),
+            field->part == PART_HASH ? _("Add it while the table is empty.")
+                                     : _("Add it. It is invisible, so SELECT * stays as it is."));
+    return finding_advice(
+        finding_new("target-column-missing",
+                    _("The table %s lacks the column %s, which keeps the part of %s that MySQL's "
+                      "type cannot hold."),
+                    table, field->name, field->column->name),
+        _("Add it, or agree to the loss with allow_loss = true on that column."));
+}
+
+static void diff_missing(SchemaDiff *diff, const Field *field, const TargetType *type, GPtrArray *absent)
+{
+    char *clause = add_clause(diff, field, type);
+    if (!is_added(diff, field)) {
+        FaultEffect effect = diff_saved_field(diff, field) || field->primary ? STOPS : STOPS_UNLESS_FOLLOWED;
+        diff_report(diff, effect, explain_missing(diff, field), clause);
+        if (field->part == PART_FOLD)
+            diff_add_clause(diff, effect, ddl_add_index(field->name));
+    } else if (g_ptr_array_find(absent, field->column, NULL)) {
+        diff_add_clause(diff, WARNS_UNLESS_FOLLOWED, clause);
+    } else {
+        g_ptr_array_add(absent, (void *)field->column);
+        Finding *fault =
+            finding_new("column-added", _("The column %s of %s is new, and is not replicated yet."),
+                        field->column->name, diff->mapping->entity);
+        finding_advice(fault,
+                       _("Add it to the target, and ctsync fills it in every row. To keep it out, add it "
+                         "to the entity's exclude_columns."));
+        diff_report(diff, WARNS_UNLESS_FOLLOWED, fault, clause);
+    }
+}
+
+/* For a column that no MODIFY can turn into the right one without losing what it holds. */
+static void replace_column(SchemaDiff *diff, const Field *field, const TargetType *type, Finding *fault)
+{
+    const TargetColumn *column = target_table_column(diff->target, field->name);
+    const char *saved_aside = member_text(diff_saved_field(diff, field), "aside");
+    g_autofree char *aside = saved_aside ? g_strdup(saved_aside) : diff_name_aside(diff, column->name);
+    finding_advice(fault, _("Keep the old column under another name, and add one for ctsync to fill."));
+    diff_report(diff, STOPS, fault,
+                column->generated ? ddl_rename_column(column->name, aside)
+                                  : ddl_change_column(column, aside, NULL, true));
+    diff_add_clause(diff, STOPS, add_clause(diff, field, type));
+}
+
+static bool holds_any_text(const Field *field)
+{
+    return field->part == PART_VALUE &&
+           (field->from.family == FAMILY_TEXT || field->from.family == FAMILY_VARIANT);
+}
+
+static bool keeps_keys_apart(const TargetType *type)
+{
+    const char *collation = type->collation;
+    return g_str_has_suffix(collation, "_bin") &&
+           (type->kind == TO_CHAR || strstr(collation, "_nopad_") || strstr(collation, "_0900_"));
+}
+
+static Finding *explain_type(const Field *field, const TargetColumn *column, Fit fit)
+{
+    if (field->chosen || field->part != PART_VALUE) {
+        g_autofree char *wanted = target_type_name(&field->to);
+        return finding_new("target-type-differs", _("The target's column %s is %s, but is mapped as %s."),
+                           column->name, column->type, wanted);
+    }
+    g_autofree char *source = column_type_text(field->column);
+    if (fit == FIT_SMALL)
+        return finding_advice(finding_new("column-widened",
+                                          _("The column %s is %s in the source, and only %s in the target."),
+                                          field->column->name, source, column->type),
+                              _("Widen the target's column, which may rebuild the table. Until then, a value "
+                                "that does not fit stops the entity."));
+    return finding_advice(
+        finding_new("target-type-lossy",
+                    _("The column %s is %s in the source, and the target's %s would change its "
+                      "values."),
+                    field->column->name, source, column->type),
+        _("Change the target's column, which may rebuild the table."));
+}
+
+/* The gravest fault of a column that exists, or NULL. One MODIFY mends them all. */
+static Finding *find_fault(const Field *field, const TargetColumn *column, Fit fit, FaultEffect *effect)
+{
+    TargetType actual = actual_type(column);
+    bool refuses_null = field->nullable && !column->nullable;
+    *effect = STOPS;
+    if (fit == FIT_NEVER)
+        return explain_type(field, column, fit);
+    if (holds_any_text(field) && field->of_key && !keeps_keys_apart(&actual))
+        return finding_advice(finding_new("target-key-collation",
+                                          _("The target's key column %s has the collation %s, under which "
+                                            "two different source keys could compare as equal."),
+                                          column->name, actual.collation),
+                              _("Give it a binary collation. Comparisons on it then become case-sensitive."));
+    if (holds_any_text(field) && !g_str_has_prefix(actual.collation, "utf8mb4_"))
+        return finding_new("target-charset",
+                           _("The target's column %s has the collation %s, which is not utf8mb4."),
+                           column->name, actual.collation);
+
+    /* These two columns would take a NULL and store something else. */
+    bool replaces_null = refuses_null && (column->auto_increment || actual.kind == TO_TIMESTAMP);
+    *effect = fit == FIT_CHANGES || replaces_null ? STOPS_UNLESS_FOLLOWED : WARNS_UNLESS_FOLLOWED;
+    if (fit != FIT_EXACT)
+        return explain_type(field, column, fit);
+    if (refuses_null)
+        return finding_advice(
+            finding_new("column-nullable",
+                        _("The column %s allows NULL in the source, but not in the target."),
+                        field->column ? field->column->name : field->name),
+            _("Allow NULL in the target, which may rebuild the table. A NULL cannot be "
+              "replicated until then."));
+    return NULL;
+}
+
+static void diff_column(SchemaDiff *diff, Field *field, const TargetColumn *column,
+                        const TargetType *proposal)
+{
+    TargetType actual = actual_type(column);
+    Fit fit = field_fit(field, &actual);
+    if (column->generated) {
+        replace_column(diff, field, proposal,
+                       finding_new("target-column-generated",
+                                   _("The target's column %s is generated, so it cannot be written."),
+                                   column->name));
+        return;
+    }
+    /* MODIFY would cut the stored values or fail on them. */
+    bool converts = field->chosen ? !field->lossy : fit != FIT_NEVER;
+    if (fit == FIT_NEVER && !converts && !field->of_key) {
+        replace_column(diff, field, proposal, explain_type(field, column, fit));
+        return;
+    }
+
+    FaultEffect effect;
+    Finding *fault = find_fault(field, column, fit, &effect);
+    if (fault)
+        diff_report(diff, effect, fault,
+                    ddl_change_column(column, column->name, proposal,
+                                      !field->primary && (field->nullable || column->nullable)));
+    if (fit != FIT_NEVER)
+        field_set_type(field, &actual);
+}
+
+static bool is_indexed(const TargetTable *table, const char *name)
+{
+    for (guint i = 0; i < table->indexes->len; i++)
+        if (names_equal(((const TargetIndex *)table->indexes->pdata[i])->columns[0], name))
+            return true;
+    return false;
+}
+
+static void diff_fields(SchemaDiff *diff)
+{
+    Mapping *mapping = diff->mapping;
+    g_autofree RowColumn *proposals = propose_types(diff);
+    g_autoptr(GPtrArray) absent = g_ptr_array_new();
+    for (guint i = 0; i < mapping->fields->len; i++) {
+        Field *field = mapping->fields->pdata[i];
+        const TargetColumn *column = target_table_column(diff->target, field->name);
+        if (!column) {
+            diff_missing(diff, field, &proposals[i].type, absent);
+            continue;
+        }
+        diff_column(diff, field, column, &proposals[i].type);
+        if (field->part == PART_FOLD && !is_indexed(diff->target, field->name))
+            diff_report(
+                diff, WARNS,
+                finding_new("target-index-missing",
+                            _("The target's column %s has no index, so every change scans the table."),
+                            field->name),
+                ddl_add_index(field->name));
+    }
+    for (guint i = 0; i < absent->len; i++)
+        mapping_remove_column(mapping, absent->pdata[i]);
+}
+
+static void diff_key(SchemaDiff *diff)
+{
+    const Mapping *mapping = diff->mapping;
+    const TargetIndex *key = target_table_primary_key(diff->target);
+    guint wanted = 0, matched = 0;
+    for (guint i = 0; i < mapping->fields->len; i++)
+        wanted += mapping_field(mapping, i)->primary;
+    for (char **name = key ? key->columns : NULL; name && *name; name++) {
+        const Field *field = mapping_field_named(mapping, *name);
+        matched += field && field->primary;
+    }
+    if (key && !key->prefix && matched == wanted && matched == g_strv_length(key->columns))
+        return;
+
+    const char *table = diff->target->name;
+    Finding *fault =
+        key ? finding_new("target-key-differs", _("The primary key of the table %s is not the key of %s."),
+                          table, mapping->entity)
+            : finding_new("target-no-key", _("The table %s has no primary key."), table);
+    finding_advice(
+        fault, _("Give it the source's key. That rebuilds the table, and fails if two rows share a key."));
+    diff_report(diff, STOPS, fault, ddl_set_primary_key(mapping, diff->target));
+}
+
+static void diff_soft_delete(SchemaDiff *diff)
+{
+    const char *name = diff->mapping->soft_delete;
+    const TargetColumn *column = target_table_column(diff->target, name);
+    const TargetType wanted = { TO_DATETIME, 5, .scale = 6 };
+    if (!column) {
+        diff_report(diff, STOPS_UNLESS_FOLLOWED,
+                    finding_new("target-column-missing",
+                                _("The table %s has no column %s to mark deleted rows."), diff->target->name,
+                                name),
+                    ddl_add_soft_delete(name));
+        return;
+    }
+    TargetKind kind = actual_type(column).kind;
+    if (!column->nullable || column->generated || (kind != TO_DATETIME && kind != TO_TIMESTAMP))
+        diff_report(
+            diff, STOPS,
+            finding_new("target-type-differs",
+                        _("The column %s marks deleted rows, so it must be a DATETIME that allows NULL."),
+                        name),
+            ddl_change_column(column, column->name, &wanted, true));
+}
+
+static void diff_extra_columns(SchemaDiff *diff)
+{
+    const Mapping *mapping = diff->mapping;
+    for (guint i = 0; i < diff->target->columns->len; i++) {
+        const TargetColumn *column = diff->target->columns->pdata[i];
+        if (!column_needs_value(column) || mapping_field_named(mapping, column->name) ||
+            (mapping->soft_delete && names_equal(mapping->soft_delete, column->name)))
+            continue;
+        Finding *fault = finding_new(
+            "target-column-required",
+            _("The target's column %s is not mapped, is NOT NULL, and has no default."), column->name);
+        diff_report(diff, STOPS, finding_advice(fault, _("Allow NULL in it, or give it a default.")),
+                    ddl_change_column(column, column->name, NULL, true));
+    }
+}
+
+void diff_target(SchemaDiff *diff)
+{
+    const TargetTable *table = diff->target;
+    if (!table->engine) {
+        Finding *fault =
+            finding_new("target-not-a-table", _("%s is a view in the target, not a table."), table->name);
+        diff_report(diff, STOPS, finding_advice(fault, _("Give the entity another target.")), NULL);
+        return;
+    }
+    if (!table->transactional)
+        diff_report(diff, STOPS,
+                    finding_new("target-not-transactional",
+                                _("The table %s uses the engine %s, which cannot roll back."), table->name,
+                                table->engine),
+                    ddl_use_innodb());
+    diff_key(diff);
+    diff_fields(diff);
+    if (diff->mapping->soft_delete)
+        diff_soft_delete(diff);
+    diff_extra_columns(diff);
+}

@@ -1,0 +1,211 @@
+/* Finds the target's columns that hold what exclude_columns keeps out. The layout says which ones ctsync
+ * wrote. Others can only be known by their names, and may be the target's own, so they stop nothing. */
+#include "common/text.h"
+#include "target/mysql/ddl.h"
+#include "target/mysql/naming.h"
+#include "target/schema/diff.h"
+
+#include <glib/gi18n.h>
+
+enum { MOST_ASIDES = 20 }; /* of one column */
+
+static bool has_name(NameSet *names, const char *name)
+{
+    g_autofree char *folded = name_folded(name);
+    return g_hash_table_contains(names, folded);
+}
+
+bool diff_is_excluded(const SchemaDiff *diff, const json_t *saved)
+{
+    for (guint i = 0; i < diff->excluded->len; i++)
+        if (diff_is_saved_column(diff, saved, diff->excluded->pdata[i]))
+            return true;
+    return false;
+}
+
+/* Whether another field has this name now, and its own values are in that column or about to be copied. */
+static bool is_taken_over(const SchemaDiff *diff, const char *name)
+{
+    const Field *field = mapping_field_named(diff->mapping, name);
+    if (!field || !diff->layout)
+        return field != NULL;
+    size_t i;
+    const json_t *saved;
+    json_array_foreach(json_object_get(diff->layout, "fields"), i, saved)
+        if (diff_is_saved_field(diff, saved, field))
+            return !target_table_column(diff->target, saved_text(saved, "name"));
+    return false;
+}
+
+static void mark(SchemaDiff *diff, const char *name)
+{
+    const TargetColumn *column = target_table_column(diff->target, name);
+    if (column && !column->generated)
+        g_hash_table_add(diff->dropped, (void *)column);
+}
+
+static void mark_written(SchemaDiff *diff)
+{
+    size_t i;
+    const json_t *saved, *fields = json_object_get(diff->earlier, "fields");
+    json_array_foreach(fields, i, saved)
+        if (diff_is_excluded(diff, saved) && !is_taken_over(diff, saved_text(saved, "name")))
+            mark(diff, saved_text(saved, "name"));
+
+    /* The hashes of an earlier key would give its columns away. */
+    json_array_foreach(json_object_get(diff->earlier, "key"), i, saved) {
+        if (g_hash_table_size(diff->dropped) && diff_is_excluded(diff, saved)) {
+            mark(diff, part_suffix(PART_HASH));
+            mark(diff, part_suffix(PART_FOLD));
+        }
+    }
+}
+
+/* The names under which the target holds something else. */
+static NameSet *names_in_use(const SchemaDiff *diff)
+{
+    NameSet *names = name_set_new();
+    for (guint i = 0; i < diff->mapping->fields->len; i++)
+        name_set_add(names, mapping_field(diff->mapping, i)->name);
+    if (diff->mapping->soft_delete)
+        name_set_add(names, diff->mapping->soft_delete);
+    size_t i;
+    const json_t *saved;
+    json_array_foreach(json_object_get(diff->earlier, "fields"), i, saved)
+        if (!diff_is_excluded(diff, saved))
+            name_set_add(names, saved_text(saved, "name"));
+    g_autoptr(json_t) kept = diff_kept(diff);
+    json_array_foreach(kept, i, saved)
+        name_set_add(names, json_string_value(saved));
+    return names;
+}
+
+/* Adds the name, its companions' names, and those under which a fix may have set any of them aside. */
+static void add_family(NameSet *family, const char *name)
+{
+    for (Part part = PART_VALUE; part < PART_HASH; part++) {
+        g_autofree char *wanted = g_strconcat(name, part_suffix(part), NULL);
+        g_autofree char *member = name_for_column(wanted);
+        name_set_add(family, member);
+        for (int number = 1; number <= MOST_ASIDES; number++) {
+            g_autofree char *aside = aside_name(member, number);
+            name_set_add(family, aside);
+        }
+    }
+}
+
+/* The name that the column would have in the target if it were not excluded. */
+static char *name_if_mapped(const SchemaDiff *diff, const EntityConfig *config, const Column *column)
+{
+    const Table *table = diff->mapping->table;
+    for (guint i = 0; config->columns && i < config->columns->len; i++) {
+        const ColumnConfig *setting = config->columns->pdata[i];
+        if (setting->target && table_find_column(table, setting->name) == column)
+            return g_strdup(setting->target);
+    }
+    g_autoptr(NameSet) names = name_set_new();
+    for (guint i = 0; table->columns->pdata[i] != column; i++)
+        name_set_add(names, ((const Column *)table->columns->pdata[i])->name);
+    return name_set_claim(names, column->name);
+}
+
+static void mark_by_name(SchemaDiff *diff, const EntityConfig *config)
+{
+    g_autoptr(NameSet) in_use = names_in_use(diff);
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (guint i = 0; i < diff->target->columns->len; i++) {
+        const TargetColumn *column = diff->target->columns->pdata[i];
+        if (!has_name(in_use, column->name))
+            g_ptr_array_add(others, column->name);
+    }
+    if (!others->len)
+        return;
+
+    g_autoptr(NameSet) family = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < diff->excluded->len; i++) {
+        g_autofree char *name = name_if_mapped(diff, config, diff->excluded->pdata[i]);
+        add_family(family, name);
+    }
+    size_t s;
+    const json_t *saved;
+    json_array_foreach(json_object_get(diff->earlier, "fields"), s, saved)
+        if (diff_is_excluded(diff, saved))
+            add_family(family, saved_text(saved, "name"));
+    for (guint i = 0; i < others->len; i++)
+        if (has_name(family, others->pdata[i]))
+            mark(diff, others->pdata[i]);
+}
+
+bool diff_drops(const SchemaDiff *diff, const char *name)
+{
+    return g_hash_table_contains(diff->dropped, target_table_column(diff->target, name));
+}
+
+static bool loses_column(const SchemaDiff *diff, const TargetIndex *index)
+{
+    for (char **name = index->columns; *name; name++)
+        if (diff_drops(diff, *name))
+            return true;
+    return false;
+}
+
+static Finding *explain(const SchemaDiff *diff, const char *names, bool written)
+{
+    unsigned count = g_hash_table_size(diff->dropped);
+    Finding *fault =
+        finding_new("column-excluded",
+                    ngettext("The table %s still has this column, for data that %s excludes: %s.",
+                             "The table %s still has these columns, for data that %s excludes: %s.", count),
+                    diff->target->name, diff->mapping->entity, names);
+    if (written)
+        return finding_advice(fault, _("Run the fix, which also drops any unique index over that data. The "
+                                       "source keeps its present values, but no earlier ones."));
+    return finding_advice(
+        fault, _("Run the fix, which also drops any unique index over that data. If the values are the "
+                 "target's own, rename the column instead, or give the excluded one another target under "
+                 "columns."));
+}
+
+void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
+{
+    const TargetTable *table = diff->target;
+    if (!diff->excluded->len || !table || !table->engine)
+        return;
+    if (diff_same_target(diff))
+        mark_written(diff);
+    bool written = g_hash_table_size(diff->dropped) > 0, stops = written;
+    mark_by_name(diff, config);
+
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new();
+    /* MySQL would keep it over the remaining columns, and then refuse rows that the source has. */
+    for (guint i = 0; i < table->indexes->len; i++) {
+        const TargetIndex *index = table->indexes->pdata[i];
+        if (index->unique && loses_column(diff, index))
+            g_ptr_array_add(clauses, ddl_drop_index(index));
+    }
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < table->columns->len; i++) {
+        const TargetColumn *column = table->columns->pdata[i];
+        if (!g_hash_table_contains(diff->dropped, column))
+            continue;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
+        g_ptr_array_add(clauses, ddl_drop_column(column->name));
+        stops |= column_needs_value(column);
+    }
+    if (!clauses->len)
+        return;
+    FaultEffect effect = stops ? STOPS : WARNS;
+    diff_report(diff, effect, explain(diff, names->str, written), NULL);
+    for (guint i = 0; i < clauses->len; i++)
+        diff_add_clause(diff, effect, clauses->pdata[i]);
+}
+
+bool diff_wrote_excluded(const SchemaDiff *diff)
+{
+    size_t i;
+    const json_t *saved;
+    json_array_foreach(json_object_get(diff->earlier, "fields"), i, saved)
+        if (diff_is_excluded(diff, saved))
+            return true;
+    return false;
+}

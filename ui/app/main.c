@@ -1,0 +1,153 @@
+/* The life of the terminal front end: its first screen, its signals, and what follows its last screen. */
+#include "ui/ui.h"
+
+#include "cli/output/print.h"
+#include "common/text.h"
+#include "config/saved.h"
+#include "ui/app/keeper.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/app/signals.h"
+#include "ui/launcher/launch.h"
+#include "ui/launcher/pipelines.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/job.h"
+#include "ui/widgets/terminal.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <glib/gi18n.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { FOREGROUND_POLL_MS = 200 };
+
+static bool hung_up;
+static guint foreground_poll;
+
+static void hang_up(void)
+{
+    hung_up = true;
+    app_quit();
+}
+
+static gboolean on_keeper_gone(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                               void *unused G_GNUC_UNUSED)
+{
+    hang_up();
+    return G_SOURCE_REMOVE;
+}
+
+/* After `bg`, the shell's `fg` sends no second SIGCONT. */
+static gboolean resume_in_foreground(void *unused G_GNUC_UNUSED)
+{
+    if (tcgetpgrp(STDIN_FILENO) != getpgrp())
+        return G_SOURCE_CONTINUE;
+    g_clear_handle_id(&foreground_poll, g_source_remove);
+    app_resume();
+    return G_SOURCE_REMOVE;
+}
+
+static void on_signal(int number)
+{
+    if (number == SIGHUP) {
+        hang_up();
+    } else if (number == SIGINT || number == SIGTERM || number == SIGQUIT) {
+        session_stop_hosted();
+        app_quit();
+    } else if (!app_screen(0)) {
+        return;
+    } else if (number == SIGWINCH) {
+        terminal_repaint();
+    } else if (number == SIGTSTP) {
+        app_suspend();
+    } else if (resume_in_foreground(NULL) == G_SOURCE_CONTINUE && !foreground_poll) {
+        foreground_poll = g_timeout_add(FOREGROUND_POLL_MS, resume_in_foreground, NULL);
+    }
+}
+
+static void complain(const char *sentence)
+{
+    g_autofree char *printable = text_printable(sentence, true);
+    g_printerr("ctsync: %s\n", printable);
+}
+
+/* Leaves the configuration NULL when there are several to choose from. */
+static bool choose_config(const char *path, Config **config, GError **error)
+{
+    g_auto(GStrv) saved = path ? NULL : saved_names();
+    if (saved && saved[0]) {
+        g_autofree char *only = saved[1] ? NULL : saved_path(saved[0]);
+        *config = only ? config_load(only, NULL) : NULL; /* the list shows a mistake */
+        return true;
+    }
+    if (path && (app_read_only() || g_file_test(path, G_FILE_TEST_EXISTS))) {
+        *config = config_load(path, error);
+        return *config;
+    }
+    *config = config_new();
+    (*config)->path = path ? g_canonicalize_filename(path, NULL) : NULL;
+    return true;
+}
+
+static void say_how_to_return(void)
+{
+    g_autofree char *word = text_shell_word(session_config()->path);
+    g_autofree char *file = text_printable(word, false);
+    g_print(
+        _("Replication keeps running.\n  To watch it:  ctsync -c %s\n  To stop it:   ctsync -c %s stop\n"),
+        file, file);
+}
+
+static void serve_without_screen(void)
+{
+    if (session_running() && !session_stopping() && !hung_up && !app_read_only())
+        say_how_to_return();
+    session_stop_watching();
+    if (session_hosted() && !session_stopping())
+        keeper_detach();
+    while (session_hosted())
+        g_main_context_iteration(NULL, TRUE);
+}
+
+int ui_main(const char *config_path, bool read_only)
+{
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+        complain(
+            _("The screen needs a terminal. `ctsync run` replicates without one; over SSH, use ssh -t."));
+        return EXIT_USAGE;
+    }
+    app_set_read_only(read_only);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = NULL;
+    if (!choose_config(config_path, &config, &error)) {
+        complain(error->message);
+        return EXIT_USAGE;
+    }
+    if (read_only && config && launch_needs_setup(config)) {
+        complain(_("There is no pipeline to watch yet, and --read-only cannot set one up."));
+        return EXIT_USAGE;
+    }
+    if (!keeper_fork()) {
+        complain(g_strerror(errno));
+        return EXIT_ATTENTION;
+    }
+    signals_watch(on_signal);
+    g_unix_fd_add(keeper_fd(), G_IO_HUP, on_keeper_gone, NULL);
+    if (!terminal_open()) {
+        complain(
+            _("This terminal does not support full-screen programs. Set TERM to its type, such as xterm."));
+        return EXIT_USAGE;
+    }
+    if (config)
+        launch(config);
+    else
+        pipelines_open();
+    app_run((AppHooks){ .on_hangup = hang_up, .on_suspend = keeper_suspend });
+    g_clear_handle_id(&foreground_poll, g_source_remove);
+    (void)signal(SIGTTOU, SIG_IGN); /* the shell may have taken the terminal back already */
+    terminal_close();
+    serve_without_screen();
+    jobs_finish();
+    session_close();
+    return 0;
+}

@@ -1,0 +1,151 @@
+#include "ui/dashboard/arguments.h"
+
+#include "common/text.h"
+#include "config/names.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/dashboard/actions.h"
+#include "ui/dashboard/wording.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/bindings.h"
+
+#include <glib/gi18n.h>
+#include <string.h>
+
+static bool is_named(const json_t *entity, const char *pattern)
+{
+    g_autofree char *schema = NULL, *table = NULL;
+    return g_strcmp0(member_text(entity, "target"), pattern) == 0 ||
+           (table_name_parse(entity_name(entity), &schema, &table, NULL) &&
+            table_name_matches(pattern, schema, table));
+}
+
+/* A name as the status spells it means that entity alone, whatever else it would match. */
+static bool choose(GHashTable *chosen, const char *pattern)
+{
+    const json_t *entities = json_object_get(session_status(), "entities");
+    bool found = false;
+    for (int exact = 1; exact >= 0 && !found; exact--) {
+        for (size_t i = 0; i < json_array_size(entities); i++) {
+            json_t *entity = json_array_get(entities, i);
+            if (exact ? g_str_equal(entity_name(entity), pattern) : is_named(entity, pattern)) {
+                g_hash_table_add(chosen, entity);
+                found = true;
+            }
+        }
+    }
+    if (!found)
+        app_say(ROLE_WARNING, _("No entity is called %s."), pattern);
+    return found;
+}
+
+static json_t *in_order(GHashTable *chosen)
+{
+    const json_t *entities = json_object_get(session_status(), "entities");
+    json_t *ordered = json_array();
+    for (size_t i = 0; i < json_array_size(entities); i++)
+        if (g_hash_table_contains(chosen, json_array_get(entities, i)))
+            json_array_append(ordered, json_array_get(entities, i));
+    return ordered;
+}
+
+static json_t *selection(const List *list)
+{
+    g_autoptr(GPtrArray) marked = list_marked(list);
+    if (!list_current(list) && marked->len == 0) {
+        app_say(ROLE_WARNING, _("No entity is selected."));
+        return NULL;
+    }
+    json_t *entities = json_array();
+    for (guint i = 0; i < marked->len; i++)
+        json_array_append(entities, marked->pdata[i]);
+    if (marked->len == 0)
+        json_array_append(entities, list_current(list));
+    return entities;
+}
+
+static int find_option(const CommandOption *options, const char *word)
+{
+    bool dashed = g_str_has_prefix(word, "--");
+    g_autofree char *name = dashed ? g_strndup(word + 2, strcspn(word + 2, "=")) : g_strdup(word);
+    for (int i = 0; options && options[i].name; i++)
+        if (g_str_equal(options[i].name, name) && (dashed || options[i].choices))
+            return i;
+    return -1;
+}
+
+/* Moves on to the option's value, when that is a word of its own. */
+static bool read_option(CommandOption *option, char ***word)
+{
+    if (!option->choices) {
+        option->value = option->name;
+        return true;
+    }
+    const char *equals = strchr(**word, '=');
+    int choice = text_choice(option->choices, equals ? equals + 1 : *++*word, -1);
+    if (choice < 0) {
+        g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
+        app_say(ROLE_WARNING, _("%s takes one of: %s."), option->name, choices);
+        return false;
+    }
+    option->value = option->choices[choice];
+    return true;
+}
+
+json_t *arguments_read(const List *list, char **words, CommandOption *options)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    for (char **word = words; *word; word++) {
+        int option = find_option(options, *word);
+        bool all = g_str_equal(*word, "--all");
+        if (option < 0 && !all && g_str_has_prefix(*word, "--")) {
+            app_say(ROLE_WARNING, _("This command has no option %s."), *word);
+            return NULL;
+        }
+        if (option >= 0 ? !read_option(&options[option], &word) : !choose(chosen, all ? "*" : *word))
+            return NULL;
+    }
+    return g_hash_table_size(chosen) ? in_order(chosen) : selection(list);
+}
+
+json_t *arguments_read_key(const char *command, char **words)
+{
+    if (!words[0] || !words[1]) {
+        app_say(ROLE_WARNING, _("Name an entity, and then the value of each column of its key."));
+        return NULL;
+    }
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    if (!choose(chosen, words[0]))
+        return NULL;
+    g_autoptr(json_t) entities = in_order(chosen);
+    json_t *request = command_for(command, entities), *key = json_array();
+    for (char **value = words + 1; *value; value++)
+        json_array_append_new(key, text_to_json(*value));
+    json_object_set_new(request, "key", key);
+    return request;
+}
+
+void arguments_complete_entities(GPtrArray *completions)
+{
+    const json_t *entities = json_object_get(session_status(), "entities");
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        const json_t *entity = json_array_get(entities, i);
+        completion_add(completions, entity_name(entity), state_text(entity));
+    }
+}
+
+void arguments_complete(char **words, const CommandOption *options, GPtrArray *completions)
+{
+    guint count = g_strv_length(words);
+    int last = count > 1 ? find_option(options, words[count - 1]) : -1;
+    if (last >= 0 && options[last].choices && !strchr(words[count - 1], '=')) {
+        for (const char *const *choice = options[last].choices; *choice; choice++)
+            completion_add(completions, *choice, NULL);
+        return;
+    }
+    arguments_complete_entities(completions);
+    completion_add(completions, "--all", _("every entity"));
+    for (; options && options->name; options++) {
+        g_autofree char *dashed = g_strconcat("--", options->name, NULL);
+        completion_add(completions, dashed, NULL);
+    }
+}

@@ -1,0 +1,25 @@
+/* The dashboard's list of entities. Its rows are the entities of the status. */
+#ifndef CTSYNC_UI_DASHBOARD_ENTITY_PANE_H
+#define CTSYNC_UI_DASHBOARD_ENTITY_PANE_H
+#include "ui/dashboard/rates.h"
+#include "ui/widgets/list.h"
+
+typedef struct {
+    List *list;
+    ListClass class;
+    ListColumn *columns;
+    int longest_name; /* in cells */
+    Rates *rates;
+    GPtrArray *rows;
+    GHashTable *places; /* name -> place in the order, from 1; rows move only when the operator sorts */
+    int order;          /* in sort_words, or -1 for the file's */
+} EntityPane;
+
+extern const char *const sort_words[]; /* ends in NULL */
+
+EntityPane *entity_pane_new(void);
+void entity_pane_free(EntityPane *pane);
+void entity_pane_update(EntityPane *pane, const json_t *status);
+void entity_pane_sort(EntityPane *pane, int order);
+void entity_pane_draw(EntityPane *pane, Rect area, bool focused);
+#endif

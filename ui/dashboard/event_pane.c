@@ -1,0 +1,134 @@
+#include "ui/dashboard/event_pane.h"
+
+#include "common/text.h"
+#include "ui/dashboard/wording.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/pager.h"
+
+#include <glib/gi18n.h>
+
+enum { KEPT_EVENTS = 2000 };
+enum { TIME, LEVEL, TEXT };
+
+static const char *event_name(const void *event)
+{
+    return member_text(event, "number");
+}
+
+static const char *level_text(const json_t *event, Role *role)
+{
+    static const char *const levels[] = { "info", "sql", "warn", "error", NULL };
+    static const char *const texts[] = { NC_("event", "info"), NC_("event", "sql"), NC_("event", "warn"),
+                                         NC_("event", "ERROR") };
+    static const Role roles[] = { ROLE_PLAIN, ROLE_ACCENT, ROLE_WARNING, ROLE_ERROR };
+    int level = text_choice(levels, member_text(event, "level"), 0);
+    *role = roles[level];
+    return g_dpgettext2(NULL, "event", texts[level]);
+}
+
+static char *event_cell(void *self G_GNUC_UNUSED, const void *event, int column, Role *role)
+{
+    if (column == TIME)
+        return member_clock(event, "time");
+    if (column == LEVEL)
+        return g_strdup(level_text(event, role));
+    const char *entity = member_text(event, "entity"), *text = member_text(event, "text");
+    bool named = !entity || strstr(text, entity);
+    g_autofree char *line = on_one_line(text);
+    return named ? g_strdup(line) : g_strdup_printf("%s: %s", entity, line);
+}
+
+static char *event_searched(const void *event)
+{
+    Role role = ROLE_PLAIN;
+    return g_strjoin(" ", level_text(event, &role), member_text(event, "text"), member_text(event, "entity"),
+                     NULL);
+}
+
+EventPane *event_pane_new(void)
+{
+    static const ListColumn columns[] = { { .cells = 8 }, { .cells = 6 }, { .stretch = 1 } };
+    static const ListClass class = { columns,    G_N_ELEMENTS(columns),      event_name,
+                                     event_cell, .searched = event_searched, .quiet_cursor = true };
+    EventPane *pane = g_new0(EventPane, 1);
+    pane->list = list_new(&class, pane);
+    pane->events = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
+    return pane;
+}
+
+void event_pane_free(EventPane *pane)
+{
+    list_free(pane->list);
+    g_ptr_array_unref(pane->events);
+    g_free(pane);
+}
+
+static bool following(const EventPane *pane)
+{
+    const GPtrArray *shown = list_shown(pane->list);
+    return shown->len == 0 || list_current(pane->list) == shown->pdata[shown->len - 1];
+}
+
+static void follow(EventPane *pane)
+{
+    const GPtrArray *shown = list_shown(pane->list);
+    if (shown->len)
+        list_go_to(pane->list, event_name(shown->pdata[shown->len - 1]));
+}
+
+void event_pane_add(EventPane *pane, json_t *event)
+{
+    if (!member_text(event, "text"))
+        return;
+    json_object_set_new(event, "number", json_sprintf("%" G_GUINT64_FORMAT, pane->count++));
+    g_ptr_array_add(pane->events, json_incref(event));
+    pane->stale = true;
+}
+
+/* Once for a whole burst of events. */
+static void catch_up(EventPane *pane)
+{
+    if (!pane->stale)
+        return;
+    bool followed = following(pane);
+    if (pane->events->len > KEPT_EVENTS)
+        g_ptr_array_remove_range(pane->events, 0, pane->events->len - KEPT_EVENTS);
+    list_set_rows(pane->list, pane->events);
+    if (followed)
+        follow(pane);
+    pane->stale = false;
+}
+
+void event_pane_draw(EventPane *pane, Rect area, bool focused)
+{
+    catch_up(pane);
+    if (!focused && !following(pane))
+        follow(pane);
+    list_draw_title(pane->list, cut_top(&area, 1), C_("log pane", "Events"),
+                    !focused          ? _("Tab scrolls")
+                    : following(pane) ? _("following")
+                                      : _("End follows"));
+    list_draw(pane->list, area, focused);
+}
+
+bool event_pane_key(EventPane *pane, int key)
+{
+    g_autofree char *filter = g_strdup(list_filter(pane->list));
+    bool used = list_key(pane->list, key);
+    if (!g_str_equal(filter, list_filter(pane->list)))
+        follow(pane);
+    return used;
+}
+
+void event_pane_open(EventPane *pane)
+{
+    const json_t *event = list_current(pane->list);
+    if (!event)
+        return;
+    g_autofree char *time = member_clock(event, "time");
+    g_autofree char *title = g_strjoin(" ", time, member_text(event, "entity"), NULL);
+    if (member_is(event, "level", "sql"))
+        sql_view_open(member_text(event, "text"));
+    else
+        message_open(title, member_text(event, "text"));
+}

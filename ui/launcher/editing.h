@@ -1,0 +1,7 @@
+/* Changes the session's pipeline through the wizard, and has the pipeline take up what was saved. */
+#ifndef CTSYNC_UI_LAUNCHER_EDITING_H
+#define CTSYNC_UI_LAUNCHER_EDITING_H
+#include "ui/wizard/wizard.h"
+
+void editing_open(void *owner, WizardPart part, const char *entity); /* the entity may be NULL */
+#endif

@@ -1,0 +1,98 @@
+#include "ui/launcher/leaving.h"
+
+#include "common/text.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/dashboard/dashboard.h"
+#include "ui/launcher/launch.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/dialog.h"
+
+#include <glib/gi18n.h>
+
+enum { KEEP_RUNNING, STOP };
+
+const char *const quit_words[] = { "keep", "stop", NULL };
+
+static void stop_and_quit(Dashboard *dashboard)
+{
+    dashboard->leaving = true;
+    session_stop();
+    if (!session_running())
+        app_quit();
+}
+
+static void on_quit(void *dialog G_GNUC_UNUSED)
+{
+    app_quit();
+}
+
+static void on_stop(void *dialog)
+{
+    app_close(dialog);
+    stop_and_quit(((Dialog *)dialog)->data);
+}
+
+static void ask(Dashboard *dashboard)
+{
+    Dialog *dialog = dialog_open(_("Quit"), dashboard, NULL);
+    doc_text(
+        dialog->doc, ROLE_PLAIN,
+        _("Replication can keep running without this screen; ctsync attaches to it again. If you stop it, "
+          "it goes on where it stopped, as long as the source still keeps those changes."));
+    form_button(dialog->form, _("Keep running"), on_quit);
+    form_button(dialog->form, _("Stop it"), on_stop);
+    form_button(dialog->form, _("Cancel"), dialog_cancel);
+}
+
+void leaving_quit(void *self, char **words)
+{
+    int choice = text_choice(quit_words, words[0], -1);
+    if (words[0] && choice < 0)
+        app_say(ROLE_WARNING, _("%s takes one of: %s."), "quit", "keep, stop");
+    else if (choice == STOP && app_read_only())
+        app_say(ROLE_WARNING, _("This screen is read-only."));
+    else if (choice == KEEP_RUNNING || app_read_only() || !session_running() || session_stopping())
+        app_quit();
+    else if (choice == STOP)
+        stop_and_quit(self);
+    else
+        ask(self);
+}
+
+void leaving_on_refusal(const Finding *why, void *self)
+{
+    ((Dashboard *)self)->leaving = false;
+    launch_drop_successor();
+    finding_open(_("The pipeline was not stopped"), why);
+}
+
+static void on_run(void *dialog)
+{
+    app_close(dialog);
+    if (!session_running())
+        launch_again();
+}
+
+void leaving_on_end(void *self)
+{
+    const Dashboard *dashboard = self;
+    if (dashboard->leaving) {
+        app_quit();
+        return;
+    }
+    if (launch_successor() || session_stopping())
+        return;
+    /* Whatever else is open keeps the keyboard, lest a key that was meant for it start the pipeline. */
+    if (app_read_only() || !app_is_top(dashboard)) {
+        app_say(ROLE_WARNING, _("The pipeline has stopped."));
+        return;
+    }
+    Dialog *dialog = dialog_open(_("The pipeline has stopped"), NULL, NULL);
+    doc_text(
+        dialog->doc, ROLE_PLAIN,
+        _("Nothing is being replicated. If it is started elsewhere on this machine, this screen attaches "
+          "to it."));
+    form_button(dialog->form, _("Run it here"), on_run);
+    form_button(dialog->form, _("Quit"), on_quit);
+    form_focus(dialog->form, form_button(dialog->form, _("Close"), dialog_cancel));
+}

@@ -1,0 +1,11 @@
+/* How the dashboard ends: by Quit, or because its pipeline did. Each function gets the Dashboard. */
+#ifndef CTSYNC_UI_LAUNCHER_LEAVING_H
+#define CTSYNC_UI_LAUNCHER_LEAVING_H
+#include "common/finding.h"
+
+extern const char *const quit_words[]; /* ends in NULL */
+
+void leaving_quit(void *self, char **words);
+void leaving_on_end(void *self);
+void leaving_on_refusal(const Finding *why, void *self); /* the pipeline refused to stop */
+#endif

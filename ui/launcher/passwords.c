@@ -1,0 +1,97 @@
+#include "ui/launcher/passwords.h"
+
+#include "ui/widgets/app.h"
+#include "ui/widgets/dialog.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+    Config *config;
+    FormField *source, *target; /* NULL where the password is known */
+    PasswordsKnown known;
+    void *data;
+} Asking;
+
+static void asking_free(void *data)
+{
+    config_unref(((Asking *)data)->config);
+    g_free(data);
+}
+
+static void on_connect(void *self)
+{
+    Dialog *dialog = self;
+    Asking *asking = dialog->data;
+    if (asking->source && asking->target && form_focused(dialog->form) == asking->source) {
+        form_focus(dialog->form, asking->target);
+        return;
+    }
+    if (asking->source)
+        asking->config->source.password = g_strdup(field_text(asking->source));
+    if (asking->target)
+        asking->config->target.password = g_strdup(field_text(asking->target));
+    app_close(dialog);
+    asking->known(asking->config, asking->data);
+}
+
+static FormField *ask_for(Dialog *dialog, const Endpoint *endpoint, const GError *error)
+{
+    if (endpoint->password)
+        return NULL;
+    g_autofree char *server = endpoint_label(endpoint);
+    g_autofree char *label = g_strdup_printf(_("%s on %s"), endpoint->user, server);
+    doc_text(dialog->doc, ROLE_WARNING, error ? error->message : NULL);
+    return form_password(dialog->form, label, NULL);
+}
+
+static void resolve(Endpoint *endpoint, GError **error)
+{
+    if (!endpoint->password)
+        endpoint_resolve_password(endpoint, error);
+}
+
+void passwords_ask(const Config *config, PasswordsKnown known, void *data)
+{
+    g_autoptr(Config) copy = config_copy(config);
+    g_autoptr(GError) source_error = NULL;
+    g_autoptr(GError) target_error = NULL;
+    resolve(&copy->source, &source_error);
+    resolve(&copy->target, &target_error);
+    if (copy->source.password && copy->target.password) {
+        known(copy, data);
+        return;
+    }
+    Asking *asking = g_new(Asking, 1);
+    *asking = (Asking){ .config = config_ref(copy), .known = known, .data = data };
+    Dialog *dialog = dialog_open(_("Passwords"), asking, asking_free);
+    asking->source = ask_for(dialog, &copy->source, source_error);
+    asking->target = ask_for(dialog, &copy->target, target_error);
+    doc_text(dialog->doc, ROLE_PLAIN, _("What you type here is kept in memory only."));
+    form_note(dialog->form, NULL, ROLE_PLAIN, "");
+    form_button(dialog->form, _("Connect"), on_connect);
+    form_button(dialog->form, _("Cancel"), dialog_cancel);
+    form_on_submit(dialog->form, on_connect);
+}
+
+static void carry_over(Endpoint *endpoint, const Endpoint *before)
+{
+    endpoint_resolve_password(endpoint, NULL);
+    if (!endpoint->password && g_strcmp0(endpoint->host, before->host) == 0 &&
+        g_strcmp0(endpoint->user, before->user) == 0)
+        endpoint->password = g_strdup(before->password);
+}
+
+Config *passwords_reload(const Config *before, bool keep_typed)
+{
+    g_autoptr(GError) error = NULL;
+    Config *config = config_load(before->path, &error);
+    if (!config) {
+        message_open(_("The file has an error"), error->message);
+        return NULL;
+    }
+    if (keep_typed) {
+        carry_over(&config->source, &before->source);
+        carry_over(&config->target, &before->target);
+    }
+    return config;
+}

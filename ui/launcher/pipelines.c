@@ -1,0 +1,238 @@
+#include "ui/launcher/pipelines.h"
+
+#include "common/text.h"
+#include "config/saved.h"
+#include "service/remote_writer.h"
+#include "service/socket/client.h"
+#include "ui/dashboard/wording.h"
+#include "ui/launcher/launch.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/job.h"
+#include "ui/widgets/list.h"
+
+#include <glib/gi18n.h>
+#include <poll.h>
+
+enum { POLL_MS = 100, ANSWER_MS = 5000 };
+
+typedef struct {
+    char *path;
+    Config *config; /* NULL when the file has a mistake */
+    char *health, *detail;
+    Role role;
+} Saved;
+
+typedef struct {
+    GPtrArray *saved;
+    List *list;
+    bool touched; /* the rows stop sorting themselves under the operator's hands */
+} Pipelines;
+
+typedef struct {
+    Saved *saved; /* not for the thread */
+    Config *config;
+    json_t *status;
+    Finding *why;
+} Probe;
+
+static json_t *ask_status(Client *client, Cancel *cancel)
+{
+    client_send(client, json_pack("{ss}", "command", "status"));
+    struct pollfd answer = { .fd = client_fd(client), .events = POLLIN };
+    for (int waited = 0; waited < ANSWER_MS && !cancel_requested(cancel); waited += POLL_MS) {
+        if (poll(&answer, 1, POLL_MS) <= 0)
+            continue;
+        g_autoptr(json_t) reply = client_take(client);
+        return json_incref(json_object_get(reply, "result"));
+    }
+    return NULL;
+}
+
+static void probe_work(Job *job, void *task)
+{
+    Probe *probe = task;
+    g_autoptr(Client) client = client_connect(probe->config);
+    if (client)
+        probe->status = ask_status(client, job_cancellation(job));
+    else if (endpoint_resolve_password(&probe->config->target, NULL) && probe->config->target.password)
+        probe->status = writer_status(probe->config, job_cancellation(job), &probe->why);
+    else
+        probe->status = json_object();
+}
+
+static int by_health(const void *a, const void *b)
+{
+    return (int)(*(Saved *const *)b)->role - (int)(*(Saved *const *)a)->role;
+}
+
+static void probe_done(void *owner, void *task)
+{
+    Pipelines *screen = owner;
+    const Probe *probe = task;
+    Saved *saved = probe->saved;
+    saved->role = probe->status ? health_role(probe->status) : ROLE_ERROR;
+    text_replace(&saved->health, probe->status ? health_text(probe->status) : g_strdup(_("No answer")));
+    saved->detail = g_strdup(probe->why ? probe->why->cause : NULL);
+    if (screen->touched)
+        return;
+    g_ptr_array_sort(screen->saved, by_health);
+    list_set_rows(screen->list, screen->saved);
+    list_key(screen->list, K_HOME);
+}
+
+static void probe_free(void *task)
+{
+    Probe *probe = task;
+    config_unref(probe->config);
+    json_decref(probe->status);
+    finding_free(probe->why);
+    g_free(probe);
+}
+
+static void saved_free(void *data)
+{
+    Saved *saved = data;
+    g_clear_pointer(&saved->config, config_unref);
+    g_free(saved->path);
+    g_free(saved->health);
+    g_free(saved->detail);
+    g_free(saved);
+}
+
+static Saved *look_at(Pipelines *screen, const char *name)
+{
+    static const JobClass probing = { .work = probe_work, .done = probe_done, .free = probe_free };
+    g_autoptr(GError) error = NULL;
+    Saved *saved = g_new0(Saved, 1);
+    saved->path = saved_path(name);
+    saved->config = config_load(saved->path, &error);
+    if (saved->config) {
+        Probe probe = { .saved = saved, .config = config_copy(saved->config) };
+        saved->health = g_strdup(_("Asking..."));
+        job_start(&probing, screen, NULL, g_memdup2(&probe, sizeof probe));
+    } else {
+        saved->health = g_strdup(_("The file has an error"));
+        saved->detail = g_strdup(error->message);
+        saved->role = ROLE_ERROR;
+    }
+    return saved;
+}
+
+static void on_refresh(void *self)
+{
+    Pipelines *screen = self;
+    jobs_cancel(screen);
+    g_ptr_array_set_size(screen->saved, 0);
+    g_auto(GStrv) names = saved_names();
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(screen->saved, look_at(screen, *name));
+    list_set_rows(screen->list, screen->saved);
+    screen->touched = false;
+}
+
+static void on_open(void *self)
+{
+    const Saved *saved = list_current(((Pipelines *)self)->list);
+    if (saved && saved->config)
+        launch(saved->config);
+    else if (saved)
+        message_open(saved->health, saved->detail);
+}
+
+static void on_new(void *self G_GNUC_UNUSED)
+{
+    g_autoptr(Config) config = config_new();
+    launch(config);
+}
+
+static const char *saved_name(const void *row)
+{
+    return ((const Saved *)row)->path;
+}
+
+static char *saved_cell(void *self G_GNUC_UNUSED, const void *row, int column, Role *role)
+{
+    const Saved *saved = row;
+    if (column == 0)
+        return saved->config ? g_strdup(saved->config->name) : g_path_get_basename(saved->path);
+    if (column == 2)
+        return saved->config ? servers_text(saved->config) : NULL;
+    *role = saved->role;
+    return g_strdup(saved->health);
+}
+
+static char *saved_searched(const void *row)
+{
+    return saved_cell(NULL, row, 0, NULL);
+}
+
+static Role saved_attention(const void *row)
+{
+    const Saved *saved = row;
+    return saved->role >= ROLE_WARNING ? saved->role : ROLE_PLAIN;
+}
+
+static void pipelines_draw(void *self, Rect area)
+{
+    Pipelines *screen = self;
+    draw_header(cut_top(&area, 1), ROLE_STRONG, _("Pipelines"), NULL);
+    list_draw_title(screen->list, cut_top(&area, 1), _("Saved pipelines"), NULL);
+    draw_rule(cut_bottom(&area, 1), NULL, NULL);
+    Rect detail = cut_bottom(&area, 4);
+    list_draw(screen->list, area, true);
+    const Saved *saved = list_current(screen->list);
+    if (saved) {
+        draw_rule(cut_top(&detail, 1), saved->path, NULL);
+        draw_wrapped(inset(detail, 3), ROLE_PLAIN, saved->detail ? saved->detail : saved->config->note);
+    }
+}
+
+static bool pipelines_key(void *self, int key)
+{
+    Pipelines *screen = self;
+    screen->touched = true;
+    return list_key(screen->list, key);
+}
+
+static bool pipelines_typing(void *self)
+{
+    return list_typing(((Pipelines *)self)->list);
+}
+
+static void pipelines_free(void *self)
+{
+    Pipelines *screen = self;
+    list_free(screen->list);
+    g_ptr_array_unref(screen->saved);
+    g_free(screen);
+}
+
+void pipelines_open(void)
+{
+    static const ListColumn columns[] = {
+        { N_("PIPELINE"), .cells = 16, .stretch = 1 },
+        { N_("HEALTH"), .cells = 24 },
+        { N_("SERVERS"), .cells = 30, .stretch = 2 },
+    };
+    static const ListClass rows = { columns,    G_N_ELEMENTS(columns),      saved_name,
+                                    saved_cell, .searched = saved_searched, .attention = saved_attention };
+    static const Binding bindings[] = {
+        { K_ENTER, "open", N_("Open"), N_("Attach to the pipeline, or start it"), .run = on_open },
+        { 'n', "new", N_("New"), N_("Set up another pipeline"), .run = on_new, .acts = true },
+        { 'r', "recheck", N_("Recheck"), N_("Look again"), .run = on_refresh },
+        { '/', "filter", N_("Filter"), .help = N_("Show only the rows that match") },
+        { 'q', "quit", N_("Quit"), N_("Quit"), .run = app_close },
+        { 0 },
+    };
+    static const ScreenClass class = { .draw = pipelines_draw,
+                                       .bindings = bindings,
+                                       .key = pipelines_key,
+                                       .typing = pipelines_typing,
+                                       .free = pipelines_free };
+    Pipelines *screen = g_new0(Pipelines, 1);
+    screen->saved = g_ptr_array_new_with_free_func(saved_free);
+    screen->list = list_new(&rows, screen);
+    app_push(&class, screen);
+    on_refresh(screen);
+}

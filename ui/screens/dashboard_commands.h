@@ -1,8 +1,0 @@
-/* The dashboard's keys and commands. Their `self` is the Dashboard. */
-#ifndef CTSYNC_UI_SCREENS_DASHBOARD_COMMANDS_H
-#define CTSYNC_UI_SCREENS_DASHBOARD_COMMANDS_H
-#include "ui/widgets/screen.h"
-
-extern const Binding dashboard_bindings[];
-void dashboard_complete(void *self, char **words, GPtrArray *completions);
-#endif

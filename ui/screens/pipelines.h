@@ -1,6 +1,0 @@
-/* The saved pipelines, worst health first. */
-#ifndef CTSYNC_UI_SCREENS_PIPELINES_H
-#define CTSYNC_UI_SCREENS_PIPELINES_H
-
-void pipelines_open(void);
-#endif

@@ -1,0 +1,142 @@
+#include "ui/views/apply_fix.h"
+
+#include "checks/fixes.h"
+#include "common/text.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/dashboard/wording.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/bindings.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/job.h"
+
+#include <glib/gi18n.h>
+
+typedef struct {
+    void *owner;
+    Action applied;
+    FixKind kind;
+    char *fix, *summary, *advice;
+    bool as_admin, admin_tried;
+    FormField *user, *password, *gap;
+} Applying;
+
+static void applying_free(void *data)
+{
+    Applying *applying = data;
+    g_free(applying->fix);
+    g_free(applying->summary);
+    g_free(applying->advice);
+    g_free(applying);
+}
+
+static void describe(Dialog *dialog, const Finding *failure)
+{
+    const Applying *applying = dialog->data;
+    const Config *config = session_config();
+    const Endpoint *endpoint = applying->kind == FIX_ON_SOURCE ? &config->source : &config->target;
+    g_autofree char *server = server_text(applying->kind);
+    doc_clear(dialog->doc);
+    /* When an administrator is refused too, only the server's words tell why: the table may be gone. */
+    if (finding_is(failure, "admin-needed") && !applying->admin_tried) {
+        doc_printf(
+            dialog->doc, ROLE_WARNING,
+            _("That login may not run this. Sign in to %s as an administrator; the password is not kept."),
+            server);
+    } else if (failure) {
+        doc_text(dialog->doc, ROLE_ERROR, failure->cause);
+        doc_text(dialog->doc, ROLE_PLAIN, failure->evidence);
+        doc_text(dialog->doc, ROLE_PLAIN, failure->advice);
+    } else if (applying->kind == FIX_BY_COMMAND) {
+        doc_text(dialog->doc, ROLE_PLAIN, applying->advice);
+        doc_text(dialog->doc, ROLE_PLAIN, _("This command will run:"));
+    } else {
+        doc_printf(dialog->doc, ROLE_PLAIN, _("This will run on %s as %s:"), server, endpoint->user);
+    }
+    doc_blank(dialog->doc);
+    doc_text(dialog->doc, ROLE_ACCENT, applying->summary);
+    if (!g_str_equal(applying->summary, applying->fix)) {
+        doc_rule(dialog->doc, _("In full"), NULL);
+        doc_text(dialog->doc, ROLE_PLAIN, applying->fix);
+    }
+    field_show(applying->user, applying->as_admin);
+    field_show(applying->password, applying->as_admin);
+    field_show(applying->gap, applying->as_admin);
+}
+
+static void on_answer(void *self, json_t *result G_GNUC_UNUSED, const Finding *why)
+{
+    Dialog *dialog = self;
+    Applying *applying = dialog->data;
+    if (!why) {
+        app_close(dialog);
+        app_say(ROLE_OK, _("The fix has run."));
+        applying->applied(applying->owner);
+        return;
+    }
+    applying->admin_tried = applying->as_admin;
+    applying->as_admin |= finding_is(why, "admin-needed");
+    describe(dialog, why);
+    if (applying->as_admin)
+        form_focus(dialog->form, *field_text(applying->user) ? applying->password : applying->user);
+}
+
+static void run_commands(const char *fix)
+{
+    g_auto(GStrv) lines = g_strsplit(fix, "\n", -1);
+    for (char **line = lines; *line; line++)
+        bindings_run(*line);
+}
+
+static void on_apply(void *self)
+{
+    Dialog *dialog = self;
+    const Applying *applying = dialog->data;
+    if (applying->kind == FIX_BY_COMMAND) {
+        app_close(dialog);
+        run_commands(applying->fix);
+        return;
+    }
+    if (jobs_running(dialog))
+        return;
+    if (form_focused(dialog->form) == applying->user && !*field_text(applying->password)) {
+        form_focus(dialog->form, applying->password);
+        return;
+    }
+    json_t *command =
+        json_pack("{ss ss so}", "command", "apply", "fix_kind",
+                  applying->kind == FIX_ON_SOURCE ? "source" : "target", "fix", text_to_json(applying->fix));
+    if (applying->as_admin)
+        json_object_update_new(command, json_pack("{ss ss}", "user", field_text(applying->user), "password",
+                                                  field_text(applying->password)));
+    session_call((Caller){ .owner = dialog, .label = _("Running the fix"), .answer = on_answer }, command);
+}
+
+void apply_open(void *owner, const Problem *problem, Action applied)
+{
+    const Finding *first = problem_first(problem);
+    if (step_needs_password(first)) {
+        message_open(_("Apply the fix"), _("This fix creates a login, which needs a password. The command "
+                                           ":setup asks for one and runs the fix."));
+        return;
+    }
+    Applying *applying = g_new0(Applying, 1);
+    applying->owner = owner;
+    applying->applied = applied;
+    applying->kind = first->fix_kind;
+    applying->advice = g_strdup(first->advice);
+    applying->fix = problem_fix(problem, false);
+    applying->summary = problem_fix(problem, true);
+    Dialog *dialog = dialog_open(_("Apply the fix"), applying, applying_free);
+    bool on_source = applying->kind == FIX_ON_SOURCE;
+    const char *user = g_getenv(on_source ? "CTSYNC_ADMIN_USER" : "CTSYNC_TARGET_ADMIN_USER");
+    const char *password = g_getenv(on_source ? "CTSYNC_ADMIN_PASSWORD" : "CTSYNC_TARGET_ADMIN_PASSWORD");
+    if ((!user || !*user) && password && *password)
+        user = on_source ? "sa" : "root";
+    applying->user = form_text(dialog->form, _("Administrator"), user, 32);
+    applying->password = form_password(dialog->form, _("Password"), password);
+    applying->gap = form_note(dialog->form, NULL, ROLE_PLAIN, "");
+    form_button(dialog->form, _("Apply"), on_apply);
+    form_focus(dialog->form, form_button(dialog->form, _("Cancel"), dialog_cancel));
+    form_on_submit(dialog->form, on_apply);
+    describe(dialog, NULL);
+}

@@ -1,0 +1,346 @@
+#include "ui/views/diagnosis.h"
+
+#include "checks/fixes.h"
+#include "checks/script.h"
+#include "common/text.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/dashboard/actions.h"
+#include "ui/dashboard/wording.h"
+#include "ui/views/apply_fix.h"
+#include "ui/widgets/app.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/job.h"
+#include "ui/widgets/pager.h"
+
+#include <glib/gi18n.h>
+
+enum { NAMED_ENTITIES = 6, LISTED_PROBLEMS = 3 };
+
+typedef struct {
+    const char *command; /* NULL follows the status */
+    json_t *source;      /* the status or answer that the problems come from */
+    GPtrArray *problems;
+    guint index;
+    char *entity; /* whose finding stands for its problem */
+    Doc *facts, *fix;
+} Diagnosis;
+
+static const Problem *current(const Diagnosis *diagnosis)
+{
+    return diagnosis->index < diagnosis->problems->len ? diagnosis->problems->pdata[diagnosis->index] : NULL;
+}
+
+static void add_affected(Doc *doc, const Problem *problem)
+{
+    guint count = problem->findings->len;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(count, NAMED_ENTITIES); i++) {
+        const Finding *finding = problem->findings->pdata[i];
+        if (finding->entity)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", finding->entity);
+    }
+    if (count > NAMED_ENTITIES && names->len)
+        doc_itemf(doc, _("Affects"), _("%s and %u more"), names->str, count - NAMED_ENTITIES);
+    else if (count > 1 && names->len)
+        doc_itemf(doc, _("Affects"), "%s", names->str);
+}
+
+/* What the problem's entities have in common, at its worst. */
+typedef struct {
+    guint count, stopped, lost, started;
+    int64_t pending, expires; /* -1 when unknown */
+} Exposure;
+
+static Exposure exposure_of(const Problem *problem)
+{
+    g_autoptr(GHashTable) affected = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < problem->findings->len; i++)
+        if (((Finding *)problem->findings->pdata[i])->entity)
+            g_hash_table_add(affected, ((Finding *)problem->findings->pdata[i])->entity);
+    Exposure exposure = { .expires = -1 };
+    const json_t *entities = json_object_get(session_status(), "entities");
+    for (size_t i = 0; i < json_array_size(entities); i++) {
+        const json_t *entity = json_array_get(entities, i);
+        if (g_hash_table_size(affected) && !g_hash_table_contains(affected, entity_name(entity)))
+            continue;
+        int64_t pending = member_int(entity, "pending", -1),
+                expires = member_int(entity, "expires_seconds", -1);
+        exposure.count++;
+        exposure.stopped += member_is(entity, "state", "error") || member_is(entity, "state", "hold");
+        exposure.lost += entity_lost_position(entity);
+        exposure.started += member_flag(entity, "can_resume");
+        exposure.pending = pending < 0 || exposure.pending < 0 ? -1 : exposure.pending + pending;
+        if (expires >= 0 && (exposure.expires < 0 || expires < exposure.expires))
+            exposure.expires = expires;
+    }
+    return exposure;
+}
+
+static void add_data(Doc *doc, const Problem *problem)
+{
+    Exposure exposure = exposure_of(problem);
+    const Finding *first = problem_first(problem);
+    bool flowing =
+        member_is(session_status(), "phase", "replicating") && (!exposure.stopped || !first->entity);
+    if (exposure.count == 0 || first->severity == SEVERITY_TIP)
+        return;
+    if (finding_is(first, "other-file")) {
+        doc_itemf(doc, _("Data"), "%s", _("The entities on this screen are those of the other file."));
+    } else if (exposure.lost && first->entity) {
+        doc_item(doc, ROLE_STRONG, _("Data"), ROLE_ERROR,
+                 _("The target may be out of date, and the changes that it missed can no longer be listed."));
+    } else if (flowing) {
+        doc_itemf(doc, _("Data"), "%s", _("Replication goes on meanwhile."));
+    } else if (!exposure.started) {
+        doc_itemf(doc, _("Data"), "%s", _("Changes are not being replicated."));
+    } else {
+        g_autofree char *pending = text_count(exposure.pending);
+        g_autofree char *time = text_duration(exposure.expires);
+        doc_itemf(doc, _("Data"), "%s", _("The target is behind. Replication will resume where it stopped."));
+        if (exposure.pending > 0)
+            doc_itemf(doc, "", ngettext("%s row is pending.", "%s rows are pending.", exposure.pending),
+                      pending);
+        if (exposure.expires > 0)
+            doc_itemf(doc, "", _("The source keeps the changes for at least %s more."), time);
+    }
+}
+
+static void describe(Diagnosis *diagnosis)
+{
+    const Problem *problem = current(diagnosis);
+    doc_clear(diagnosis->facts);
+    doc_clear(diagnosis->fix);
+    if (!problem) {
+        doc_text(diagnosis->facts, ROLE_OK, diagnosis->source ? _("Nothing needs attention.") : NULL);
+        return;
+    }
+    const Finding *finding = problem_for(problem, diagnosis->entity);
+    finding = finding ? finding : problem_first(problem);
+    doc_item(diagnosis->facts, severity_role(finding->severity), _("Cause"), ROLE_PLAIN, finding->cause);
+    add_affected(diagnosis->facts, problem);
+    doc_item(diagnosis->facts, ROLE_STRONG, _("Evidence"), ROLE_PLAIN, finding->evidence);
+    if (!diagnosis->command)
+        add_data(diagnosis->facts, problem);
+    doc_item(diagnosis->facts, ROLE_STRONG, _("Advice"), ROLE_PLAIN, finding->advice);
+    g_autofree char *fix = problem_fix(problem, true);
+    doc_text(diagnosis->fix, ROLE_ACCENT, fix);
+}
+
+static void take_source(Diagnosis *diagnosis, json_t *source)
+{
+    g_autofree char *key = current(diagnosis) ? g_strdup(current(diagnosis)->key) : NULL;
+    json_decref(diagnosis->source);
+    diagnosis->source = json_incref(source);
+    g_ptr_array_unref(diagnosis->problems);
+    diagnosis->problems = diagnosis->command ? problems_of_findings(json_object_get(source, "findings"))
+                                             : problems_of_status(source);
+    diagnosis->index = 0;
+    for (guint i = diagnosis->problems->len; i-- > 0;) {
+        const Problem *problem = diagnosis->problems->pdata[i];
+        if (key ? g_str_equal(problem->key, key) : problem_for(problem, diagnosis->entity) != NULL)
+            diagnosis->index = i;
+    }
+    describe(diagnosis);
+}
+
+static void draw_overview(const Diagnosis *diagnosis, Rect *area)
+{
+    guint count = diagnosis->problems->len, rows = MIN(count, LISTED_PROBLEMS);
+    if (count < 2)
+        return;
+    guint top = MIN(diagnosis->index - (diagnosis->index > 0), count - rows);
+    for (guint i = top; i < top + rows; i++) {
+        const Problem *problem = diagnosis->problems->pdata[i];
+        const Finding *first = problem_first(problem);
+        Rect line = inset(cut_top(area, 1), 1);
+        draw_next(&line, ROLE_PLAIN, i == diagnosis->index ? "> " : "  ");
+        draw_text(cut_left(&line, 8), severity_role(first->severity), severity_word(first->severity));
+        draw_text(line, i == diagnosis->index ? ROLE_STRONG : ROLE_PLAIN, first->cause);
+    }
+    draw_rule(cut_top(area, 1), NULL, NULL);
+}
+
+static void draw_fix(const Diagnosis *diagnosis, Rect *area)
+{
+    int rows = doc_height(diagnosis->fix, area->width - 2);
+    if (rows == 0)
+        return;
+    FixKind kind = problem_first(current(diagnosis))->fix_kind;
+    g_autofree char *server = server_text(kind);
+    g_autofree char *title =
+        kind == FIX_BY_COMMAND
+            ? g_strdup(_("Fix, a ctsync command"))
+            : g_strdup_printf(kind == FIX_ON_SOURCE ? _("Fix, on SQL Server %s") : _("Fix, on MySQL %s"),
+                              server);
+    int spare = area->height - doc_height(diagnosis->facts, area->width - 2) - 1;
+    Rect pane = cut_bottom(area, MAX(spare, MIN(rows, 3)) + 1);
+    draw_rule(cut_top(&pane, 1), title, rows > pane.height ? _("v shows all") : NULL);
+    doc_draw(diagnosis->fix, inset(pane, 1));
+}
+
+static void diagnosis_draw(void *self, Rect area)
+{
+    Diagnosis *diagnosis = self;
+    if (!diagnosis->command && diagnosis->source != session_status())
+        take_source(diagnosis, session_status());
+    const Problem *problem = current(diagnosis);
+    g_autofree char *title =
+        problem ? g_strdup_printf(_("Problem %u of %u"), diagnosis->index + 1, diagnosis->problems->len)
+                : g_strdup(_("Problems"));
+    draw_pipeline_header(cut_top(&area, 1));
+    draw_rule(cut_top(&area, 1), title, problem ? problem_first(problem)->id : NULL);
+    draw_rule(cut_bottom(&area, 1), NULL, NULL);
+    draw_overview(diagnosis, &area);
+    draw_fix(diagnosis, &area);
+    doc_draw(diagnosis->facts, inset(area, 1));
+}
+
+static void step(Diagnosis *diagnosis, int by)
+{
+    guint count = MAX(diagnosis->problems->len, 1);
+    diagnosis->index = (diagnosis->index + count + by) % count;
+    doc_rewind(diagnosis->facts);
+    describe(diagnosis);
+}
+
+static void on_next(void *self)
+{
+    step(self, 1);
+}
+
+static bool diagnosis_key(void *self, int key)
+{
+    Diagnosis *diagnosis = self;
+    bool scrolls = doc_overflows(diagnosis->facts);
+    if (key == K_RIGHT || key == K_TAB || (!scrolls && (key == K_DOWN || key == 'j')))
+        step(diagnosis, 1);
+    else if (key == K_LEFT || key == K_BACK_TAB || (!scrolls && (key == K_UP || key == 'k')))
+        step(diagnosis, -1);
+    else
+        return doc_key(diagnosis->facts, key);
+    return true;
+}
+
+static void on_answer(void *self, json_t *result, const Finding *why)
+{
+    g_autoptr(json_t) failure = why ? json_pack("{s[o]}", "findings", finding_to_json(why)) : NULL;
+    take_source(self, why ? failure : result);
+}
+
+static void on_interrupted(void *self)
+{
+    if (!((Diagnosis *)self)->source)
+        app_close(self);
+}
+
+static void ask_again(void *self)
+{
+    const Diagnosis *diagnosis = self;
+    if (diagnosis->command && !jobs_running(self))
+        session_call((Caller){ self, _("Looking at the servers"), on_answer, on_interrupted },
+                     session_command(diagnosis->command, NULL));
+}
+
+static void on_recheck(void *self)
+{
+    if (((Diagnosis *)self)->command)
+        ask_again(self);
+    else
+        order_recheck(self, NULL);
+}
+
+static bool can_recheck(void *self)
+{
+    return ((Diagnosis *)self)->command || !app_read_only();
+}
+
+static bool has_fix(void *self)
+{
+    return current(self) && problem_first(current(self))->fix;
+}
+
+static bool has_sql(void *self)
+{
+    return has_fix(self) && problem_first(current(self))->fix_kind != FIX_BY_COMMAND;
+}
+
+static bool has_several(void *self)
+{
+    return ((Diagnosis *)self)->problems->len > 1;
+}
+
+static void on_apply(void *self)
+{
+    apply_open(self, current(self), ask_again);
+}
+
+static void on_save(void *self)
+{
+    const Finding *first = problem_first(current(self));
+    g_autofree char *script =
+        script_render_agreed(session_config(), current(self)->findings, first->fix_kind);
+    g_autofree char *name = g_strdup_printf("fix-%s.sql", first->id);
+    save_script_open(name, script);
+}
+
+static void on_view(void *self)
+{
+    g_autofree char *fix = problem_fix(current(self), false);
+    g_autofree char *printable = fix_printable(problem_first(current(self))->fix_kind, fix);
+    sql_view_open(printable);
+}
+
+static void diagnosis_free(void *self)
+{
+    Diagnosis *diagnosis = self;
+    json_decref(diagnosis->source);
+    g_ptr_array_unref(diagnosis->problems);
+    g_free(diagnosis->entity);
+    doc_free(diagnosis->facts);
+    doc_free(diagnosis->fix);
+    g_free(diagnosis);
+}
+
+static Diagnosis *push(const char *command, const char *entity)
+{
+    static const Binding bindings[] = {
+        { 'a', "apply", N_("Apply"), N_("Run the fix, after confirmation"), on_apply, .offered = has_fix,
+          .acts = true },
+        { 'w', "save", N_("Save script"), N_("Save the fix for someone else to run"), on_save,
+          .offered = has_sql },
+        { 'r', "recheck", N_("Recheck"), N_("Look again"), on_recheck, .offered = can_recheck },
+        { '!', "next", N_("Next"), N_("Show the next problem; so do Tab, Right and Left"), on_next,
+          .offered = has_several },
+        { 'v', "sql", N_("SQL"), N_("Show the fix full screen"), on_view, .offered = has_fix },
+        { K_ESCAPE, "back", N_("Back"), N_("Go back"), .run = app_close },
+        { 'q', NULL, NULL, N_("Go back"), .run = app_close },
+        { 0 },
+    };
+    static const ScreenClass class = { .draw = diagnosis_draw,
+                                       .bindings = bindings,
+                                       .key = diagnosis_key,
+                                       .free = diagnosis_free,
+                                       .inherits_commands = true };
+    Diagnosis *diagnosis = g_new0(Diagnosis, 1);
+    diagnosis->command = command;
+    diagnosis->entity = g_strdup(entity);
+    diagnosis->problems = g_ptr_array_new();
+    diagnosis->facts = doc_new();
+    diagnosis->fix = doc_new();
+    app_push(&class, diagnosis);
+    return diagnosis;
+}
+
+void diagnosis_open(const char *entity)
+{
+    take_source(push(NULL, entity), session_status());
+}
+
+void diagnosis_open_answer(const char *command, json_t *known)
+{
+    Diagnosis *diagnosis = push(command, NULL);
+    if (known)
+        take_source(diagnosis, known);
+    else
+        ask_again(diagnosis);
+}

@@ -1,0 +1,493 @@
+/* Step 6: the fields of one table, shown on a real value. */
+#include "common/text.h"
+#include "target/mysql/cells.h"
+#include "target/mysql/naming.h"
+#include "ui/widgets/dialog.h"
+#include "ui/widgets/list.h"
+#include "ui/widgets/pager.h"
+#include "ui/wizard/questions.h"
+#include "ui/wizard/review.h"
+#include "ui/wizard/table_preview.h"
+
+#include <glib/gi18n.h>
+
+enum { COLUMN_USE, COLUMN_NAME, COLUMN_SOURCE, COLUMN_TARGET, COLUMN_NOTE };
+enum { SAMPLE_ROWS = 3, LEAST_PREVIEW_ROWS = 6, LONGEST_SAMPLE = 200 };
+
+typedef struct Editor Editor;
+
+/* Takes up what was typed, which is NULL when blank. Returns why not, or NULL. */
+typedef char *(*Answer)(Editor *editor, const char *text);
+
+struct Editor {
+    Wizard *wizard;
+    TablePreview *preview;
+    List *list;
+    Doc *effects;
+    Action changed;
+    void *owner;
+
+    /* Of the question that is open. */
+    FormField *typed, *refusal;
+    Answer answer;
+    char *lossy_type;
+};
+
+static const Column *current(const Editor *editor)
+{
+    return list_current(editor->list);
+}
+
+static bool names_column(const TablePreview *preview, const char *name, const Column *column)
+{
+    return table_find_column(preview->table, name) == column;
+}
+
+static ColumnConfig *find_setting(const TablePreview *preview, const Column *column)
+{
+    for (guint i = 0; i < preview->entity->columns->len; i++) {
+        ColumnConfig *setting = preview->entity->columns->pdata[i];
+        if (names_column(preview, setting->name, column))
+            return setting;
+    }
+    return NULL;
+}
+
+static ColumnConfig *setting_to_edit(const Editor *editor)
+{
+    if (!find_setting(editor->preview, current(editor)))
+        g_ptr_array_add(editor->preview->entity->columns, column_config_new(current(editor)->name));
+    return find_setting(editor->preview, current(editor));
+}
+
+static bool is_among(const TablePreview *preview, GStrv names, const Column *column)
+{
+    for (; names && *names; names++)
+        if (names_column(preview, *names, column))
+            return true;
+    return false;
+}
+
+static bool is_left_out(const TablePreview *preview, const Column *column)
+{
+    return is_among(preview, preview->entity->exclude_columns, column);
+}
+
+static bool is_key(const TablePreview *preview, const Column *column)
+{
+    const Index *key = table_primary_key(preview->table);
+    return preview->entity->key ? is_among(preview, preview->entity->key, column)
+                                : key && g_ptr_array_find(key->columns, column, NULL);
+}
+
+static void fill_preview(Editor *editor)
+{
+    const TablePreview *preview = editor->preview;
+    g_autofree char *create = preview_create_table(preview);
+    doc_clear(editor->effects);
+    if (preview_problem(preview))
+        doc_finding(editor->effects, preview_problem(preview));
+    else if (create)
+        doc_text(editor->effects, ROLE_ACCENT, create);
+    else
+        doc_text(editor->effects, ROLE_PLAIN, _("The target table fits the mapping."));
+}
+
+static void on_paired(void *self, Task *task)
+{
+    Editor *editor = self;
+    TablePreview *fresh = task->result ? task->result->pdata[0] : NULL;
+    if (task->failure)
+        app_say(ROLE_ERROR, "%s", task->failure->cause);
+    if (!fresh || !fresh->table)
+        return;
+    /* The entity stays, since it may have been edited meanwhile. */
+    TablePreview old = *editor->preview;
+    *editor->preview = *fresh;
+    editor->preview->entity = old.entity;
+    old.entity = fresh->entity;
+    *fresh = old;
+    list_set_rows(editor->list, editor->preview->table->columns);
+    preview_plan(editor->preview);
+    fill_preview(editor);
+}
+
+static void look(void *self)
+{
+    Editor *editor = self;
+    GPtrArray *input = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
+    g_ptr_array_add(input, entity_config_copy(editor->preview->entity));
+    task_start(editor->wizard, editor, _("Reading a sample..."),
+               (Task){ .work = preview_one, .done = on_paired, .input = input });
+}
+
+/* A table that a pattern matches gets a line of its own in the file, once it is edited. */
+static void commit(Editor *editor)
+{
+    EntityConfig *entity = editor->preview->entity;
+    for (guint i = entity->columns->len; i-- > 0;) {
+        const ColumnConfig *setting = entity->columns->pdata[i];
+        if (!setting->target && !setting->type && !setting->allow_loss)
+            g_ptr_array_remove_index(entity->columns, i);
+    }
+    Config *config = editor->wizard->draft.config;
+    guint place = config->entities->len;
+    if (g_ptr_array_find(config->entities, config_find_entity(config, entity->name), &place))
+        g_ptr_array_remove_index(config->entities, place);
+    g_ptr_array_insert(config->entities, (int)MIN(place, config->entities->len), entity_config_copy(entity));
+    preview_plan(editor->preview);
+    fill_preview(editor);
+    wizard_remember(editor->wizard);
+}
+
+static void on_use(void *self)
+{
+    Editor *editor = self;
+    TablePreview *preview = editor->preview;
+    const Column *column = current(editor);
+    bool was_out = is_left_out(preview, column);
+    if (!was_out && is_key(preview, column)) {
+        app_say(ROLE_WARNING, _("A key column is always copied."));
+        return;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (char **name = preview->entity->exclude_columns; name && *name; name++)
+        if (!names_column(preview, *name, column))
+            g_strv_builder_add(names, *name);
+    if (!was_out)
+        g_strv_builder_add(names, column->name);
+    g_auto(GStrv) left_out = g_strv_builder_end(names);
+    g_strfreev(preview->entity->exclude_columns);
+    preview->entity->exclude_columns = *left_out ? g_steal_pointer(&left_out) : NULL;
+    commit(editor);
+    if (!preview->sample || (was_out && mapping_find_column(preview->sample_mapping, column) < 0))
+        look(editor);
+}
+
+static void on_answered(void *self)
+{
+    Dialog *dialog = self;
+    Editor *editor = dialog->data;
+    g_autofree char *text = field_trimmed(editor->typed);
+    g_autofree char *refusal = editor->answer(editor, text);
+    field_show(editor->refusal, refusal);
+    field_set_text(editor->refusal, refusal);
+    if (!refusal && app_is_top(dialog))
+        app_close(dialog);
+}
+
+static void ask(Editor *editor, const char *title, const char *text, const char *label, const char *value,
+                Answer answer)
+{
+    Dialog *dialog = dialog_open(title, editor, NULL);
+    doc_text(dialog->doc, ROLE_PLAIN, text);
+    editor->answer = answer;
+    editor->typed = form_text(dialog->form, label, value, 0);
+    editor->refusal = form_note(dialog->form, NULL, ROLE_ERROR, "");
+    field_show(editor->refusal, false);
+    form_button(dialog->form, _("Accept"), on_answered);
+    form_button(dialog->form, _("Cancel"), dialog_cancel);
+    form_on_submit(dialog->form, on_answered);
+}
+
+static char *take_name(Editor *editor, const char *name)
+{
+    if (name && !name_fits_column(name))
+        return g_strdup(_("MySQL cannot store that name."));
+    bool usual = !name || g_str_equal(name, current(editor)->name);
+    text_replace(&setting_to_edit(editor)->target, usual ? NULL : g_strdup(name));
+    commit(editor);
+    return NULL;
+}
+
+static void on_rename(void *self)
+{
+    Editor *editor = self;
+    const ColumnConfig *setting = find_setting(editor->preview, current(editor));
+    ask(editor, current(editor)->name, _("The column's name in MySQL. Empty keeps the source's name."),
+        _("Name"), setting ? setting->target : NULL, take_name);
+}
+
+static char *take_table(Editor *editor, const char *name)
+{
+    if (name && !name_fits_table(name))
+        return g_strdup(_("MySQL cannot store that name."));
+    text_replace(&editor->preview->entity->target, g_strdup(name));
+    commit(editor);
+    look(editor);
+    return NULL;
+}
+
+static void on_table(void *self)
+{
+    Editor *editor = self;
+    ask(editor, editor->preview->entity->name,
+        _("The table in MySQL: a new one, or one that exists. Empty takes the usual name."), _("Table"),
+        editor->preview->entity->target, take_table);
+}
+
+/* The first value that is not NULL, as it is or as it would be in that type. */
+static char *sample_of(const TablePreview *preview, const Column *column, const char *type)
+{
+    int field = preview->sample ? mapping_find_column(preview->sample_mapping, column) : -1;
+    if (field < 0 || rows_count(preview->sample) == 0)
+        return NULL;
+    size_t row = 0;
+    while (row + 1 < rows_count(preview->sample) && !rows_text(preview->sample, row, (size_t)field))
+        row++;
+    g_autofree char *value = value_sample(preview->sample_mapping, column, preview->sample, row, type);
+    return value ? g_utf8_substring(value, 0, MIN(g_utf8_strlen(value, -1), LONGEST_SAMPLE)) : NULL;
+}
+
+static char *sample_sentence(const TablePreview *preview, const Column *column, const char *type)
+{
+    g_autofree char *before = sample_of(preview, column, NULL),
+                    *after = type ? sample_of(preview, column, type) : NULL;
+    if (!before)
+        return NULL;
+    return after && !g_str_equal(before, after) ? g_strdup_printf(_("%s  becomes  %s"), before, after)
+                                                : g_strdup_printf(_("For example:  %s"), before);
+}
+
+static void set_type(Editor *editor, const char *type, bool allow_loss)
+{
+    ColumnConfig *setting = setting_to_edit(editor);
+    text_replace(&setting->type, g_strdup(type));
+    setting->allow_loss = allow_loss;
+    commit(editor);
+}
+
+static void on_consent(void *self)
+{
+    Editor *editor = self;
+    app_close(app_screen(0)->self); /* the question for the type */
+    set_type(editor, editor->lossy_type, true);
+}
+
+static char *take_type(Editor *editor, const char *type)
+{
+    const Column *column = current(editor);
+    g_autofree char *how = NULL;
+    Fit fit = type ? type_judge(column, type, &how) : FIT_EXACT;
+    if (fit == FIT_NEVER)
+        return g_steal_pointer(&how);
+    if (type && !column_type_valid(type))
+        return g_strdup(_("That is not a MySQL type."));
+    if (fit == FIT_EXACT) {
+        set_type(editor, type, false);
+        return NULL;
+    }
+    if (is_key(editor->preview, column))
+        return g_strjoin(" ", how, _("A key must stay exact."), NULL);
+    g_autofree char *sample = sample_sentence(editor->preview, column, type);
+    g_autofree char *text = g_strjoin("\n\n", how, sample, NULL);
+    text_replace(&editor->lossy_type, g_strdup(type));
+    confirm_open(_("This type loses data"), text, NULL, _("Accept the loss"), on_consent, editor);
+    return NULL;
+}
+
+static void on_type(void *self)
+{
+    Editor *editor = self;
+    const Column *column = current(editor);
+    const ColumnConfig *setting = find_setting(editor->preview, column);
+    g_autofree char *source = column_type_text(column), *proposal = type_proposal(column);
+    if (!proposal) {
+        app_say(ROLE_WARNING, _("This column cannot be replicated. Space leaves it out."));
+        return;
+    }
+    g_autofree char *text =
+        g_strdup_printf(_("It is %s in SQL Server. Empty takes %s, which loses nothing."), source, proposal);
+    ask(editor, column->name, text, _("Type"), setting ? setting->type : NULL, take_type);
+}
+
+static bool has_problem(void *self)
+{
+    return preview_problem(((Editor *)self)->preview);
+}
+
+/* The table of an entity that runs must not change before the pipeline knows the new mapping. */
+static void on_details(void *self)
+{
+    Editor *editor = self;
+    g_autoptr(GPtrArray) findings = findings_new();
+    g_ptr_array_add(findings, finding_copy(preview_problem(editor->preview)));
+    details_open(editor->wizard, findings, editor->preview->layout ? NULL : look, editor);
+}
+
+static bool is_new(void *self)
+{
+    const TablePreview *preview = ((Editor *)self)->preview;
+    return preview->plan->mapping && !preview->existing;
+}
+
+static void on_view(void *self)
+{
+    g_autofree char *create = preview_create_table(((Editor *)self)->preview);
+    sql_view_open(create);
+}
+
+static void on_done(void *self)
+{
+    Editor *editor = self;
+    app_close(editor);
+    editor->changed(editor->owner);
+}
+
+static const char *column_name(const void *row)
+{
+    return ((const Column *)row)->name;
+}
+
+static char *note_cell(const TablePreview *preview, const Column *column, const ColumnConfig *setting,
+                       Role *role)
+{
+    if (is_left_out(preview, column))
+        return g_strdup(_("never read"));
+    if (setting && setting->allow_loss) {
+        *role = ROLE_WARNING;
+        return g_strdup(_("loses data"));
+    }
+    if (setting && setting->target)
+        return g_strdup_printf("-> %s", setting->target);
+    return is_key(preview, column) ? g_strdup(_("key")) : NULL;
+}
+
+static char *target_cell(const TablePreview *preview, const Column *column, const ColumnConfig *setting)
+{
+    const Mapping *mapping = preview->plan->mapping;
+    int field = mapping ? mapping_find_column(mapping, column) : -1;
+    if (field >= 0)
+        return target_type_name(&mapping_field(mapping, (size_t)field)->to);
+    if (is_left_out(preview, column))
+        return g_strdup("-");
+    return setting && setting->type ? g_strdup(setting->type) : type_proposal(column);
+}
+
+static char *column_cell(void *self, const void *row, int index, Role *role)
+{
+    const TablePreview *preview = ((Editor *)self)->preview;
+    const Column *column = row;
+    const ColumnConfig *setting = find_setting(preview, column);
+    switch (index) {
+    case COLUMN_USE:
+        return g_strdup(is_left_out(preview, column) ? "[ ]" : "[x]");
+    case COLUMN_NAME:
+        return g_strdup(column->name);
+    case COLUMN_SOURCE:
+        return column_type_text(column);
+    case COLUMN_TARGET:
+        return target_cell(preview, column, setting);
+    default:
+        return note_cell(preview, column, setting, role);
+    }
+}
+
+static void draw_sample(const Editor *editor, Rect area)
+{
+    const Column *column = current(editor);
+    const ColumnConfig *setting = find_setting(editor->preview, column);
+    draw_rule(cut_top(&area, 1), column->name, NULL);
+    area = inset(area, 1);
+    if (is_left_out(editor->preview, column)) {
+        draw_text(area, ROLE_PLAIN, _("It is left out, and never read from the source."));
+        return;
+    }
+    g_autofree char *sample = sample_sentence(editor->preview, column, setting ? setting->type : NULL);
+    if (sample)
+        draw_text(cut_top(&area, 1), ROLE_PLAIN, sample);
+    if (type_note(column) && !(setting && setting->allow_loss))
+        draw_wrapped(area, ROLE_DIM, type_note(column));
+}
+
+static void editor_draw(void *self, Rect area)
+{
+    Editor *editor = self;
+    const TablePreview *preview = editor->preview;
+    g_autofree char *subject = g_strdup_printf("%s -> %s", preview->entity->name, preview->target_name);
+    wizard_draw_title(editor->wizard, &area, subject,
+                      preview->existing ? _("existing table") : _("new table"));
+    int most = area.height - (SAMPLE_ROWS + 1) - LEAST_PREVIEW_ROWS;
+    list_draw(editor->list, cut_top(&area, MIN((int)preview->table->columns->len + 1, most)), true);
+    draw_sample(editor, cut_top(&area, SAMPLE_ROWS + 1));
+    draw_rule(cut_top(&area, 1),
+              preview_problem(preview) ? _("Needs a decision")
+              : preview->existing      ? _("Target")
+                                       : _("Created when the entity starts"),
+              NULL);
+    doc_draw(editor->effects, inset(area, 1));
+}
+
+static void editor_draw_status(void *self, Rect line)
+{
+    const TablePreview *preview = ((Editor *)self)->preview;
+    if (preview->layout && preview_problem(preview)) {
+        draw_text(line, ROLE_WARNING, _("After saving, press ! on the dashboard to run the fix."));
+        return;
+    }
+    guint count = preview->table->columns->len, used = 0, lossy = 0;
+    for (guint i = 0; i < count; i++) {
+        const Column *column = preview->table->columns->pdata[i];
+        const ColumnConfig *setting = find_setting(preview, column);
+        used += !is_left_out(preview, column);
+        lossy += setting && setting->allow_loss && !is_left_out(preview, column);
+    }
+    g_autofree char *text =
+        g_strdup_printf(lossy ? _("Columns used: %u of %u. Some values lose data, as you agreed.")
+                              : _("Columns used: %u of %u. Their values stay exact."),
+                        used, count);
+    draw_text(line, lossy ? ROLE_WARNING : ROLE_PLAIN, text);
+}
+
+static bool editor_key(void *self, int key)
+{
+    return key != '/' && list_key(((Editor *)self)->list, key);
+}
+
+static void editor_free(void *self)
+{
+    Editor *editor = self;
+    list_free(editor->list);
+    doc_free(editor->effects);
+    g_free(editor->lossy_type);
+    g_free(editor);
+}
+
+void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, void *owner)
+{
+    static const ListColumn columns[] = { { N_("USE"), .cells = 3 },
+                                          { N_("COLUMN"), .cells = 14, .stretch = 2 },
+                                          { N_("SQL SERVER"), .cells = 17 },
+                                          { N_("MYSQL"), .cells = 17 },
+                                          { N_("NOTE"), .cells = 13, .stretch = 1 } };
+    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), column_name, .cell = column_cell };
+    static const Binding bindings[] = {
+        { ' ', "use", N_("Use"), N_("Leave the column out, or include it again"), .run = on_use },
+        { 't', "type", N_("Type"), N_("Choose another MySQL type"), .run = on_type },
+        { 'e', "rename", N_("Rename"), N_("Give the column another name in MySQL"), .run = on_rename },
+        { 'T', "table", N_("Table"), N_("Write to another MySQL table, new or existing"), .run = on_table },
+        { 'd', "details", N_("Details"), N_("Show what needs a decision, with its fix"), on_details,
+          .offered = has_problem },
+        { 'v', "sql", N_("SQL"), N_("Show the whole CREATE TABLE"), on_view, .offered = is_new },
+        { 'r', "recheck", NULL, N_("Look at the servers again"), .run = look },
+        { K_ENTER, NULL, NULL, N_("Go back to the tables, and keep the edits"), .run = on_done },
+        { K_ESCAPE, "back", N_("Done"), N_("Go back to the tables, and keep the edits"), .run = on_done },
+        { 0 },
+    };
+    static const ScreenClass class = { .draw = editor_draw,
+                                       .bindings = bindings,
+                                       .key = editor_key,
+                                       .draw_status = editor_draw_status,
+                                       .free = editor_free };
+    Editor *editor = g_new(Editor, 1);
+    *editor = (Editor){ .wizard = wizard,
+                        .preview = preview,
+                        .list = list_new(&list_class, editor),
+                        .effects = doc_new(),
+                        .changed = changed,
+                        .owner = owner };
+    list_set_rows(editor->list, preview->table->columns);
+    fill_preview(editor);
+    app_push(&class, editor);
+    look(editor);
+}
