@@ -49,7 +49,7 @@ static bool is_about_to_start(const Inspected *entity)
 static Finding *check_changes(Inspection *look, const Inspected *entity)
 {
     Finding *finding = check_table_changes(look->source, look->config, entity->table, look->clock);
-    bool off = finding_is(finding, "tracking-off-database") || finding_is(finding, "tracking-off-table");
+    bool off = finding_has(finding, TRAIT_UNTRACKED);
     if (!off || !look->config->auto_activate)
         return finding;
     Finding *denied = check_activation(look->source, look->config, look->database, entity->table);
@@ -94,7 +94,7 @@ static Finding *check_hidden_rows(Inspection *look, const Inspected *entity, con
 {
     const Table *table = entity->table;
     const Finding *error = entity->record ? entity->record->error : NULL;
-    bool suspected = finding_is(error, "row-level-security") || finding_is(error, "rows-uncountable");
+    bool suspected = finding_has(error, TRAIT_HIDDEN_ROWS);
     if (!source_at_least(look->source, SQL_SERVER_2016) || table->policies_visible ||
         entity->config->allow_hidden_rows || table->is_view || table->rows <= 0 ||
         (!suspected && table->rows > look->countable_rows))
@@ -117,7 +117,7 @@ static Finding *check_claim(Inspection *look, const Inspected *entity)
         return finding;
     const char *rival = g_hash_table_lookup(look->claims, table);
     if (rival)
-        return finding_advice(finding_new("target-claimed",
+        return finding_advice(finding_new(FINDING_TARGET_CLAIMED,
                                           _("%s and %s would both be written to the table %s."), rival, name,
                                           table),
                               _("Give one of them another target."));
@@ -160,13 +160,7 @@ static Finding *check_on_target(Inspection *look, const Inspected *entity, Findi
 /* Whether the checks would have found this fault again if it were still there. */
 static bool is_seen_afresh(const Inspection *look, const EntityRecord *record)
 {
-    /* The rest are about values and rows, and show only when those are written. */
-    static const char *const of_catalogs =
-        "^(no-primary-key|row-level-security|rows-uncountable|masked-column|view-.*|.*-denied|(alter|column|"
-        "table|tracking|type)-.*|"
-        "key-(changed|excluded|not-comparable)|"
-        "target-(charset|claimed|missing|name|no-key|renamed|(column|index|key|not|type)-.*))$";
-    return look->source && !record->halted && g_regex_match_simple(of_catalogs, record->error->id, 0, 0);
+    return look->source && !record->halted && finding_has(record->error, TRAIT_INSPECTED);
 }
 
 static bool stops(const Finding *finding)
@@ -178,8 +172,7 @@ static void add(Inspection *look, const Inspected *entity, Finding *finding)
 {
     if (!finding)
         return;
-    bool of_database = finding_is(finding, "tracking-off-database") ||
-                       finding_is(finding, "alter-database-denied") || finding->remedy == REMEDY_RECONNECT;
+    bool of_database = finding->scope >= SCOPE_CONNECTION;
     findings_add_once(look->findings, finding_entity(finding, of_database ? NULL : entity->config->name));
 }
 
@@ -220,18 +213,18 @@ static void summarise(const Inspection *look, size_t count, unsigned long well)
     if (count == 0)
         findings_add(
             look->findings, SEVERITY_WARNING,
-            finding_advice(finding_new("no-entities", _("The pipeline has no entities.")),
+            finding_advice(finding_new(FINDING_NO_ENTITIES, _("The pipeline has no entities.")),
                            _("List tables under entities, or patterns under include. A pattern matches only "
                              "the tables that the login may read.")));
     if (well > 0 && look->target)
         findings_add(look->findings, SEVERITY_OK,
-                     finding_new("entities-ready",
+                     finding_new(FINDING_ENTITIES_READY,
                                  ngettext("%lu entity can replicate.", "%lu entities can replicate.", well),
                                  well));
     if (policies_hidden(look))
         findings_add(
             look->findings, SEVERITY_TIP,
-            finding_advice(finding_new("policies-unseen",
+            finding_advice(finding_new(FINDING_POLICIES_UNSEEN,
                                        _("The login cannot see whether row-level security filters a table.")),
                            _("Instead, ctsync compares the rows that it reads with the catalog's count, and "
                              "stops an entity whose changed row it cannot read. With VIEW DEFINITION on the "

@@ -14,37 +14,37 @@
 #define PAUSE_BETWEEN_TRIES G_USEC_PER_SEC
 
 typedef struct {
-    const char *id;
-    const char *after[3]; /* steps whose failure makes this one pointless */
+    FindingKind kind;
+    FindingKind after[3]; /* steps whose failure makes this one pointless */
     bool needs_proof;     /* it gives something to the pipeline's login, or names it */
 } StepKind;
 
 static const StepKind step_kinds[] = {
-    { "tracking-off-database", { NULL }, false },
-    { "retention-differs", { NULL }, false },
-    { "snapshot-isolation-off", { NULL }, false },
-    { "tracking-off-table", { "tracking-off-database" }, false },
-    { "login-missing", { NULL }, false },
-    { "user-missing", { "login-missing" }, true },
-    { "user-orphaned", { "login-missing" }, true },
-    { "grant-missing", { "login-missing", "user-missing", "user-orphaned" }, true },
-    { "usage-unnoted", { "login-missing", "user-missing", "user-orphaned" }, true },
-    { "target-database-missing", { NULL }, false },
-    { "target-user-missing", { NULL }, false },
-    { "target-grant-missing", { "target-user-missing" }, true },
-    { "undo-table-tracking", { NULL }, false },
-    { "undo-grant", { NULL }, false },
-    { "undo-database-tracking", { "undo-table-tracking" }, false },
-    { "undo-snapshot-isolation", { NULL }, false },
-    { "undo-usage", { "undo-table-tracking", "undo-grant" }, false },
-    { "undo-user", { NULL }, false },
-    { "undo-login", { "undo-user" }, false },
+    { FINDING_TRACKING_OFF_DATABASE, { 0 }, false },
+    { FINDING_RETENTION_DIFFERS, { 0 }, false },
+    { FINDING_SNAPSHOT_ISOLATION_OFF, { 0 }, false },
+    { FINDING_TRACKING_OFF_TABLE, { FINDING_TRACKING_OFF_DATABASE }, false },
+    { FINDING_LOGIN_MISSING, { 0 }, false },
+    { FINDING_USER_MISSING, { FINDING_LOGIN_MISSING }, true },
+    { FINDING_USER_ORPHANED, { FINDING_LOGIN_MISSING }, true },
+    { FINDING_GRANT_MISSING, { FINDING_LOGIN_MISSING, FINDING_USER_MISSING, FINDING_USER_ORPHANED }, true },
+    { FINDING_USAGE_UNNOTED, { FINDING_LOGIN_MISSING, FINDING_USER_MISSING, FINDING_USER_ORPHANED }, true },
+    { FINDING_TARGET_DATABASE_MISSING, { 0 }, false },
+    { FINDING_TARGET_USER_MISSING, { 0 }, false },
+    { FINDING_TARGET_GRANT_MISSING, { FINDING_TARGET_USER_MISSING }, true },
+    { FINDING_UNDO_TABLE_TRACKING, { 0 }, false },
+    { FINDING_UNDO_GRANT, { 0 }, false },
+    { FINDING_UNDO_DATABASE_TRACKING, { FINDING_UNDO_TABLE_TRACKING }, false },
+    { FINDING_UNDO_SNAPSHOT_ISOLATION, { 0 }, false },
+    { FINDING_UNDO_USAGE, { FINDING_UNDO_TABLE_TRACKING, FINDING_UNDO_GRANT }, false },
+    { FINDING_UNDO_USER, { 0 }, false },
+    { FINDING_UNDO_LOGIN, { FINDING_UNDO_USER }, false },
 };
 
 static const StepKind *step_kind(const Finding *finding)
 {
     for (size_t i = 0; finding->fix && i < G_N_ELEMENTS(step_kinds); i++)
-        if (finding_is(finding, step_kinds[i].id))
+        if (finding_is(finding, step_kinds[i].kind))
             return &step_kinds[i];
     return NULL;
 }
@@ -82,7 +82,7 @@ static bool is_weak_password(FixKind kind, int code)
 
 static Finding *finding_admin_needed(void)
 {
-    return finding_advice(finding_new("admin-needed", _("This login may not run the statement.")),
+    return finding_advice(finding_new(FINDING_ADMIN_NEEDED, _("This login may not run the statement.")),
                           _("Run it as an administrator, or save it as a script for one."));
 }
 
@@ -111,12 +111,12 @@ static Finding *explain_on_source(Source *source, const Finding *step, const Fin
     Securable on = { schema, table, false };
     if (failure->remedy == REMEDY_RETRY && of_table) {
         g_autofree char *blockers = describe_blockers(source, &on);
-        Finding *blocked = finding_new("table-blocked", _("%s is in use, so it was left as it is. %s"),
+        Finding *blocked = finding_new(FINDING_TABLE_BLOCKED, _("%s is in use, so it was left as it is. %s"),
                                        step->entity, blockers);
         finding_advice(blocked,
                        _("ctsync waits only briefly, since other queries queue behind it. Try again when "
                          "that transaction has ended."));
-        return finding_remedy(blocked, REMEDY_RETRY);
+        return blocked;
     }
     if (failure->code != 5011 && !(failure->code == 1088 && of_table))
         return NULL;
@@ -134,15 +134,15 @@ static Finding *explain(Source *source, const Finding *step, Finding *failure)
         return failure;
     Finding *finding = source ? explain_on_source(source, step, failure) : NULL;
     if (!finding && is_weak_password(step->fix_kind, failure->code))
-        finding =
-            finding_advice(finding_new("password-rejected", _("The server's policy rejects the password.")),
-                           _("Use a longer one with uppercase and lowercase letters, digits and symbols, and "
-                             "without the login's name."));
+        finding = finding_advice(
+            finding_new(FINDING_PASSWORD_REJECTED, _("The server's policy rejects the password.")),
+            _("Use a longer one with uppercase and lowercase letters, digits and symbols, and "
+              "without the login's name."));
     if (!finding && is_refusal(step->fix_kind, failure->code))
         finding = finding_admin_needed();
     if (!finding)
-        finding =
-            finding_remedy(finding_new("fix-failed", _("The server refused a statement.")), failure->remedy);
+        finding = finding_remedy(finding_new(FINDING_FIX_FAILED, _("The server refused a statement.")),
+                                 failure->remedy);
     if (!finding->fix)
         finding_fix(finding, step->fix_kind, g_strdup(step->fix));
     finding_words(finding_entity(finding, step->entity), failure);
@@ -152,7 +152,7 @@ static Finding *explain(Source *source, const Finding *step, Finding *failure)
 
 static Finding *finding_no_password(void)
 {
-    return finding_new("password-missing", _("The new login needs a password."));
+    return finding_new(FINDING_PASSWORD_MISSING, _("The new login needs a password."));
 }
 
 bool apply_step(Source *source, const Finding *step, const char *password, Finding **why)
@@ -179,7 +179,7 @@ static bool apply_target_step(Target *target, const Finding *step, const char *p
 
 bool step_needs_password(const Finding *step)
 {
-    return finding_is(step, "login-missing") || finding_is(step, "target-user-missing");
+    return finding_is(step, FINDING_LOGIN_MISSING) || finding_is(step, FINDING_TARGET_USER_MISSING);
 }
 
 bool plan_creates_login(const GPtrArray *findings)
@@ -224,7 +224,7 @@ typedef struct {
     const FixRun *run;
     GQueue queue; /* Pending */
     FixProgress progress;
-    GHashTable *failed_ids;
+    bool failed[FINDING_KINDS];
     GPtrArray *failures;
     enum { UNTRIED, PROVED, UNPROVED } login[FIX_ON_TARGET + 1]; /* by the kind of fix */
 } Runner;
@@ -248,7 +248,7 @@ static bool follows_failure(const Runner *runner, const Finding *step)
 {
     const StepKind *kind = step_kind(step);
     for (size_t i = 0; i < G_N_ELEMENTS(kind->after); i++)
-        if (kind->after[i] && g_hash_table_contains(runner->failed_ids, kind->after[i]))
+        if (kind->after[i] && runner->failed[kind->after[i]])
             return true;
     return false;
 }
@@ -257,7 +257,7 @@ static bool follows_failure(const Runner *runner, const Finding *step)
 static void postpone(Runner *runner, Pending *pending)
 {
     GList *next = runner->queue.head;
-    while (next && finding_is(((Pending *)next->data)->step, pending->step->id))
+    while (next && finding_is(((Pending *)next->data)->step, pending->step->kind))
         next = next->next;
     if (next == runner->queue.head)
         cancel_sleep(runner->run->cancel, PAUSE_BETWEEN_TRIES);
@@ -301,15 +301,14 @@ static bool run_pending(Runner *runner, Pending *pending)
     runner->progress.done++;
     if (!failure)
         return true;
-    g_hash_table_add(runner->failed_ids, step->id);
+    runner->failed[step->kind] = true;
     g_ptr_array_add(runner->failures, failure);
     return failure->remedy != REMEDY_RECONNECT && !cancel_requested(run->cancel);
 }
 
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings)
 {
-    g_autoptr(GHashTable) failed_ids = g_hash_table_new(g_str_hash, g_str_equal);
-    Runner runner = { .run = run, .failed_ids = failed_ids, .failures = findings_new() };
+    Runner runner = { .run = run, .failures = findings_new() };
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
         if (!finding_is_step(finding) || (finding->fix_kind == FIX_ON_SOURCE ? !run->source : !run->target))

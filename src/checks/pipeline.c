@@ -46,15 +46,15 @@ static bool check_exclude(const char *pattern, const GPtrArray *listings, Findin
         return fail(
             why, finding_advice(
                      finding_new(
-                         "pattern-slip",
+                         FINDING_PATTERN_SLIP,
                          _("\"%s\" in exclude matches no table, but would without its brackets or quotes."),
                          pattern),
                      _("Leave them out, and write * for any text.")));
     if (!holds_several(pattern, listings))
         return true;
     Finding *finding = finding_new(
-        "pattern-slip", _("\"%s\" in exclude matches no table, and looks like several names in one text."),
-        pattern);
+        FINDING_PATTERN_SLIP,
+        _("\"%s\" in exclude matches no table, and looks like several names in one text."), pattern);
     return fail(why,
                 finding_advice(finding, _("Give each its own quotes. If it is one name, put it in brackets, "
                                           "or write ? for each space or comma.")));
@@ -119,7 +119,7 @@ static void list_unmatched(GPtrArray *findings, const char *setting, GStrv patte
     for (; patterns && *patterns; patterns++) {
         if (matches_any(*patterns, listings))
             continue;
-        Finding *finding = finding_new("pattern-unmatched",
+        Finding *finding = finding_new(FINDING_PATTERN_UNMATCHED,
                                        _("The pattern \"%s\" in %s matches no table that the login sees."),
                                        *patterns, setting);
         finding_advice(finding, "%s",
@@ -164,8 +164,8 @@ static bool check_source(GPtrArray *findings, Source *source, const Config *conf
 static void add_failure(GPtrArray *findings, Finding **failure)
 {
     Finding *finding = *failure;
-    if (finding->advice &&
-        (finding_is(finding, "source-login-failed") || finding_is(finding, "target-login-failed")))
+    if (finding->advice && (finding_is(finding, FINDING_SOURCE_LOGIN_FAILED) ||
+                            finding_is(finding, FINDING_TARGET_LOGIN_FAILED)))
         finding_advice(finding, "%s %s", finding->advice,
                        _("If the login does not exist yet, ctsync setup creates it."));
     findings_add_once(findings, finding_severity(g_steal_pointer(failure), SEVERITY_ERROR));

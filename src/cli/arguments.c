@@ -63,7 +63,7 @@ static int check_option_words(char **argv)
 }
 
 /* Later messages repeat these. Only a row's key may be any text. */
-static bool holds_password(Options *values, char **words, const Command *command)
+static bool holds_password(Options *values, char **words, const Subcommand *command)
 {
     for (const Option *option = options; option->name; option++)
         if (option->value && is_given(values, option) &&
@@ -104,9 +104,9 @@ static bool parse_options(char **argv, Options *values, GStrv *words)
     return false;
 }
 
-static const Command *find_command(const char *name)
+static const Subcommand *find_command(const char *name)
 {
-    for (const Command *command = commands; command->name; command++)
+    for (const Subcommand *command = commands; command->name; command++)
         if (g_str_equal(command->name, name))
             return command;
     return NULL;
@@ -120,7 +120,7 @@ static int refuse_command(const char *name, bool comes_first)
                : usage_error(_("The word after the options is not a command. Try \"ctsync --help\"."));
 }
 
-static int check_usage(Invocation *call, const Command *command)
+static int check_usage(Invocation *call, const Subcommand *command)
 {
     Options *values = &call->options;
     for (const Option *option = options; option->name; option++)
@@ -144,7 +144,7 @@ static int check_usage(Invocation *call, const Command *command)
     return EXIT_WELL;
 }
 
-bool arguments_parse(char **argv, Invocation *call, const Command **command)
+bool arguments_parse(char **argv, Invocation *call, const Subcommand **command)
 {
     g_auto(GStrv) words = NULL;
     *command = NULL;

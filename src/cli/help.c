@@ -9,7 +9,7 @@ static char *format_option(const Option *option, const char *separator)
     return g_strconcat("--", option->name, option->value ? separator : NULL, option->value, NULL);
 }
 
-static void print_options(const Command *command)
+static void print_options(const Subcommand *command)
 {
     print_line(stdout, "\n%s", _("Options:"));
     Grid *grid = grid_new("lll");
@@ -29,7 +29,7 @@ static void print_commands(void)
 {
     print_line(stdout, "\n%s", _("Commands:"));
     Grid *grid = grid_new("lll");
-    for (const Command *command = commands; command->name; command++) {
+    for (const Subcommand *command = commands; command->name; command++) {
         grid_add(grid, "");
         grid_take(grid, g_strconcat(command->name, " ", command->arguments, NULL));
         grid_add(grid, _(command->summary));
@@ -37,7 +37,7 @@ static void print_commands(void)
     grid_print(grid);
 }
 
-void print_help(const Command *command)
+void print_help(const Subcommand *command)
 {
     if (command) {
         print_line(stdout, _("Usage: ctsync [-c FILE] %s [OPTION...] %s"), command->name, command->arguments);
@@ -58,7 +58,7 @@ void print_help(const Command *command)
 
 void print_command_list(void)
 {
-    for (const Command *command = commands; command->name; command++) {
+    for (const Subcommand *command = commands; command->name; command++) {
         fputs(command->name, stdout);
         for (const Option *option = options; option->name; option++) {
             g_autofree char *spelling = format_option(option, "=");

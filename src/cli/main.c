@@ -53,7 +53,7 @@ static char *only_saved_file(void)
     return NULL;
 }
 
-static int run_command(const Command *command, Invocation *call)
+static int run_command(const Subcommand *command, Invocation *call)
 {
     g_autofree char *path = call->options.config ? find_file(call->options.config) : only_saved_file();
     if (!path)
@@ -95,7 +95,7 @@ static int finish_output(int status)
 static int run_program(char **argv)
 {
     g_auto(Invocation) call = { 0 };
-    const Command *command;
+    const Subcommand *command;
     if (!arguments_parse(argv, &call, &command))
         return EXIT_USAGE;
 

@@ -34,7 +34,7 @@ static bool resolve(Endpoint *endpoint, Cancel *cancel, Finding **why)
 {
     g_autoptr(GError) error = NULL;
     if (!endpoint->password && !endpoint_resolve_password(endpoint, &error))
-        return fail(why, finding_new("password-missing", "%s", error->message));
+        return fail(why, finding_new(FINDING_PASSWORD_MISSING, "%s", error->message));
     if (endpoint->password || !endpoint->user) /* Kerberos takes neither */
         return true;
 
@@ -44,10 +44,11 @@ static bool resolve(Endpoint *endpoint, Cancel *cancel, Finding **why)
     if (endpoint->password)
         return true;
     return cancel_check(cancel, why) &&
-           fail(why, finding_advice(finding_new("password-missing", _("There is no password for %s on %s."),
-                                                endpoint->user, label),
-                                    _("Set password_env or password_file in the configuration file, or run "
-                                      "this in a terminal to be asked.")));
+           fail(why,
+                finding_advice(finding_new(FINDING_PASSWORD_MISSING, _("There is no password for %s on %s."),
+                                           endpoint->user, label),
+                               _("Set password_env or password_file in the configuration file, or run "
+                                 "this in a terminal to be asked.")));
 }
 
 bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding **why)

@@ -17,13 +17,13 @@ json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **
 {
     if (!await_readable(client_fd(client), cancel, deadline)) {
         if (cancel_check(cancel, why))
-            fail(why, finding_new("no-answer", _("The running pipeline did not answer in time.")));
+            fail(why, finding_new(FINDING_NO_ANSWER, _("The running pipeline did not answer in time.")));
         return NULL;
     }
     g_autoptr(json_t) message = client_take(client);
     if (!member_flag(message, "closed"))
         return g_steal_pointer(&message);
-    fail(why, finding_new("pipeline-stopped", _("The pipeline stopped before it answered.")));
+    fail(why, finding_new(FINDING_PIPELINE_STOPPED, _("The pipeline stopped before it answered.")));
     return NULL;
 }
 
@@ -54,7 +54,7 @@ json_t *remote_ask(Client *client, json_t *command, Cancel *cancel, int64_t dead
 Finding *not_running_here(const Config *config)
 {
     return finding_advice(
-        finding_new("not-running", _("The pipeline %s does not run on this host as this user."),
+        finding_new(FINDING_NOT_RUNNING, _("The pipeline %s does not run on this host as this user."),
                     config->name),
         _("A running pipeline is found by the name and the target that it was started with."));
 }
@@ -73,14 +73,13 @@ Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadl
     g_autoptr(json_t) command = command_new("compare", NULL);
     g_autoptr(Finding) why = NULL;
     json_decref(pipeline_ask(config, command, cancel, deadline, &why));
-    return finding_is(why, "file-edited") || finding_is(why, "other-file") ? g_steal_pointer(&why) : NULL;
+    return finding_is(why, FINDING_FILE_EDITED) || finding_is(why, FINDING_OTHER_FILE) ? g_steal_pointer(&why)
+                                                                                       : NULL;
 }
 
 bool forgive_absence(Finding **why, Cancel *cancel)
 {
-    /* A pipeline that is ending cancels what it was asked. */
-    static const char *const absences[] = { "not-running", "pipeline-stopped", "standby", "cancelled", NULL };
-    if (!*why || cancel_requested(cancel) || !g_strv_contains(absences, (*why)->id))
+    if (cancel_requested(cancel) || !finding_has(*why, TRAIT_NOT_HERE))
         return false;
     g_clear_pointer(why, finding_free);
     return true;

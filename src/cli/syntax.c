@@ -6,7 +6,7 @@
 #define ANY G_MAXUINT
 #define AT(member) offsetof(Options, member)
 
-const Command commands[] = {
+const Subcommand commands[] = {
     { "run", command_run, "", 0, 0, " once ", true, N_("Replicate without a screen") },
     { "status", command_status, "", 0, 0, " json ", false,
       N_("Show the pipeline's state, whether or not it runs") },
@@ -59,7 +59,7 @@ const Option options[] = {
     { 0 },
 };
 
-bool command_takes(const Command *command, const Option *option)
+bool command_takes(const Subcommand *command, const Option *option)
 {
     g_autofree char *word = g_strconcat(" ", option->name, " ", NULL);
     return option->general || (command && strstr(command->options, word));

@@ -11,7 +11,7 @@ typedef struct {
     const char *options;   /* long names between spaces, beside those that go with every command */
     bool acts;             /* changes something, unless it is a dry run */
     const char *summary;
-} Command;
+} Subcommand;
 
 typedef struct {
     const char *name;
@@ -23,8 +23,8 @@ typedef struct {
 } Option;
 
 /* Each ends with an entry that has no name. */
-extern const Command commands[];
+extern const Subcommand commands[];
 extern const Option options[];
 
-bool command_takes(const Command *command, const Option *option); /* a NULL command is the screen */
+bool command_takes(const Subcommand *command, const Option *option); /* a NULL command is the screen */
 #endif

@@ -65,8 +65,7 @@ bool cancel_requested(Cancel *cancel)
 bool cancel_check(Cancel *cancel, Finding **why)
 {
     return !cancel_requested(cancel) ||
-           fail(why,
-                finding_remedy(finding_new("cancelled", _("The work was cancelled.")), REMEDY_RECONNECT));
+           fail(why, finding_new(FINDING_CANCELLED, _("The work was cancelled.")));
 }
 
 bool cancel_sleep(Cancel *cancel, int64_t microseconds)

@@ -4,7 +4,18 @@
 
 static const char *const severities[] = { "ok", "tip", "warning", "error", NULL };
 static const char *const remedies[] = { "fix", "retry", "reconnect", "copy", NULL };
-static const char *const fix_kinds[] = { "advice", "source", "target", "command", NULL };
+const char *const fix_kind_names[] = { "advice", "source", "target", "command", NULL };
+
+static const struct {
+    const char *id;
+    Scope scope;
+    Remedy remedy;
+    FindingTraits traits;
+} kinds[] = {
+#define KIND(name, id, scope, remedy, traits) { id, SCOPE_##scope, REMEDY_##remedy, traits },
+#include "common/finding_kinds.h"
+#undef KIND
+};
 
 static char *format_sentences(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 
@@ -15,14 +26,17 @@ static char *format_sentences(const char *format, va_list arguments)
     return text_printable(sentences, false);
 }
 
-Finding *finding_new(const char *id, const char *cause, ...)
+Finding *finding_new(FindingKind kind, const char *cause, ...)
 {
     Finding *finding = g_new0(Finding, 1);
     va_list arguments;
     va_start(arguments, cause);
     finding->cause = format_sentences(cause, arguments);
     va_end(arguments);
-    finding->id = g_strdup(id);
+    finding->kind = kind;
+    finding->id = kinds[kind].id;
+    finding->scope = kinds[kind].scope;
+    finding->remedy = kinds[kind].remedy;
     finding->severity = SEVERITY_ERROR;
     return finding;
 }
@@ -32,7 +46,7 @@ Finding *finding_copy(const Finding *finding)
     if (!finding)
         return NULL;
     Finding *copy = g_memdup2(finding, sizeof *finding);
-    copy->id = g_strdup(finding->id);
+    copy->key = finding->key ? g_bytes_ref(finding->key) : NULL;
     copy->entity = g_strdup(finding->entity);
     copy->cause = g_strdup(finding->cause);
     copy->evidence = g_strdup(finding->evidence);
@@ -46,7 +60,7 @@ void finding_free(Finding *finding)
 {
     if (!finding)
         return;
-    g_free(finding->id);
+    g_bytes_unref(finding->key);
     g_free(finding->entity);
     g_free(finding->cause);
     g_free(finding->evidence);
@@ -66,6 +80,12 @@ Finding *finding_remedy(Finding *finding, Remedy remedy)
 {
     finding->remedy = remedy;
     return finding;
+}
+
+Finding *finding_at_login(Finding *finding)
+{
+    finding->scope = SCOPE_CONNECTION;
+    return finding_remedy(finding, REMEDY_RECONNECT);
 }
 
 Finding *finding_entity(Finding *finding, const char *entity)
@@ -100,14 +120,18 @@ Finding *finding_fix_by_mirror(Finding *finding, const char *entity)
 {
     g_autofree char *word = text_shell_word(entity);
     finding_entity(finding, entity);
-    finding_remedy(finding, REMEDY_COPY);
     return finding_fix(finding, FIX_BY_COMMAND,
                        g_strdup_printf("start %s --from copy --existing mirror", word));
 }
 
-bool finding_is(const Finding *finding, const char *id)
+bool finding_is(const Finding *finding, FindingKind kind)
 {
-    return finding && g_str_equal(finding->id, id);
+    return finding && finding->kind == kind;
+}
+
+bool finding_has(const Finding *finding, FindingTraits any)
+{
+    return finding && kinds[finding->kind].traits & any;
 }
 
 GPtrArray *findings_new(void)
@@ -122,7 +146,7 @@ json_t *finding_to_json(const Finding *finding)
                      severities[finding->severity], "remedy", remedies[finding->remedy], "code",
                      finding->code, "entity", text_to_json(finding->entity), "cause",
                      text_to_json(finding->cause), "evidence", text_to_json(finding->evidence), "advice",
-                     text_to_json(finding->advice), "fix_kind", fix_kinds[finding->fix_kind], "fix",
+                     text_to_json(finding->advice), "fix_kind", fix_kind_names[finding->fix_kind], "fix",
                      text_to_json(fix ? fix : ""), "undo", text_to_json(finding->undo));
 }
 
@@ -131,10 +155,13 @@ Finding *finding_from_json(const json_t *json)
     const char *id = member_text(json, "id"), *cause = member_text(json, "cause");
     if (!id || !cause)
         return NULL;
-    Finding *finding = finding_new(id, "%s", cause);
+    FindingKind kind = FINDING_KINDS - 1;
+    while (kind != FINDING_UNKNOWN && !g_str_equal(kinds[kind].id, id))
+        kind--;
+    Finding *finding = finding_new(kind, "%s", cause);
     finding->severity = text_choice(severities, member_text(json, "severity"), SEVERITY_ERROR);
     finding->remedy = text_choice(remedies, member_text(json, "remedy"), REMEDY_FIX);
-    finding->fix_kind = text_choice(fix_kinds, member_text(json, "fix_kind"), FIX_NONE);
+    finding->fix_kind = text_choice(fix_kind_names, member_text(json, "fix_kind"), FIX_NONE);
     finding->code = (int)member_int(json, "code", 0);
     finding->entity = g_strdup(member_text(json, "entity"));
     finding->evidence = g_strdup(member_text(json, "evidence"));

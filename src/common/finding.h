@@ -17,12 +17,43 @@ typedef enum {
     REMEDY_COPY,      /* the position is lost */
 } Remedy;
 
+/* How much it concerns. */
+typedef enum { SCOPE_ROW, SCOPE_ENTITY, SCOPE_CONNECTION, SCOPE_PIPELINE } Scope;
+
+typedef enum {
+    TRAIT_INSPECTED = 1 << 0,   /* the catalogs show it, so it is found again for as long as it stands */
+    TRAIT_UNTRACKED = 1 << 1,   /* the source keeps no changes of the table, which can still be copied */
+    TRAIT_HIDDEN_ROWS = 1 << 2, /* earlier reads may have missed rows */
+    TRAIT_REPAIRABLE = 1 << 3,  /* it is about the target's rows alone */
+    TRAIT_SILENCE = 1 << 4,     /* a timeout, for which one slow statement may be to blame */
+    TRAIT_MISUSE = 1 << 5,      /* of the command line or the file */
+    TRAIT_NOT_HERE = 1 << 6,    /* no process here writes the pipeline, or the one that did is ending */
+    TRAIT_OF_STEP = 1 << 7,     /* its fix belongs to a setup's own steps */
+    /* What to correct when a connection fails. */
+    TRAIT_ADDRESS = 1 << 8,
+    TRAIT_TLS = 1 << 9,
+    TRAIT_CA_FILE = 1 << 10,
+    TRAIT_CERTIFICATE = 1 << 11,
+    TRAIT_LOGIN = 1 << 12,
+} FindingTraits;
+
+typedef enum {
+#define KIND(name, id, scope, remedy, traits) FINDING_##name,
+#include "common/finding_kinds.h"
+#undef KIND
+    FINDING_KINDS
+} FindingKind;
+
 typedef enum { FIX_NONE, FIX_ON_SOURCE, FIX_ON_TARGET, FIX_BY_COMMAND } FixKind;
+extern const char *const fix_kind_names[];
 
 typedef struct {
-    char *id; /* stable, such as "position-expired"; docs/troubleshooting.md has an entry for each */
+    FindingKind kind;
+    const char *id; /* the kind's, for showing */
     Severity severity;
+    Scope scope;
     Remedy remedy;
+    GBytes *key;    /* of the row that it is about, packed, or NULL; it is neither saved nor sent */
     int code;       /* the server's error number, or 0 */
     char *entity;   /* NULL when it concerns the whole pipeline */
     char *cause;    /* translated sentences, printable and on one line, as is the advice */
@@ -33,8 +64,8 @@ typedef struct {
     char *undo; /* of the same kind, or NULL */
 } Finding;
 
-/* An error with REMEDY_FIX. */
-Finding *finding_new(const char *id, const char *cause, ...) G_GNUC_PRINTF(2, 3);
+/* An error, with the scope and the remedy of its kind. */
+Finding *finding_new(FindingKind kind, const char *cause, ...) G_GNUC_PRINTF(2, 3);
 Finding *finding_copy(const Finding *finding); /* accepts NULL */
 void finding_free(Finding *finding);           /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)
@@ -42,6 +73,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_free)
 /* Each returns its first argument, so that they nest. */
 Finding *finding_severity(Finding *finding, Severity severity);
 Finding *finding_remedy(Finding *finding, Remedy remedy);
+Finding *finding_at_login(Finding *finding); /* whatever went wrong, there is no connection */
 Finding *finding_entity(Finding *finding, const char *entity);
 Finding *finding_evidence(Finding *finding, const char *evidence);
 Finding *finding_advice(Finding *finding, const char *advice, ...) G_GNUC_PRINTF(2, 3);
@@ -60,8 +92,10 @@ static inline bool fail(Finding **why, Finding *finding)
     return false;
 }
 
-bool finding_is(const Finding *finding, const char *id); /* accepts NULL */
-GPtrArray *findings_new(void);                           /* an array that owns its findings */
+/* Both accept NULL. */
+bool finding_is(const Finding *finding, FindingKind kind);
+bool finding_has(const Finding *finding, FindingTraits any);
+GPtrArray *findings_new(void); /* an array that owns its findings */
 
 /* `fix` holds the statement or command, and the advice where there is neither; `fix_kind` says which. */
 json_t *finding_to_json(const Finding *finding);

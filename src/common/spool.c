@@ -26,7 +26,7 @@ struct Spool {
 static Finding *scratch_failure(int error_number)
 {
     Finding *finding =
-        finding_new("scratch-space", _("ctsync cannot use a temporary file in %s."), g_get_tmp_dir());
+        finding_new(FINDING_SCRATCH_SPACE, _("ctsync cannot use a temporary file in %s."), g_get_tmp_dir());
     finding_advice(finding, _("Free some space there, or name another folder in TMPDIR."));
     return finding_evidence(finding, g_strerror(error_number));
 }

@@ -94,7 +94,7 @@ static bool settle_doubtful(Sieve *sieve, Finding **why)
 
 static Finding *finding_invalid_key(const Mapping *mapping, const KeyDigest *entry)
 {
-    Finding *finding = finding_new("target-key-invalid",
+    Finding *finding = finding_new(FINDING_TARGET_KEY_INVALID,
                                    _("A key in the target table %s is not a value of the source's key type."),
                                    mapping->target);
     finding_advice(

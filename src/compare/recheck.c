@@ -19,7 +19,7 @@ enum { MOVED_BITS = 8 * 1024 * 1024 };
 struct Recheck {
     const CompareJob *job;
     const ColumnMap *map;
-    Position before_scan;
+    Checkpoint before_scan;
     bool any_may_have_moved;
     /* A bit for the hash of each changed key, or NULL. A key that shares a bit is only read once more. */
     uint8_t *moved;
@@ -68,9 +68,9 @@ static bool sight_batch(Rows *batch, void *data, G_GNUC_UNUSED Finding **why)
     return true;
 }
 
-static bool read_position(const CompareJob *job, Position *position, Finding **why)
+static bool read_position(const CompareJob *job, Checkpoint *position, Finding **why)
 {
-    *position = (Position){ .version = NO_VERSION };
+    *position = (Checkpoint){ .version = NO_VERSION };
     if (!job->pipeline || job->mapping->logical_key)
         return true;
     g_autoptr(EntityRecord) record = NULL;
@@ -81,7 +81,7 @@ static bool read_position(const CompareJob *job, Position *position, Finding **w
     return true;
 }
 
-static bool prove_position(const CompareJob *job, const Position *position, bool *valid, Finding **why)
+static bool prove_position(const CompareJob *job, const Checkpoint *position, bool *valid, Finding **why)
 {
     *valid = false;
     if (position->version == NO_VERSION)
@@ -183,7 +183,7 @@ static bool judge_keys(const Recheck *recheck, const Rows *keys, Verdict *verdic
     g_auto(Sighting) source = sighting_new(job->mapping, keys, false);
     g_auto(Sighting) target = sighting_new(job->mapping, keys, false);
     g_autofree bool *changed = g_new0(bool, rows_count(keys));
-    Position position;
+    Checkpoint position;
     bool valid = false;
     if (!read_position(job, &position, why) || !sight_both(recheck, keys, &source, &target, why) ||
         !prove_position(job, &position, &valid, why) ||

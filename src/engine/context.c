@@ -8,9 +8,9 @@
 
 #define METER_SECONDS 2.0
 
-Engine *engine_new(Config *config, EngineMode mode, EngineListener listener)
+Pipeline *engine_new(Config *config, PipelineMode mode, PipelineListener listener)
 {
-    Engine *engine = g_new0(Engine, 1);
+    Pipeline *engine = g_new0(Pipeline, 1);
     g_mutex_init(&engine->lock);
     g_cond_init(&engine->wake);
     engine->mode = mode;
@@ -25,7 +25,7 @@ Engine *engine_new(Config *config, EngineMode mode, EngineListener listener)
     return engine;
 }
 
-void engine_free(Engine *engine)
+void engine_free(Pipeline *engine)
 {
     g_hash_table_unref(engine->chosen_speeds);
     g_ptr_array_unref(engine->waiters);
@@ -43,7 +43,7 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
-void engine_event(Engine *engine, const char *level, const char *entity, const char *format, ...)
+void engine_event(Pipeline *engine, const char *level, const char *entity, const char *format, ...)
 {
     if (!engine->listener.on_event)
         return;
@@ -56,13 +56,13 @@ void engine_event(Engine *engine, const char *level, const char *entity, const c
                               engine->listener.data);
 }
 
-void engine_wake(Engine *engine)
+void engine_wake(Pipeline *engine)
 {
     engine->woken = true;
     g_cond_broadcast(&engine->wake);
 }
 
-bool engine_read_clock(Engine *engine, Finding **why)
+bool engine_read_clock(Pipeline *engine, Finding **why)
 {
     int64_t asked_at = g_get_monotonic_time(), unix_time = time(NULL);
     FeedHead clock;
@@ -70,9 +70,9 @@ bool engine_read_clock(Engine *engine, Finding **why)
         return false;
     /* Each connection's isolation level was chosen when it opened. */
     if (clock.snapshot_allowed != engine->clock.snapshot_allowed) {
-        Finding *finding = finding_new("isolation-changed",
+        Finding *finding = finding_new(FINDING_ISOLATION_CHANGED,
                                        _("Snapshot isolation was turned on or off in the source database."));
-        return fail(why, finding_remedy(finding, REMEDY_RECONNECT));
+        return fail(why, finding);
     }
     engine->polled_at = asked_at;
     if (clock.version != engine->clock.version)

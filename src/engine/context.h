@@ -75,11 +75,11 @@ typedef enum {
 
 enum { SWEEP_LEASE, SWEEP_MARKS, SWEEP_CATALOG, SWEEP_TARGET, SWEEP_PATTERNS, SWEEP_KINDS };
 
-struct Engine {
+struct Pipeline {
     GMutex lock;
     GCond wake;
-    EngineMode mode;
-    EngineListener listener;
+    PipelineMode mode;
+    PipelineListener listener;
     GThread *thread;
     char *name;
     Config *config;
@@ -124,21 +124,21 @@ struct Engine {
     size_t next_probe;      /* the entity whose target table is looked into next */
 };
 
-static inline Entity *engine_entity(const Engine *engine, size_t index)
+static inline Entity *engine_entity(const Pipeline *engine, size_t index)
 {
     return engine->entities->pdata[index];
 }
 
 /* Any thread may call these two; the first without the lock, the second with it. */
-void engine_event(Engine *engine, const char *level, const char *entity, const char *format, ...)
+void engine_event(Pipeline *engine, const char *level, const char *entity, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-void engine_wake(Engine *engine);
+void engine_wake(Pipeline *engine);
 
 /* Fails when the session has to begin again. */
-bool engine_read_clock(Engine *engine, Finding **why);
+bool engine_read_clock(Pipeline *engine, Finding **why);
 
-Engine *engine_new(Config *config, EngineMode mode, EngineListener listener);
-void engine_free(Engine *engine);
+Pipeline *engine_new(Config *config, PipelineMode mode, PipelineListener listener);
+void engine_free(Pipeline *engine);
 
 void meter_add(Meter *meter, int64_t rows);
 double meter_read(const Meter *meter);

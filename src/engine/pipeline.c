@@ -16,14 +16,14 @@
 #define ONCE_ATTEMPTS 8
 #define ONCE_STANDBY_ATTEMPTS 3 /* a killed writer's lock outlives it by a moment */
 
-static void disconnect_target(Engine *engine)
+static void disconnect_target(Pipeline *engine)
 {
     g_clear_pointer(&engine->target, target_close);
     LOCKED(engine);
     engine->target_connected = false;
 }
 
-static bool load_state(Engine *engine, Finding **why)
+static bool load_state(Pipeline *engine, Finding **why)
 {
     GPtrArray *records = state_load(engine->target, engine->name, why);
     if (records)
@@ -31,14 +31,14 @@ static bool load_state(Engine *engine, Finding **why)
     return records != NULL;
 }
 
-static bool save_settings(Engine *engine, Finding **why)
+static bool save_settings(Pipeline *engine, Finding **why)
 {
     g_autoptr(json_t) digest = config_digest(engine->config);
     config_digest_narrow(digest);
     return state_save_writer(engine->target, engine->name, digest, why);
 }
 
-static bool take_lease(Engine *engine, Finding **why)
+static bool take_lease(Pipeline *engine, Finding **why)
 {
     if (!engine->target) {
         engine->target = target_connect(&engine->config->target, "changes", engine->target_stop, why);
@@ -56,7 +56,7 @@ static bool take_lease(Engine *engine, Finding **why)
 
 /* A standby takes over one day, so it must be the writer's pipeline. Its file may still be an edit of that.
  */
-static bool may_stand_by(Engine *engine, Finding **why)
+static bool may_stand_by(Pipeline *engine, Finding **why)
 {
     g_autoptr(json_t) writer = NULL, own = config_digest(engine->config);
     if (!state_load_writer(engine->target, engine->name, &writer, why))
@@ -65,12 +65,12 @@ static bool may_stand_by(Engine *engine, Finding **why)
     if (!foreign && config_digest_same_source(writer, own))
         return true;
     Finding *finding =
-        foreign ? finding_new("other-file",
+        foreign ? finding_new(FINDING_OTHER_FILE,
                               _("The name %s and this target belong to a process that replicates only other "
                                 "tables, such as %s."),
                               engine->name, foreign)
                 : finding_new(
-                      "other-file",
+                      FINDING_OTHER_FILE,
                       _("The name %s and this target belong to a process whose file gives another source."),
                       engine->name);
     return fail(why, finding_advice(finding, _("If these are two pipelines, give this file another name with "
@@ -78,14 +78,14 @@ static bool may_stand_by(Engine *engine, Finding **why)
 }
 
 /* Takes the finding. */
-static void enter(Engine *engine, Phase phase, Finding *finding)
+static void enter(Pipeline *engine, Phase phase, Finding *finding)
 {
     if (phase == PHASE_STANDBY && engine->phase != phase && engine->mode == MODE_FOLLOW)
         engine_event(engine, "info", NULL,
                      _("Another process writes this pipeline. This one waits as a standby."));
     else if (phase == PHASE_SUSPENDED && engine->phase != phase)
         engine_event(engine, "warn", NULL, _("Everything is paused, and the source is disconnected."));
-    else if (phase == PHASE_RETRYING && !finding_is(engine->outage, finding->id))
+    else if (phase == PHASE_RETRYING && !finding_is(engine->outage, finding->kind))
         engine_event(engine, "error", NULL, "%s", finding->cause);
     if (phase != PHASE_RETRYING && engine->mode == MODE_FOLLOW)
         finding_severity(finding, SEVERITY_WARNING);
@@ -96,14 +96,14 @@ static void enter(Engine *engine, Phase phase, Finding *finding)
     engine->outage = finding;
 }
 
-static bool interrupted(Engine *engine)
+static bool interrupted(Pipeline *engine)
 {
     LOCKED(engine);
     return engine->broken_off;
 }
 
 /* Between sessions, commands still get an answer. */
-static void idle(Engine *engine, int64_t duration)
+static void idle(Pipeline *engine, int64_t duration)
 {
     int64_t until = g_get_monotonic_time() + duration;
     do {
@@ -117,7 +117,7 @@ static void idle(Engine *engine, int64_t duration)
 }
 
 /* False when the engine is to stop. */
-static bool prepare_attempt(Engine *engine, bool *suspended)
+static bool prepare_attempt(Pipeline *engine, bool *suspended)
 {
     g_mutex_lock(&engine->lock);
     Config *previous = engine->next_config ? engine->config : NULL;
@@ -145,23 +145,23 @@ static bool prepare_attempt(Engine *engine, bool *suspended)
 
 static Finding *finding_suspended(void)
 {
-    Finding *finding = finding_new("suspended", _("The operator has paused everything."));
+    Finding *finding = finding_new(FINDING_SUSPENDED, _("The operator has paused everything."));
     return finding_fix(finding, FIX_BY_COMMAND, g_strdup("resume"));
 }
 
 /* A run that is to end by itself waits out a lost link, but not a server that it never reached. */
-static bool gives_up(const Engine *engine, int failures)
+static bool gives_up(const Pipeline *engine, int failures)
 {
     if (engine->mode == MODE_FOLLOW)
-        return finding_is(engine->outage, "other-file");
+        return finding_is(engine->outage, FINDING_OTHER_FILE);
     if (engine->phase == PHASE_STANDBY)
         return failures >= ONCE_STANDBY_ATTEMPTS;
-    bool passing = engine->began_at || finding_is(engine->outage, "source-unavailable");
+    bool passing = engine->began_at || finding_is(engine->outage, FINDING_SOURCE_UNAVAILABLE);
     return engine->mode == MODE_REPAIR_ONLY || !passing || engine->outage->remedy == REMEDY_FIX ||
            failures >= ONCE_ATTEMPTS;
 }
 
-static void keep_replicating(Engine *engine)
+static void keep_replicating(Pipeline *engine)
 {
     Goal goal = goal_now(engine);
     bool suspended;
@@ -174,7 +174,7 @@ static void keep_replicating(Engine *engine)
         }
         int64_t attempted_at = g_get_monotonic_time();
         Finding *failure = NULL;
-        bool leased = take_lease(engine, &failure), standby = finding_is(failure, "standby");
+        bool leased = take_lease(engine, &failure), standby = finding_is(failure, FINDING_STANDBY);
         bool loaded = (leased || standby) && load_state(engine, &failure);
         Finding *refusal = NULL;
         if (standby && loaded && !may_stand_by(engine, &refusal)) {
@@ -185,7 +185,7 @@ static void keep_replicating(Engine *engine)
         bool ended_well =
             leased && loaded && session_run(engine, engine->mode == MODE_ONCE ? &goal : NULL, &failure);
         if (ended_well || interrupted(engine)) {
-            g_autoptr(Finding) ended = finding_new("cancelled", _("The work was cancelled."));
+            g_autoptr(Finding) ended = finding_new(FINDING_CANCELLED, _("The work was cancelled."));
             repairs_refuse(engine, ended);
             finding_free(failure);
             if (interrupted(engine))
@@ -213,15 +213,15 @@ static void keep_replicating(Engine *engine)
     }
 }
 
-static Finding *finding_ended(Engine *engine)
+static Finding *finding_ended(Pipeline *engine)
 {
     return engine->outage ? finding_copy(engine->outage)
-                          : finding_new("not-running", _("The pipeline has stopped."));
+                          : finding_new(FINDING_NOT_RUNNING, _("The pipeline has stopped."));
 }
 
 static void *run(void *data)
 {
-    Engine *engine = data;
+    Pipeline *engine = data;
     keep_replicating(engine);
     g_clear_pointer(&engine->target, target_close);
 
@@ -241,9 +241,9 @@ static void *run(void *data)
     return NULL;
 }
 
-Engine *engine_start(Config *config, EngineMode mode, EngineListener listener)
+Pipeline *pipeline_start(Config *config, PipelineMode mode, PipelineListener listener)
 {
-    Engine *engine = engine_new(config, mode, listener);
+    Pipeline *engine = engine_new(config, mode, listener);
     engine->session_stop = cancel_new();
     engine->target_stop = cancel_new();
     roster_rebuild(engine);
@@ -259,14 +259,14 @@ static void *cut_target_later(void *cancel)
 }
 
 /* Under the lock. */
-static void end_session(Engine *engine)
+static void end_session(Pipeline *engine)
 {
     engine->broken_off = true;
     cancel_request(engine->session_stop);
     engine_wake(engine);
 }
 
-void engine_stop(Engine *engine)
+void pipeline_stop(Pipeline *engine)
 {
     LOCKED(engine);
     if (engine->stopping)
@@ -276,24 +276,24 @@ void engine_stop(Engine *engine)
     end_session(engine);
 }
 
-json_t *engine_finish(Engine *engine)
+json_t *pipeline_finish(Pipeline *engine)
 {
     g_thread_join(engine->thread);
     if (engine->deadline)
         g_thread_join(engine->deadline);
-    json_t *status = engine_status(engine);
+    json_t *status = pipeline_status(engine);
     engine_free(engine);
     return status;
 }
 
-Config *engine_config(Engine *engine)
+Config *pipeline_config(Pipeline *engine)
 {
     LOCKED(engine);
     return config_ref(engine->next_config ? engine->next_config : engine->config);
 }
 
 /* Queues the request, with the configuration that it brings, or else returns why not. */
-static Finding *enqueue(Engine *engine, Request *request, Config *config)
+static Finding *enqueue(Pipeline *engine, Request *request, Config *config)
 {
     LOCKED(engine);
     if (engine->phase == PHASE_STOPPED)
@@ -309,7 +309,7 @@ static Finding *enqueue(Engine *engine, Request *request, Config *config)
     return NULL;
 }
 
-void engine_submit(Engine *engine, Request *request)
+void pipeline_submit(Pipeline *engine, Request *request)
 {
     const char *name = member_text(request->command, "command");
     bool suspend = g_strcmp0(name, "suspend") == 0;
@@ -329,12 +329,12 @@ void engine_submit(Engine *engine, Request *request)
         request_fail(request, refusal);
 }
 
-void engine_reload(Engine *engine, Config *config, Request *request)
+void pipeline_reload(Pipeline *engine, Config *config, Request *request)
 {
-    Finding *refusal =
-        g_str_equal(config->name, engine->name)
-            ? enqueue(engine, request, config)
-            : finding_new("restart-needed", _("A running pipeline cannot change its name. Stop it first."));
+    Finding *refusal = g_str_equal(config->name, engine->name)
+                           ? enqueue(engine, request, config)
+                           : finding_new(FINDING_RESTART_NEEDED,
+                                         _("A running pipeline cannot change its name. Stop it first."));
     if (refusal)
         request_fail(request, refusal);
 }

@@ -17,7 +17,7 @@
 #define SAVE_INTERVAL SECONDS(61)
 #define SHORTEST_REST MILLISECONDS(10)
 
-static int64_t poll_interval(const Engine *engine)
+static int64_t poll_interval(const Pipeline *engine)
 {
     int64_t now = g_get_monotonic_time();
     if (now - engine->wrote_at < SECONDS(3))
@@ -26,7 +26,7 @@ static int64_t poll_interval(const Engine *engine)
 }
 
 /* Marks those whose retry is due, and returns when the next one is. */
-static int64_t next_look(Engine *engine)
+static int64_t next_look(Pipeline *engine)
 {
     int64_t next = INT64_MAX, now = g_get_monotonic_time();
     for (size_t i = 0; i < engine->entities->len; i++) {
@@ -39,7 +39,7 @@ static int64_t next_look(Engine *engine)
     return next;
 }
 
-static bool replicate(Engine *engine, Finding **why)
+static bool replicate(Pipeline *engine, Finding **why)
 {
     bool polls = g_get_monotonic_time() >= engine->poll_due;
     /* A look reads the clock too, and a rewound one must be swept before any round. */
@@ -53,14 +53,14 @@ static bool replicate(Engine *engine, Finding **why)
     return g_get_monotonic_time() - engine->saved_at < SAVE_INTERVAL || rounds_save_positions(engine, why);
 }
 
-static bool maintain(Engine *engine, Finding **why)
+static bool maintain(Pipeline *engine, Finding **why)
 {
     engine->poll_due = g_get_monotonic_time() + SECONDS(1);
     return look_at_stale(engine, why) && tend_entities(engine, why);
 }
 
 /* False when the session is to end. */
-static bool rest(Engine *engine)
+static bool rest(Pipeline *engine)
 {
     int64_t until = rounds_wanted(engine) ? 0 : MIN(engine->poll_due, next_look(engine));
     LOCKED(engine);
@@ -70,7 +70,7 @@ static bool rest(Engine *engine)
     return !engine->broken_off;
 }
 
-static bool loop(Engine *engine, Goal *goal, Finding **why)
+static bool loop(Pipeline *engine, Goal *goal, Finding **why)
 {
     bool replicates = engine->mode != MODE_REPAIR_ONLY;
     /* Every entity waits while this connection does. Under a snapshot, only DDL can block it. */
@@ -88,7 +88,7 @@ static bool loop(Engine *engine, Goal *goal, Finding **why)
     return true;
 }
 
-static void begin(Engine *engine, const FeedHead *clock)
+static void begin(Pipeline *engine, const FeedHead *clock)
 {
     engine->sources =
         pool_new(&engine->config->source, engine->config->query_parallelism - 1, engine->session_stop);
@@ -108,7 +108,7 @@ static void begin(Engine *engine, const FeedHead *clock)
     engine->clock_at = time(NULL);
 }
 
-bool session_run(Engine *engine, Goal *goal, Finding **why)
+bool session_run(Pipeline *engine, Goal *goal, Finding **why)
 {
     FeedHead clock;
     engine->source =
@@ -125,7 +125,7 @@ bool session_run(Engine *engine, Goal *goal, Finding **why)
     bool released = engine->mode != MODE_REPAIR_ONLY && roster_release(engine, why);
     bool ended_well = (released || engine->mode == MODE_REPAIR_ONLY) && loop(engine, goal, why);
 
-    bool silent = !ended_well && finding_is(*why, "source-silent");
+    bool silent = !ended_well && finding_is(*why, FINDING_SOURCE_SILENT);
     engine->silences = !silent ? 0 : engine->wrote_at > engine->began_at ? 1 : engine->silences + 1;
     cancel_request(engine->session_stop);
     g_thread_join(counter);

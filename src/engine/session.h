@@ -7,5 +7,5 @@
 #include "engine/context.h"
 
 /* True when it was asked to end, or the goal, which may be NULL, is settled. */
-bool session_run(Engine *engine, Goal *goal, Finding **why);
+bool session_run(Pipeline *engine, Goal *goal, Finding **why);
 #endif

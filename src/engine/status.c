@@ -17,7 +17,7 @@ static json_t *known(int64_t value, bool is_known)
     return is_known ? json_integer(value) : json_null();
 }
 
-static const char *activity_of(const Engine *engine, const Entity *entity)
+static const char *activity_of(const Pipeline *engine, const Entity *entity)
 {
     const EntityRecord *record = entity->record;
     if (!record->layout)
@@ -40,7 +40,7 @@ static const char *activity_of(const Engine *engine, const Entity *entity)
 }
 
 /* -1 when unknown. */
-static int64_t pending_rows(const Engine *engine, const Entity *entity)
+static int64_t pending_rows(const Pipeline *engine, const Entity *entity)
 {
     const EntityRecord *record = entity->record;
     if (engine->phase != PHASE_REPLICATING || !entity_tracked(entity) || record->halted)
@@ -80,13 +80,13 @@ static void add_finding(json_t *list, const Finding *finding, Severity *worst)
     *worst = MAX(*worst, finding->severity);
 }
 
-static bool time_left(const Engine *engine, const Entity *entity, int64_t *seconds)
+static bool time_left(const Pipeline *engine, const Entity *entity, int64_t *seconds)
 {
     return entity_tracked(entity) && !entity->record->halted &&
            position_time_left(entity->record->current_at, &engine->clock, seconds);
 }
 
-static json_t *warnings_of(const Engine *engine, const Entity *entity, Severity *worst)
+static json_t *warnings_of(const Pipeline *engine, const Entity *entity, Severity *worst)
 {
     const EntityRecord *record = entity->record;
     json_t *warnings = json_array();
@@ -113,7 +113,7 @@ static int64_t events_of(const EntityRecord *record)
     return record->inserts + record->updates + record->deletes;
 }
 
-static json_t *entity_to_json(const Engine *engine, const Entity *entity, Severity *worst)
+static json_t *entity_to_json(const Pipeline *engine, const Entity *entity, Severity *worst)
 {
     const EntityRecord *record = entity->record;
     g_autofree char *target = entity_target(entity);
@@ -151,7 +151,7 @@ static json_t *server_to_json(const Endpoint *endpoint, bool connected)
     return json_pack("{so sb}", "label", text_to_json(label), "connected", connected);
 }
 
-json_t *engine_status(Engine *engine)
+json_t *pipeline_status(Pipeline *engine)
 {
     static const char *const healths[] = { "ok", "ok", "warning", "error" };
     LOCKED(engine);

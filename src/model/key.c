@@ -223,7 +223,7 @@ static Finding *wrong_count(const Mapping *mapping)
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < mapping->key->len; i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", ((const Column *)mapping->key->pdata[i])->name);
-    return finding_new("usage", _("Give one value for each key column of %s: %s."), mapping->entity,
+    return finding_new(FINDING_USAGE, _("Give one value for each key column of %s: %s."), mapping->entity,
                        names->str);
 }
 
@@ -231,7 +231,7 @@ static Finding *wrong_value(const Field *field, const char *typed)
 {
     g_autofree char *type = column_type_text(field->column), *shown = g_utf8_make_valid(typed, -1);
     Finding *finding =
-        finding_new("usage", _("\"%s\" is not a value of the key column %s, whose type is %s."), shown,
+        finding_new(FINDING_USAGE, _("\"%s\" is not a value of the key column %s, whose type is %s."), shown,
                     field->column->name, type);
     if (field->from.family == FAMILY_VARIANT)
         finding_advice(finding, _("Put the base type first, as in int:5."));

@@ -112,7 +112,7 @@ static const Column *named_column(const Mapping *mapping, const char *name, Find
     const Column *column = table_find_column(mapping->table, name);
     if (!column)
         fail(why,
-             finding_advice(finding_new("column-unknown",
+             finding_advice(finding_new(FINDING_COLUMN_UNKNOWN,
                                         _("The configuration names the column %s, which %s does not have."),
                                         name, mapping->entity),
                             _("Correct the name in the configuration, or remove it there.")));
@@ -153,18 +153,18 @@ static bool choose_key(Builder *builder, const EntityConfig *config, Finding **w
     if (!mapping->logical_key && primary)
         g_ptr_array_extend(mapping->key, primary->columns, NULL, NULL);
     if (!mapping->key->len)
-        return fail(why, finding_new("no-primary-key", _("%s has no primary key."), mapping->entity));
+        return fail(why, finding_new(FINDING_NO_PRIMARY_KEY, _("%s has no primary key."), mapping->entity));
 
     for (guint i = 0; i < mapping->key->len; i++) {
         const Column *column = mapping->key->pdata[i];
         if (g_hash_table_contains(builder->excluded, column))
-            return fail(why, finding_advice(finding_new("key-excluded",
+            return fail(why, finding_advice(finding_new(FINDING_KEY_EXCLUDED,
                                                         _("The column %s is part of the key of %s, so it "
                                                           "cannot be left out."),
                                                         column->name, mapping->entity),
                                             _("Remove it from exclude_columns.")));
         if (source_type(column).opaque)
-            return fail(why, finding_advice(finding_new("key-not-comparable",
+            return fail(why, finding_advice(finding_new(FINDING_KEY_NOT_COMPARABLE,
                                                         _("SQL Server cannot compare the column %s of %s, so "
                                                           "it cannot be part of a key."),
                                                         column->name, mapping->entity),
@@ -175,10 +175,11 @@ static bool choose_key(Builder *builder, const EntityConfig *config, Finding **w
 
 static bool refuse_name(const char *name, Finding **why)
 {
-    return fail(why, finding_advice(
-                         finding_new("target-name", _("The name \"%s\" cannot be used in the target."), name),
-                         _("Choose a name of at most 64 characters that is not taken, has no emoji and does "
-                           "not end in a space. Names that begin with _ctsync_ are reserved.")));
+    return fail(
+        why, finding_advice(
+                 finding_new(FINDING_TARGET_NAME, _("The name \"%s\" cannot be used in the target."), name),
+                 _("Choose a name of at most 64 characters that is not taken, has no emoji and does "
+                   "not end in a space. Names that begin with _ctsync_ are reserved.")));
 }
 
 /* Names from the configuration are never altered, and never push a column off its own name. */
@@ -212,16 +213,16 @@ static bool check_readable(const Field *field, const char *entity, Finding **why
     const Column *column = field->column;
     Finding *finding = NULL;
     if (column->encrypted)
-        finding = finding_new("column-encrypted",
+        finding = finding_new(FINDING_COLUMN_ENCRYPTED,
                               _("The column %s of %s uses Always Encrypted, so ctsync would get only "
                                 "ciphertext."),
                               column->name, entity);
     else if (field->from.family == FAMILY_UNKNOWN)
-        finding = finding_new("type-unsupported",
+        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
                               _("The column %s of %s has the type %s, which ctsync cannot read."),
                               column->name, entity, column->type_name);
     else if (field->from.family == FAMILY_TEXT && !field->charset)
-        finding = finding_new("type-unsupported",
+        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
                               _("The column %s of %s uses code page %d, which this system cannot decode."),
                               column->name, entity, column->code_page);
     return !finding ||
@@ -245,12 +246,12 @@ static bool choose_type(Field *field, const ColumnConfig *setting, const Flavor 
     g_autofree char *proposal = type_proposal(field->column);
     const char *name = field->column->name;
     if (fit == FIT_NEVER)
-        return fail(why, finding_advice(finding_new("type-unusable",
+        return fail(why, finding_advice(finding_new(FINDING_TYPE_UNUSABLE,
                                                     _("The type chosen for the column %s cannot be used. %s"),
                                                     name, how),
                                         _("Choose another type, such as %s."), proposal));
-    Finding *loss =
-        finding_new("type-loses-data", _("The type chosen for the column %s loses data. %s"), name, how);
+    Finding *loss = finding_new(FINDING_TYPE_LOSES_DATA,
+                                _("The type chosen for the column %s loses data. %s"), name, how);
     return fail(why,
                 field->of_key
                     ? finding_advice(loss, _("A key must stay exact. Choose a type such as %s."), proposal)
@@ -357,7 +358,7 @@ static bool fit_row(Mapping *mapping, Finding **why)
 {
     guint count = mapping->fields->len, needed = count + (mapping->soft_delete != NULL);
     if (needed > MAPPING_MAX_FIELDS)
-        return fail(why, finding_advice(finding_new("table-too-wide",
+        return fail(why, finding_advice(finding_new(FINDING_TABLE_TOO_WIDE,
                                                     _("%s needs %u columns in MySQL, which allows %d."),
                                                     mapping->entity, needed, MAPPING_MAX_FIELDS),
                                         _("Leave some columns out with exclude_columns.")));
@@ -369,7 +370,7 @@ static bool fit_row(Mapping *mapping, Finding **why)
     }
     if (!row_size_fit(columns, count))
         return fail(why,
-                    finding_advice(finding_new("table-too-wide",
+                    finding_advice(finding_new(FINDING_TABLE_TOO_WIDE,
                                                _("A full row of %s does not fit in a MySQL row, even with "
                                                  "its long columns stored apart."),
                                                mapping->entity),

@@ -32,5 +32,5 @@ typedef struct {
     int64_t object_id;
     int64_t begin_version;
     RecoveryFork history;
-} Position;
+} Checkpoint;
 #endif

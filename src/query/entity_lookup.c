@@ -44,7 +44,7 @@ static bool prove_names(const EntityLookup *lookup, const json_t *command, const
             known = command_chooses(alone, entity->schema, entity->table, targets->pdata[j]);
         }
         if (!known)
-            return fail(why, finding_new("unknown-entity", _("No entity of this pipeline matches %s."),
+            return fail(why, finding_new(FINDING_UNKNOWN_ENTITY, _("No entity of this pipeline matches %s."),
                                          json_is_string(name) ? json_string_value(name) : "?"));
     }
     return true;
@@ -102,8 +102,8 @@ void lookup_close(EntityLookup *lookup)
 static Finding *finding_not_started(const char *entity)
 {
     g_autofree char *word = text_shell_word(entity);
-    Finding *finding =
-        finding_new("not-started", _("%s was never started, so there is nothing to compare yet."), entity);
+    Finding *finding = finding_new(FINDING_NOT_STARTED,
+                                   _("%s was never started, so there is nothing to compare yet."), entity);
     return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND, g_strconcat("start ", word, NULL));
 }
 

@@ -25,7 +25,7 @@ static json_t *ask(const Config *config, const Request *request, Question questi
     if (!lookup)
         return NULL;
     if (lookup->entities->len != 1) {
-        fail(why, finding_new("usage", _("Name exactly one entity.")));
+        fail(why, finding_new(FINDING_USAGE, _("Name exactly one entity.")));
         return NULL;
     }
     g_auto(FoundEntity) subject = { 0 };
@@ -151,9 +151,9 @@ static bool prove_pending(const EntityLookup *lookup, const FoundEntity *subject
 {
     const Mapping *mapping = subject->plan->mapping;
     if (mapping->logical_key)
-        return fail(why,
-                    finding_new("usage", _("%s is refreshed by comparison, so it has no list of changes."),
-                                mapping->entity));
+        return fail(why, finding_new(FINDING_USAGE,
+                                     _("%s is refreshed by comparison, so it has no list of changes."),
+                                     mapping->entity));
     FeedHead clock;
     CtTableStatus mark;
     if (!source_read_clock(lookup->source, &clock, why) ||
@@ -171,7 +171,7 @@ static json_t *show_changes(const EntityLookup *lookup, const FoundEntity *subje
     const Mapping *mapping = subject->plan->mapping;
     int64_t since = subject->record->position.version, limit = member_int(command, "limit", DEFAULT_CHANGES);
     if (limit < 1 || limit > MOST_CHANGES) {
-        fail(why, finding_new("usage", _("The limit must be between 1 and %d."), MOST_CHANGES));
+        fail(why, finding_new(FINDING_USAGE, _("The limit must be between 1 and %d."), MOST_CHANGES));
         return NULL;
     }
     if (!prove_pending(lookup, subject, why))

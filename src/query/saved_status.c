@@ -4,16 +4,16 @@
 #include "engine/command/handlers.h"
 #include "engine/entity/set.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, engine_free)
 
 /* An engine with no thread, as it would be once its wishes were carried out. */
-static Engine *load_engine(Config *config, Target *target, Finding **why)
+static Pipeline *load_engine(Config *config, Target *target, Finding **why)
 {
     g_autoptr(GPtrArray) wishes = state_load_wishes(target, config->name, why);
     GPtrArray *records = wishes ? state_load(target, config->name, why) : NULL;
     if (!records)
         return NULL;
-    Engine *engine = engine_new(config, MODE_REPAIR_ONLY, (EngineListener){ 0 });
+    Pipeline *engine = engine_new(config, MODE_REPAIR_ONLY, (PipelineListener){ 0 });
     engine->phase = PHASE_STOPPED;
     roster_load(engine, records);
     for (size_t i = 0; i < wishes->len; i++) {
@@ -24,16 +24,16 @@ static Engine *load_engine(Config *config, Target *target, Finding **why)
     return engine;
 }
 
-json_t *engine_saved_status(const Config *config, Cancel *cancel, Finding **why)
+json_t *saved_status(const Config *config, Cancel *cancel, Finding **why)
 {
     g_autoptr(Target) target = target_connect(&config->target, "status", cancel, why);
     g_autoptr(Config) own = config_copy(config);
     bool running;
-    g_autoptr(Engine) engine =
+    g_autoptr(Pipeline) engine =
         target && lease_is_taken(target, config->name, &running, why) ? load_engine(own, target, why) : NULL;
     if (!engine)
         return NULL;
-    json_t *status = engine_status(engine);
+    json_t *status = pipeline_status(engine);
     json_object_set_new(status, "running", json_boolean(running));
     if (running)
         json_object_set_new(status, "phase", json_string("replicating"));
@@ -57,7 +57,7 @@ static void consult_source(Config *config, json_t *command, Cancel *cancel)
     }
 }
 
-json_t *engine_record_wish(const Config *config, const json_t *command, Cancel *cancel, Finding **why)
+json_t *store_command(const Config *config, const json_t *command, Cancel *cancel, Finding **why)
 {
     g_autoptr(Target) target =
         start_words_valid(command, why) ? target_connect(&config->target, "start", cancel, why) : NULL;
@@ -69,7 +69,7 @@ json_t *engine_record_wish(const Config *config, const json_t *command, Cancel *
     g_autoptr(Config) own = config_copy(config);
     g_autoptr(json_t) wish = json_deep_copy(command);
     consult_source(own, wish, cancel);
-    g_autoptr(Engine) engine = load_engine(own, target, why);
+    g_autoptr(Pipeline) engine = load_engine(own, target, why);
     g_autoptr(json_t) result = engine ? command_preview(engine, wish, why) : NULL;
     return result && state_add_wish(target, config->name, wish, why) ? g_steal_pointer(&result) : NULL;
 }

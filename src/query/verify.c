@@ -34,8 +34,8 @@ static bool is_comparable(const FoundEntity *subject, Finding **why)
     if (record->work != STAGE_EMPTYING && record->work != STAGE_COPYING && record->work != STAGE_MIRRORING)
         return true;
     Finding *finding =
-        finding_new("copy-unfinished", _("The copy of %s is not finished, so it cannot be verified yet."),
-                    record->entity);
+        finding_new(FINDING_COPY_UNFINISHED,
+                    _("The copy of %s is not finished, so it cannot be verified yet."), record->entity);
     finding_advice(finding, _("Let the pipeline finish the copy, and verify then."));
     return fail(why, finding_entity(finding, record->entity));
 }

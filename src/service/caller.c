@@ -17,15 +17,15 @@ bool caller_has_file(const json_t *caller, const json_t *running)
 static Finding *file_edited(const char *file, const char *names)
 {
     Finding *finding = finding_new(
-        "file-edited", _("%s was edited after the running pipeline read it. These settings differ: %s."),
-        file, names);
+        FINDING_FILE_EDITED,
+        _("%s was edited after the running pipeline read it. These settings differ: %s."), file, names);
     finding_advice(finding, _("The pipeline goes on with its earlier settings until it is reloaded."));
     return finding_severity(finding_fix(finding, FIX_BY_COMMAND, g_strdup("reload")), SEVERITY_WARNING);
 }
 
 static Finding *other_file(const char *given, const char *own, const char *names)
 {
-    Finding *finding = finding_new("other-file",
+    Finding *finding = finding_new(FINDING_OTHER_FILE,
                                    _("Nothing runs %s. Its name and target belong to a process that runs %s. "
                                      "These settings differ: %s."),
                                    given, own, names);
@@ -47,7 +47,7 @@ Finding *finding_reload_of_other_file(const json_t *caller, const json_t *runnin
 {
     g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
     Finding *finding = finding_new(
-        "reload-refused", _("%s was not loaded, since the pipeline was started with another file, %s."),
+        FINDING_RELOAD_REFUSED, _("%s was not loaded, since the pipeline was started with another file, %s."),
         given, own);
     return finding_advice(finding, _("To change that pipeline, edit and reload its own file. For a second "
                                      "pipeline, set another name in this one."));

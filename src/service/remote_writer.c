@@ -19,7 +19,7 @@ bool writer_compare(const Config *config, bool or_last, Cancel *cancel, Finding 
         return false;
     if (!running) {
         g_autofree char *names = config_digest_differences(writer, caller);
-        *difference = names ? finding_new("not-running",
+        *difference = names ? finding_new(FINDING_NOT_RUNNING,
                                           _("The pipeline is not running, and when it last ran, these "
                                             "settings were different: %s."),
                                           names)
@@ -27,7 +27,7 @@ bool writer_compare(const Config *config, bool or_last, Cancel *cancel, Finding 
         return true;
     }
     *difference = caller_difference(caller, writer);
-    if (finding_is(*difference, "file-edited"))
+    if (finding_is(*difference, FINDING_FILE_EDITED))
         finding_advice(*difference, _("It runs on another host or as another user. Reload it there, with the "
                                       "same file."));
     return true;
@@ -35,7 +35,7 @@ bool writer_compare(const Config *config, bool or_last, Cancel *cancel, Finding 
 
 json_t *writer_status(const Config *config, Cancel *cancel, Finding **why)
 {
-    g_autoptr(json_t) status = engine_saved_status(config, cancel, why);
+    g_autoptr(json_t) status = saved_status(config, cancel, why);
     Finding *difference = NULL;
     if (member_flag(status, "running") && !writer_compare(config, false, cancel, &difference, why))
         return NULL;

@@ -10,6 +10,6 @@
  * counts while none runs. */
 bool writer_compare(const Config *config, bool or_last, Cancel *cancel, Finding **difference, Finding **why);
 
-/* engine_saved_status, with that finding first. */
+/* saved_status, with that finding first. */
 json_t *writer_status(const Config *config, Cancel *cancel, Finding **why);
 #endif

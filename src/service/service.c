@@ -17,7 +17,7 @@ struct Service {
     GThread *thread;
 
     /* The rest is the thread's. */
-    Engine *engine;
+    Pipeline *pipeline;
     Config *config;
     Listener *listener; /* NULL for MODE_REPAIR_ONLY, which must not pass for a running pipeline */
     Server *server;
@@ -49,10 +49,10 @@ static void write_log(Service *service, const char *lines)
 
 static void refresh_config(Service *service)
 {
-    if (!service->engine)
+    if (!service->pipeline)
         return;
     config_unref(service->config);
-    service->config = engine_config(service->engine);
+    service->config = pipeline_config(service->pipeline);
 }
 
 /* Takes a bounded share, so that a flood of events cannot starve the viewers. False once it is all read. */
@@ -71,12 +71,12 @@ static bool read_mail(Service *service)
             news |= server_route(service->server, message);
         } else if (member_flag(message, "ended")) {
             service->ended = true;
-        } else if (service->engine) {
-            engine_stop(service->engine);
+        } else if (service->pipeline) {
+            pipeline_stop(service->pipeline);
         }
         json_decref(message);
     }
-    if (news && service->engine) {
+    if (news && service->pipeline) {
         refresh_config(service);
         monitor_nudge(service->monitor);
     }
@@ -85,9 +85,9 @@ static bool read_mail(Service *service)
     return taken > 0;
 }
 
-static bool holds_lease(Engine *engine)
+static bool holds_lease(Pipeline *pipeline)
 {
-    g_autoptr(json_t) status = engine_status(engine);
+    g_autoptr(json_t) status = pipeline_status(pipeline);
     const char *phase = member_text(status, "phase");
     return g_strcmp0(phase, "replicating") == 0 || g_strcmp0(phase, "suspended") == 0 ||
            (g_strcmp0(phase, "retrying") == 0 && member_flag(json_object_get(status, "target"), "connected"));
@@ -98,7 +98,7 @@ static void claim_socket(Service *service)
 {
     g_autoptr(Finding) why = NULL;
     Claim claim = listener_claim(service->listener, false, &why);
-    if (claim == CLAIM_THEIRS && holds_lease(service->engine))
+    if (claim == CLAIM_THEIRS && holds_lease(service->pipeline))
         claim = listener_claim(service->listener, true, &why);
     if (claim == CLAIM_THEIRS)
         listener_withdraw(service->listener);
@@ -114,7 +114,7 @@ static void wind_up(Service *service)
     server_stop(service->server);
     monitor_stop(service->monitor);
     refresh_config(service);
-    json_t *status = engine_finish(g_steal_pointer(&service->engine));
+    json_t *status = pipeline_finish(g_steal_pointer(&service->pipeline));
     monitor_finish(service->monitor, service->config, status);
     while (read_mail(service))
         continue;
@@ -138,22 +138,23 @@ static void *serve(void *data)
     return NULL;
 }
 
-static Service *launch(Config *config, EngineMode mode, Listener *listener, int private_socket)
+static Service *launch(Config *config, PipelineMode mode, Listener *listener, int private_socket)
 {
     Service *service = g_new0(Service, 1);
     service->mailbox = mailbox_new();
     service->outcome = mailbox_new();
     service->config = config_ref(config);
     service->listener = listener;
-    service->engine = engine_start(config, mode, (EngineListener){ on_event, on_end, service->mailbox });
-    service->server = server_new(service->engine, service->mailbox);
-    service->monitor = monitor_start(service->engine, service->mailbox);
+    service->pipeline =
+        pipeline_start(config, mode, (PipelineListener){ on_event, on_end, service->mailbox });
+    service->server = server_new(service->pipeline, service->mailbox);
+    service->monitor = monitor_start(service->pipeline, service->mailbox);
     server_admit(service->server, private_socket, true);
     service->thread = g_thread_new("service", serve, service);
     return service;
 }
 
-Service *service_start(Config *config, EngineMode mode, Client **client)
+Service *service_start(Config *config, PipelineMode mode, Client **client)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)

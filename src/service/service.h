@@ -8,7 +8,7 @@ typedef struct Service Service;
 
 /* Returns at once, with a private client that gets every event from the first on; the caller frees it.
  * The pipeline works without a socket, and MODE_REPAIR_ONLY makes none. */
-Service *service_start(Config *config, EngineMode mode, Client **client);
+Service *service_start(Config *config, PipelineMode mode, Client **client);
 
 void service_stop(Service *service);    /* any thread */
 int service_fd(const Service *service); /* readable once the pipeline has stopped, for whatever reason */

@@ -115,7 +115,7 @@ char *record_write_details(const EntityRecord *record)
     GBytes *key = record_witness(record);
     g_autofree char *witness =
         key ? g_base64_encode(g_bytes_get_data(key, NULL), g_bytes_get_size(key)) : NULL;
-    const Position *position = &record->position;
+    const Checkpoint *position = &record->position;
     g_autoptr(json_t) details = json_pack(
         "{sb sO? so? sb sI sI ss ss? sI sI ss? sO? ss sb sb sb sb sI sI sI ss}", "held", record->held,
         "start", record->start, "error", record->error ? finding_to_json(record->error) : NULL, "halted",

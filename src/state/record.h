@@ -28,7 +28,7 @@ typedef struct {
     json_t *start;  /* a start command that is yet to be carried out, or NULL */
     Finding *error; /* why it stopped, or NULL */
 
-    Position position;
+    Checkpoint position;
     int64_t current_at; /* Unix time at which the version was last known to be the newest */
     GBytes *witness;    /* a key that existed at the begin version; of use while the position lies there */
     int64_t modified, filled_partitions; /* the source table's, when last seen */

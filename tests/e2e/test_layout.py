@@ -7,6 +7,8 @@ import mutants
 from harness import TOP
 
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
+FINDINGS_TABLE = TOP / "src/common/finding_kinds.h"
+FINDINGS = dict(re.findall(r'^KIND\((\w+), "(.+?)"', FINDINGS_TABLE.read_text(), re.M))
 CONFINED = {
     "sybdb.h": "src/db/tds",
     "sybfront.h": "src/db/tds",
@@ -61,20 +63,15 @@ def test_every_file_with_messages_is_offered_for_translation():
     assert marked == set((TOP / "po/POTFILES.in").read_text().split())
 
 
-def finding_ids_in(path):
-    """The ids that a file gives to finding_new, as literals or through macros of its own."""
-    text = path.read_text()
-    macros = dict(re.findall(r'^#define (\w+) ("[^"]*")', text, re.M))
-    given = [macros.get(word, word) for word in re.findall(r"\bfinding_new\(\s*([^,]+),", text)]
-    unreadable = [word for word in given if not re.fullmatch(r'"[a-z0-9-]+"', word)]
-    assert not unreadable, f"{path.relative_to(TOP)} computes a finding's id, so its entry cannot be checked"
-    return {word.strip('"') for word in given}
+def test_every_finding_is_made_somewhere_and_no_code_reads_an_id():
+    code = "".join(path.read_text() for path in SOURCES)
+    assert not [name for name in FINDINGS if not re.search(rf"\bFINDING_{name}\b", code)]
+    elsewhere = "".join(path.read_text() for path in SOURCES if path != FINDINGS_TABLE)
+    assert not re.findall(r"\b\w*(?:str|match)\w*(?<!printf)(?<!strdup)\([^;()]*->id\b", elsewhere)
 
 
 def test_every_finding_has_one_troubleshooting_entry():
-    # finding.[ch] declare finding_new, and pass on the ids that arrive as JSON.
-    users = [path for path in SOURCES if path.with_suffix("") != TOP / "src/common/finding"]
-    in_code = {name for path in users for name in finding_ids_in(path)}
+    in_code = set(FINDINGS.values())
     first_cells = re.findall(r"^\| (`.+?) \|", (TOP / "docs/troubleshooting.md").read_text(), re.M)
     entries = [name for cell in first_cells for name in re.findall(r"`(.+?)`", cell)]
     assert not in_code - set(entries), "these ids need an entry in docs/troubleshooting.md"

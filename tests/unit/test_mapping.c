@@ -220,7 +220,7 @@ static void test_wide_rows(void **state)
         g_autofree char *columns = repeated(cases[i].type, cases[i].count);
         g_autoptr(Finding) why = NULL;
         g_autoptr(Mapping) mapping = mapping_of(columns, NULL, &why);
-        int spilled = finding_is(why, "table-too-wide") ? -1 : 0;
+        int spilled = finding_is(why, FINDING_TABLE_TOO_WIDE) ? -1 : 0;
         for (size_t f = 0; mapping && f < mapping->fields->len; f++)
             spilled += mapping_field(mapping, f)->to.kind == TO_TEXT;
         assert_int_equal(spilled, cases[i].spilled);

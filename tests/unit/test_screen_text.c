@@ -88,9 +88,9 @@ static void test_one_fix_for_one_cause(void **state G_GNUC_UNUSED)
         { FIX_ON_TARGET, "DO 1;\n", "DO 2;\n", "DO 1;\nDO 2;" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Finding) tip = finding_severity(finding_new("other", "A tip."), SEVERITY_TIP);
-        g_autoptr(Finding) first = finding_entity(finding_new("same", "One."), "dbo.a");
-        g_autoptr(Finding) second = finding_entity(finding_new("same", "Two."), "dbo.a b");
+        g_autoptr(Finding) tip = finding_severity(finding_new(FINDING_USAGE, "A tip."), SEVERITY_TIP);
+        g_autoptr(Finding) first = finding_entity(finding_new(FINDING_UNKNOWN, "One."), "dbo.a");
+        g_autoptr(Finding) second = finding_entity(finding_new(FINDING_UNKNOWN, "Two."), "dbo.a b");
         finding_fix(first, cases[i].kind, g_strdup(cases[i].first));
         finding_fix(second, cases[i].kind, g_strdup(cases[i].second));
         g_autoptr(json_t) findings =

@@ -89,7 +89,7 @@ static void test_odd_names_are_spelled_in_dynamic_sql(void **state G_GNUC_UNUSED
 
 static Finding *finding_about(const char *name, FixKind kind)
 {
-    Finding *finding = finding_advice(finding_new("odd", "About %s.", name), "Mend %s.", name);
+    Finding *finding = finding_advice(finding_new(FINDING_UNKNOWN, "About %s.", name), "Mend %s.", name);
     finding_evidence(finding_entity(finding, name), name);
     if (kind == FIX_BY_COMMAND)
         return finding_fix_by_mirror(finding, name);
@@ -158,7 +158,7 @@ static void test_a_form_gets_no_pasted_password_back(void **state G_GNUC_UNUSED)
     g_autoptr(Finding) from_source = NULL, from_target = NULL;
     assert_null(source_connect(&endpoint, "test", cancel, &from_source));
     assert_null(target_connect(&endpoint, "test", cancel, &from_target));
-    assert_true(finding_is(from_source, "usage") && finding_is(from_target, "usage"));
+    assert_true(finding_is(from_source, FINDING_USAGE) && finding_is(from_target, FINDING_USAGE));
 }
 
 static void test_the_kind_of_login_follows_the_server(void **state G_GNUC_UNUSED)

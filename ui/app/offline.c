@@ -17,8 +17,8 @@ static bool know_password(Endpoint *endpoint, Finding **why)
 {
     if (endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password))
         return true;
-    return fail(why, finding_advice(finding_new("password-missing", _("The password of %s is not known."),
-                                                endpoint->user),
+    return fail(why, finding_advice(finding_new(FINDING_PASSWORD_MISSING,
+                                                _("The password of %s is not known."), endpoint->user),
                                     _("Quit, and open the pipeline again to be asked for it.")));
 }
 
@@ -49,7 +49,7 @@ void offline_answer(const Config *config, Request *request)
             return;
         }
     }
-    request_fail(request,
-                 finding_advice(finding_new("not-running", _("The pipeline does not run on this machine.")),
-                                _("The command :run starts it.")));
+    request_fail(request, finding_advice(finding_new(FINDING_NOT_RUNNING,
+                                                     _("The pipeline does not run on this machine.")),
+                                         _("The command :run starts it.")));
 }

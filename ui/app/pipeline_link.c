@@ -102,7 +102,7 @@ static void deliver(void *owner, void *task)
     const Call *call = task;
     g_autoptr(Finding) why = finding_from_json(json_object_get(call->reply, "finding"));
     if (!why && !member_flag(call->reply, "ok"))
-        why = finding_new("pipeline-ended", _("The pipeline stopped before it answered."));
+        why = finding_new(FINDING_PIPELINE_ENDED, _("The pipeline stopped before it answered."));
     call->answer(owner, why ? NULL : json_object_get(call->reply, "result"), why);
 }
 

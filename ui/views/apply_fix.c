@@ -37,7 +37,7 @@ static void describe(Dialog *dialog, const Finding *failure)
     g_autofree char *server = server_text(applying->kind);
     doc_clear(dialog->doc);
     /* When an administrator is refused too, only the server's words tell why: the table may be gone. */
-    if (finding_is(failure, "admin-needed") && !applying->admin_tried) {
+    if (finding_is(failure, FINDING_ADMIN_NEEDED) && !applying->admin_tried) {
         doc_printf(
             dialog->doc, ROLE_WARNING,
             _("That login may not run this. Sign in to %s as an administrator; the password is not kept."),
@@ -74,7 +74,7 @@ static void on_answer(void *self, json_t *result G_GNUC_UNUSED, const Finding *w
         return;
     }
     applying->admin_tried = applying->as_admin;
-    applying->as_admin |= finding_is(why, "admin-needed");
+    applying->as_admin |= finding_is(why, FINDING_ADMIN_NEEDED);
     describe(dialog, why);
     if (applying->as_admin)
         form_focus(dialog->form, *field_text(applying->user) ? applying->password : applying->user);

@@ -84,7 +84,7 @@ static void add_data(Doc *doc, const Problem *problem)
         member_is(session_status(), "phase", "replicating") && (!exposure.stopped || !first->entity);
     if (exposure.count == 0 || first->severity == SEVERITY_TIP)
         return;
-    if (finding_is(first, "other-file")) {
+    if (finding_is(first, FINDING_OTHER_FILE)) {
         doc_itemf(doc, _("Data"), "%s", _("The entities on this screen are those of the other file."));
     } else if (exposure.lost && first->entity) {
         doc_item(doc, ROLE_STRONG, _("Data"), ROLE_ERROR,

@@ -55,11 +55,9 @@ static bool has_sql(void *self)
 /* A step, and one that failed, belong to the page's own Apply, which knows their order and their password. */
 static bool is_proposal(void *self)
 {
-    static const char *const not_here[] = { "login-on-replicas", "table-blocked",     "admin-needed",
-                                            "fix-failed",        "password-rejected", NULL };
     const Finding *finding = current(self);
     return has_sql(self) && ((Details *)self)->changed && !finding_is_step(finding) &&
-           !g_strv_contains(not_here, finding->id);
+           !finding_has(finding, TRAIT_OF_STEP);
 }
 
 static void run_proposal(Task *task, Job *job)

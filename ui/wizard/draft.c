@@ -47,22 +47,10 @@ void draft_clear(Draft *draft)
     administrator_set(&draft->target_admin, NULL, NULL);
 }
 
-bool is_login_refusal(const Finding *failure)
-{
-    static const char *const ids[] = { "source-login-failed",
-                                       "source-database-unavailable",
-                                       "target-login-failed",
-                                       "target-database-denied",
-                                       "target-database-missing",
-                                       "target-host-refused",
-                                       NULL };
-    return failure && g_strv_contains(ids, failure->id);
-}
-
 /* Takes the failure. */
 static bool excuse(const Administrator *admin, Finding *failure, Finding **why)
 {
-    if (admin->user || !is_login_refusal(failure))
+    if (admin->user || !finding_has(failure, TRAIT_LOGIN))
         return fail(why, failure);
     finding_free(failure);
     return true;

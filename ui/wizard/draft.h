@@ -31,9 +31,6 @@ Source *draft_try_source(const Draft *draft, Cancel *cancel, Finding **why);
 /* As the pipeline's own user, in its database. */
 Target *draft_own_target(const Draft *draft, Cancel *cancel, Finding **why);
 
-/* Whether the server answered, and turned down the login or its database. */
-bool is_login_refusal(const Finding *failure);
-
 EntityConfig *config_find_entity(const Config *config, const char *name); /* NULL unless it is listed */
 void config_drop_entity(Config *config, const char *name); /* whether it is listed or a pattern matches it */
 #endif

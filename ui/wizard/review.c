@@ -82,7 +82,7 @@ static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, S
             continue;
         previous = finding->cause;
         unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, finding->id)) + 1;
-        g_hash_table_insert(counts, finding->id, GUINT_TO_POINTER(count));
+        g_hash_table_insert(counts, (char *)finding->id, GUINT_TO_POINTER(count));
         if (count <= MOST_ALIKE)
             doc_finding_brief(doc, finding);
         else
@@ -252,7 +252,7 @@ void review_check_source(Task *task, Job *job, SourceCheck check)
     g_autoptr(GPtrArray) entities = pipeline_entities(source, task->draft.config, &task->failure);
     if (entities)
         task->findings = check(task, source, entities, job_cancellation(job));
-    Severity severity = is_login_refusal(failure) ? SEVERITY_TIP : SEVERITY_WARNING;
+    Severity severity = finding_has(failure, TRAIT_LOGIN) ? SEVERITY_TIP : SEVERITY_WARNING;
     if (task->findings && failure)
         findings_add(task->findings, severity, g_steal_pointer(&failure));
 }
@@ -260,8 +260,9 @@ void review_check_source(Task *task, Job *job, SourceCheck check)
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint)
 {
     if (endpoint->password_file)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new("password-saved", _("Its password is in %s."), endpoint->password_file));
+        findings_add(
+            findings, SEVERITY_OK,
+            finding_new(FINDING_PASSWORD_SAVED, _("Its password is in %s."), endpoint->password_file));
 }
 
 static void show_progress(const FixProgress *progress, void *job)
@@ -381,8 +382,8 @@ static void on_details(void *self)
 static bool is_untrackable(const Finding *finding)
 {
     return finding->entity &&
-           (finding_is(finding, "no-primary-key") || finding_is(finding, "table-missing") ||
-            finding_is(finding, "table-untrackable"));
+           (finding_is(finding, FINDING_NO_PRIMARY_KEY) || finding_is(finding, FINDING_TABLE_MISSING) ||
+            finding_is(finding, FINDING_TABLE_UNTRACKABLE));
 }
 
 static bool has_untrackable(void *self)

@@ -134,12 +134,12 @@ void server_fields_explain(ServerFields *fields, Questions *page, const Finding 
     doc_finding(page->trouble, failure);
     if (!fields->address)
         return;
-    if (strstr(failure->id, "-certificate-") && app_is_top(page))
+    if (finding_has(failure, TRAIT_CERTIFICATE) && app_is_top(page))
         offer_trust(fields, page, failure);
-    else if (strstr(failure->id, "-ca-file-"))
+    else if (finding_has(failure, TRAIT_CA_FILE))
         form_focus(page->form, fields->ca_file);
-    else if (strstr(failure->id, "-tls-"))
+    else if (finding_has(failure, TRAIT_TLS))
         form_focus(page->form, fields->tls);
-    else if (!failure->code || strstr(failure->id, "-unreachable") || strstr(failure->id, "-name-"))
+    else if (!failure->code || finding_has(failure, TRAIT_ADDRESS))
         form_focus(page->form, fields->address);
 }

@@ -93,9 +93,10 @@ static void find_clashes(const Config *config, GPtrArray *previews)
         g_autofree char *folded = name_folded(preview->target_name);
         const char *writer = g_hash_table_lookup(writers, folded);
         if (writer && !preview->clash && !g_str_equal(writer, preview->entity->name))
-            preview->clash = finding_advice(finding_new("target-claimed", _("%s writes to the table %s too."),
-                                                        writer, preview->target_name),
-                                            _("Give one of them another target table."));
+            preview->clash =
+                finding_advice(finding_new(FINDING_TARGET_CLAIMED, _("%s writes to the table %s too."),
+                                           writer, preview->target_name),
+                               _("Give one of them another target table."));
     }
 }
 

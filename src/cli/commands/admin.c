@@ -23,9 +23,9 @@ static char *admin_password(const Invocation *call, const char *user, Finding **
     const char *given = g_getenv("CTSYNC_ADMIN_PASSWORD");
     char *password = given ? g_strdup(given) : password_prompt(prompt, call->cancel);
     if (!password && cancel_check(call->cancel, why))
-        fail(why, finding_advice(
-                      finding_new("password-missing", _("There is no password for %s on %s."), user, label),
-                      _("Set CTSYNC_ADMIN_PASSWORD, or run this in a terminal to be asked.")));
+        fail(why, finding_advice(finding_new(FINDING_PASSWORD_MISSING,
+                                             _("There is no password for %s on %s."), user, label),
+                                 _("Set CTSYNC_ADMIN_PASSWORD, or run this in a terminal to be asked.")));
     return password;
 }
 

@@ -24,7 +24,7 @@ int command_check(Invocation *call)
     if (!difference && !lost_a_server(findings))
         writer_compare(call->config, false, call->cancel, &difference, NULL);
     /* An edit is what people check before they reload. */
-    if (difference && g_str_equal(difference->id, "file-edited"))
+    if (finding_is(difference, FINDING_FILE_EDITED))
         difference->severity = SEVERITY_TIP;
     if (difference)
         g_ptr_array_add(findings, difference);

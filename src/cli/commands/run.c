@@ -96,7 +96,8 @@ static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
             return NULL;
         json_t *status = json_object_get(message, "status");
         if (member_is(status, "phase", "retrying")) {
-            fail(why, finding_new("not-caught-up", _("The running pipeline is not replicating just now.")));
+            fail(why,
+                 finding_new(FINDING_NOT_CAUGHT_UP, _("The running pipeline is not replicating just now.")));
             return json_incref(status);
         }
         if (member_int(message, "id", 0) == id && json_object_get(message, "ok")) {
@@ -113,7 +114,7 @@ int command_run(Invocation *call)
     /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since
      * this may be what replaces a frozen process. */
     g_autoptr(Finding) difference = pipeline_difference(call->config, call->cancel, deadline_after(1));
-    if (finding_is(difference, "other-file") || (difference && call->options.once))
+    if (finding_is(difference, FINDING_OTHER_FILE) || (difference && call->options.once))
         return report_failure(call->config, difference);
 
     g_autoptr(Client) client = call->options.once ? client_connect(call->config) : NULL;
@@ -130,6 +131,6 @@ int command_run(Invocation *call)
     if (forgive_absence(&why, call->cancel))
         return run_here(call);
     int verdict = judge(call->config, status);
-    bool unexplained = verdict == EXIT_WELL && why && !finding_is(why, "on-hold");
+    bool unexplained = verdict == EXIT_WELL && why && !finding_is(why, FINDING_ON_HOLD);
     return unexplained ? report_failure(call->config, why) : verdict;
 }

@@ -20,8 +20,8 @@ static bool take(GPtrArray *findings, GPtrArray *more)
 static void drop_alter_warnings(GPtrArray *findings)
 {
     for (guint i = findings->len; i-- > 0;)
-        if (finding_is(findings->pdata[i], "alter-database-denied") ||
-            finding_is(findings->pdata[i], "alter-table-denied"))
+        if (finding_is(findings->pdata[i], FINDING_ALTER_DATABASE_DENIED) ||
+            finding_is(findings->pdata[i], FINDING_ALTER_TABLE_DENIED))
             g_ptr_array_remove_index(findings, i);
 }
 
@@ -33,9 +33,10 @@ static bool check_patterns(GPtrArray *findings, Source *source, const Config *co
     if (config->include && *config->include && !database.sees_everything)
         findings_add(
             findings, SEVERITY_WARNING,
-            finding_advice(finding_new("patterns-unseen", _("The patterns may match tables that this login "
-                                                            "cannot see, and those are left out.")),
-                           _("Name an administrator with --admin-user, or list the tables under entities.")));
+            finding_advice(
+                finding_new(FINDING_PATTERNS_UNSEEN, _("The patterns may match tables that this login "
+                                                       "cannot see, and those are left out.")),
+                _("Name an administrator with --admin-user, or list the tables under entities.")));
     return true;
 }
 
@@ -77,7 +78,7 @@ static bool target_is_ready(const Invocation *call)
     g_autoptr(Target) target = target_connect(&endpoint, call->name, call->cancel, NULL);
     g_autoptr(GPtrArray) findings = target ? check_target(target, call->config, NULL) : NULL;
     for (guint i = 0; findings && i < findings->len; i++)
-        if (finding_is(findings->pdata[i], "target-privileges-denied"))
+        if (finding_is(findings->pdata[i], FINDING_TARGET_PRIVILEGES_DENIED))
             return false;
     return findings != NULL;
 }
@@ -186,7 +187,7 @@ static bool prove_for_script(Invocation *call, Source *source, GPtrArray *plan, 
     if (source && own->user && findings_count_steps(plan) > 0 && !plan_creates_login(plan))
         findings_add(
             plan, SEVERITY_WARNING,
-            finding_advice(finding_new("login-unproved",
+            finding_advice(finding_new(FINDING_LOGIN_UNPROVED,
                                        _("The login %s exists, and no password is given to prove it."),
                                        own->user),
                            "%s", script_cannot_prove()));

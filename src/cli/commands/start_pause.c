@@ -49,8 +49,9 @@ static json_t *record_wish(Invocation *call, const json_t *command, Finding **di
     if (!passwords_resolve_for_state(call->config, call->cancel, why) ||
         !writer_compare(call->config, false, call->cancel, difference, why))
         return NULL;
-    if (!*difference || (member_is(command, "command", "pause") && finding_is(*difference, "file-edited")))
-        return engine_record_wish(call->config, command, call->cancel, why);
+    if (!*difference ||
+        (member_is(command, "command", "pause") && finding_is(*difference, FINDING_FILE_EDITED)))
+        return store_command(call->config, command, call->cancel, why);
     fail(why, g_steal_pointer(difference));
     return NULL;
 }
@@ -65,7 +66,7 @@ static int send_wish(Invocation *call, json_t *command, const char *done, const 
     bool wished = forgive_absence(&why, call->cancel);
     if (wished)
         result = record_wish(call, command, &difference, &why);
-    else if (result || finding_is(why, "unknown-entity"))
+    else if (result || finding_is(why, FINDING_UNKNOWN_ENTITY))
         difference = pipeline_difference(call->config, call->cancel, deadline_after(ANSWER_SECONDS));
     /* An entity that only the edited file has is not paused. */
     if (difference)
@@ -142,7 +143,7 @@ int command_stop(Invocation *call)
     g_autoptr(json_t) accepted = remote_ask(client, command, call->cancel, deadline, &why);
     for (json_t *message; accepted && (message = remote_next(client, call->cancel, deadline, &why));)
         json_decref(message);
-    if (!finding_is(why, "pipeline-stopped"))
+    if (!finding_is(why, FINDING_PIPELINE_STOPPED))
         return report_failure(call->config, why);
     print_line(stdout, _("The pipeline has stopped."));
     return EXIT_WELL;

@@ -25,7 +25,7 @@ static json_t *find_status(Invocation *call, Finding **why)
     if (!status)
         status = unknown_status(call->config, *why);
     /* A frozen process may still hold the lease, and so pass for a healthy writer. */
-    if (finding_is(silence, "no-answer"))
+    if (finding_is(silence, FINDING_NO_ANSWER))
         status_add_finding(status, g_steal_pointer(&silence));
     return status;
 }

@@ -122,7 +122,7 @@ static int apply_teardown(Invocation *call, Source *source, const GPtrArray *ent
 {
     if (is_running(call)) {
         g_autoptr(Finding) finding =
-            finding_new("pipeline-running", _("The pipeline is running. Stop it first."));
+            finding_new(FINDING_PIPELINE_RUNNING, _("The pipeline is running. Stop it first."));
         return report_failure(call->config, finding_fix(finding, FIX_BY_COMMAND, g_strdup("stop")));
     }
     bool applied = admin_apply(call, source, NULL, steps);

@@ -32,7 +32,7 @@ static Standing note(WaitState *waiting, Standing standing, Finding *obstacle)
 
 static Standing note_failure(WaitState *waiting, Finding *why)
 {
-    if (finding_is(why, "cancelled") && waiting->obstacle) {
+    if (finding_is(why, FINDING_CANCELLED) && waiting->obstacle) {
         finding_free(why);
         return HOPELESS;
     }
@@ -103,13 +103,15 @@ static Standing judge_entity(WaitState *waiting, const json_t *entity, bool runn
     if (json_object_get(entity, "finding"))
         return note(waiting, prospect, finding_from_json(json_object_get(entity, "finding")));
     if (!running)
-        return note(
-            waiting, prospect,
-            finding_new("not-running", _("The pipeline is not running, and %s has not caught up."), name));
+        return note(waiting, prospect,
+                    finding_new(FINDING_NOT_RUNNING,
+                                _("The pipeline is not running, and %s has not caught up."), name));
     if (g_str_equal(member_text(entity, "state"), "hold"))
-        return note(waiting, HOPELESS,
-                    finding_new("on-hold", _("%s is on Hold, and has changes that are not applied."), name));
-    return note(waiting, BEHIND, finding_new("not-caught-up", _("%s has not caught up in time."), name));
+        return note(
+            waiting, HOPELESS,
+            finding_new(FINDING_ON_HOLD, _("%s is on Hold, and has changes that are not applied."), name));
+    return note(waiting, BEHIND,
+                finding_new(FINDING_NOT_CAUGHT_UP, _("%s has not caught up in time."), name));
 }
 
 /* Takes the finding. A writer that has only just started or reloaded is still taking its entities up. */
@@ -128,7 +130,7 @@ static Standing look_at_saved_state(WaitState *waiting, Cancel *cancel)
     if (!passwords_resolve(config, PASSWORD_BOTH, cancel, &why) ||
         (waiting->version == NO_VERSION && !read_version(waiting, cancel, &why)))
         return note_failure(waiting, why);
-    g_autoptr(json_t) status = engine_saved_status(config, cancel, &why);
+    g_autoptr(json_t) status = saved_status(config, cancel, &why);
     Finding *difference = NULL;
     bool running = member_flag(status, "running");
     if (!status || !writer_compare(config, true, cancel, &difference, &why))
@@ -138,15 +140,15 @@ static Standing look_at_saved_state(WaitState *waiting, Cancel *cancel)
 
     const json_t *entities = json_object_get(status, "entities");
     if (json_array_size(entities) == 0)
-        return await_take_up(
-            waiting, finding_new("not-caught-up", _("No table of this pipeline has been taken up yet.")));
+        return await_take_up(waiting, finding_new(FINDING_NOT_CAUGHT_UP,
+                                                  _("No table of this pipeline has been taken up yet.")));
     Standing standing = CAUGHT_UP;
     for (size_t i = 0; i < json_array_size(entities) && standing == CAUGHT_UP; i++)
         standing = judge_entity(waiting, json_array_get(entities, i), running, cancel);
     if (standing == BEHIND && running) {
         /* A writer whose tables are quiet saves its version only now and then. */
         g_autoptr(json_t) save = json_pack("{ss}", "command", "save");
-        json_decref(engine_record_wish(config, save, cancel, NULL));
+        json_decref(store_command(config, save, cancel, NULL));
     }
     return standing;
 }
@@ -220,9 +222,9 @@ int command_wait(Invocation *call)
         print_line(stdout, _("Caught up with version %s."), version);
         return EXIT_WELL;
     }
-    if (finding_is(why, "cancelled") && !cancel_requested(call->cancel)) {
+    if (finding_is(why, FINDING_CANCELLED) && !cancel_requested(call->cancel)) {
         finding_free(why);
-        why = finding_new("not-caught-up", _("The pipeline has not caught up in time."));
+        why = finding_new(FINDING_NOT_CAUGHT_UP, _("The pipeline has not caught up in time."));
     }
     return report_failure(call->config, why);
 }

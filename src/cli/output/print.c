@@ -89,9 +89,7 @@ void print_finding_json(FILE *stream, const Config *config, const json_t *json)
 
 int failure_status(const Finding *finding)
 {
-    static const char *const misuses[] = { "usage", "unknown-entity", "password-missing", "reload-refused",
-                                           NULL };
-    return g_strv_contains(misuses, finding->id) ? EXIT_USAGE : EXIT_ATTENTION;
+    return finding_has(finding, TRAIT_MISUSE) ? EXIT_USAGE : EXIT_ATTENTION;
 }
 
 int report_failure(const Config *config, const Finding *finding)

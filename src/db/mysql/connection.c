@@ -231,8 +231,8 @@ static bool read_facts(Target *target, Finding **why)
     if (!rows)
         return false;
     if (rows_count(rows) != 1 || rows->width != 5 || !rows_text(rows, 0, 0))
-        return fail(why,
-                    finding_new("target-login-broken", _("The login to the target could not be completed.")));
+        return fail(why, finding_new(FINDING_TARGET_LOGIN_BROKEN,
+                                     _("The login to the target could not be completed.")));
 
     TargetInfo *info = &target->info;
     info->version = g_strdup(rows_text(rows, 0, 0));
@@ -307,7 +307,7 @@ Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *ca
 {
     g_autoptr(GError) pasted = NULL;
     if (endpoint_find_pasted(endpoint, &pasted)) {
-        fail(why, finding_new("usage", "%s", pasted->message));
+        fail(why, finding_new(FINDING_USAGE, "%s", pasted->message));
         return NULL;
     }
     Finding *failure = NULL;
@@ -315,7 +315,7 @@ Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *ca
     if (target)
         cancel_watch(cancel, cut_on_cancel, target);
     if (!target || !prepare_session(target, &failure)) {
-        fail(why, finding_remedy(failure, REMEDY_RECONNECT));
+        fail(why, finding_at_login(failure));
         return NULL;
     }
     target->activity = activity_open(SIDE_TARGET, purpose, (int64_t)mysql_thread_id(target->mysql));

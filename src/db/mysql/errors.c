@@ -16,7 +16,7 @@ enum {
 Finding *target_silent(const Endpoint *endpoint, int seconds)
 {
     return finding_advice(
-        finding_new("target-silent",
+        finding_new(FINDING_TARGET_SILENT,
                     ngettext("The target %s did not answer for %d second.",
                              "The target %s did not answer for %d seconds.", seconds),
                     endpoint->socket ? endpoint->socket : endpoint->host, seconds),
@@ -26,14 +26,14 @@ Finding *target_silent(const Endpoint *endpoint, int seconds)
 Finding *target_without_tls(void)
 {
     return finding_advice(
-        finding_new("target-tls-unavailable", _("The target does not offer TLS.")),
+        finding_new(FINDING_TARGET_TLS_UNAVAILABLE, _("The target does not offer TLS.")),
         _("Give the server a certificate. On a network that you trust, set tls = \"off\"."));
 }
 
 Finding *target_packet_too_large(const Target *target, size_t length)
 {
     Finding *finding =
-        finding_new("target-packet-too-large",
+        finding_new(FINDING_TARGET_PACKET_TOO_LARGE,
                     _("A statement is larger than the target's max_allowed_packet of %zu bytes."),
                     target->info.max_packet);
     finding->code = 1153;
@@ -68,25 +68,25 @@ static Finding *explain_certificate(const char *said)
     if (mentions(said, "host ?name|name in|address mismatch|validation of ssl server certificate|"
                        "failed to verify the server certificate"))
         return finding_advice(
-            finding_new("target-certificate-name",
+            finding_new(FINDING_TARGET_CERTIFICATE_NAME,
                         _("The target's certificate is not for the name that ctsync connects to.")),
             _("Connect by a name in the certificate. The one that MySQL generates has none, and works only "
               "with tls = \"trust\"."));
     if (mentions(said, "expired|not yet valid"))
         return finding_advice(
-            finding_new("target-certificate-expired",
+            finding_new(FINDING_TARGET_CERTIFICATE_EXPIRED,
                         _("The target's certificate has expired, or is not valid yet.")),
             _("Check this machine's clock. If it is right, give the server a new certificate."));
     /* Oracle's library says no more than this, and the reason is out of reach if it has its own OpenSSL. */
     if (mentions(said, "certificate verify failed"))
         return finding_advice(
             finding_new(
-                "target-certificate-refused",
+                FINDING_TARGET_CERTIFICATE_REFUSED,
                 _("The target's certificate is from an unknown CA, is for another name, or has expired.")),
             _("Name the CA's certificate in ca_file, and connect by a name in the certificate. Or set tls = "
               "\"trust\", which encrypts but lets anyone on the network pose as the server."));
     return finding_advice(
-        finding_new("target-certificate-untrusted",
+        finding_new(FINDING_TARGET_CERTIFICATE_UNTRUSTED,
                     _("The target's certificate is not signed by a trusted CA.")),
         _("Name the CA's certificate in ca_file. Or set tls = \"trust\", which encrypts but lets anyone "
           "on the network pose as the server."));
@@ -102,7 +102,7 @@ Finding *target_bad_certificate(const char *reason)
 Finding *target_name_unchecked(const Endpoint *endpoint)
 {
     return finding_advice(
-        finding_new("target-name-unchecked",
+        finding_new(FINDING_TARGET_NAME_UNCHECKED,
                     _("This build of MariaDB Connector/C cannot check that a certificate is for %s."),
                     endpoint->host),
         _("Connect through a socket or by this machine's host name, or use a Connector/C that is built on "
@@ -115,30 +115,31 @@ static Finding *explain_tls(const char *said)
         return target_without_tls();
     if (mentions(said, "certificate|host ?name") && !mentions(said, "no certificate or crl found"))
         return explain_certificate(said);
-    return finding_advice(finding_new("target-tls-failed", _("The TLS handshake with the target failed.")),
-                          _("Check that the server offers TLS 1.2 or later, and that any ca_file holds a "
-                            "certificate in PEM form."));
+    return finding_advice(
+        finding_new(FINDING_TARGET_TLS_FAILED, _("The TLS handshake with the target failed.")),
+        _("Check that the server offers TLS 1.2 or later, and that any ca_file holds a "
+          "certificate in PEM form."));
 }
 
 static Finding *unreachable(const Endpoint *endpoint)
 {
     if (endpoint->socket)
-        return finding_advice(finding_new("target-socket-unreachable",
+        return finding_advice(finding_new(FINDING_TARGET_SOCKET_UNREACHABLE,
                                           _("The target cannot be reached at the socket %s."),
                                           endpoint->socket),
                               _("Check the path and its permissions, and that the server runs."));
     return finding_advice(
-        finding_new("target-port-unreachable", _("The target %s cannot be reached at TCP port %d."),
+        finding_new(FINDING_TARGET_PORT_UNREACHABLE, _("The target %s cannot be reached at TCP port %d."),
                     endpoint->host, endpoint->port ? endpoint->port : TARGET_DEFAULT_PORT),
         _("Check the port, that the server runs and listens on that address, and any firewall on the way."));
 }
 
 Finding *target_key_needed(void)
 {
-    return finding_advice(
-        finding_new("target-public-key-needed", _("Without TLS, this login needs the target's public key.")),
-        _("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who "
-          "poses as the server read the password."));
+    return finding_advice(finding_new(FINDING_TARGET_PUBLIC_KEY_NEEDED,
+                                      _("Without TLS, this login needs the target's public key.")),
+                          _("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who "
+                            "poses as the server read the password."));
 }
 
 static Finding *login_broken(const Target *target)
@@ -147,7 +148,7 @@ static Finding *login_broken(const Target *target)
     if (silent_seconds(target) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
         return target_silent(endpoint, silent_seconds(target));
     return finding_advice(
-        finding_new("target-login-broken", _("The login to the target could not be completed.")),
+        finding_new(FINDING_TARGET_LOGIN_BROKEN, _("The login to the target could not be completed.")),
         _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
 }
 
@@ -157,7 +158,7 @@ static Finding *explain_login(const Target *target)
     const char *said = mysql_error(target->mysql);
     switch (mysql_errno(target->mysql)) {
     case 2005:
-        return finding_advice(finding_new("target-name-unknown",
+        return finding_advice(finding_new(FINDING_TARGET_NAME_UNKNOWN,
                                           _("The target's host name \"%s\" cannot be resolved."),
                                           endpoint->host),
                               _("Check its spelling and this machine's DNS, or give an IP address."));
@@ -167,9 +168,9 @@ static Finding *explain_login(const Target *target)
     case TLS_ERROR:
         return explain_tls(said);
     case 3159:
-        return finding_advice(
-            finding_new("target-tls-required", _("The target insists on TLS, which is turned off for it.")),
-            _("Set tls = \"verify\" or \"trust\"."));
+        return finding_advice(finding_new(FINDING_TARGET_TLS_REQUIRED,
+                                          _("The target insists on TLS, which is turned off for it.")),
+                              _("Set tls = \"verify\" or \"trust\"."));
     case 2061:
         return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? target_key_needed()
                                                                            : login_broken(target);
@@ -178,17 +179,17 @@ static Finding *explain_login(const Target *target)
     case 1862:
     case 3118:
     case 4151:
-        return finding_advice(finding_new("target-login-failed", _("The target refused the login %s."),
+        return finding_advice(finding_new(FINDING_TARGET_LOGIN_FAILED, _("The target refused the login %s."),
                                           endpoint->user ? endpoint->user : ""),
                               _("Check the user and the password, that the account may connect from this "
                                 "machine, and whether it needs TLS."));
     case 1044:
-        return finding_advice(finding_new("target-database-denied",
+        return finding_advice(finding_new(FINDING_TARGET_DATABASE_DENIED,
                                           _("The login may not use the database %s on the target."),
                                           endpoint->database),
                               _("Check its name, and grant the login privileges on it."));
     case 1049:
-        return finding_advice(finding_new("target-database-missing",
+        return finding_advice(finding_new(FINDING_TARGET_DATABASE_MISSING,
                                           _("The database %s does not exist on the target."),
                                           endpoint->database),
                               _("Check its name, or create it."));
@@ -196,11 +197,11 @@ static Finding *explain_login(const Target *target)
     case 1203:
     case 1226:
         return finding_advice(
-            finding_new("target-too-many-connections", _("The target allows no more connections.")),
+            finding_new(FINDING_TARGET_TOO_MANY_CONNECTIONS, _("The target allows no more connections.")),
             _("Raise the server's or the account's limit, or lower max_concurrency."));
     case 1129:
     case 1130:
-        return finding_advice(finding_new("target-host-refused",
+        return finding_advice(finding_new(FINDING_TARGET_HOST_REFUSED,
                                           _("The target does not accept connections from this machine.")),
                               _("Create the account for this machine's address, or unblock the address by "
                                 "emptying the host cache."));
@@ -216,35 +217,28 @@ Finding *target_login_error(const Target *target)
 
 Finding *target_read_only(void)
 {
-    return finding_remedy(finding_advice(finding_new("target-read-only", _("The target is read-only.")),
-                                         _("Point ctsync at the primary server, or turn read_only off.")),
-                          REMEDY_RECONNECT);
+    return finding_advice(finding_new(FINDING_TARGET_READ_ONLY, _("The target is read-only.")),
+                          _("Point ctsync at the primary server, or turn read_only off."));
 }
 
 static Finding *disk_full(void)
 {
-    return finding_remedy(
-        finding_advice(finding_new("target-disk-full", _("The target has run out of space.")),
-                       _("Free some space on the server, and replication goes on by itself.")),
-        REMEDY_RECONNECT);
+    return finding_advice(finding_new(FINDING_TARGET_DISK_FULL, _("The target has run out of space.")),
+                          _("Free some space on the server, and replication goes on by itself."));
 }
 
 static Finding *explain_refusal(int code, const char *said)
 {
     switch (code) {
     case 1213:
-        return finding_remedy(
-            finding_new("target-deadlock",
-                        _("The target ended a deadlock by rolling back ctsync's transaction.")),
-            REMEDY_RETRY);
+        return finding_new(FINDING_TARGET_DEADLOCK,
+                           _("The target ended a deadlock by rolling back ctsync's transaction."));
     case 1205:
-        return finding_remedy(finding_new("target-lock-timeout",
-                                          _("Another session on the target holds a lock that ctsync needs.")),
-                              REMEDY_RETRY);
+        return finding_new(FINDING_TARGET_LOCK_TIMEOUT,
+                           _("Another session on the target holds a lock that ctsync needs."));
     case 1317:
     case 1412:
-        return finding_remedy(
-            finding_new("target-interrupted", _("A statement on the target was interrupted.")), REMEDY_RETRY);
+        return finding_new(FINDING_TARGET_INTERRUPTED, _("A statement on the target was interrupted."));
     case 1792:
     case 1836:
     case 1874:
@@ -257,18 +251,18 @@ static Finding *explain_refusal(int code, const char *said)
     case 1143:
     case 1227:
         return finding_advice(
-            finding_new("target-privilege-denied", _("The login lacks a privilege on the target.")),
+            finding_new(FINDING_TARGET_PRIVILEGE_DENIED, _("The login lacks a privilege on the target.")),
             _("Grant the privilege that the server names."));
     case 1148:
     case 3948:
     case 4166:
-        return finding_new("target-bulk-load-refused", _("The target does not allow LOAD DATA LOCAL."));
+        return finding_new(FINDING_TARGET_BULK_LOAD_REFUSED, _("The target does not allow LOAD DATA LOCAL."));
     default:
         if (code == 1290 && strstr(said, "read-only"))
             return target_read_only();
         if (code < 1100 && g_regex_match_simple("(error|errno:?) (28|122)\\b", said, 0, 0))
             return disk_full();
-        return finding_new("target-statement-failed", _("The target refused a statement."));
+        return finding_new(FINDING_TARGET_STATEMENT_FAILED, _("The target refused a statement."));
     }
 }
 
@@ -286,20 +280,17 @@ static Finding *explain_statement(Target *target)
     if (ends_connection(code) || target->file_refused)
         target_cut(target);
     if (target->file_refused)
-        return finding_remedy(
-            finding_advice(
-                finding_new("target-asked-for-file",
-                            _("The target asked for a file from this machine, and was refused.")),
-                _("A genuine server never does that on its own. Find out what answers at that address.")),
-            REMEDY_RECONNECT);
+        return finding_advice(
+            finding_new(FINDING_TARGET_ASKED_FOR_FILE,
+                        _("The target asked for a file from this machine, and was refused.")),
+            _("A genuine server never does that on its own. Find out what answers at that address."));
     if (code == 1153)
         return target_packet_too_large(target, 0);
     if (target_alive(target))
         return explain_refusal(code, mysql_error(target->mysql));
     if (silent_seconds(target) == endpoint_timeout(&target->endpoint))
-        return finding_remedy(target_silent(&target->endpoint, silent_seconds(target)), REMEDY_RECONNECT);
-    return finding_remedy(finding_new("target-connection-lost", _("The connection to the target was lost.")),
-                          REMEDY_RECONNECT);
+        return target_silent(&target->endpoint, silent_seconds(target));
+    return finding_new(FINDING_TARGET_CONNECTION_LOST, _("The connection to the target was lost."));
 }
 
 Finding *target_statement_error(Target *target)

@@ -84,9 +84,9 @@ static void probe_when_silent(int socket)
 static Finding *setup_failure(void)
 {
     const char *said = g_strerror(errno);
-    return finding_evidence(
-        finding_new("target-setup-failed", _("This machine could not prepare a connection to the target.")),
-        said);
+    return finding_evidence(finding_new(FINDING_TARGET_SETUP_FAILED,
+                                        _("This machine could not prepare a connection to the target.")),
+                            said);
 }
 
 bool login_real_connect(Target *target)
@@ -106,8 +106,9 @@ bool target_login(Target *target, const char *purpose, Finding **why)
     const Endpoint *endpoint = &target->endpoint;
     TlsMode tls = target_tls_mode(endpoint);
     if (tls == TLS_VERIFY && endpoint->ca_file && access(endpoint->ca_file, R_OK) != 0)
-        return fail(why, finding_new("target-ca-file-unreadable", _("The CA file %s cannot be read: %s."),
-                                     endpoint->ca_file, g_strerror(errno)));
+        return fail(why,
+                    finding_new(FINDING_TARGET_CA_FILE_UNREADABLE, _("The CA file %s cannot be read: %s."),
+                                endpoint->ca_file, g_strerror(errno)));
     target->mysql = mysql_init(NULL);
     if (!target->mysql)
         return fail(why, setup_failure());

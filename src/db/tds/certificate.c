@@ -141,17 +141,17 @@ Finding *certificate_refusal(GBytes *der, const Endpoint *endpoint)
         g_ptr_array_add(names, NULL);
         g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
         return finding_advice(
-            finding_new("source-certificate-name",
+            finding_new(FINDING_SOURCE_CERTIFICATE_NAME,
                         _("The source's certificate is for the name %s, not for %s."), list, endpoint->host),
             _("Connect by a name in the certificate, or give the server a certificate for this name."));
     }
     if (!nobody_vouches && has_passed(take(&validity)))
         return finding_advice(
-            finding_new("source-certificate-expired", _("The source's certificate has expired.")),
+            finding_new(FINDING_SOURCE_CERTIFICATE_EXPIRED, _("The source's certificate has expired.")),
             _("Give the server a new certificate."));
     g_autofree char *signer = common_name(issuer);
     return finding_advice(
-        finding_new("source-certificate-untrusted",
+        finding_new(FINDING_SOURCE_CERTIFICATE_UNTRUSTED,
                     _("The source's certificate is signed by \"%s\", which is not a trusted CA."),
                     signer ? signer : ""),
         _("Name the CA's certificate in ca_file. Or set tls = \"trust\", which encrypts but lets anyone on "

@@ -226,7 +226,7 @@ Source *source_connect(const Endpoint *endpoint, const char *purpose, Cancel *ca
 {
     g_autoptr(GError) pasted = NULL;
     if (endpoint_find_pasted(endpoint, &pasted)) {
-        fail(why, finding_new("usage", "%s", pasted->message));
+        fail(why, finding_new(FINDING_USAGE, "%s", pasted->message));
         return NULL;
     }
     Source *source = g_new0(Source, 1);
@@ -241,11 +241,11 @@ Source *source_connect(const Endpoint *endpoint, const char *purpose, Cancel *ca
     int patience = 2 * endpoint_timeout(endpoint) + 15;
     if (!run_abandonable(attempt_connect, attempt, attempt_free, cancel, patience)) {
         if (cancel_check(cancel, why))
-            fail(why, finding_remedy(source_silent(endpoint, patience), REMEDY_RECONNECT));
+            fail(why, source_silent(endpoint, patience));
         return NULL;
     }
     if (attempt->failure)
-        fail(why, finding_remedy(g_steal_pointer(&attempt->failure), REMEDY_RECONNECT));
+        fail(why, finding_at_login(g_steal_pointer(&attempt->failure)));
     else
         attempt->source = NULL;
     source = attempt->source ? NULL : source;

@@ -132,7 +132,7 @@ bool source_decode_row(Source *source, int count, Finding **why)
         if (!decode(&source->values[i], source->process, i + 1, source->column_types[i], data))
             return fail(
                 why, finding_new(
-                         "source-value-unreadable",
+                         FINDING_SOURCE_VALUE_UNREADABLE,
                          _("Column %d of the result has TDS type %d, which must be converted in the query."),
                          i + 1, source->column_types[i]));
     }

@@ -119,7 +119,7 @@ static bool means_unavailable(int code)
 static Finding *unavailable(void)
 {
     return finding_advice(
-        finding_new("source-unavailable", _("The source database is not available just now.")),
+        finding_new(FINDING_SOURCE_UNAVAILABLE, _("The source database is not available just now.")),
         _("This usually passes, as after a failover or a restart. If it lasts, check the state of the "
           "database."));
 }
@@ -129,24 +129,24 @@ static Finding *login_refused(const Endpoint *endpoint, int code)
     if (code == 4060 || code == 4064 || code == 911 || code == 916)
         return finding_advice(
             endpoint->database && *endpoint->database
-                ? finding_new("source-database-unavailable",
+                ? finding_new(FINDING_SOURCE_DATABASE_UNAVAILABLE,
                               _("The database %s cannot be opened on the source."), endpoint->database)
-                : finding_new("source-database-unavailable",
+                : finding_new(FINDING_SOURCE_DATABASE_UNAVAILABLE,
                               _("The login's default database cannot be opened on the source.")),
             _("Check its name, that it is online, and that the login has a user in it."));
     if (code == 40615 || code == 40914 || code == 47073)
-        return finding_advice(
-            finding_new("source-firewall", _("Azure's firewall does not let this machine reach the source.")),
-            _("Add a firewall rule for this machine's address in the Azure portal."));
+        return finding_advice(finding_new(FINDING_SOURCE_FIREWALL,
+                                          _("Azure's firewall does not let this machine reach the source.")),
+                              _("Add a firewall rule for this machine's address in the Azure portal."));
     if (means_unavailable(code))
         return unavailable();
     if (!endpoint->user || !*endpoint->user)
         return finding_advice(
-            finding_new("source-kerberos-failed",
+            finding_new(FINDING_SOURCE_KERBEROS_FAILED,
                         _("No user is given for the source, and logging in with Kerberos failed.")),
             _("Give a user, or get a ticket with kinit and name the server by its full domain name."));
     return finding_advice(
-        finding_new("source-login-failed", _("The source refused the login %s."), endpoint->user),
+        finding_new(FINDING_SOURCE_LOGIN_FAILED, _("The source refused the login %s."), endpoint->user),
         _("Check the user and the password, and that the server allows this kind of login. Its error log has "
           "the exact reason."));
 }
@@ -159,12 +159,12 @@ static Finding *explain_login(const Source *source, const Probe *probe)
         return login_refused(endpoint, errors->server_code);
     if (stuck_in_redirect(source))
         return finding_advice(
-            finding_new("source-redirect",
+            finding_new(FINDING_SOURCE_REDIRECT,
                         _("The source redirects its clients, which this FreeTDS cannot follow over TLS.")),
             _("Install FreeTDS 1.3.18 or later, or set the Azure server's connection policy to Proxy."));
     if (source->redirected)
         return finding_advice(
-            finding_new("source-redirect-failed",
+            finding_new(FINDING_SOURCE_REDIRECT_FAILED,
                         _("The source redirected the connection to an address where it failed.")),
             _("Allow connections to that address. Azure uses the ports from 11000 to 11999."));
     if (errors->timed_out)
@@ -174,7 +174,7 @@ static Finding *explain_login(const Source *source, const Probe *probe)
     bool bare = errors->library_code == SYBEFCON, kerberos = !endpoint->user || !*endpoint->user;
     if (endpoint->tls != TLS_OFF && !probe->certificate)
         return finding_advice(
-            finding_new("source-tls-failed", _("The TLS handshake with the source failed.")),
+            finding_new(FINDING_SOURCE_TLS_FAILED, _("The TLS handshake with the source failed.")),
             _("Check that the server has TLS 1.2 enabled and a usable certificate."));
     if (bare && kerberos && endpoint->tls == TLS_VERIFY)
         return finding_advice(login_refused(endpoint, 0),
@@ -185,7 +185,7 @@ static Finding *explain_login(const Source *source, const Probe *probe)
     if (bare && endpoint->tls == TLS_VERIFY)
         return certificate_refusal(probe->certificate, endpoint);
     return finding_advice(
-        finding_new("source-login-broken", _("The connection to the source broke during the login.")),
+        finding_new(FINDING_SOURCE_LOGIN_BROKEN, _("The connection to the source broke during the login.")),
         _("The server's error log may say why."));
 }
 
@@ -198,13 +198,11 @@ static Finding *explain_refusal(int code)
 {
     switch (code) {
     case 1205:
-        return finding_remedy(finding_new("source-deadlock",
-                                          _("The source ended a deadlock by cancelling ctsync's statement.")),
-                              REMEDY_RETRY);
+        return finding_new(FINDING_SOURCE_DEADLOCK,
+                           _("The source ended a deadlock by cancelling ctsync's statement."));
     case 1222:
-        return finding_remedy(finding_new("source-lock-timeout",
-                                          _("Another session on the source holds a lock that ctsync needs.")),
-                              REMEDY_RETRY);
+        return finding_new(FINDING_SOURCE_LOCK_TIMEOUT,
+                           _("Another session on the source holds a lock that ctsync needs."));
     case 539:
     case 601:
     case 2801:
@@ -212,18 +210,18 @@ static Finding *explain_refusal(int code)
     case 3960:
     case 3961:
     case 3966:
-        return finding_remedy(
-            finding_new("source-read-interrupted", _("A change on the source interrupted ctsync's read.")),
-            REMEDY_RETRY);
+        return finding_new(FINDING_SOURCE_READ_INTERRUPTED,
+                           _("A change on the source interrupted ctsync's read."));
     case 229:
     case 230:
     case 262:
     case 297:
     case 300:
     case 15247:
-        return finding_new("source-permission-denied", _("The login lacks a permission on the source."));
+        return finding_new(FINDING_SOURCE_PERMISSION_DENIED,
+                           _("The login lacks a permission on the source."));
     default:
-        return finding_new("source-statement-failed", _("The source refused a statement."));
+        return finding_new(FINDING_SOURCE_STATEMENT_FAILED, _("The source refused a statement."));
     }
 }
 
@@ -232,7 +230,7 @@ static Finding *explain_statement(Source *source)
     const TdsErrors *errors = &source->errors;
     /* Half a surrogate pair can also kill the link, and reconnecting would only meet it again. */
     if (errors->library_code >= FIRST_CONVERSION_ERROR && errors->library_code <= LAST_CONVERSION_ERROR)
-        return finding_new("source-text-invalid",
+        return finding_new(FINDING_SOURCE_TEXT_INVALID,
                            _("A text on the source cannot be converted to or from Unicode."));
 
     source->lost |=
@@ -240,11 +238,10 @@ static Finding *explain_statement(Source *source)
     if (source_alive(source))
         return explain_refusal(errors->server_code);
     if (errors->timed_out)
-        return finding_remedy(source_silent(&source->endpoint, source->timeout_seconds), REMEDY_RECONNECT);
+        return source_silent(&source->endpoint, source->timeout_seconds);
     if (means_unavailable(errors->server_code))
-        return finding_remedy(unavailable(), REMEDY_RECONNECT);
-    return finding_remedy(finding_new("source-connection-lost", _("The connection to the source was lost.")),
-                          REMEDY_RECONNECT);
+        return unavailable();
+    return finding_new(FINDING_SOURCE_CONNECTION_LOST, _("The connection to the source was lost."));
 }
 
 Finding *statement_error(Source *source)

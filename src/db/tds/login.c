@@ -29,9 +29,9 @@ static struct {
 static Finding *system_failure(void)
 {
     const char *said = g_strerror(errno);
-    return finding_evidence(
-        finding_new("source-setup-failed", _("This machine could not prepare a connection to the source.")),
-        said);
+    return finding_evidence(finding_new(FINDING_SOURCE_SETUP_FAILED,
+                                        _("This machine could not prepare a connection to the source.")),
+                            said);
 }
 
 static void settings_close(void)
@@ -56,8 +56,9 @@ static bool settings_write(const Endpoint *endpoint, int port, Finding **why)
         /* By descriptor, since the file's syntax cannot hold every path. */
         settings.ca_file = open(endpoint->ca_file, O_RDONLY | O_CLOEXEC);
         if (settings.ca_file < 0)
-            return fail(why, finding_new("source-ca-file-unreadable", _("The CA file %s cannot be read: %s."),
-                                         endpoint->ca_file, g_strerror(errno)));
+            return fail(why, finding_new(FINDING_SOURCE_CA_FILE_UNREADABLE,
+                                         _("The CA file %s cannot be read: %s."), endpoint->ca_file,
+                                         g_strerror(errno)));
         g_string_append_printf(text, "ca file = /proc/self/fd/%d\n", settings.ca_file);
     } else if (endpoint->tls == TLS_VERIFY) {
         g_string_append(text, "ca file = system\n");
@@ -121,7 +122,7 @@ bool source_login(Source *source, const Probe *probe, const char *purpose, Findi
     if (!login || !fill_login(login, endpoint, purpose))
         return fail(
             why, finding_new(
-                     "source-login-too-long",
+                     FINDING_SOURCE_LOGIN_TOO_LONG,
                      _("FreeTDS takes at most 128 bytes each for the user, the password and the database.")));
     if (!settings_enter(endpoint, probe->port, why))
         return false;

@@ -49,14 +49,14 @@ bool source_version_supported(int major, Finding **why)
     return major >= SQL_SERVER_2012 ||
            fail(why,
                 finding_advice(
-                    finding_new("source-too-old",
+                    finding_new(FINDING_SOURCE_TOO_OLD,
                                 _("The source is version %d, which is older than SQL Server 2012."), major),
                     _("Use SQL Server 2012 or later.")));
 }
 
 Finding *source_silent(const Endpoint *endpoint, int seconds)
 {
-    return finding_advice(finding_new("source-silent",
+    return finding_advice(finding_new(FINDING_SOURCE_SILENT,
                                       ngettext("The source %s did not answer for %d second.",
                                                "The source %s did not answer for %d seconds.", seconds),
                                       endpoint->host, seconds),
@@ -65,7 +65,7 @@ Finding *source_silent(const Endpoint *endpoint, int seconds)
 
 Finding *source_not_sql_server(const Endpoint *endpoint)
 {
-    return finding_advice(finding_new("source-not-sql-server",
+    return finding_advice(finding_new(FINDING_SOURCE_NOT_SQL_SERVER,
                                       _("The service at that port of %s does not answer as SQL Server does."),
                                       endpoint->host),
                           _("Check the port, and that the server behind any proxy is up. A server that is "
@@ -75,7 +75,7 @@ Finding *source_not_sql_server(const Endpoint *endpoint)
 Finding *source_tls_login_only(void)
 {
     return finding_advice(
-        finding_new("source-tls-login-only",
+        finding_new(FINDING_SOURCE_TLS_LOGIN_ONLY,
                     _("The source offers TLS for the login only, so the data would travel in plaintext.")),
         _("Turn on Force Encryption on the server, and check for a proxy on the way. On a network that you "
           "trust, set tls = \"off\"."));
@@ -84,7 +84,7 @@ Finding *source_tls_login_only(void)
 Finding *source_tls_too_old(void)
 {
     return finding_advice(
-        finding_new("source-tls-too-old",
+        finding_new(FINDING_SOURCE_TLS_TOO_OLD,
                     _("The source does not offer TLS 1.2, and older versions of TLS are not safe.")),
         _("Install Microsoft's TLS 1.2 update (KB3135244) on the server. On a network that you trust, set "
           "tls = \"off\"."));
@@ -141,7 +141,7 @@ static bool ask_browser(const Endpoint *endpoint, const Addresses *addresses, in
                 return *port ||
                        fail(why,
                             finding_advice(
-                                finding_new("source-instance-no-tcp",
+                                finding_new(FINDING_SOURCE_INSTANCE_NO_TCP,
                                             _("SQL Browser on %s knows no TCP port for the instance %s."),
                                             endpoint->host, endpoint->instance),
                                 _("Check the instance's name, and enable TCP/IP for it in SQL Server "
@@ -151,7 +151,7 @@ static bool ask_browser(const Endpoint *endpoint, const Addresses *addresses, in
     }
     return fail(
         why,
-        finding_advice(finding_new("source-browser-silent",
+        finding_advice(finding_new(FINDING_SOURCE_BROWSER_SILENT,
                                    _("SQL Browser on %s (UDP port 1434) did not answer for the instance %s."),
                                    endpoint->host, endpoint->instance),
                        _("Check the instance's name, start SQL Browser and open its port. Or give the "
@@ -266,13 +266,13 @@ static bool encryption_agrees(Encryption offer, TlsMode tls, Finding **why)
     if (tls == TLS_OFF)
         return offer == ENCRYPT_NOT_SUPPORTED || offer == ENCRYPT_LOGIN_ONLY ||
                fail(why,
-                    finding_advice(finding_new("source-tls-required",
+                    finding_advice(finding_new(FINDING_SOURCE_TLS_REQUIRED,
                                                _("The source insists on TLS, which is turned off for it.")),
                                    _("Set tls = \"verify\" or \"trust\".")));
     if (offer == ENCRYPT_NOT_SUPPORTED)
         return fail(why,
                     finding_advice(
-                        finding_new("source-tls-unavailable", _("The source does not offer TLS.")),
+                        finding_new(FINDING_SOURCE_TLS_UNAVAILABLE, _("The source does not offer TLS.")),
                         _("Give the server a certificate. On a network that you trust, set tls = \"off\".")));
     return offer != ENCRYPT_LOGIN_ONLY || fail(why, source_tls_login_only());
 }
@@ -309,7 +309,7 @@ bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)
     if (error)
         return fail(
             why, finding_evidence(
-                     finding_advice(finding_new("source-name-unknown",
+                     finding_advice(finding_new(FINDING_SOURCE_NAME_UNKNOWN,
                                                 _("The source's host name \"%s\" cannot be resolved."),
                                                 endpoint->host ? endpoint->host : ""),
                                     _("Check its spelling and this machine's DNS, or give an IP address.")),
@@ -326,7 +326,7 @@ bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)
     talk.socket = first_connected(&sockets, talk.deadline, &error);
     if (talk.socket < 0)
         return fail(why, finding_evidence(
-                             finding_advice(finding_new("source-port-unreachable",
+                             finding_advice(finding_new(FINDING_SOURCE_PORT_UNREACHABLE,
                                                         _("The source %s cannot be reached at TCP port %d."),
                                                         endpoint->host, probe->port),
                                             _("Check the port, that SQL Server runs with TCP/IP enabled, and "

@@ -7,7 +7,7 @@
 #define PIECE_ROWS 500000
 
 typedef struct {
-    Engine *engine;
+    Pipeline *engine;
     Share *shares;
     Writer **writers; /* of each share, once it has rows */
     size_t count;
@@ -32,7 +32,7 @@ static bool await_proof(Applier *applier, Finding **why)
 
 static bool end_piece(Applier *applier, Finding **why)
 {
-    Engine *engine = applier->engine;
+    Pipeline *engine = applier->engine;
     if (applier->rows < PIECE_ROWS && applier->bytes < (size_t)engine->config->max_transaction_mb << 20)
         return true;
     for (size_t i = 0; i < applier->count; i++)
@@ -48,7 +48,7 @@ static bool end_piece(Applier *applier, Finding **why)
 
 static bool apply_batch(Applier *applier, size_t index, ChangeKind kind, const Rows *batch, Finding **why)
 {
-    Engine *engine = applier->engine;
+    Pipeline *engine = applier->engine;
     Entity *entity = applier->shares[index].entity;
     applier->current = NULL;
     if (applier->open ? !end_piece(applier, why) : !target_begin(engine->target, why))
@@ -112,7 +112,7 @@ static bool finish_writers(Applier *applier, Finding **why)
     return true;
 }
 
-bool apply_changes(Engine *engine, Share *shares, size_t count, bool *wrote, Share **culprit, Finding **why)
+bool apply_changes(Pipeline *engine, Share *shares, size_t count, bool *wrote, Share **culprit, Finding **why)
 {
     g_autoptr(Spool) changes = spool_new(SPOOL_MEMORY);
     g_autoptr(Spool) candidates = spool_new(SPOOL_MEMORY);

@@ -4,5 +4,6 @@
 #include "engine/apply/reader.h"
 
 /* Leaves the transaction open if it `wrote`. On failure, *culprit is the share to blame, or NULL. */
-bool apply_changes(Engine *engine, Share *shares, size_t count, bool *wrote, Share **culprit, Finding **why);
+bool apply_changes(Pipeline *engine, Share *shares, size_t count, bool *wrote, Share **culprit,
+                   Finding **why);
 #endif

@@ -137,7 +137,7 @@ static bool deliver(ChangeKind kind, Rows *batch, void *data, Finding **why)
     delivery->delivered = true;
     return spool_push(delivery->harvest->spool, harvest_tag(delivery->share, kind), batch, why) &&
            (!delivery->harvest->abandoned ||
-            fail(why, finding_new("cancelled", _("The work was cancelled."))));
+            fail(why, finding_new(FINDING_CANCELLED, _("The work was cancelled."))));
 }
 
 static bool read_share(Harvest *harvest, size_t index)

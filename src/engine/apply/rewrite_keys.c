@@ -87,7 +87,7 @@ static bool write_found(Writer *writer, Spool *rows, size_t *written, Finding **
     }
 }
 
-bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
+bool rewrite_keys(Pipeline *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
                   Finding **why)
 {
     const Mapping *mapping = entity->mapping;

@@ -13,7 +13,7 @@ typedef enum {
 } Absent;
 
 /* Reads the keys again, and writes the rows that are there in one transaction. `written` may be NULL. */
-bool rewrite_keys(Engine *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
+bool rewrite_keys(Pipeline *engine, Entity *entity, const Rows *keys, Absent absent, size_t *written,
                   Finding **why);
 
 /* Inside a round: deletes those of the target's keys that have changed, and that the source does not spell

@@ -13,20 +13,20 @@
 /* While many small tables are being copied, those that are done become Active in groups. */
 #define PROMOTION_INTERVAL SECONDS(2)
 
-static bool behind(const Engine *engine, const Entity *entity)
+static bool behind(const Pipeline *engine, const Entity *entity)
 {
     return entity->record->position.version != engine->clock.version;
 }
 
 /* A position above the clock means a restore, which the sweep must get to see. */
-static bool takes_rounds(const Engine *engine, const Entity *entity)
+static bool takes_rounds(const Pipeline *engine, const Entity *entity)
 {
     return entity_runs(engine, entity) && entity_tracked(entity) &&
            entity->record->position.version <= engine->clock.version;
 }
 
 /* Asking closes a copy's gate, so that it is due as soon as its chunks have drained. */
-static bool is_due(Engine *engine, Entity *entity)
+static bool is_due(Pipeline *engine, Entity *entity)
 {
     const EntityRecord *record = entity->record;
     if (!takes_rounds(engine, entity))
@@ -42,7 +42,7 @@ static bool is_due(Engine *engine, Entity *entity)
            (!entity->copy || copier_close_gate(engine->copier, entity));
 }
 
-bool rounds_wanted(Engine *engine)
+bool rounds_wanted(Pipeline *engine)
 {
     for (size_t i = 0; i < engine->entities->len; i++)
         if (is_due(engine, engine_entity(engine, i)))
@@ -51,7 +51,7 @@ bool rounds_wanted(Engine *engine)
 }
 
 /* Whether the pipeline's version may stand for this entity's own. */
-static bool in_step(const Engine *engine, const Entity *entity)
+static bool in_step(const Pipeline *engine, const Entity *entity)
 {
     return takes_rounds(engine, entity) && entity->record->work == STAGE_LIVE && !entity_on_probation(entity);
 }
@@ -62,7 +62,7 @@ static bool has_changes(const Share *share)
 }
 
 /* The copy shares the record's strings, and only its position and counters are used. */
-static EntityRecord advanced(const Engine *engine, const Share *share)
+static EntityRecord advanced(const Pipeline *engine, const Share *share)
 {
     EntityRecord next = *share->entity->record;
     next.position.version = engine->clock.version;
@@ -76,7 +76,7 @@ static EntityRecord advanced(const Engine *engine, const Share *share)
 
 /* Saves what the round leads to, and commits. Quiet entities cost nothing here: they follow the pipeline's
  * version, and one that stays behind stops following in the same transaction. */
-static bool commit_positions(Engine *engine, const Share *shares, size_t count, Finding **why)
+static bool commit_positions(Pipeline *engine, const Share *shares, size_t count, Finding **why)
 {
     Target *target = engine->target;
     size_t total = engine->entities->len;
@@ -103,7 +103,7 @@ static bool commit_positions(Engine *engine, const Share *shares, size_t count, 
     return true;
 }
 
-bool rounds_save_positions(Engine *engine, Finding **why)
+bool rounds_save_positions(Pipeline *engine, Finding **why)
 {
     if (target_begin(engine->target, why) && commit_positions(engine, NULL, 0, why))
         return true;
@@ -111,7 +111,7 @@ bool rounds_save_positions(Engine *engine, Finding **why)
     return false;
 }
 
-static bool conclude(Engine *engine, Entity *entity, Finding **why)
+static bool conclude(Pipeline *engine, Entity *entity, Finding **why)
 {
     entity->proven = true;
     entity->round_at = g_get_monotonic_time();
@@ -133,7 +133,7 @@ static bool conclude(Engine *engine, Entity *entity, Finding **why)
     return entity_advance(engine, entity, STAGE_LIVE, why);
 }
 
-static void mark_round(Engine *engine, const Share *shares, size_t count, bool running)
+static void mark_round(Pipeline *engine, const Share *shares, size_t count, bool running)
 {
     LOCKED(engine);
     engine->round_started = running ? g_get_monotonic_time() : 0;
@@ -142,7 +142,7 @@ static void mark_round(Engine *engine, const Share *shares, size_t count, bool r
         shares[i].entity->in_round = running;
 }
 
-static bool save_doubts(Engine *engine, const Share *shares, size_t count, Finding **why)
+static bool save_doubts(Pipeline *engine, const Share *shares, size_t count, Finding **why)
 {
     for (size_t i = 0; i < count; i++) {
         if (!shares[i].doubtful)
@@ -159,7 +159,7 @@ static bool save_doubts(Engine *engine, const Share *shares, size_t count, Findi
 }
 
 /* On failure, *culprit is the share to blame, if there is one. */
-static bool attempt(Engine *engine, Share *shares, size_t count, Share **culprit, Finding **why)
+static bool attempt(Pipeline *engine, Share *shares, size_t count, Share **culprit, Finding **why)
 {
     mark_round(engine, shares, count, true);
     bool wrote = false, done = apply_changes(engine, shares, count, &wrote, culprit, why);
@@ -181,7 +181,7 @@ static bool attempt(Engine *engine, Share *shares, size_t count, Share **culprit
 }
 
 /* The entities stand in the pipeline's order. */
-static bool run_round(Engine *engine, GPtrArray *entities, Finding **why)
+static bool run_round(Pipeline *engine, GPtrArray *entities, Finding **why)
 {
     for (int attempts = 1; entities->len > 0; attempts++) {
         g_autofree Share *shares = g_new0(Share, entities->len);
@@ -211,7 +211,7 @@ static bool run_round(Engine *engine, GPtrArray *entities, Finding **why)
     return true;
 }
 
-bool rounds_run(Engine *engine, Finding **why)
+bool rounds_run(Pipeline *engine, Finding **why)
 {
     g_autoptr(GPtrArray) together = g_ptr_array_new();
     Entity *doubted = NULL;

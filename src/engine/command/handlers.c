@@ -23,21 +23,21 @@ bool start_words_valid(const json_t *command, Finding **why)
     static const char *const origins[] = { "copy", "stopped", "now", NULL };
     const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
     if (from && !g_strv_contains(origins, from))
-        return fail(
-            why, finding_new("usage", _("The starting point must be copy, stopped or now, not %s."), from));
+        return fail(why, finding_new(FINDING_USAGE,
+                                     _("The starting point must be copy, stopped or now, not %s."), from));
     if (existing && text_choice(existing_names, existing, EXISTING_REFUSE) == EXISTING_REFUSE)
         return fail(why,
-                    finding_new("usage",
+                    finding_new(FINDING_USAGE,
                                 _("The choice for existing rows must be merge, mirror or empty, not %s."),
                                 existing));
     if (from && !g_str_equal(from, "copy") && g_strcmp0(existing, "empty") == 0)
-        return fail(why,
-                    finding_new("usage", _("Only a full copy fills an emptied table again, so --existing "
-                                           "empty needs --from copy.")));
+        return fail(
+            why, finding_new(FINDING_USAGE, _("Only a full copy fills an emptied table again, so --existing "
+                                              "empty needs --from copy.")));
     return true;
 }
 
-static void set_speed(Engine *engine, Entity *entity, const json_t *wanted)
+static void set_speed(Pipeline *engine, Entity *entity, const json_t *wanted)
 {
     if (!json_is_object(wanted))
         return;
@@ -78,7 +78,7 @@ static void result_add(json_t *result, const Entity *entity, Finding *refusal)
     finding_free(refusal);
 }
 
-json_t *command_preview(Engine *engine, const json_t *command, Finding **why)
+json_t *command_preview(Pipeline *engine, const json_t *command, Finding **why)
 {
     g_autoptr(GPtrArray) chosen =
         start_words_valid(command, why) ? roster_choose(engine, command, why) : NULL;
@@ -96,7 +96,7 @@ json_t *command_preview(Engine *engine, const json_t *command, Finding **why)
     return result;
 }
 
-static bool start_or_pause(Engine *engine, Entity *entity, const json_t *command, json_t *result,
+static bool start_or_pause(Pipeline *engine, Entity *entity, const json_t *command, json_t *result,
                            Finding **why)
 {
     g_autoptr(EntityRecord) trial = record_copy(entity->record);
@@ -125,7 +125,7 @@ static bool start_or_pause(Engine *engine, Entity *entity, const json_t *command
 }
 
 /* Sets *refusal instead of failing when the command itself is at fault. */
-static bool act_on_entities(Engine *engine, const json_t *command, json_t *result, Finding **refusal,
+static bool act_on_entities(Pipeline *engine, const json_t *command, json_t *result, Finding **refusal,
                             Finding **why)
 {
     g_autoptr(GPtrArray) chosen =
@@ -147,7 +147,7 @@ static bool act_on_entities(Engine *engine, const json_t *command, json_t *resul
     return true;
 }
 
-static bool serve(Engine *engine, Request *request, Finding **why)
+static bool serve(Pipeline *engine, Request *request, Finding **why)
 {
     const json_t *command = request->command;
     if (is(command, "wait")) {
@@ -171,19 +171,19 @@ static bool serve(Engine *engine, Request *request, Finding **why)
         else
             request_succeed(request, g_steal_pointer(&result));
     } else {
-        request_fail(request, finding_new("usage", _("The pipeline does not know this command.")));
+        request_fail(request, finding_new(FINDING_USAGE, _("The pipeline does not know this command.")));
     }
     return true;
 }
 
 /* Commands that came after a reload wait for the session that it begins. */
-static Request *next_request(Engine *engine)
+static Request *next_request(Pipeline *engine)
 {
     LOCKED(engine);
     return engine->next_config ? NULL : g_queue_pop_head(&engine->inbox);
 }
 
-bool commands_serve(Engine *engine, Finding **why)
+bool commands_serve(Pipeline *engine, Finding **why)
 {
     for (Request *request; (request = next_request(engine));)
         if (!serve(engine, request, why))
@@ -191,7 +191,7 @@ bool commands_serve(Engine *engine, Finding **why)
     return true;
 }
 
-static bool serve_wish(Engine *engine, json_t *command, Finding **refusal, Finding **why)
+static bool serve_wish(Pipeline *engine, json_t *command, Finding **refusal, Finding **why)
 {
     /* A `wait` on another host asks for the positions, which it can only read from the target. */
     if (is(command, "save"))
@@ -208,13 +208,13 @@ static bool serve_wish(Engine *engine, json_t *command, Finding **refusal, Findi
     return act_on_entities(engine, command, result, refusal, why);
 }
 
-static bool drop_wish(Engine *engine, const Wish *wish, Finding **why)
+static bool drop_wish(Pipeline *engine, const Wish *wish, Finding **why)
 {
     return target_begin(engine->target, why) && state_drop_wish(engine->target, wish->id, why) &&
            lease_commit(&engine->lease, engine->target, why);
 }
 
-bool commands_serve_wishes(Engine *engine, Finding **why)
+bool commands_serve_wishes(Pipeline *engine, Finding **why)
 {
     if (g_get_monotonic_time() < engine->wishes_due)
         return true;
@@ -231,7 +231,7 @@ bool commands_serve_wishes(Engine *engine, Finding **why)
     return wishes != NULL;
 }
 
-static void defer(Engine *engine, Request *request, const Finding *reason)
+static void defer(Pipeline *engine, Request *request, const Finding *reason)
 {
     const json_t *command = request->command;
     bool has_lease = engine->target && target_alive(engine->target) && engine->phase != PHASE_STANDBY;
@@ -251,7 +251,7 @@ static void defer(Engine *engine, Request *request, const Finding *reason)
     }
 }
 
-void commands_defer(Engine *engine, const Finding *reason)
+void commands_defer(Pipeline *engine, const Finding *reason)
 {
     for (Request *request; (request = next_request(engine));)
         defer(engine, request, reason);

@@ -5,15 +5,15 @@
 #include "engine/context.h"
 
 /* These two need a session. */
-bool commands_serve(Engine *engine, Finding **why);
-bool commands_serve_wishes(Engine *engine, Finding **why);
+bool commands_serve(Pipeline *engine, Finding **why);
+bool commands_serve_wishes(Pipeline *engine, Finding **why);
 
 /* Between sessions: start and pause become wishes where the lease is held, and the rest is refused. */
-void commands_defer(Engine *engine, const Finding *reason);
+void commands_defer(Pipeline *engine, const Finding *reason);
 
 /* Refuses a start command whose words make no sense. */
 bool start_words_valid(const json_t *command, Finding **why);
 
 /* Shows a wish in the records without saving it. Returns {entities, refused}. */
-json_t *command_preview(Engine *engine, const json_t *command, Finding **why);
+json_t *command_preview(Pipeline *engine, const json_t *command, Finding **why);
 #endif

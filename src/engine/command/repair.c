@@ -18,7 +18,7 @@ typedef struct {
     bool running;
 } Repair;
 
-void repairs_add(Engine *engine, Request *request)
+void repairs_add(Pipeline *engine, Request *request)
 {
     Repair *repair = g_new0(Repair, 1);
     repair->request = request;
@@ -27,7 +27,7 @@ void repairs_add(Engine *engine, Request *request)
 }
 
 /* Takes the result or the failure. */
-static void answer_first(Engine *engine, json_t *result, Finding *failure)
+static void answer_first(Pipeline *engine, json_t *result, Finding *failure)
 {
     g_autofree Repair *repair = g_queue_pop_head(&engine->repairs);
     if (failure)
@@ -38,20 +38,20 @@ static void answer_first(Engine *engine, json_t *result, Finding *failure)
     json_decref(repair->reports);
 }
 
-void repairs_refuse(Engine *engine, const Finding *reason)
+void repairs_refuse(Pipeline *engine, const Finding *reason)
 {
     while (!g_queue_is_empty(&engine->repairs))
         answer_first(engine, NULL, finding_copy(reason));
 }
 
 /* Why its rows cannot be written just now, or NULL. A lost position is no reason. */
-static Finding *hindrance(Engine *engine, const Entity *entity)
+static Finding *hindrance(Pipeline *engine, const Entity *entity)
 {
     const EntityRecord *record = entity->record;
     if (!record->layout || record->start || record->work == STAGE_EMPTYING || record->work == STAGE_COPYING ||
         entity->copy ||
         (entity->job && job_kind(entity->job) != JOB_AUDIT && job_kind(entity->job) != JOB_REFRESH))
-        return finding_new("not-copied",
+        return finding_new(FINDING_NOT_COPIED,
                            _("%s has not finished its first copy, so there is nothing to compare yet."),
                            record->entity);
     if (entity->writable)
@@ -62,7 +62,7 @@ static Finding *hindrance(Engine *engine, const Entity *entity)
     return reason ? finding_severity(finding_copy(reason), SEVERITY_ERROR) : finding_altered(record->entity);
 }
 
-static json_t *resync(Engine *engine, Entity *entity, const json_t *key, Finding **why)
+static json_t *resync(Pipeline *engine, Entity *entity, const json_t *key, Finding **why)
 {
     Finding *reason = hindrance(engine, entity);
     if (reason) {
@@ -95,7 +95,7 @@ static void report(Repair *repair, const Entity *entity, const JobOutcome *outco
 }
 
 /* The table equals the source now, which ends every stop that was about its rows alone. */
-static bool note_repaired(Engine *engine, Entity *entity, const Tally *tally, Finding **why)
+static bool note_repaired(Pipeline *engine, Entity *entity, const Tally *tally, Finding **why)
 {
     int64_t rows = tally->missing + tally->extra + tally->different;
     g_autofree char *count = text_count(rows);
@@ -104,8 +104,9 @@ static bool note_repaired(Engine *engine, Entity *entity, const Tally *tally, Fi
     EntityRecord *next = record_copy(entity->record);
     next->leftovers = next->differences = 0;
     next->merging = false;
-    if (finding_is(next->error, "target-changed") || finding_is(next->error, "target-incomplete") ||
-        finding_is(next->error, "consent-needed")) {
+    if (finding_is(next->error, FINDING_TARGET_CHANGED) ||
+        finding_is(next->error, FINDING_TARGET_INCOMPLETE) ||
+        finding_is(next->error, FINDING_CONSENT_NEEDED)) {
         record_set_error(next, NULL);
         next->doubt = VERIFY_NONE;
         next->work = next->work == STAGE_MIRRORING ? STAGE_CATCHING_UP : next->work;
@@ -115,7 +116,7 @@ static bool note_repaired(Engine *engine, Entity *entity, const Tally *tally, Fi
 }
 
 /* Takes the next step with the entity; `*waits` says that there is none to take yet. */
-static bool step(Engine *engine, Repair *repair, Entity *entity, bool *waits, Finding **why)
+static bool step(Pipeline *engine, Repair *repair, Entity *entity, bool *waits, Finding **why)
 {
     const json_t *command = repair->request->command;
     bool dry_run = member_flag(command, "dry_run");
@@ -143,7 +144,7 @@ static bool step(Engine *engine, Repair *repair, Entity *entity, bool *waits, Fi
 }
 
 /* No sweep watches a stopped entity, so what is known of its tables may be old. */
-static GPtrArray *choose_entities(const Engine *engine, const json_t *command, Finding **why)
+static GPtrArray *choose_entities(const Pipeline *engine, const json_t *command, Finding **why)
 {
     GPtrArray *entities = roster_choose(engine, command, why);
     for (size_t i = 0; entities && i < entities->len; i++) {
@@ -153,7 +154,7 @@ static GPtrArray *choose_entities(const Engine *engine, const json_t *command, F
     return entities;
 }
 
-static bool tend_first(Engine *engine, Repair *repair, bool *waits, Finding **why)
+static bool tend_first(Pipeline *engine, Repair *repair, bool *waits, Finding **why)
 {
     const json_t *command = repair->request->command;
     Finding *failure = NULL;
@@ -166,7 +167,7 @@ static bool tend_first(Engine *engine, Repair *repair, bool *waits, Finding **wh
 
     if (member_is(command, "command", "resync")) {
         if (!entity || repair->entities->len > 1) {
-            answer_first(engine, NULL, finding_new("usage", _("Name exactly one entity.")));
+            answer_first(engine, NULL, finding_new(FINDING_USAGE, _("Name exactly one entity.")));
         } else if (!(*waits = entity->stale)) {
             json_t *result = resync(engine, entity, json_object_get(command, "key"), &failure);
             answer_first(engine, result, failure);
@@ -183,7 +184,7 @@ static bool tend_first(Engine *engine, Repair *repair, bool *waits, Finding **wh
     return true;
 }
 
-bool repairs_tend(Engine *engine, Finding **why)
+bool repairs_tend(Pipeline *engine, Finding **why)
 {
     for (bool waits = false; !waits && !g_queue_is_empty(&engine->repairs);)
         if (!tend_first(engine, g_queue_peek_head(&engine->repairs), &waits, why))

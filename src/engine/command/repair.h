@@ -3,9 +3,9 @@
 #define CTSYNC_ENGINE_COMMAND_REPAIR_H
 #include "engine/context.h"
 
-void repairs_add(Engine *engine, Request *request);
-bool repairs_tend(Engine *engine, Finding **why);
+void repairs_add(Pipeline *engine, Request *request);
+bool repairs_tend(Pipeline *engine, Finding **why);
 
 /* Fails them all. No job may be running. */
-void repairs_refuse(Engine *engine, const Finding *reason);
+void repairs_refuse(Pipeline *engine, const Finding *reason);
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     json_t *result; /* NULL for a `wait` */
 } Waiter;
 
-Goal goal_now(Engine *engine)
+Goal goal_now(Pipeline *engine)
 {
     for (size_t i = 0; i < engine->entities->len; i++)
         if (engine_entity(engine, i)->retry_at)
@@ -38,7 +38,7 @@ static bool has_settled(const Entity *entity, const Goal *goal)
                                : record->position.version >= goal->version;
 }
 
-bool goal_settled(Engine *engine, Goal *goal)
+bool goal_settled(Pipeline *engine, Goal *goal)
 {
     if (!goal->fixed && engine->polled_at >= goal->asked_at)
         *goal = (Goal){ goal->asked_at, true, engine->clock.version };
@@ -50,23 +50,23 @@ bool goal_settled(Engine *engine, Goal *goal)
     return goal->fixed;
 }
 
-static void add(Engine *engine, Waiter waiter)
+static void add(Pipeline *engine, Waiter waiter)
 {
     g_ptr_array_add(engine->waiters, g_memdup2(&waiter, sizeof waiter));
 }
 
-void waiters_add_wait(Engine *engine, Request *request)
+void waiters_add_wait(Pipeline *engine, Request *request)
 {
     add(engine, (Waiter){ request, goal_now(engine), NULL });
 }
 
-void waiters_add_trial(Engine *engine, Request *request, json_t *result)
+void waiters_add_trial(Pipeline *engine, Request *request, json_t *result)
 {
     add(engine, (Waiter){ .request = request, .result = result });
 }
 
 /* Why a settled entity lacks changes up to the version, or NULL. */
-static Finding *shortfall(Engine *engine, const Entity *entity, int64_t version)
+static Finding *shortfall(Pipeline *engine, const Entity *entity, int64_t version)
 {
     const EntityRecord *record = entity->record;
     if (!record->held)
@@ -81,13 +81,13 @@ static Finding *shortfall(Engine *engine, const Entity *entity, int64_t version)
     if (!pending)
         return NULL;
     g_autofree char *word = text_shell_word(record->entity);
-    Finding *finding =
-        finding_new("on-hold", _("%s is on Hold, and has changes that are not applied."), record->entity);
+    Finding *finding = finding_new(FINDING_ON_HOLD, _("%s is on Hold, and has changes that are not applied."),
+                                   record->entity);
     return finding_fix(finding_entity(finding, record->entity), FIX_BY_COMMAND,
                        g_strdup_printf("start %s", word));
 }
 
-static bool answer_wait(Engine *engine, Waiter *waiter)
+static bool answer_wait(Pipeline *engine, Waiter *waiter)
 {
     if (!goal_settled(engine, &waiter->goal))
         return false;
@@ -101,7 +101,7 @@ static bool answer_wait(Engine *engine, Waiter *waiter)
     return true;
 }
 
-static bool answer_trial(Engine *engine, Waiter *waiter)
+static bool answer_trial(Pipeline *engine, Waiter *waiter)
 {
     g_autoptr(json_t) refused = json_array();
     for (size_t i = 0; i < engine->entities->len; i++) {
@@ -127,7 +127,7 @@ static bool answer_cancelled(Waiter *waiter)
     return true;
 }
 
-void waiters_answer(Engine *engine)
+void waiters_answer(Pipeline *engine)
 {
     for (size_t i = 0; i < engine->waiters->len;) {
         Waiter *waiter = engine->waiters->pdata[i];
@@ -139,7 +139,7 @@ void waiters_answer(Engine *engine)
     }
 }
 
-void waiters_dismiss(Engine *engine, const Finding *reason, bool lasting)
+void waiters_dismiss(Pipeline *engine, const Finding *reason, bool lasting)
 {
     for (size_t i = 0; i < engine->waiters->len;) {
         Waiter *waiter = engine->waiters->pdata[i];

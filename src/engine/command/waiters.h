@@ -11,18 +11,18 @@ typedef struct {
 } Goal;
 
 /* Has everything looked at and tried afresh, so that the answer is no older than the question. */
-Goal goal_now(Engine *engine);
+Goal goal_now(Pipeline *engine);
 
 /* Whether every entity has either got there or stopped. */
-bool goal_settled(Engine *engine, Goal *goal);
+bool goal_settled(Pipeline *engine, Goal *goal);
 
-void waiters_add_wait(Engine *engine, Request *request);
+void waiters_add_wait(Pipeline *engine, Request *request);
 
 /* Answers {entities, refused} once those entities were tried. Takes `result`, which may list refusals. */
-void waiters_add_trial(Engine *engine, Request *request, json_t *result);
+void waiters_add_trial(Pipeline *engine, Request *request, json_t *result);
 
-void waiters_answer(Engine *engine);
+void waiters_answer(Pipeline *engine);
 
 /* The session has ended. A `wait` outlasts that if `lasting`; every other waiter is answered. */
-void waiters_dismiss(Engine *engine, const Finding *reason, bool lasting);
+void waiters_dismiss(Pipeline *engine, const Finding *reason, bool lasting);
 #endif

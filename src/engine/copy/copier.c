@@ -31,7 +31,7 @@ struct Copy {
 };
 
 struct Copier {
-    Engine *engine;
+    Pipeline *engine;
     Config *config;
     Cancel *cancel;
     GCond changed;
@@ -147,7 +147,7 @@ static bool may_read(const Copy *copy)
 /* Called with the lock, which it lets go of meanwhile; write_chunk likewise. */
 static void read_chunk(Copier *copier, Copy *copy)
 {
-    Engine *engine = copier->engine;
+    Pipeline *engine = copier->engine;
     int64_t limit = copy->speed.batch_rows ? copy->speed.batch_rows : copy->limit;
     int64_t cap = copier->config->max_rows_per_second, now = g_get_monotonic_time(), delay = 0;
     if (cap > 0) {
@@ -298,7 +298,7 @@ static void *work(void *data)
     return NULL;
 }
 
-Copier *copier_new(Engine *engine)
+Copier *copier_new(Pipeline *engine)
 {
     Copier *copier = g_new0(Copier, 1);
     copier->engine = engine;

@@ -7,7 +7,7 @@
 #define CTSYNC_ENGINE_COPY_COPIER_H
 #include "engine/context.h"
 
-Copier *copier_new(Engine *engine);
+Copier *copier_new(Pipeline *engine);
 void copier_free(Copier *copier); /* after the session's stop was raised and every copy ended */
 
 /* Begins or resumes the entity's copy, unless enough others are running. */

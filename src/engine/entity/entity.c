@@ -48,12 +48,12 @@ bool entity_chosen(const Entity *entity, const json_t *command)
     return command_chooses(command, entity->config->schema, entity->config->table, target);
 }
 
-bool entity_runs(const Engine *engine, const Entity *entity)
+bool entity_runs(const Pipeline *engine, const Entity *entity)
 {
     return entity->ready && !entity->stale && !entity->record->held && engine->mode != MODE_REPAIR_ONLY;
 }
 
-bool entity_save(Engine *engine, Entity *entity, EntityRecord *next, Finding **why)
+bool entity_save(Pipeline *engine, Entity *entity, EntityRecord *next, Finding **why)
 {
     /* Whatever changed may take it out of the rounds; the next one that it joins sets this again. */
     next->follows = false;
@@ -72,14 +72,14 @@ bool entity_save(Engine *engine, Entity *entity, EntityRecord *next, Finding **w
     return true;
 }
 
-void entity_note(Engine *engine, Finding **slot, Finding *finding)
+void entity_note(Pipeline *engine, Finding **slot, Finding *finding)
 {
     LOCKED(engine);
     finding_free(*slot);
     *slot = finding;
 }
 
-void entity_quiesce(Engine *engine, Entity *entity)
+void entity_quiesce(Pipeline *engine, Entity *entity)
 {
     job_cancel(engine, entity);
     if (entity->copy)
@@ -88,20 +88,20 @@ void entity_quiesce(Engine *engine, Entity *entity)
     entity->retry_at = 0;
 }
 
-void entity_unsettle(Engine *engine, Entity *entity)
+void entity_unsettle(Pipeline *engine, Entity *entity)
 {
     entity_quiesce(engine, entity);
     entity->stale = true;
 }
 
-void entity_plan_retry(Engine *engine, Entity *entity, int64_t first_delay)
+void entity_plan_retry(Pipeline *engine, Entity *entity, int64_t first_delay)
 {
     int64_t longest = SECONDS(8) + MILLISECONDS(20) * engine->entities->len;
     entity->retry_at = g_get_monotonic_time() + MIN(first_delay << MIN(entity->failures, 8), longest);
     entity->failures++;
 }
 
-static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool halt, Finding **why)
+static bool stop_entity(Pipeline *engine, Entity *entity, Finding *finding, bool halt, Finding **why)
 {
     g_autoptr(Finding) error = finding_entity(finding, entity_name(entity));
     entity_quiesce(engine, entity);
@@ -111,7 +111,7 @@ static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool h
         entity_plan_retry(engine, entity, SECONDS(1));
 
     const Finding *known = entity->record->error;
-    bool same = finding_is(known, error->id) && g_str_equal(known->cause, error->cause);
+    bool same = finding_is(known, error->kind) && g_str_equal(known->cause, error->cause);
     if (same && entity->record->halted == halt)
         return true;
     EntityRecord *next = record_copy(entity->record);
@@ -120,10 +120,10 @@ static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool h
     if (halt)
         record_set_start(next, NULL);
     /* The version will catch up, and a new start that fails and is given up forgets the halt. */
-    if (finding_is(error, "source-restored"))
+    if (finding_is(error, FINDING_SOURCE_RESTORED))
         next->position.begin_version = NO_VERSION;
     /* A policy may have hidden rows from the chunks that are done. */
-    if ((finding_is(error, "row-level-security") || finding_is(error, "rows-uncountable")) && next->copied_to)
+    if ((finding_has(error, TRAIT_HIDDEN_ROWS)) && next->copied_to)
         record_plan_refill(next);
     engine_event(engine, "error", entity_name(entity), "%s", error->cause);
     g_mutex_lock(&engine->lock);
@@ -132,15 +132,15 @@ static bool stop_entity(Engine *engine, Entity *entity, Finding *finding, bool h
     return entity_save(engine, entity, next, why);
 }
 
-bool entity_fail(Engine *engine, Entity *entity, Finding *finding, Finding **why)
+bool entity_fail(Pipeline *engine, Entity *entity, Finding *finding, Finding **why)
 {
     return stop_entity(engine, entity, finding, false, why);
 }
 
-bool entity_halt(Engine *engine, Entity *entity, Finding *finding, Finding **why)
+bool entity_halt(Pipeline *engine, Entity *entity, Finding *finding, Finding **why)
 {
-    bool mirror =
-        entity->config->mirror_on_expired && !entity->record->held && finding_is(finding, "position-expired");
+    bool mirror = entity->config->mirror_on_expired && !entity->record->held &&
+                  finding_is(finding, FINDING_POSITION_EXPIRED);
     if (!stop_entity(engine, entity, finding, true, why))
         return false;
     if (!mirror)
@@ -151,7 +151,7 @@ bool entity_halt(Engine *engine, Entity *entity, Finding *finding, Finding **why
     return entity_save(engine, entity, next, why);
 }
 
-bool entity_stumble(Engine *engine, Entity *entity, Finding *finding, Finding **why)
+bool entity_stumble(Pipeline *engine, Entity *entity, Finding *finding, Finding **why)
 {
     if (finding->remedy == REMEDY_RECONNECT || !target_alive(engine->target) || !source_alive(engine->source))
         return fail(why, finding);
@@ -165,7 +165,7 @@ bool entity_stumble(Engine *engine, Entity *entity, Finding *finding, Finding **
     }
     if (entity->failures >= PATIENCE)
         return entity_fail(engine, entity, finding, why);
-    if (!entity->record->error && !finding_is(entity->obstacle, finding->id))
+    if (!entity->record->error && !finding_is(entity->obstacle, finding->kind))
         engine_event(engine, "warn", entity_name(entity), "%s", finding->cause);
     entity_quiesce(engine, entity);
     entity_plan_retry(engine, entity, MILLISECONDS(100));
@@ -174,7 +174,7 @@ bool entity_stumble(Engine *engine, Entity *entity, Finding *finding, Finding **
     return true;
 }
 
-bool entity_recover(Engine *engine, Entity *entity, Finding **why)
+bool entity_recover(Pipeline *engine, Entity *entity, Finding **why)
 {
     entity->failures = 0;
     if (entity->obstacle)
@@ -185,7 +185,7 @@ bool entity_recover(Engine *engine, Entity *entity, Finding **why)
     /* One fix often serves many entities. */
     for (size_t i = 0; i < engine->entities->len; i++) {
         Entity *other = engine_entity(engine, i);
-        if (other->retry_at && finding_is(other->record->error, error->id))
+        if (other->retry_at && finding_is(other->record->error, error->kind))
             other->retry_at = 1;
     }
     engine_event(engine, "info", entity_name(entity), _("The problem is gone, and replication goes on."));
@@ -194,7 +194,7 @@ bool entity_recover(Engine *engine, Entity *entity, Finding **why)
     return entity_save(engine, entity, next, why);
 }
 
-bool entity_advance(Engine *engine, Entity *entity, Stage work, Finding **why)
+bool entity_advance(Pipeline *engine, Entity *entity, Stage work, Finding **why)
 {
     EntityRecord *next = record_copy(entity->record);
     next->partial = next->partial && next->work != STAGE_EMPTYING;
@@ -206,7 +206,7 @@ bool entity_advance(Engine *engine, Entity *entity, Stage work, Finding **why)
     return entity_save(engine, entity, next, why);
 }
 
-bool entity_doubt(Engine *engine, Entity *entity, VerifyReason doubt, Finding **why)
+bool entity_doubt(Pipeline *engine, Entity *entity, VerifyReason doubt, Finding **why)
 {
     /* A comparison under way may have passed the rows in question. */
     job_cancel_audit(engine, entity);

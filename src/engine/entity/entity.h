@@ -24,7 +24,7 @@ static inline bool entity_tracked(const Entity *entity)
 }
 
 /* Whether it may read and write now. */
-bool entity_runs(const Engine *engine, const Entity *entity);
+bool entity_runs(const Pipeline *engine, const Entity *entity);
 
 /* It failed before, and no round has succeeded since. */
 static inline bool entity_on_probation(const Entity *entity)
@@ -33,31 +33,31 @@ static inline bool entity_on_probation(const Entity *entity)
 }
 
 /* Stores a changed copy of its record, and takes that over. Takes `next`. Any failure is the caller's. */
-bool entity_save(Engine *engine, Entity *entity, EntityRecord *next, Finding **why);
+bool entity_save(Pipeline *engine, Entity *entity, EntityRecord *next, Finding **why);
 
 /* Sets one of its findings, which takes the lock. Takes `finding`, which may be NULL. */
-void entity_note(Engine *engine, Finding **slot, Finding *finding);
+void entity_note(Pipeline *engine, Finding **slot, Finding *finding);
 
 /* Ends its copy and its job, keeping the copy's progress, and leaves it not ready. */
-void entity_quiesce(Engine *engine, Entity *entity);
+void entity_quiesce(Pipeline *engine, Entity *entity);
 
 /* Quiesces it and has it looked at again. */
-void entity_unsettle(Engine *engine, Entity *entity);
+void entity_unsettle(Pipeline *engine, Entity *entity);
 
 /* Has it looked at again later, and later still with each failure in a row. */
-void entity_plan_retry(Engine *engine, Entity *entity, int64_t first_delay);
+void entity_plan_retry(Pipeline *engine, Entity *entity, int64_t first_delay);
 
 /* Each takes the finding. A failed entity is tried again by itself; a halted one waits for a new start. */
-bool entity_fail(Engine *engine, Entity *entity, Finding *finding, Finding **why);
-bool entity_halt(Engine *engine, Entity *entity, Finding *finding, Finding **why);
+bool entity_fail(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
+bool entity_halt(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
 
 /* Deals with a failure of its work, as the finding's remedy asks. Takes the finding. */
-bool entity_stumble(Engine *engine, Entity *entity, Finding *finding, Finding **why);
+bool entity_stumble(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
 
 /* Its work has got past whatever stopped it. */
-bool entity_recover(Engine *engine, Entity *entity, Finding **why);
+bool entity_recover(Pipeline *engine, Entity *entity, Finding **why);
 
 /* Saves the next step of a start. */
-bool entity_advance(Engine *engine, Entity *entity, Stage work, Finding **why);
-bool entity_doubt(Engine *engine, Entity *entity, VerifyReason doubt, Finding **why);
+bool entity_advance(Pipeline *engine, Entity *entity, Stage work, Finding **why);
+bool entity_doubt(Pipeline *engine, Entity *entity, VerifyReason doubt, Finding **why);
 #endif

@@ -17,7 +17,7 @@
 #define PROBE_ROWS 1000
 
 typedef struct {
-    Engine *engine;
+    Pipeline *engine;
     Entity *entity;
     Table *table; /* NULL when the login sees none */
     CtTableStatus mark;
@@ -31,14 +31,14 @@ static bool is_starting(const Entity *entity)
     return entity->record->start || !entity->record->layout;
 }
 
-static bool is_passive(const Engine *engine, const Entity *entity)
+static bool is_passive(const Pipeline *engine, const Entity *entity)
 {
     return entity->record->held || engine->mode == MODE_REPAIR_ONLY;
 }
 
 static bool is_untracked(const Finding *finding)
 {
-    return finding_is(finding, "tracking-off-database") || finding_is(finding, "tracking-off-table");
+    return finding_has(finding, TRAIT_UNTRACKED);
 }
 
 static bool activate(const Look *look, Finding **why)
@@ -74,7 +74,7 @@ static bool may_copy_untracked(const Look *look)
 /* An untracked table that may still be copied passes, with the reason in *untracked. */
 static bool check_source(const Look *look, Finding **untracked, Finding **why)
 {
-    Engine *engine = look->engine;
+    Pipeline *engine = look->engine;
     const Entity *entity = look->entity;
     Finding *fault = check_table_rows(engine->source, engine->config, entity->config, look->table);
     if (fault || entity->config->key)
@@ -117,7 +117,7 @@ static bool check_target(const Look *look, Finding **why)
            (!clash || fail(why, clash));
 }
 
-bool look_for_emptied(Engine *engine, Entity *entity, bool *emptied, Finding **why)
+bool look_for_emptied(Pipeline *engine, Entity *entity, bool *emptied, Finding **why)
 {
     const EntityRecord *record = entity->record;
     bool expects_rows = entity->source_rows > 0 && record->work == STAGE_LIVE && !record->partial &&
@@ -195,14 +195,14 @@ static bool explain_trouble(const Look *look, Finding *trouble, bool catalogs_ch
         return true;
     const Finding *advice = look->plan->advice;
     Finding *finding = finding_copy(trouble);
-    if (!finding->fix && advice && advice->fix && !finding_is(advice, "column-excluded"))
+    if (!finding->fix && advice && advice->fix && !finding_is(advice, FINDING_COLUMN_EXCLUDED))
         finding_fix(finding, advice->fix_kind, g_strdup(advice->fix));
     return fail(why, finding);
 }
 
 static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Finding **why)
 {
-    Engine *engine = look->engine;
+    Pipeline *engine = look->engine;
     Entity *entity = look->entity;
     g_autoptr(Finding) untracked = NULL;
     if (!check_source(look, &untracked, why))
@@ -218,7 +218,7 @@ static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Fi
     if (!check_target(look, why))
         return false;
     Finding *advice = finding_copy(untracked ? untracked : look->plan->advice);
-    if (advice && !finding_is(entity->advice, advice->id) && !look->starting && !entity->record->error)
+    if (advice && !finding_is(entity->advice, advice->kind) && !look->starting && !entity->record->error)
         engine_event(engine, "warn", entity_name(entity), "%s", advice->cause);
     entity_note(engine, &entity->advice,
                 advice ? finding_severity(finding_entity(advice, entity_name(entity)), SEVERITY_WARNING)
@@ -239,7 +239,7 @@ static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Fi
 
 static bool record_fault(const Look *look, Finding *fault, Finding **why)
 {
-    Engine *engine = look->engine;
+    Pipeline *engine = look->engine;
     Entity *entity = look->entity;
     if (fault->remedy == REMEDY_RECONNECT || !source_alive(engine->source) || !target_alive(engine->target))
         return fail(why, fault);
@@ -254,7 +254,7 @@ static bool record_fault(const Look *look, Finding *fault, Finding **why)
                                        : entity_stumble(engine, entity, fault, why);
 }
 
-static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *target, GHashTable *marks,
+static bool look_at(Pipeline *engine, Entity *entity, Table *table, TargetTable *target, GHashTable *marks,
                     Finding **why)
 {
     const EntityRecord *record = entity->record;
@@ -298,7 +298,7 @@ static bool look_at(Engine *engine, Entity *entity, Table *table, TargetTable *t
     return true;
 }
 
-static GPtrArray *describe_targets(Engine *engine, Entity *const *entities, const GPtrArray *tables,
+static GPtrArray *describe_targets(Pipeline *engine, Entity *const *entities, const GPtrArray *tables,
                                    Finding **why)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -314,20 +314,18 @@ static GPtrArray *describe_targets(Engine *engine, Entity *const *entities, cons
 }
 
 /* A connection keeps the packet size that it began with. */
-static bool check_packet_size(Engine *engine, const Entity *entity, Finding **why)
+static bool check_packet_size(Pipeline *engine, const Entity *entity, Finding **why)
 {
     bool changed = false;
-    if (finding_is(entity->record->error, "packet-too-small") &&
+    if (finding_is(entity->record->error, FINDING_PACKET_TOO_SMALL) &&
         !upkeep_packet_changed(engine->target, &changed, why))
         return false;
     return !changed ||
-           fail(why, finding_remedy(
-                         finding_new("packet-changed", _("The target's max_allowed_packet has changed.")),
-                         REMEDY_RECONNECT));
+           fail(why, finding_new(FINDING_PACKET_CHANGED, _("The target's max_allowed_packet has changed.")));
 }
 
 /* Fails where the entities could not be described; a later failure, which ends the session, is `fatal`. */
-static bool look_at_all(Engine *engine, Entity **entities, size_t count, Finding **fatal, Finding **why)
+static bool look_at_all(Pipeline *engine, Entity **entities, size_t count, Finding **fatal, Finding **why)
 {
     g_autoptr(GPtrArray) configs = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
@@ -343,7 +341,7 @@ static bool look_at_all(Engine *engine, Entity **entities, size_t count, Finding
 
 /* Open DDL on one table blocks the catalog for the whole batch, so halves are looked at until it stands
  * alone. */
-static bool look_around_locks(Engine *engine, Entity **entities, size_t count, Finding **why)
+static bool look_around_locks(Pipeline *engine, Entity **entities, size_t count, Finding **why)
 {
     g_autoptr(Finding) fatal = NULL, failure = NULL;
     if (look_at_all(engine, entities, count, &fatal, &failure))
@@ -363,7 +361,7 @@ static bool look_around_locks(Engine *engine, Entity **entities, size_t count, F
     return record_fault(&look, g_steal_pointer(&failure), why);
 }
 
-bool look_at_stale(Engine *engine, Finding **why)
+bool look_at_stale(Pipeline *engine, Finding **why)
 {
     g_autoptr(GPtrArray) entities = g_ptr_array_new();
     for (size_t i = 0, starts = 0; i < engine->entities->len; i++) {

@@ -5,8 +5,8 @@
 #include "engine/context.h"
 
 /* Some may be stale afterwards, for another call. */
-bool look_at_stale(Engine *engine, Finding **why);
+bool look_at_stale(Pipeline *engine, Finding **why);
 
 /* Whether the target table of an entity that should have rows has none, or has just lost most of them. */
-bool look_for_emptied(Engine *engine, Entity *entity, bool *emptied, Finding **why);
+bool look_for_emptied(Pipeline *engine, Entity *entity, bool *emptied, Finding **why);
 #endif

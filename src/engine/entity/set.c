@@ -6,7 +6,7 @@
 
 #include <glib/gi18n.h>
 
-static EntityRecord *take_record(Engine *engine, const char *name)
+static EntityRecord *take_record(Pipeline *engine, const char *name)
 {
     EntityRecord *record = records_find(engine->unlisted, name);
     guint index;
@@ -16,7 +16,7 @@ static EntityRecord *take_record(Engine *engine, const char *name)
 }
 
 /* Exact names first: in a case-sensitive database, two tables may differ in case alone. */
-static void add_listed(Engine *engine)
+static void add_listed(Pipeline *engine)
 {
     const GPtrArray *listed = engine->config->entities;
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -37,7 +37,7 @@ static void add_listed(Engine *engine)
 }
 
 /* A table that a pattern once matched stays an entity when it vanishes, so that someone hears of it. */
-static void add_matched_records(Engine *engine)
+static void add_matched_records(Pipeline *engine)
 {
     for (size_t i = 0; i < engine->unlisted->len;) {
         const EntityRecord *record = engine->unlisted->pdata[i];
@@ -53,7 +53,7 @@ static void add_matched_records(Engine *engine)
 }
 
 /* Makes the entities anew from the records in `unlisted`. */
-static void fill(Engine *engine)
+static void fill(Pipeline *engine)
 {
     g_ptr_array_set_size(engine->entities, 0);
     add_listed(engine);
@@ -65,7 +65,7 @@ static void fill(Engine *engine)
     }
 }
 
-void roster_load(Engine *engine, GPtrArray *records)
+void roster_load(Pipeline *engine, GPtrArray *records)
 {
     LOCKED(engine);
     g_ptr_array_unref(engine->unlisted);
@@ -74,7 +74,7 @@ void roster_load(Engine *engine, GPtrArray *records)
     fill(engine);
 }
 
-void roster_rebuild(Engine *engine)
+void roster_rebuild(Pipeline *engine)
 {
     LOCKED(engine);
     g_hash_table_remove_all(engine->chosen_speeds);
@@ -83,7 +83,7 @@ void roster_rebuild(Engine *engine)
     fill(engine);
 }
 
-static bool save_all(Engine *engine, const GPtrArray *records, Finding **why)
+static bool save_all(Pipeline *engine, const GPtrArray *records, Finding **why)
 {
     if (records->len == 0)
         return true;
@@ -96,7 +96,7 @@ static bool save_all(Engine *engine, const GPtrArray *records, Finding **why)
     return false;
 }
 
-bool roster_discover(Engine *engine, Finding **why)
+bool roster_discover(Pipeline *engine, Finding **why)
 {
     if (!engine->config->include || !*engine->config->include)
         return true;
@@ -127,7 +127,7 @@ bool roster_discover(Engine *engine, Finding **why)
     return save_all(engine, added, why);
 }
 
-const char *roster_foreign_entity(const Engine *engine)
+const char *roster_foreign_entity(const Pipeline *engine)
 {
     for (size_t i = 0; i < engine->entities->len; i++)
         if (engine_entity(engine, i)->record->target)
@@ -140,7 +140,7 @@ const char *roster_foreign_entity(const Engine *engine)
     return NULL;
 }
 
-bool roster_release(Engine *engine, Finding **why)
+bool roster_release(Pipeline *engine, Finding **why)
 {
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     for (size_t i = 0; i < engine->unlisted->len; i++) {
@@ -157,7 +157,7 @@ bool roster_release(Engine *engine, Finding **why)
     return save_all(engine, changed, why);
 }
 
-static Entity *roster_find(const Engine *engine, const char *name)
+static Entity *roster_find(const Pipeline *engine, const char *name)
 {
     for (size_t i = 0; i < engine->entities->len; i++)
         if (g_str_equal(entity_name(engine_entity(engine, i)), name))
@@ -165,7 +165,7 @@ static Entity *roster_find(const Engine *engine, const char *name)
     return NULL;
 }
 
-bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
+bool roster_hold_ahead(Pipeline *engine, json_t *names, Finding **why)
 {
     g_autoptr(GPtrArray) paused = g_ptr_array_new();
     for (size_t i = json_array_size(names); i-- > 0;) {
@@ -187,7 +187,7 @@ bool roster_hold_ahead(Engine *engine, json_t *names, Finding **why)
     return save_all(engine, paused, why);
 }
 
-GPtrArray *roster_choose(const Engine *engine, const json_t *command, Finding **why)
+GPtrArray *roster_choose(const Pipeline *engine, const json_t *command, Finding **why)
 {
     const json_t *patterns = json_object_get(command, "entities");
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -207,7 +207,7 @@ GPtrArray *roster_choose(const Engine *engine, const json_t *command, Finding **
                 g_ptr_array_add(chosen, entity);
         }
         if (!matched) {
-            fail(why, finding_new("unknown-entity", _("The pipeline has no entity that matches %s."),
+            fail(why, finding_new(FINDING_UNKNOWN_ENTITY, _("The pipeline has no entity that matches %s."),
                                   text ? text : ""));
             return NULL;
         }

@@ -18,8 +18,8 @@ Finding *record_take_command(EntityRecord *record, const json_t *command)
     const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
     bool stopped = member_is(command, "from", "stopped");
     if (stopped && !record->layout) {
-        Finding *finding =
-            finding_new("no-position", _("%s was never started, so it cannot be resumed."), record->entity);
+        Finding *finding = finding_new(FINDING_NO_POSITION,
+                                       _("%s was never started, so it cannot be resumed."), record->entity);
         g_autofree char *word = text_shell_word(record->entity);
         return finding_fix(finding_entity(finding, record->entity), FIX_BY_COMMAND,
                            g_strdup_printf("start %s --from copy", word));
@@ -32,7 +32,7 @@ Finding *record_take_command(EntityRecord *record, const json_t *command)
     return NULL;
 }
 
-static bool run_ddl(Engine *engine, const Entity *entity, const char *sql, Finding **why)
+static bool run_ddl(Pipeline *engine, const Entity *entity, const char *sql, Finding **why)
 {
     /* On the lease's own connection, which a successor cannot overlap. */
     if (!lease_check(&engine->lease, engine->target, why))
@@ -41,7 +41,7 @@ static bool run_ddl(Engine *engine, const Entity *entity, const char *sql, Findi
     return target_execute_slow(engine->target, sql, why);
 }
 
-bool start_by_emptying(Engine *engine, Entity *entity, Finding **why)
+bool start_by_emptying(Pipeline *engine, Entity *entity, Finding **why)
 {
     g_autofree char *sql = ddl_empty_table(target_info(engine->target)->database, entity->table->name);
     entity->own_ddl = true;
@@ -54,7 +54,7 @@ bool start_by_emptying(Engine *engine, Entity *entity, Finding **why)
 
 /* While the position lies at the begin version, a reset would leave every version as it is. A key that exists
  * at that version can tell; if the version moves before one is found, any reset moves the begin version. */
-static bool find_witness(Engine *engine, const Entity *entity, EntityRecord *next, Finding **why)
+static bool find_witness(Pipeline *engine, const Entity *entity, EntityRecord *next, Finding **why)
 {
     g_clear_pointer(&next->witness, g_bytes_unref);
     if (next->position.version != next->position.begin_version ||
@@ -69,12 +69,12 @@ static bool find_witness(Engine *engine, const Entity *entity, EntityRecord *nex
     return true;
 }
 
-static bool take_position(Engine *engine, const Entity *entity, const CtTableStatus *mark, int64_t version,
+static bool take_position(Pipeline *engine, const Entity *entity, const CtTableStatus *mark, int64_t version,
                           EntityRecord *next, Finding **why)
 {
-    next->position = (Position){ .version = NO_VERSION,
-                                 .begin_version = NO_VERSION,
-                                 .object_id = entity->mapping->table->object_id };
+    next->position = (Checkpoint){ .version = NO_VERSION,
+                                   .begin_version = NO_VERSION,
+                                   .object_id = entity->mapping->table->object_id };
     next->modified = entity->mapping->table->modified;
     if (!mark)
         return true;
@@ -86,7 +86,7 @@ static bool take_position(Engine *engine, const Entity *entity, const CtTableSta
     return find_witness(engine, entity, next, why);
 }
 
-static bool has_lost_position(const Engine *engine, const Entity *entity, const CtTableStatus *mark)
+static bool has_lost_position(const Pipeline *engine, const Entity *entity, const CtTableStatus *mark)
 {
     const EntityRecord *record = entity->record;
     if (entity->config->key)
@@ -96,7 +96,7 @@ static bool has_lost_position(const Engine *engine, const Entity *entity, const 
     return !mark || lost || record->halted;
 }
 
-static void announce(Engine *engine, const Entity *entity, const StartPlan *plan)
+static void announce(Pipeline *engine, const Entity *entity, const StartPlan *plan)
 {
     long long version = entity->record->position.version;
     if (!entity_tracked(entity))
@@ -109,7 +109,7 @@ static void announce(Engine *engine, const Entity *entity, const StartPlan *plan
                      version);
 }
 
-bool start_entity(Engine *engine, Entity *entity, const CtTableStatus *mark, json_t *layout, Finding **why)
+bool start_entity(Pipeline *engine, Entity *entity, const CtTableStatus *mark, json_t *layout, Finding **why)
 {
     const Mapping *mapping = entity->mapping;
     const TargetInfo *server = target_info(engine->target);

@@ -5,10 +5,10 @@
 
 /* Takes one step and leaves the entity stale, so that the next look sees what the step did.
  * The mark is NULL for a table that has no Change Tracking. */
-bool start_entity(Engine *engine, Entity *entity, const CtTableStatus *mark, json_t *layout, Finding **why);
+bool start_entity(Pipeline *engine, Entity *entity, const CtTableStatus *mark, json_t *layout, Finding **why);
 
 /* Empties the table, as the saved intent says. */
-bool start_by_emptying(Engine *engine, Entity *entity, Finding **why);
+bool start_by_emptying(Pipeline *engine, Entity *entity, Finding **why);
 
 /* Notes a start or pause command in a record. Returns why it is refused, or NULL. */
 Finding *record_take_command(EntityRecord *record, const json_t *command);

@@ -8,7 +8,7 @@
 static Finding *finding_merge_after_gap(const char *entity)
 {
     Finding *finding = finding_new(
-        "existing-needed",
+        FINDING_EXISTING_NEEDED,
         _("%s has lost its position, so a merge would keep the rows that were deleted in the source since."),
         entity);
     finding_advice(finding,

@@ -11,7 +11,7 @@
 #define PROBES_PER_SWEEP 20
 #define BLOCKED_PAUSE SECONDS(15) /* rounds wait while a sweep does */
 
-static GPtrArray *ready_entities(const Engine *engine)
+static GPtrArray *ready_entities(const Pipeline *engine)
 {
     GPtrArray *ready = g_ptr_array_new();
     for (size_t i = 0; i < engine->entities->len; i++)
@@ -21,7 +21,7 @@ static GPtrArray *ready_entities(const Engine *engine)
 }
 
 /* Truncating single partitions may leave no trace in Change Tracking, but it leaves them empty. */
-static bool watch_partitions(Engine *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
+static bool watch_partitions(Pipeline *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
 {
     const EntityRecord *record = entity->record;
     if (mark->filled_partitions == record->filled_partitions || !entity_runs(engine, entity))
@@ -38,7 +38,7 @@ static bool watch_partitions(Engine *engine, Entity *entity, const CtTableStatus
     return entity_save(engine, entity, next, why);
 }
 
-static bool check_mark(Engine *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
+static bool check_mark(Pipeline *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
 {
     if (mark->modified != entity->mapping->table->modified || mark->min_valid_version == NO_VERSION) {
         entity_unsettle(engine, entity);
@@ -51,7 +51,7 @@ static bool check_mark(Engine *engine, Entity *entity, const CtTableStatus *mark
            watch_partitions(engine, entity, mark, why);
 }
 
-static bool sweep_marks(Engine *engine, const GPtrArray *entities, Finding **why)
+static bool sweep_marks(Pipeline *engine, const GPtrArray *entities, Finding **why)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
     for (size_t i = 0; i < entities->len; i++)
@@ -68,7 +68,7 @@ static bool sweep_marks(Engine *engine, const GPtrArray *entities, Finding **why
     return marks != NULL;
 }
 
-static bool sweep_catalog(Engine *engine, const GPtrArray *ready, Finding **why)
+static bool sweep_catalog(Pipeline *engine, const GPtrArray *ready, Finding **why)
 {
     g_autoptr(GPtrArray) entities = g_ptr_array_new(), configs = g_ptr_array_new();
     for (size_t i = 0; i < ready->len; i++) {
@@ -95,7 +95,7 @@ static bool sweep_catalog(Engine *engine, const GPtrArray *ready, Finding **why)
     return tables != NULL;
 }
 
-static bool probe_for_rows(Engine *engine, const GPtrArray *entities, Finding **why)
+static bool probe_for_rows(Pipeline *engine, const GPtrArray *entities, Finding **why)
 {
     for (size_t i = 0; i < MIN(entities->len, PROBES_PER_SWEEP); i++) {
         Entity *entity = entities->pdata[engine->next_probe++ % entities->len];
@@ -110,7 +110,7 @@ static bool probe_for_rows(Engine *engine, const GPtrArray *entities, Finding **
     return true;
 }
 
-static bool sweep_target(Engine *engine, const GPtrArray *entities, Finding **why)
+static bool sweep_target(Pipeline *engine, const GPtrArray *entities, Finding **why)
 {
     g_autofree const char **names = g_new(const char *, entities->len);
     for (size_t i = 0; i < entities->len; i++)
@@ -132,18 +132,18 @@ static bool sweep_target(Engine *engine, const GPtrArray *entities, Finding **wh
     return tables && probe_for_rows(engine, entities, why);
 }
 
-static bool sweep_patterns(Engine *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
+static bool sweep_patterns(Pipeline *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
 {
     return roster_discover(engine, why);
 }
 
-static bool sweep_lease(Engine *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
+static bool sweep_lease(Pipeline *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
 {
     return lease_check(&engine->lease, engine->target, why);
 }
 
 static const struct {
-    bool (*run)(Engine *engine, const GPtrArray *ready, Finding **why);
+    bool (*run)(Pipeline *engine, const GPtrArray *ready, Finding **why);
     int64_t shortest, per_entity;
 } sweeps[SWEEP_KINDS] = {
     [SWEEP_LEASE] = { sweep_lease, SECONDS(2), 0 },
@@ -153,7 +153,7 @@ static const struct {
     [SWEEP_PATTERNS] = { sweep_patterns, SECONDS(5), MILLISECONDS(30) },
 };
 
-bool sweep_due(Engine *engine, Finding **why)
+bool sweep_due(Pipeline *engine, Finding **why)
 {
     for (size_t kind = 0; kind < SWEEP_KINDS; kind++) {
         if (g_get_monotonic_time() < engine->sweep_due[kind])
@@ -172,7 +172,7 @@ bool sweep_due(Engine *engine, Finding **why)
     return true;
 }
 
-void sweep_soon(Engine *engine)
+void sweep_soon(Pipeline *engine)
 {
     memset(engine->sweep_due, 0, sizeof engine->sweep_due);
 }

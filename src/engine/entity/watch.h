@@ -5,6 +5,6 @@
 #define CTSYNC_ENGINE_ENTITY_WATCH_H
 #include "engine/context.h"
 
-bool sweep_due(Engine *engine, Finding **why);
-void sweep_soon(Engine *engine); /* makes all of them due */
+bool sweep_due(Pipeline *engine, Finding **why);
+void sweep_soon(Pipeline *engine); /* makes all of them due */
 #endif

@@ -7,7 +7,7 @@
 #define SHORTEST_PAUSE SECONDS(2)
 #define PAUSE_FACTOR 50 /* counting takes a fiftieth of one connection's time at most */
 
-static bool wants_count(const Engine *engine, const Entity *entity)
+static bool wants_count(const Pipeline *engine, const Entity *entity)
 {
     const EntityRecord *record = entity->record;
     int64_t version = record->position.version;
@@ -19,7 +19,7 @@ static bool wants_count(const Engine *engine, const Entity *entity)
 }
 
 /* Entities are only ever added during a session, so an index stays good. */
-static bool count_one(Engine *engine, size_t index)
+static bool count_one(Pipeline *engine, size_t index)
 {
     g_mutex_lock(&engine->lock);
     Entity *entity = index < engine->entities->len ? engine_entity(engine, index) : NULL;
@@ -44,7 +44,7 @@ static bool count_one(Engine *engine, size_t index)
 
 void *count_pending(void *data)
 {
-    Engine *engine = data;
+    Pipeline *engine = data;
     for (int64_t pause = SHORTEST_PAUSE / 2; cancel_sleep(engine->session_stop, pause);) {
         int64_t began_at = g_get_monotonic_time();
         for (size_t i = 0; count_one(engine, i); i++)

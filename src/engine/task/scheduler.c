@@ -16,7 +16,7 @@ static Stage after_copy(const Entity *entity)
     return entity->config->copy_indexes ? STAGE_INDEXING : STAGE_CATCHING_UP;
 }
 
-static bool tend_copy(Engine *engine, Entity *entity, Finding **why)
+static bool tend_copy(Pipeline *engine, Entity *entity, Finding **why)
 {
     g_mutex_lock(&engine->lock);
     CopyProgress progress = copy_progress(entity->copy);
@@ -57,21 +57,21 @@ static Finding *finding_for_doubt(const EntityRecord *record, const Tally *tally
         return finding_silent_reset(name, &record->position);
     if (record->doubt == VERIFY_TARGET_CHANGED)
         return finding_fix_by_repair(
-            finding_new("target-changed",
+            finding_new(FINDING_TARGET_CHANGED,
                         _("The target table of %s was altered, emptied or replaced, and no longer equals "
                           "the source."),
                         name),
             name);
     if (record->doubt == VERIFY_LOADED && tally->missing > 0)
         return finding_fix_by_repair(
-            finding_new("target-incomplete",
+            finding_new(FINDING_TARGET_INCOMPLETE,
                         _("%s started from initial_version, but its target table lacks some of the rows."),
                         name),
             name);
     return NULL;
 }
 
-static bool settle_doubt(Engine *engine, Entity *entity, const Tally *tally, Finding **why)
+static bool settle_doubt(Pipeline *engine, Entity *entity, const Tally *tally, Finding **why)
 {
     const EntityRecord *record = entity->record;
     bool counts_leftovers = record->doubt == VERIFY_LEFTOVERS;
@@ -96,7 +96,7 @@ static bool settle_doubt(Engine *engine, Entity *entity, const Tally *tally, Fin
     return entity_save(engine, entity, next, why);
 }
 
-static bool finish_mirror(Engine *engine, Entity *entity, const JobOutcome *outcome, Finding **why)
+static bool finish_mirror(Pipeline *engine, Entity *entity, const JobOutcome *outcome, Finding **why)
 {
     g_autofree char *tally = describe_tally(&outcome->tally);
     engine_event(engine, "info", entity_name(entity), _("The mirror has compared both sides. %s"), tally);
@@ -110,7 +110,7 @@ static bool finish_mirror(Engine *engine, Entity *entity, const JobOutcome *outc
     return entity_save(engine, entity, next, why);
 }
 
-static bool tend_job(Engine *engine, Entity *entity, Finding **why)
+static bool tend_job(Pipeline *engine, Entity *entity, Finding **why)
 {
     job_serve(engine, entity);
     g_auto(JobOutcome) outcome = { 0 };
@@ -152,7 +152,7 @@ static bool elapsed(int64_t since, int seconds)
     return since == 0 || g_get_monotonic_time() - since > SECONDS(seconds);
 }
 
-static void begin_comparison(Engine *engine, Entity *entity, size_t jobs)
+static void begin_comparison(Pipeline *engine, Entity *entity, size_t jobs)
 {
     const EntityRecord *record = entity->record;
     int background = engine->mode == MODE_FOLLOW ? engine->config->background_verify_seconds : 0;
@@ -171,7 +171,7 @@ static void begin_comparison(Engine *engine, Entity *entity, size_t jobs)
                   (JobOrder){ .kind = JOB_AUDIT, .max_rows_per_second = BACKGROUND_ROWS_PER_SECOND });
 }
 
-static bool begin_work(Engine *engine, Entity *entity, size_t jobs, Finding **why)
+static bool begin_work(Pipeline *engine, Entity *entity, size_t jobs, Finding **why)
 {
     Stage work = entity->record->work;
     if (work == STAGE_COPYING) {
@@ -193,13 +193,13 @@ static bool begin_work(Engine *engine, Entity *entity, size_t jobs, Finding **wh
     return true;
 }
 
-static bool is_free(const Engine *engine, const Entity *entity)
+static bool is_free(const Pipeline *engine, const Entity *entity)
 {
     return !entity->copy && !entity->job && entity_runs(engine, entity) && !entity_on_probation(entity);
 }
 
 /* In turns, since a table whose comparison outlasts its interval is due again at once. */
-static void begin_comparisons(Engine *engine, size_t jobs)
+static void begin_comparisons(Pipeline *engine, size_t jobs)
 {
     size_t count = engine->entities->len, first = engine->next_comparison;
     for (size_t i = first; i < first + count && jobs < (size_t)engine->config->max_concurrent_copies; i++) {
@@ -215,7 +215,7 @@ static void begin_comparisons(Engine *engine, size_t jobs)
     }
 }
 
-bool tend_entities(Engine *engine, Finding **why)
+bool tend_entities(Pipeline *engine, Finding **why)
 {
     size_t jobs = 0;
     for (size_t i = 0; i < engine->entities->len; i++) {

@@ -3,5 +3,5 @@
 #define CTSYNC_ENGINE_TASK_SCHEDULER_H
 #include "engine/context.h"
 
-bool tend_entities(Engine *engine, Finding **why);
+bool tend_entities(Pipeline *engine, Finding **why);
 #endif

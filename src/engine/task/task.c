@@ -13,7 +13,7 @@
 #define FEW_ROWS 5000
 
 struct Job {
-    Engine *engine;
+    Pipeline *engine;
     GThread *thread;
     Cancel *cancel;
     JobOrder order;
@@ -62,7 +62,7 @@ static Finding *finding_consent_needed(const Job *job)
     const char *entity = job->mapping->entity;
     g_autofree char *extra = text_count(tally->extra), *all = text_count(tally->target_rows);
     Finding *finding =
-        finding_new("consent-needed",
+        finding_new(FINDING_CONSENT_NEEDED,
                     _("Making %s equal would delete %s of the %s rows in the target, which is over a tenth."),
                     entity, extra, all);
     finding_advice(finding, _("Nothing was written. List the rows with repair --dry-run, and continue only "
@@ -150,7 +150,7 @@ static void *run(void *data)
     return NULL;
 }
 
-void job_begin(Engine *engine, Entity *entity, JobOrder order)
+void job_begin(Pipeline *engine, Entity *entity, JobOrder order)
 {
     Job *job = g_new(Job, 1);
     *job = (Job){ .engine = engine,
@@ -172,7 +172,7 @@ void job_begin(Engine *engine, Entity *entity, JobOrder order)
     job->thread = g_thread_new("job", run, job);
 }
 
-void job_serve(Engine *engine, Entity *entity)
+void job_serve(Pipeline *engine, Entity *entity)
 {
     Job *job = entity->job;
     g_mutex_lock(&engine->lock);
@@ -194,7 +194,7 @@ void job_outcome_clear(JobOutcome *outcome)
     json_decref(outcome->report);
 }
 
-static JobOutcome end(Engine *engine, Entity *entity)
+static JobOutcome end(Pipeline *engine, Entity *entity)
 {
     g_mutex_lock(&engine->lock);
     Job *job = g_steal_pointer(&entity->job);
@@ -216,7 +216,7 @@ static JobOutcome end(Engine *engine, Entity *entity)
     return outcome;
 }
 
-bool job_collect(Engine *engine, Entity *entity, JobOutcome *outcome)
+bool job_collect(Pipeline *engine, Entity *entity, JobOutcome *outcome)
 {
     g_mutex_lock(&engine->lock);
     bool finished = entity->job->finished;
@@ -226,7 +226,7 @@ bool job_collect(Engine *engine, Entity *entity, JobOutcome *outcome)
     return finished;
 }
 
-void job_cancel(Engine *engine, Entity *entity)
+void job_cancel(Pipeline *engine, Entity *entity)
 {
     if (!entity->job)
         return;
@@ -235,7 +235,7 @@ void job_cancel(Engine *engine, Entity *entity)
     job_outcome_clear(&unwanted);
 }
 
-void job_cancel_audit(Engine *engine, Entity *entity)
+void job_cancel_audit(Pipeline *engine, Entity *entity)
 {
     if (entity->job && job_kind(entity->job) == JOB_AUDIT)
         job_cancel(engine, entity);

@@ -32,18 +32,18 @@ typedef struct {
     bool copy_instead; /* a mirror deleted the extra rows, and left the rest, which is most, to a copy */
 } JobOutcome;
 
-void job_begin(Engine *engine, Entity *entity, JobOrder order);
+void job_begin(Pipeline *engine, Entity *entity, JobOrder order);
 
 /* Writes the keys that the job has handed over, if any. */
-void job_serve(Engine *engine, Entity *entity);
+void job_serve(Pipeline *engine, Entity *entity);
 
 /* Ends the job and returns true, if it has finished. */
-bool job_collect(Engine *engine, Entity *entity, JobOutcome *outcome);
+bool job_collect(Pipeline *engine, Entity *entity, JobOutcome *outcome);
 void job_outcome_clear(JobOutcome *outcome);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOutcome, job_outcome_clear)
 
-void job_cancel(Engine *engine, Entity *entity); /* accepts an entity without one */
-void job_cancel_audit(Engine *engine, Entity *entity);
+void job_cancel(Pipeline *engine, Entity *entity); /* accepts an entity without one */
+void job_cancel_audit(Pipeline *engine, Entity *entity);
 
 JobKind job_kind(const Job *job);
 int64_t job_rows_compared(const Job *job); /* under the engine's lock */

@@ -11,7 +11,7 @@ enum { QUIET_SECONDS = 10 };
 static const int64_t settling_time = 500 * G_TIME_SPAN_MILLISECOND; /* lets one cause reach its entities */
 
 struct Monitor {
-    Engine *engine;
+    Pipeline *pipeline;
     Mailbox *events;
     AlertRunner *runner;
     json_t *open_alerts;
@@ -73,10 +73,10 @@ static void *observe(void *data)
 {
     Monitor *monitor = data;
     while (await_turn(monitor)) {
-        g_autoptr(Config) config = engine_config(monitor->engine);
+        g_autoptr(Config) config = pipeline_config(monitor->pipeline);
         if (!config->metrics_file && !config->alert_command)
             continue;
-        g_autoptr(json_t) status = engine_status(monitor->engine);
+        g_autoptr(json_t) status = pipeline_status(monitor->pipeline);
         report(monitor, config, status);
         int lag = config->alert_command ? config->alert_lag_seconds : 0;
         look_within(monitor, (lag > 0 ? MIN(lag, QUIET_SECONDS) : QUIET_SECONDS) * G_TIME_SPAN_SECOND);
@@ -84,10 +84,10 @@ static void *observe(void *data)
     return NULL;
 }
 
-Monitor *monitor_start(Engine *engine, Mailbox *events)
+Monitor *monitor_start(Pipeline *pipeline, Mailbox *events)
 {
     Monitor *monitor = g_new0(Monitor, 1);
-    monitor->engine = engine;
+    monitor->pipeline = pipeline;
     monitor->events = events;
     monitor->runner = alert_runner_new(events);
     monitor->open_alerts = json_object();

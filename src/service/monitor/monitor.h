@@ -7,7 +7,7 @@
 
 typedef struct Monitor Monitor;
 
-Monitor *monitor_start(Engine *engine, Mailbox *events); /* muted at first */
+Monitor *monitor_start(Pipeline *pipeline, Mailbox *events); /* muted at first */
 void monitor_mute(Monitor *monitor, bool muted); /* while another process here speaks for the pipeline */
 void monitor_nudge(Monitor *monitor);            /* something has happened, so look soon */
 void monitor_stop(Monitor *monitor);             /* lets go of the engine */

@@ -15,7 +15,7 @@
 enum { MAX_WORKERS = 16 };
 
 struct Dispatcher {
-    Engine *engine;
+    Pipeline *pipeline;
     Mailbox *events;
     GPtrArray *workers;
     Config *described; /* the configuration that `running` was made from */
@@ -34,7 +34,7 @@ typedef struct {
 
 static void submit(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
 {
-    engine_submit(dispatcher->engine, request);
+    pipeline_submit(dispatcher->pipeline, request);
 }
 
 /* Being admitted is the answer. */
@@ -47,7 +47,7 @@ static void compare(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config G
 static void stop(Dispatcher *dispatcher, const Config *config G_GNUC_UNUSED, Request *request)
 {
     request_succeed(request, NULL);
-    engine_stop(dispatcher->engine);
+    pipeline_stop(dispatcher->pipeline);
 }
 
 static void activity(Dispatcher *dispatcher G_GNUC_UNUSED, const Config *config G_GNUC_UNUSED,
@@ -97,7 +97,7 @@ static void apply(Dispatcher *dispatcher, const Config *config, Request *request
     const char *sql = member_text(command, "fix");
     if (side < 0 || !sql) {
         request_fail(request,
-                     finding_new("usage", _("Only SQL for the source or the target can be applied.")));
+                     finding_new(FINDING_USAGE, _("Only SQL for the source or the target can be applied.")));
         return;
     }
     Finding *why = NULL;
@@ -110,7 +110,7 @@ static void apply(Dispatcher *dispatcher, const Config *config, Request *request
     }
     mailbox_announce(dispatcher->events, "sql", "%s", sql);
     g_autoptr(json_t) recheck = json_pack("{ss}", "command", "recheck");
-    engine_submit(dispatcher->engine, request_new(recheck, request->cancel, after_recheck, request));
+    pipeline_submit(dispatcher->pipeline, request_new(recheck, request->cancel, after_recheck, request));
 }
 
 static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
@@ -118,11 +118,11 @@ static void reload(Dispatcher *dispatcher, const Config *before, Request *reques
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = reload_config(before, &error);
     if (config) {
-        engine_reload(dispatcher->engine, config, request);
+        pipeline_reload(dispatcher->pipeline, config, request);
         return;
     }
     mailbox_announce(dispatcher->events, "warn", _("The file was not reloaded: %s"), error->message);
-    request_fail(request, finding_advice(finding_new("reload-refused", "%s", error->message),
+    request_fail(request, finding_advice(finding_new(FINDING_RELOAD_REFUSED, "%s", error->message),
                                          _("The pipeline goes on with its earlier settings.")));
 }
 
@@ -175,7 +175,7 @@ bool command_changes_status(const char *name)
 
 static void handle(Dispatcher *dispatcher, Handler handler, Request *request)
 {
-    g_autoptr(Config) config = engine_config(dispatcher->engine);
+    g_autoptr(Config) config = pipeline_config(dispatcher->pipeline);
     handler(dispatcher, config, request);
 }
 
@@ -202,7 +202,7 @@ static void start_worker(Dispatcher *dispatcher, Handler handler, Request *reque
             g_ptr_array_remove_index_fast(workers, i);
     if (workers->len >= MAX_WORKERS) {
         request_fail(request,
-                     finding_new("too-many-requests",
+                     finding_new(FINDING_TOO_MANY_REQUESTS,
                                  _("Too many commands are under way. Try again when one has ended.")));
         return;
     }
@@ -225,7 +225,7 @@ static bool is_list_of_names(const json_t *entities)
 
 static const json_t *running(Dispatcher *dispatcher)
 {
-    g_autoptr(Config) config = engine_config(dispatcher->engine);
+    g_autoptr(Config) config = pipeline_config(dispatcher->pipeline);
     if (config != dispatcher->described) {
         config_unref(dispatcher->described);
         dispatcher->described = config_ref(config);
@@ -245,7 +245,7 @@ static bool admit(Dispatcher *dispatcher, const Route *route, const json_t *call
     if (caller && (route->traits & READS_FILE) && !caller_has_file(caller, running(dispatcher)))
         return fail(why, finding_reload_of_other_file(caller, running(dispatcher)));
     g_autoptr(Finding) difference = dispatcher_difference(dispatcher, caller);
-    return !difference || ((route->traits & AFTER_EDIT) && finding_is(difference, "file-edited")) ||
+    return !difference || ((route->traits & AFTER_EDIT) && finding_is(difference, FINDING_FILE_EDITED)) ||
            fail(why, g_steal_pointer(&difference));
 }
 
@@ -255,9 +255,10 @@ void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller)
     const char *name = member_text(request->command, "command");
     const Route *route = find_route(name);
     if (!route)
-        request_fail(request, finding_new("usage", _("The running pipeline has no command \"%s\"."), name));
+        request_fail(request,
+                     finding_new(FINDING_USAGE, _("The running pipeline has no command \"%s\"."), name));
     else if (!is_list_of_names(json_object_get(request->command, "entities")))
-        request_fail(request, finding_new("usage", _("\"entities\" must be a list of names.")));
+        request_fail(request, finding_new(FINDING_USAGE, _("\"entities\" must be a list of names.")));
     else if (!admit(dispatcher, route, caller, &refusal))
         request_fail(request, refusal);
     else if (route->traits & WAITS)
@@ -266,10 +267,10 @@ void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller)
         handle(dispatcher, route->handler, request);
 }
 
-Dispatcher *dispatcher_new(Engine *engine, Mailbox *events)
+Dispatcher *dispatcher_new(Pipeline *pipeline, Mailbox *events)
 {
     Dispatcher *dispatcher = g_new(Dispatcher, 1);
-    *dispatcher = (Dispatcher){ engine, events, .workers = g_ptr_array_new_with_free_func(worker_free) };
+    *dispatcher = (Dispatcher){ pipeline, events, .workers = g_ptr_array_new_with_free_func(worker_free) };
     return dispatcher;
 }
 

@@ -6,7 +6,7 @@
 
 typedef struct Dispatcher Dispatcher;
 
-Dispatcher *dispatcher_new(Engine *engine, Mailbox *events);
+Dispatcher *dispatcher_new(Pipeline *pipeline, Mailbox *events);
 void dispatcher_free(Dispatcher *dispatcher); /* waits for the workers, so cancel their requests first */
 
 /* Both take the caller of caller.h. It is NULL for the process's own client, which has the same settings. */

@@ -102,8 +102,8 @@ static int listen_at(Place *place, int folder, const char *name)
 static Finding *no_socket(int error)
 {
     g_autofree char *path = folder_path(FOLDER_STATE);
-    Finding *finding =
-        finding_new("socket-unavailable", _("The control socket cannot be made in %s."), path ? path : "~");
+    Finding *finding = finding_new(FINDING_SOCKET_UNAVAILABLE, _("The control socket cannot be made in %s."),
+                                   path ? path : "~");
     finding_evidence(finding, g_strerror(error));
     return finding_advice(finding, _("Set XDG_STATE_HOME or XDG_RUNTIME_DIR to a folder of your own. "
                                      "Until then, no screen or command can attach to this process."));

@@ -12,7 +12,7 @@
 enum { RECENT_EVENTS = 500, MAX_PEERS = 128, EVENT_STATUS_MS = 500, FAREWELL_MS = 1000 };
 
 struct Server {
-    Engine *engine;
+    Pipeline *pipeline;
     Mailbox *mailbox;
     Dispatcher *dispatcher;
     GPtrArray *peers;
@@ -27,12 +27,12 @@ typedef struct {
     bool acts;
 } ReturnAddress;
 
-Server *server_new(Engine *engine, Mailbox *mailbox)
+Server *server_new(Pipeline *pipeline, Mailbox *mailbox)
 {
     Server *server = g_new0(Server, 1);
-    server->engine = engine;
+    server->pipeline = pipeline;
     server->mailbox = mailbox;
-    server->dispatcher = dispatcher_new(engine, mailbox);
+    server->dispatcher = dispatcher_new(pipeline, mailbox);
     server->peers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_free);
     return server;
 }
@@ -134,21 +134,22 @@ static void obey(Server *server, Peer *peer, json_t *command)
     take_caller(peer, command);
     const char *name = member_text(command, "command");
     if (!name || !json_is_integer(json_object_get(command, "id"))) {
-        refuse(peer, command,
-               finding_new("usage", _("A request is one line of JSON with a numeric id and a command.")));
+        refuse(
+            peer, command,
+            finding_new(FINDING_USAGE, _("A request is one line of JSON with a numeric id and a command.")));
         return;
     }
     int64_t id = member_int(command, "id", 0);
     Cancel *cancel = peer_open_request(peer, id);
     if (!cancel) {
         refuse(peer, command,
-               finding_new("too-many-requests",
+               finding_new(FINDING_TOO_MANY_REQUESTS,
                            _("Too many commands are under way. Try again when one has ended.")));
     } else if (g_str_equal(name, "watch")) {
         peer_reply(peer, id, json_pack("{sb s{}}", "ok", true, "result"));
         watch(server, peer, member_int(command, "interval_ms", 1000));
     } else if (g_str_equal(name, "status")) {
-        g_autoptr(json_t) status = engine_status(server->engine);
+        g_autoptr(json_t) status = pipeline_status(server->pipeline);
         peer_reply(peer, id, json_pack("{sb so}", "ok", true, "result", status_for(server, peer, status)));
     } else if (g_str_equal(name, "cancel")) {
         peer_cancel(peer, member_int(command, "request", id));
@@ -170,7 +171,7 @@ static int64_t speak(Server *server)
         peer_flush(peer);
         if (peer_status_due(peer) <= now) {
             if (!status)
-                status = engine_status(server->engine);
+                status = pipeline_status(server->pipeline);
             g_autoptr(json_t) own = status_for(server, peer, status);
             peer_send_status(peer, own);
             peer_flush(peer);
@@ -236,7 +237,7 @@ void server_stop(Server *server)
     for (guint i = 0; i < server->peers->len; i++)
         peer_cancel_all(server->peers->pdata[i]);
     g_clear_pointer(&server->dispatcher, dispatcher_free);
-    server->engine = NULL;
+    server->pipeline = NULL;
 }
 
 void server_finish(Server *server, json_t *status)

@@ -16,7 +16,7 @@
 typedef struct Server Server;
 
 /* Answers arrive in the mailbox as {reply, ...}, to be passed to server_route. */
-Server *server_new(Engine *engine, Mailbox *mailbox);
+Server *server_new(Pipeline *pipeline, Mailbox *mailbox);
 void server_admit(Server *server, int socket, bool watching);
 
 /* Waits for the sockets, the mailbox or the monotonic deadline, and serves the viewers. */

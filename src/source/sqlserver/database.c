@@ -50,8 +50,8 @@ bool source_read_database(Source *source, DatabaseState *state, Finding **why)
     if (!rows)
         return false;
     if (rows_count(rows) == 0)
-        return fail(why,
-                    finding_new("database-hidden", _("The login cannot see its own database's settings.")));
+        return fail(why, finding_new(FINDING_DATABASE_HIDDEN,
+                                     _("The login cannot see its own database's settings.")));
     int64_t units = rows_int(rows, 0, 1, 0);
     *state = (DatabaseState){
         .tracked = rows_text(rows, 0, 0) != NULL,

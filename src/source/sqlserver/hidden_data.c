@@ -25,8 +25,8 @@ static Finding *with_grant(Finding *finding, Source *source, Right right, const 
 static Finding *finding_masked(const char *entity, const char *columns)
 {
     Finding *finding = finding_new(
-        "masked-column", _("The login would read fake values from %s. These columns are masked: %s."), entity,
-        columns);
+        FINDING_MASKED_COLUMN, _("The login would read fake values from %s. These columns are masked: %s."),
+        entity, columns);
     return finding_evidence(finding, "sys.columns.is_masked = 1");
 }
 
@@ -62,7 +62,7 @@ static Finding *check_view_base(Source *source, const EntityConfig *entity, cons
     if (!base->unseen)
         return NULL;
     Finding *finding = finding_new(
-        "view-unproven",
+        FINDING_VIEW_UNPROVEN,
         _("The login cannot look into %s, so a mask or a security policy could falsify the rows of %s."),
         base->unseen, entity->name);
     if (!base->grantable)
@@ -75,7 +75,8 @@ static Finding *check_view_base(Source *source, const EntityConfig *entity, cons
 
 static Finding *finding_view_broken(const EntityConfig *entity, const Table *view)
 {
-    Finding *finding = finding_new("view-broken", _("SQL Server cannot run the view %s."), entity->name);
+    Finding *finding =
+        finding_new(FINDING_VIEW_BROKEN, _("SQL Server cannot run the view %s."), entity->name);
     finding_advice(finding, _("Bring back what it reads or change its definition, and then refresh it."));
     g_autofree char *name = tsql_format("{}.{}", view->schema, view->name);
     finding_fix(finding, FIX_ON_SOURCE, tsql_format("EXEC sys.sp_refreshview {s};", name));
@@ -102,9 +103,10 @@ Finding *check_hidden_data(Source *source, const EntityConfig *entity, const Tab
                                       : check_masks(source, entity, table, wanted);
     if (finding || !table->policy || entity->allow_hidden_rows)
         return finding;
-    return about_hidden_rows(finding_new(
-        "row-level-security", _("The security policy %s filters the rows of %s, so some may be hidden."),
-        table->policy, entity->name));
+    return about_hidden_rows(
+        finding_new(FINDING_ROW_LEVEL_SECURITY,
+                    _("The security policy %s filters the rows of %s, so some may be hidden."), table->policy,
+                    entity->name));
 }
 
 Finding *finding_row_count(Source *source, const Table *table, const RowCount *count)
@@ -115,7 +117,7 @@ Finding *finding_row_count(Source *source, const Table *table, const RowCount *c
     Finding *finding;
     if (count->visibility == ROWS_HIDDEN) {
         finding = about_hidden_rows(
-            finding_new("row-level-security",
+            finding_new(FINDING_ROW_LEVEL_SECURITY,
                         ngettext("%s row of %s is hidden from the login, probably by row-level security.",
                                  "%s rows of %s are hidden from the login, probably by row-level security.",
                                  (unsigned long)hidden),
@@ -125,15 +127,14 @@ Finding *finding_row_count(Source *source, const Table *table, const RowCount *c
             _("If there is no policy, the catalog's count is wrong, and with VIEW DEFINITION on the "
               "database ctsync needs none."));
     } else {
-        finding = finding_new("rows-uncountable",
+        finding = finding_new(FINDING_ROWS_UNCOUNTABLE,
                               _("ctsync cannot prove that row-level security hides no rows of %s, since its "
                                 "count of them does not settle."),
                               name);
         finding_advice(finding,
                        _("With VIEW DEFINITION the login sees the security policies themselves, and "
                          "needs no count. It shows how objects are defined, and none of their rows."));
-        with_grant(finding_remedy(finding, REMEDY_RETRY), source, RIGHT_VIEW_DEFINITION, &whole_database,
-                   NULL);
+        with_grant(finding, source, RIGHT_VIEW_DEFINITION, &whole_database, NULL);
     }
     g_autofree char *evidence = g_strdup_printf("sys.partitions.rows = %lld, COUNT(*) = %lld",
                                                 (long long)count->listed, (long long)count->counted);

@@ -79,8 +79,8 @@ GStrv query_bind_packed(Statement *statement, const Mapping *mapping, GBytes *ke
     g_autoptr(Rows) keys = rows_new(mapping->fields->len);
     if (key_unpack(mapping, g_bytes_get_data(key, NULL), g_bytes_get_size(key), keys))
         return columns_bind_key(statement, mapping, keys, 0);
-    Finding *finding =
-        finding_new("saved-key-unusable", _("A saved key no longer fits the key of %s."), mapping->entity);
+    Finding *finding = finding_new(FINDING_SAVED_KEY_UNUSABLE, _("A saved key no longer fits the key of %s."),
+                                   mapping->entity);
     fail(why, finding_fix_by_mirror(finding, mapping->entity));
     return NULL;
 }

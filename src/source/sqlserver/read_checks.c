@@ -8,7 +8,7 @@
 
 Finding *finding_altered(const char *entity)
 {
-    return finding_new("table-altered", _("%s was altered while it was being read."), entity);
+    return finding_new(FINDING_TABLE_ALTERED, _("%s was altered while it was being read."), entity);
 }
 
 static bool reads_masked_column(const Mapping *mapping)

@@ -138,19 +138,18 @@ static Finding *explain(const Mapping *mapping, const Field *field, const char *
 {
     const char *column = field->column->name;
     if (outcome == ENCODE_UNEXPECTED)
-        return finding_remedy(finding_new("column-changed",
-                                          _("In the row %s of %s, the column %s holds a value that its known "
-                                            "type cannot have. The column was probably altered just now."),
-                                          key, mapping->entity, column),
-                              REMEDY_RETRY);
+        return finding_new(FINDING_COLUMN_CHANGED,
+                           _("In the row %s of %s, the column %s holds a value that its known "
+                             "type cannot have. The column was probably altered just now."),
+                           key, mapping->entity, column);
     Finding *finding =
         outcome == ENCODE_BAD_TEXT
             ? finding_new(
-                  "text-invalid",
+                  FINDING_TEXT_INVALID,
                   _("In the row %s of %s, the column %s holds bytes that have no exact form in UTF-8, "
                     "such as half of a surrogate pair."),
                   key, mapping->entity, column)
-            : finding_new("row-too-large",
+            : finding_new(FINDING_ROW_TOO_LARGE,
                           _("The row %s of %s exceeds the limit of %d MiB at its column %s."), key,
                           mapping->entity, COLUMNS_MAX_ROW_BYTES >> 20, column);
     if (field->of_key)

@@ -51,7 +51,7 @@ static Finding *with_refusal(Finding *finding, Finding *failure)
 static Finding *finding_select_denied(const char *name, const char *user)
 {
     return finding_advice(
-        finding_new("select-denied", _("%s may not read %s."), user, name),
+        finding_new(FINDING_SELECT_DENIED, _("%s may not read %s."), user, name),
         _("If this persists after the grant, a DENY on the schema or for a role overrides it."));
 }
 
@@ -62,14 +62,15 @@ static Finding *explain_unseen_table(Source *source, const Config *config, const
     g_autofree char *user = grantee(source, config);
     Finding *failure = table_read_failure(source, &on, NULL);
     if (!failure)
-        return finding_grant(finding_new("table-missing", _("%s may read %s, but may not see its columns."),
-                                         user, entity->name),
+        return finding_grant(finding_new(FINDING_TABLE_MISSING,
+                                         _("%s may read %s, but may not see its columns."), user,
+                                         entity->name),
                              RIGHT_VIEW_DEFINITION, &on, NULL, user);
     Finding *finding =
         failure->code == PERMISSION_DENIED
             ? finding_select_denied(entity->name, user)
             : finding_advice(
-                  finding_new("table-missing", _("%s does not exist, or %s has no right to it."),
+                  finding_new(FINDING_TABLE_MISSING, _("%s does not exist, or %s has no right to it."),
                               entity->name, user),
                   _("Correct the name, bring the table back, or remove the entity. A table that was "
                     "created again needs its grants again."));
@@ -146,7 +147,7 @@ static Finding *finding_changes_denied(Source *source, const Config *config, con
     g_autofree char *name = table_name_format(on->schema, on->table);
     g_autofree char *user = grantee(source, config);
     Finding *finding =
-        finding_new("view-change-tracking-denied", _("%s may not read the changes of %s."), user, name);
+        finding_new(FINDING_VIEW_CHANGE_TRACKING_DENIED, _("%s may not read the changes of %s."), user, name);
     finding_advice(finding,
                    _("SELECT does not include this right. Nothing is lost if it is granted within the "
                      "retention."));
@@ -211,7 +212,7 @@ Finding *finding_target_not_empty(const char *entity, const char *table)
 {
     g_autofree char *word = text_shell_word(entity);
     Finding *finding =
-        finding_new("target-not-empty",
+        finding_new(FINDING_TARGET_NOT_EMPTY,
                     _("The target table %s already holds rows, and %s was never started."), table, entity);
     finding_advice(finding,
                    _("Say what to do with them, with --existing or the entity's setting existing: merge "
@@ -223,8 +224,8 @@ Finding *finding_target_not_empty(const char *entity, const char *table)
 
 Finding *finding_target_gone(const char *entity, const char *table)
 {
-    Finding *finding =
-        finding_new("target-missing", _("The target table %s of %s does not exist any more."), table, entity);
+    Finding *finding = finding_new(FINDING_TARGET_MISSING,
+                                   _("The target table %s of %s does not exist any more."), table, entity);
     finding_advice(finding, _("Put the table back, or start a full copy, which creates it again."));
-    return finding_remedy(finding_fix_by_mirror(finding, entity), REMEDY_FIX);
+    return finding_fix_by_mirror(finding, entity);
 }

@@ -196,7 +196,7 @@ bool source_prove_key(Source *source, const Mapping *mapping, Finding **why)
     }
     g_string_append_printf(evidence, "COUNT(*)=%s", rows_text(found, 0, 0));
     Finding *finding = finding_new(
-        "key-not-unique", _("The logical key of %s is NULL in a row, or is the same in several rows."),
+        FINDING_KEY_NOT_UNIQUE, _("The logical key of %s is NULL in a row, or is the same in several rows."),
         mapping->entity);
     finding_advice(finding, _("Give the entity a key that is unique and never NULL, or correct those rows."));
     return fail(why, finding_evidence(finding_entity(finding, mapping->entity), evidence->str));

@@ -30,9 +30,9 @@ static bool take_lock(Target *target, const char *pipeline, Finding **why)
     if (!taken || rows_int(taken, 0, 0, 0) == 1)
         return taken != NULL;
     Finding *finding =
-        finding_new("standby", _("Another ctsync process is writing the pipeline %s."), pipeline);
+        finding_new(FINDING_STANDBY, _("Another ctsync process is writing the pipeline %s."), pipeline);
     finding_advice(finding, _("Give the command where that process runs, or stop it first."));
-    return fail(why, finding_remedy(finding, REMEDY_RECONNECT));
+    return fail(why, finding);
 }
 
 /* Sets *epoch to the new value, or to 0 without a row or on a read-only server. The row stays locked until
@@ -63,14 +63,15 @@ static bool judge_epoch(int64_t found, int64_t lowest, int64_t highest, Finding 
 {
     Finding *finding = NULL;
     if (found > highest) {
-        finding = finding_new("fenced", _("Another ctsync process has taken over the pipeline."));
+        finding = finding_new(FINDING_FENCED, _("Another ctsync process has taken over the pipeline."));
     } else if (found < lowest) {
-        finding = finding_new("target-rewound", _("The target lacks a transaction that ctsync had sent it."));
+        finding =
+            finding_new(FINDING_TARGET_REWOUND, _("The target lacks a transaction that ctsync had sent it."));
         finding_advice(finding,
                        _("That follows a restore, a failover to a lagging replica or a failed commit. "
                          "ctsync reads the saved state again, and applies what is missing."));
     }
-    return !finding || fail(why, finding_remedy(finding, REMEDY_RECONNECT));
+    return !finding || fail(why, finding);
 }
 
 bool lease_commit(Lease *lease, Target *target, Finding **why)

@@ -8,8 +8,6 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-#define WARNING_ID "target-changed-value"
-
 enum { MEBIBYTE = 1024 * 1024, LARGEST_PACKET_MEBIBYTES = 1024 };
 
 static const int row_errors[] = {
@@ -52,12 +50,14 @@ static bool listed(const int *codes, size_t count, int code)
 
 bool error_is_of_row(const Finding *said)
 {
-    return finding_is(said, WARNING_ID) || listed(row_errors, G_N_ELEMENTS(row_errors), said->code);
+    return finding_is(said, FINDING_TARGET_CHANGED_VALUE) ||
+           listed(row_errors, G_N_ELEMENTS(row_errors), said->code);
 }
 
 static Finding *warning_new(int code, const char *message)
 {
-    Finding *warning = finding_new(WARNING_ID, _("The target changed a value while storing it."));
+    Finding *warning =
+        finding_new(FINDING_TARGET_CHANGED_VALUE, _("The target changed a value while storing it."));
     warning->code = code;
     return finding_evidence(warning, message);
 }
@@ -126,14 +126,14 @@ static Finding *explain_value(const ColumnMap *map, const TargetInfo *server, co
     const char *table = map->table->name;
     int blamed = blamed_field(map, said->evidence);
     if (blamed < 0) {
-        Finding *finding =
-            finding_new("target-rejects-row", _("The target table %s rejects the row with %s."), table, key);
+        Finding *finding = finding_new(FINDING_TARGET_REJECTS_ROW,
+                                       _("The target table %s rejects the row with %s."), table, key);
         return finding_advice(finding, _("Nothing of the batch was written. Remove the constraint or limit "
                                          "that the server names, or correct the row in the source."));
     }
     const Field *field = mapping_field(map->mapping, blamed);
     Finding *finding =
-        finding_new("target-rejects-value",
+        finding_new(FINDING_TARGET_REJECTS_VALUE,
                     _("The column %s of the target table %s cannot hold the value of the row with %s."),
                     field->name, table, key);
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
@@ -166,7 +166,7 @@ static Finding *explain_conflict(const ColumnMap *map, const TargetInfo *server,
                                  const Finding *said)
 {
     Finding *finding = finding_new(
-        "target-unique-conflict",
+        FINDING_TARGET_UNIQUE_CONFLICT,
         _("The row with %s has the same value as another row in a unique index of the target table %s."), key,
         map->table->name);
     finding_advice(finding, _("Nothing of the batch was written. The source decides what is unique, so make "
@@ -194,9 +194,10 @@ Finding *explain_row_too_large(const ColumnMap *map, const TargetInfo *server, c
 {
     g_autofree char *key = key_text(map->mapping, rows, row);
     g_autofree char *needed = text_count((int64_t)bytes), *allowed = text_count((int64_t)server->max_packet);
-    Finding *finding = finding_new(
-        "packet-too-small", _("The row with %s takes %s bytes, but the target's max_allowed_packet is %s."),
-        key, needed, allowed);
+    Finding *finding =
+        finding_new(FINDING_PACKET_TOO_SMALL,
+                    _("The row with %s takes %s bytes, but the target's max_allowed_packet is %s."), key,
+                    needed, allowed);
     finding_entity(finding, map->mapping->entity);
     int64_t mebibytes = 1;
     while ((size_t)mebibytes * MEBIBYTE <= bytes + bytes / 4 && mebibytes < LARGEST_PACKET_MEBIBYTES)

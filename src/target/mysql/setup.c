@@ -24,18 +24,20 @@ GPtrArray *check_target_account(Target *admin, const Config *config, Finding **w
     GPtrArray *findings = findings_new();
     if (account.database_exists)
         findings_add(findings, SEVERITY_OK,
-                     finding_new("target-database-exists", _("The database %s exists."), database));
+                     finding_new(FINDING_TARGET_DATABASE_EXISTS, _("The database %s exists."), database));
     else
-        add_step(findings,
-                 finding_new("target-database-missing", _("ctsync needs the MySQL database %s."), database),
-                 ddl_create_database(database));
+        add_step(
+            findings,
+            finding_new(FINDING_TARGET_DATABASE_MISSING, _("ctsync needs the MySQL database %s."), database),
+            ddl_create_database(database));
 
     if (account.user_exists) {
         findings_add(
             findings, SEVERITY_OK,
-            finding_new("target-user-reused", _("The user %s exists, and keeps its password."), user));
+            finding_new(FINDING_TARGET_USER_REUSED, _("The user %s exists, and keeps its password."), user));
     } else {
-        Finding *finding = finding_new("target-user-missing", _("ctsync needs the MySQL user %s."), user);
+        Finding *finding =
+            finding_new(FINDING_TARGET_USER_MISSING, _("ctsync needs the MySQL user %s."), user);
         finding_advice(
             finding,
             account.requires_tls
@@ -46,14 +48,14 @@ GPtrArray *check_target_account(Target *admin, const Config *config, Finding **w
 
     if (account.privileged)
         findings_add(findings, SEVERITY_OK,
-                     finding_new("target-grants-complete", _("%s has the privileges that it needs on %s."),
-                                 user, database));
+                     finding_new(FINDING_TARGET_GRANTS_COMPLETE,
+                                 _("%s has the privileges that it needs on %s."), user, database));
     else
-        add_step(
-            findings,
-            finding_advice(finding_new("target-grant-missing", _("%s needs to write to %s."), user, database),
-                           _("It gets nothing outside that database. Emptying a table requires DROP.")),
-            ddl_grant(&account, TARGET_PRIVILEGES, database));
+        add_step(findings,
+                 finding_advice(
+                     finding_new(FINDING_TARGET_GRANT_MISSING, _("%s needs to write to %s."), user, database),
+                     _("It gets nothing outside that database. Emptying a table requires DROP.")),
+                 ddl_grant(&account, TARGET_PRIVILEGES, database));
     return findings;
 }
 
@@ -66,15 +68,15 @@ static bool check_privileges(GPtrArray *findings, Target *target, const Config *
         return false;
     if (!refusal) {
         findings_add(findings, SEVERITY_OK,
-                     finding_new("target-grants-complete", _("%s has the privileges that it needs on %s."),
-                                 user, database));
+                     finding_new(FINDING_TARGET_GRANTS_COMPLETE,
+                                 _("%s has the privileges that it needs on %s."), user, database));
         return true;
     }
     g_auto(TargetAccount) account = { 0 };
     if (!target_read_own_account(target, &account, why))
         return false;
-    Finding *finding = finding_new("target-privileges-denied", _("%s lacks these privileges on %s: %s."),
-                                   user, database, missing->str);
+    Finding *finding = finding_new(FINDING_TARGET_PRIVILEGES_DENIED,
+                                   _("%s lacks these privileges on %s: %s."), user, database, missing->str);
     finding_advice(finding, _("A running pipeline gets them when it next connects."));
     /* A grant under another spelling of the name would hide the present one, so it repeats them all. */
     add_step(findings, finding_words(finding, refusal), ddl_grant(&account, TARGET_PRIVILEGES, database));
@@ -96,9 +98,9 @@ static Finding *check_packet_size(const TargetInfo *info)
 {
     g_autofree char *packet = g_format_size_full(info->max_packet, G_FORMAT_SIZE_IEC_UNITS);
     if (info->max_packet >= ROOMY_PACKET)
-        return finding_severity(finding_new("packet-size", _("max_allowed_packet is %s."), packet),
+        return finding_severity(finding_new(FINDING_PACKET_SIZE, _("max_allowed_packet is %s."), packet),
                                 SEVERITY_OK);
-    Finding *finding = finding_new("packet-small", _("max_allowed_packet is only %s."), packet);
+    Finding *finding = finding_new(FINDING_PACKET_SMALL, _("max_allowed_packet is only %s."), packet);
     finding_advice(finding, _("A value that is larger stops its entity."));
     return setting_tip(finding, info, "max_allowed_packet", PROPOSED_PACKET, (int64_t)info->max_packet);
 }
@@ -107,8 +109,9 @@ Finding *check_bulk_load(const TargetInfo *info)
 {
     if (info->local_infile)
         return NULL;
-    Finding *finding = finding_new(
-        "bulk-load-off", _("The target does not allow bulk loading, so copies use INSERT, which is slower."));
+    Finding *finding =
+        finding_new(FINDING_BULK_LOAD_OFF,
+                    _("The target does not allow bulk loading, so copies use INSERT, which is slower."));
     finding_advice(finding, _("The setting holds for every client of the server. ctsync sends only its own "
                               "rows that way, and never a file."));
     return setting_tip(finding, info, "local_infile", 1, 0);
@@ -120,7 +123,7 @@ GPtrArray *check_target(Target *target, const Config *config, Finding **why)
     int version = info->flavor.version;
     g_autoptr(GPtrArray) findings = findings_new();
     findings_add(findings, SEVERITY_OK,
-                 finding_new("target-version", _("The target is %s %d.%d.%d."),
+                 finding_new(FINDING_TARGET_VERSION, _("The target is %s %d.%d.%d."),
                              info->flavor.mariadb ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
                              version % 100));
     Finding *unwritable = NULL;
@@ -130,9 +133,9 @@ GPtrArray *check_target(Target *target, const Config *config, Finding **why)
         return NULL;
     g_ptr_array_add(findings, check_packet_size(info));
     Finding *bulk = check_bulk_load(info);
-    g_ptr_array_add(findings,
-                    bulk ? bulk
-                         : finding_severity(finding_new("bulk-load-on", _("The target allows bulk loading.")),
-                                            SEVERITY_OK));
+    g_ptr_array_add(findings, bulk ? bulk
+                                   : finding_severity(finding_new(FINDING_BULK_LOAD_ON,
+                                                                  _("The target allows bulk loading.")),
+                                                      SEVERITY_OK));
     return g_steal_pointer(&findings);
 }

@@ -75,9 +75,9 @@ static bool check_format(Target *target, const char *pipeline, Finding **why)
         target, mysql_format("SELECT format FROM _ctsync_pipelines WHERE pipeline = {s}", pipeline), why);
     if (!row || rows_count(row) == 0 || rows_int(row, 0, 0, 0) == STATE_FORMAT)
         return row != NULL;
-    Finding *finding =
-        finding_new("state-format", _("The saved state has format %s, and this ctsync reads format %d."),
-                    rows_text(row, 0, 0), STATE_FORMAT);
+    Finding *finding = finding_new(FINDING_STATE_FORMAT,
+                                   _("The saved state has format %s, and this ctsync reads format %d."),
+                                   rows_text(row, 0, 0), STATE_FORMAT);
     return fail(why, finding_advice(finding, _("Run the release of ctsync that wrote it, or a later one.")));
 }
 
@@ -115,7 +115,7 @@ static EntityRecord *read_record(const Rows *rows, size_t row, const char *pipel
         return g_steal_pointer(&record);
 
     Finding *finding =
-        finding_new("state-damaged", _("The saved state of %s cannot be read."), record->entity);
+        finding_new(FINDING_STATE_DAMAGED, _("The saved state of %s cannot be read."), record->entity);
     finding_advice(finding, _("Delete its row, then start the entity with a full copy."));
     fail(why, finding_fix(finding, FIX_ON_TARGET,
                           mysql_format("DELETE FROM _ctsync_entities WHERE pipeline = {s} AND entity = {s};",
@@ -172,8 +172,9 @@ bool state_find_claim(Target *target, const char *pipeline, const char *entity, 
     *clash = NULL;
     if (!owner || rows_count(owner) == 0)
         return owner != NULL;
-    *clash = finding_new("target-claimed", _("The target table %s already belongs to %s in the pipeline %s."),
-                         table, rows_text(owner, 0, 1), rows_text(owner, 0, 0));
+    *clash = finding_new(FINDING_TARGET_CLAIMED,
+                         _("The target table %s already belongs to %s in the pipeline %s."), table,
+                         rows_text(owner, 0, 1), rows_text(owner, 0, 0));
     g_autofree char *release =
         mysql_format("UPDATE _ctsync_entities SET target_table = NULL WHERE target_table = {s};", table);
     finding_advice(finding_entity(*clash, entity),

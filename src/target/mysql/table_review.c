@@ -77,19 +77,19 @@ static Finding *explain_missing(const SchemaDiff *diff, const Field *field)
 {
     const char *table = diff->target->name;
     if (field->part == PART_VALUE)
-        return finding_advice(
-            finding_new("target-column-missing", _("The table %s has no column %s."), table, field->name),
-            _("Add the column, or leave it out with exclude_columns."));
+        return finding_advice(finding_new(FINDING_TARGET_COLUMN_MISSING, _("The table %s has no column %s."),
+                                          table, field->name),
+                              _("Add the column, or leave it out with exclude_columns."));
     if (field->of_key)
         return finding_advice(
-            finding_new("target-column-missing",
+            finding_new(FINDING_TARGET_COLUMN_MISSING,
                         _("The table %s lacks the column %s, which keeps its keys in step with "
                           "the source's."),
                         table, field->name),
             field->part == PART_HASH ? _("Add it while the table is empty.")
                                      : _("Add it. It is invisible, so SELECT * stays as it is."));
     return finding_advice(
-        finding_new("target-column-missing",
+        finding_new(FINDING_TARGET_COLUMN_MISSING,
                     _("The table %s lacks the column %s, which keeps the part of %s that MySQL's "
                       "type cannot hold."),
                     table, field->name, field->column->name),
@@ -109,7 +109,7 @@ static void diff_missing(SchemaDiff *diff, const Field *field, const TargetType 
     } else {
         g_ptr_array_add(absent, (void *)field->column);
         Finding *fault =
-            finding_new("column-added", _("The column %s of %s is new, and is not replicated yet."),
+            finding_new(FINDING_COLUMN_ADDED, _("The column %s of %s is new, and is not replicated yet."),
                         field->column->name, diff->mapping->entity);
         finding_advice(fault,
                        _("Add it to the target, and ctsync fills it in every row. To keep it out, add it "
@@ -148,18 +148,19 @@ static Finding *explain_type(const Field *field, const TargetColumn *column, Fit
 {
     if (field->chosen || field->part != PART_VALUE) {
         g_autofree char *wanted = target_type_name(&field->to);
-        return finding_new("target-type-differs", _("The target's column %s is %s, but is mapped as %s."),
-                           column->name, column->type, wanted);
+        return finding_new(FINDING_TARGET_TYPE_DIFFERS,
+                           _("The target's column %s is %s, but is mapped as %s."), column->name,
+                           column->type, wanted);
     }
     g_autofree char *source = column_type_text(field->column);
     if (fit == FIT_SMALL)
-        return finding_advice(finding_new("column-widened",
+        return finding_advice(finding_new(FINDING_COLUMN_WIDENED,
                                           _("The column %s is %s in the source, and only %s in the target."),
                                           field->column->name, source, column->type),
                               _("Widen the target's column, which may rebuild the table. Until then, a value "
                                 "that does not fit stops the entity."));
     return finding_advice(
-        finding_new("target-type-lossy",
+        finding_new(FINDING_TARGET_TYPE_LOSSY,
                     _("The column %s is %s in the source, and the target's %s would change its "
                       "values."),
                     field->column->name, source, column->type),
@@ -175,13 +176,13 @@ static Finding *find_fault(const Field *field, const TargetColumn *column, Fit f
     if (fit == FIT_NEVER)
         return explain_type(field, column, fit);
     if (holds_any_text(field) && field->of_key && !keeps_keys_apart(&actual))
-        return finding_advice(finding_new("target-key-collation",
+        return finding_advice(finding_new(FINDING_TARGET_KEY_COLLATION,
                                           _("The target's key column %s has the collation %s, under which "
                                             "two different source keys could compare as equal."),
                                           column->name, actual.collation),
                               _("Give it a binary collation. Comparisons on it then become case-sensitive."));
     if (holds_any_text(field) && !g_str_has_prefix(actual.collation, "utf8mb4_"))
-        return finding_new("target-charset",
+        return finding_new(FINDING_TARGET_CHARSET,
                            _("The target's column %s has the collation %s, which is not utf8mb4."),
                            column->name, actual.collation);
 
@@ -192,7 +193,7 @@ static Finding *find_fault(const Field *field, const TargetColumn *column, Fit f
         return explain_type(field, column, fit);
     if (refuses_null)
         return finding_advice(
-            finding_new("column-nullable",
+            finding_new(FINDING_COLUMN_NULLABLE,
                         _("The column %s allows NULL in the source, but not in the target."),
                         field->column ? field->column->name : field->name),
             _("Allow NULL in the target, which may rebuild the table. A NULL cannot be "
@@ -207,7 +208,7 @@ static void diff_column(SchemaDiff *diff, Field *field, const TargetColumn *colu
     Fit fit = field_fit(field, &actual);
     if (column->generated) {
         replace_column(diff, field, proposal,
-                       finding_new("target-column-generated",
+                       finding_new(FINDING_TARGET_COLUMN_GENERATED,
                                    _("The target's column %s is generated, so it cannot be written."),
                                    column->name));
         return;
@@ -253,7 +254,7 @@ static void diff_fields(SchemaDiff *diff)
         if (field->part == PART_FOLD && !is_indexed(diff->target, field->name))
             diff_report(
                 diff, WARNS,
-                finding_new("target-index-missing",
+                finding_new(FINDING_TARGET_INDEX_MISSING,
                             _("The target's column %s has no index, so every change scans the table."),
                             field->name),
                 ddl_add_index(field->name));
@@ -278,9 +279,9 @@ static void diff_key(SchemaDiff *diff)
 
     const char *table = diff->target->name;
     Finding *fault =
-        key ? finding_new("target-key-differs", _("The primary key of the table %s is not the key of %s."),
-                          table, mapping->entity)
-            : finding_new("target-no-key", _("The table %s has no primary key."), table);
+        key ? finding_new(FINDING_TARGET_KEY_DIFFERS,
+                          _("The primary key of the table %s is not the key of %s."), table, mapping->entity)
+            : finding_new(FINDING_TARGET_NO_KEY, _("The table %s has no primary key."), table);
     finding_advice(
         fault, _("Give it the source's key. That rebuilds the table, and fails if two rows share a key."));
     diff_report(diff, STOPS, fault, ddl_set_primary_key(mapping, diff->target));
@@ -293,7 +294,7 @@ static void diff_soft_delete(SchemaDiff *diff)
     const TargetType wanted = { TO_DATETIME, 5, .scale = 6 };
     if (!column) {
         diff_report(diff, STOPS_UNLESS_FOLLOWED,
-                    finding_new("target-column-missing",
+                    finding_new(FINDING_TARGET_COLUMN_MISSING,
                                 _("The table %s has no column %s to mark deleted rows."), diff->target->name,
                                 name),
                     ddl_add_soft_delete(name));
@@ -303,7 +304,7 @@ static void diff_soft_delete(SchemaDiff *diff)
     if (!column->nullable || column->generated || (kind != TO_DATETIME && kind != TO_TIMESTAMP))
         diff_report(
             diff, STOPS,
-            finding_new("target-type-differs",
+            finding_new(FINDING_TARGET_TYPE_DIFFERS,
                         _("The column %s marks deleted rows, so it must be a DATETIME that allows NULL."),
                         name),
             ddl_change_column(column, column->name, &wanted, true));
@@ -318,7 +319,7 @@ static void diff_extra_columns(SchemaDiff *diff)
             (mapping->soft_delete && names_equal(mapping->soft_delete, column->name)))
             continue;
         Finding *fault = finding_new(
-            "target-column-required",
+            FINDING_TARGET_COLUMN_REQUIRED,
             _("The target's column %s is not mapped, is NOT NULL, and has no default."), column->name);
         diff_report(diff, STOPS, finding_advice(fault, _("Allow NULL in it, or give it a default.")),
                     ddl_change_column(column, column->name, NULL, true));
@@ -329,14 +330,14 @@ void diff_target(SchemaDiff *diff)
 {
     const TargetTable *table = diff->target;
     if (!table->engine) {
-        Finding *fault =
-            finding_new("target-not-a-table", _("%s is a view in the target, not a table."), table->name);
+        Finding *fault = finding_new(FINDING_TARGET_NOT_A_TABLE,
+                                     _("%s is a view in the target, not a table."), table->name);
         diff_report(diff, STOPS, finding_advice(fault, _("Give the entity another target.")), NULL);
         return;
     }
     if (!table->transactional)
         diff_report(diff, STOPS,
-                    finding_new("target-not-transactional",
+                    finding_new(FINDING_TARGET_NOT_TRANSACTIONAL,
                                 _("The table %s uses the engine %s, which cannot roll back."), table->name,
                                 table->engine),
                     ddl_use_innodb());

@@ -153,7 +153,7 @@ static Finding *explain(const SchemaDiff *diff, const char *names, bool written)
 {
     unsigned count = g_hash_table_size(diff->dropped);
     Finding *fault =
-        finding_new("column-excluded",
+        finding_new(FINDING_COLUMN_EXCLUDED,
                     ngettext("The table %s still has this column, for data that %s excludes: %s.",
                              "The table %s still has these columns, for data that %s excludes: %s.", count),
                     diff->target->name, diff->mapping->entity, names);

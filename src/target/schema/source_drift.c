@@ -209,7 +209,7 @@ static void diff_narrowing(SchemaDiff *diff, const json_t *saved)
     SourceType old = saved_source_type(saved);
     if (!source_type_holds(&field->from, &old)) {
         g_autofree char *source = column_declaration(field->column);
-        report_new_copy(diff, finding_new("column-narrowed",
+        report_new_copy(diff, finding_new(FINDING_COLUMN_NARROWED,
                                           _("The column %s of %s changed from %s to %s, which may have "
                                             "changed its values without Change Tracking recording it."),
                                           field->column->name, diff->mapping->entity,
@@ -222,14 +222,14 @@ static Finding *explain_leftover(const SchemaDiff *diff, const json_t *saved, co
     const char *column = saved_text(saved, "column"), *name = saved_text(saved, "name");
     const char *entity = diff->mapping->entity;
     if (field && strcmp(column, field->column->name) != 0)
-        return finding_new("column-renamed", _("The column %s of %s was renamed to %s."), column, entity,
-                           field->column->name);
+        return finding_new(FINDING_COLUMN_RENAMED, _("The column %s of %s was renamed to %s."), column,
+                           entity, field->column->name);
     if (field)
-        return finding_new("column-renamed", _("The column %s of %s now goes to %s instead of %s."), column,
-                           entity, field->name, name);
+        return finding_new(FINDING_COLUMN_RENAMED, _("The column %s of %s now goes to %s instead of %s."),
+                           column, entity, field->name, name);
     if (!source_has_column(diff, saved))
-        return finding_new("column-dropped", _("The column %s was dropped from %s."), column, entity);
-    return finding_new("column-left-out",
+        return finding_new(FINDING_COLUMN_DROPPED, _("The column %s was dropped from %s."), column, entity);
+    return finding_new(FINDING_COLUMN_LEFT_OUT,
                        _("The target's column %s is no longer mapped, so its values would go stale."), name);
 }
 
@@ -265,12 +265,12 @@ static Finding *explain_new_target(const SchemaDiff *diff)
     const char *old = saved_text(diff->layout, "target");
     if (diff_wrote_excluded(diff))
         return finding_new(
-            "target-renamed",
+            FINDING_TARGET_RENAMED,
             _("%s now goes to the table %s instead of %s. The old table still holds the columns "
               "that are excluded now, so drop it when the copy is done."),
             mapping->entity, mapping->target, old);
-    return finding_new("target-renamed", _("%s now goes to the table %s instead of %s."), mapping->entity,
-                       mapping->target, old);
+    return finding_new(FINDING_TARGET_RENAMED, _("%s now goes to the table %s instead of %s."),
+                       mapping->entity, mapping->target, old);
 }
 
 void diff_changes(SchemaDiff *diff)
@@ -283,7 +283,8 @@ void diff_changes(SchemaDiff *diff)
     if (!diff->target)
         return;
     if (key_changed(diff)) {
-        report_new_copy(diff, finding_new("key-changed", _("The key of %s has changed."), mapping->entity));
+        report_new_copy(diff,
+                        finding_new(FINDING_KEY_CHANGED, _("The key of %s has changed."), mapping->entity));
         return;
     }
 

@@ -122,10 +122,10 @@ static void on_tried(void *self, Task *task)
     Questions *page = &connect->page;
     if (task->failure)
         server_fields_explain(&connect->server, page, task->failure);
-    if (finding_is(task->failure, "source-login-failed")) {
+    if (finding_is(task->failure, FINDING_SOURCE_LOGIN_FAILED)) {
         field_set_text(connect->password, "");
         form_focus(page->form, connect->password);
-    } else if (finding_is(task->failure, "source-database-unavailable") && connect->database) {
+    } else if (finding_is(task->failure, FINDING_SOURCE_DATABASE_UNAVAILABLE) && connect->database) {
         form_focus(page->form, connect->database);
     }
     if (task->failure || !app_is_top(self))

@@ -97,7 +97,7 @@ static void add_proof(GPtrArray *findings, const Config *config, const GPtrArray
 {
     GPtrArray *proof = prove_login(config, entities, cancel);
     Finding *first = proof->pdata[0];
-    if (finding_is(first, "source-login-failed"))
+    if (finding_is(first, FINDING_SOURCE_LOGIN_FAILED))
         finding_advice(first,
                        _("A login that exists keeps its password. Go back and type that one, or choose "
                          "another name."));

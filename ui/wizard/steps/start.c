@@ -15,7 +15,8 @@
 static void add_file(GPtrArray *findings, const Config *config)
 {
     g_autofree char *path = config->path ? g_strdup(config->path) : saved_path(config->name);
-    findings_add(findings, SEVERITY_OK, finding_new("pipeline-file", _("The pipeline's file is %s."), path));
+    findings_add(findings, SEVERITY_OK,
+                 finding_new(FINDING_PIPELINE_FILE, _("The pipeline's file is %s."), path));
 }
 
 static void add_estimate(GPtrArray *findings, Source *source, const GPtrArray *entities)
@@ -25,7 +26,7 @@ static void add_estimate(GPtrArray *findings, Source *source, const GPtrArray *e
         return;
     g_autofree char *rows = text_count(size.rows), *bytes = g_format_size((guint64)size.bytes);
     findings_add(findings, SEVERITY_OK,
-                 finding_new("copy-size",
+                 finding_new(FINDING_COPY_SIZE,
                              ngettext("%u new table has about %s rows (%s) to copy.",
                                       "%u new tables have about %s rows (%s) to copy.", entities->len),
                              entities->len, rows, bytes));
@@ -102,7 +103,7 @@ static void hold_added(Task *task, Job *job)
     for (guint i = 0; i < task->input->len; i++)
         json_array_append_new(json_object_get(command, "entities"),
                               text_to_json(((const EntityConfig *)task->input->pdata[i])->name));
-    json_decref(engine_record_wish(task->draft.config, command, job_cancellation(job), &task->failure));
+    json_decref(store_command(task->draft.config, command, job_cancellation(job), &task->failure));
 }
 
 static void finish(void *wizard)

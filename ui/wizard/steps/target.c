@@ -59,7 +59,7 @@ static void on_tried(void *data, Task *task)
         server_fields_explain(&self->server, &self->page, task->failure);
     else if (app_is_top(self))
         wizard_next(self->page.wizard, OUTCOME_NONE);
-    if (finding_is(task->failure, "target-login-failed")) {
+    if (finding_is(task->failure, FINDING_TARGET_LOGIN_FAILED)) {
         field_set_text(self->admin_password, "");
         form_focus(self->page.form, self->admin_password);
     }
@@ -129,7 +129,7 @@ static void look(Task *task, Job *job)
     if (!findings)
         return;
     if (findings_count_steps(findings) > 0) {
-        if (!admin && finding_is(refusal, "target-login-failed"))
+        if (!admin && finding_is(refusal, FINDING_TARGET_LOGIN_FAILED))
             finding_advice(refusal, "%s", script_cannot_prove());
         if (refusal && !admin)
             findings_add(findings, SEVERITY_WARNING, g_steal_pointer(&refusal));
@@ -137,7 +137,7 @@ static void look(Task *task, Job *job)
         plan_prove_login(&(FixRun){ .target = admin, .config = config, .cancel = job_cancellation(job) },
                          findings);
     } else if (!own) {
-        if (finding_is(refusal, "target-login-failed"))
+        if (finding_is(refusal, FINDING_TARGET_LOGIN_FAILED))
             finding_advice(refusal,
                            _("A login that exists keeps its password. Go back and type that one, or choose "
                              "another name."));

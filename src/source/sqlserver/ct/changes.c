@@ -79,8 +79,8 @@ static Finding *finding_phantom(const Mapping *mapping, const Rows *keys, size_t
 {
     g_autofree char *text = key_text(mapping, keys, row);
     Finding *finding =
-        finding_new("row-level-security", _("The row %s of %s has changed, but this login cannot see it."),
-                    text, mapping->entity);
+        finding_new(FINDING_ROW_LEVEL_SECURITY,
+                    _("The row %s of %s has changed, but this login cannot see it."), text, mapping->entity);
     return finding_advice(finding,
                           _("That is the sign of a row-level security policy. Let its predicate admit "
                             "this login, or set allow_hidden_rows to replicate the visible rows only."));

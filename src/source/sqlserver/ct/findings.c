@@ -12,8 +12,8 @@ static Finding *with_plain_fix(Finding *finding, const SetupStep *change)
 Finding *finding_database_untracked(const Config *config)
 {
     g_auto(SetupStep) change = change_track_database(config->source.database, config->retention_minutes);
-    Finding *finding = finding_new("tracking-off-database", _("Change Tracking is off in the database %s."),
-                                   config->source.database);
+    Finding *finding = finding_new(FINDING_TRACKING_OFF_DATABASE,
+                                   _("Change Tracking is off in the database %s."), config->source.database);
     finding_advice(finding,
                    _("Turning it on costs nothing until a table is tracked. The retention must outlast the "
                      "longest stop, or tables have to be copied again."));
@@ -24,8 +24,9 @@ Finding *finding_table_untracked(const Config *config, const Securable *table)
 {
     g_autofree char *name = table_name_format(table->schema, table->table);
     g_auto(SetupStep) change = change_track_table(config, table, "");
-    Finding *finding = finding_new(
-        "tracking-off-table", _("Change Tracking is off for %s, so its live changes cannot be read."), name);
+    Finding *finding =
+        finding_new(FINDING_TRACKING_OFF_TABLE,
+                    _("Change Tracking is off for %s, so its live changes cannot be read."), name);
     finding_advice(finding,
                    _("Turning it on locks the table for a moment, and then costs each write about as much as "
                      "one more index. While it is on, SQL Server refuses to change the primary key or to "
@@ -36,7 +37,7 @@ Finding *finding_table_untracked(const Config *config, const Securable *table)
 Finding *finding_database_unalterable(const char *database, const char *user)
 {
     Finding *finding = finding_new(
-        "alter-database-denied",
+        FINDING_ALTER_DATABASE_DENIED,
         _("%s lacks ALTER on the database %s, which is needed to change its Change Tracking settings."), user,
         database);
     finding_advice(finding,
@@ -48,7 +49,7 @@ Finding *finding_database_unalterable(const char *database, const char *user)
 Finding *finding_table_unalterable(const Securable *table, const char *user)
 {
     g_autofree char *name = table_name_format(table->schema, table->table);
-    Finding *finding = finding_new("alter-table-denied",
+    Finding *finding = finding_new(FINDING_ALTER_TABLE_DENIED,
                                    _("%s lacks ALTER on %s, which is needed to turn its tracking on or off. "
                                      "SQL Server reports this as \"Cannot find the object\"."),
                                    user, name);
@@ -133,14 +134,14 @@ Finding *finding_no_primary_key(const Table *table)
     g_autofree char *name = table_name_format(table->schema, table->name);
     if (table->is_view) {
         Finding *view =
-            finding_new("no-primary-key", _("%s is a view, which has no primary key to track."), name);
+            finding_new(FINDING_NO_PRIMARY_KEY, _("%s is a view, which has no primary key to track."), name);
         return finding_advice(
             finding_entity(view, name),
             _("Replicate its tables, or give the entity a logical key with the setting key, to "
               "have it refreshed at an interval."));
     }
     Finding *finding =
-        finding_new("no-primary-key",
+        finding_new(FINDING_NO_PRIMARY_KEY,
                     _("%s has no primary key, so SQL Server refuses to track it (error 4997). A unique "
                       "index is not enough."),
                     name);
@@ -157,8 +158,9 @@ Finding *finding_no_primary_key(const Table *table)
 Finding *finding_untrackable(const Table *table)
 {
     g_autofree char *name = table_name_format(table->schema, table->name);
-    Finding *finding = finding_new("table-untrackable", _("SQL Server cannot track a table like %s (%s)."),
-                                   name, table->untrackable);
+    Finding *finding =
+        finding_new(FINDING_TABLE_UNTRACKABLE, _("SQL Server cannot track a table like %s (%s)."), name,
+                    table->untrackable);
     return finding_advice(finding_entity(finding, name),
                           _("Leave it out, or give the entity a logical key with the setting key, to have it "
                             "refreshed at an interval."));

@@ -28,12 +28,13 @@ static const char marks_sql[] =
 
 static Finding *finding_secondary(const Source *source)
 {
-    Finding *finding = finding_new(
-        "source-read-only", _("The database %s is read-only on this server, as on a secondary replica."),
-        source_info(source)->database);
+    Finding *finding =
+        finding_new(FINDING_SOURCE_READ_ONLY,
+                    _("The database %s is read-only on this server, as on a secondary replica."),
+                    source_info(source)->database);
     finding_advice(finding, _("Change Tracking can be read on the primary only, so ctsync waits for it. "
                               "Name the availability group's listener as the host."));
-    return finding_remedy(finding, REMEDY_RECONNECT);
+    return finding;
 }
 
 bool source_read_clock(Source *source, FeedHead *clock, Finding **why)

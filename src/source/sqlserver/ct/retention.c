@@ -12,12 +12,12 @@ Finding *finding_guarantee(const Config *config, bool snapshot_allowed)
 {
     if (snapshot_allowed)
         return finding_severity(
-            finding_new("guarantee-snapshot", _("Snapshot isolation is on, so MySQL never shows "
-                                                "half a source transaction.")),
+            finding_new(FINDING_GUARANTEE_SNAPSHOT, _("Snapshot isolation is on, so MySQL never shows "
+                                                      "half a source transaction.")),
             SEVERITY_OK);
     g_auto(SetupStep) change = change_allow_snapshots(config);
     Finding *finding =
-        finding_new("guarantee-convergent",
+        finding_new(FINDING_GUARANTEE_CONVERGENT,
                     _("Snapshot isolation is off. Every table still becomes equal, but MySQL can show "
                       "half a source transaction for a moment."));
     finding_advice(finding,
@@ -30,8 +30,8 @@ Finding *finding_guarantee(const Config *config, bool snapshot_allowed)
 
 Finding *finding_cleanup_off(const Config *config)
 {
-    Finding *finding =
-        finding_new("auto-cleanup-off", _("AUTO_CLEANUP is off, so the change tables grow without end."));
+    Finding *finding = finding_new(FINDING_AUTO_CLEANUP_OFF,
+                                   _("AUTO_CLEANUP is off, so the change tables grow without end."));
     finding_advice(finding,
                    _("Turning it on removes changes older than the retention, for every reader of this "
                      "database."));
@@ -53,9 +53,10 @@ Finding *check_cleanup(Source *source, const Config *config, const DatabaseState
         return NULL;
     g_autofree char *oldest = text_duration(age * 60);
     g_autofree char *retention = text_duration(database->retention_minutes * 60);
-    Finding *finding = finding_new(
-        "cleanup-stuck", _("Cleanup is behind: it still keeps commits from %s ago, with a retention of %s."),
-        oldest, retention);
+    Finding *finding =
+        finding_new(FINDING_CLEANUP_STUCK,
+                    _("Cleanup is behind: it still keeps commits from %s ago, with a retention of %s."),
+                    oldest, retention);
     finding_advice(finding,
                    _("The replica is not at risk, but the change tables grow and reading them slows down. "
                      "Look in dbo.MSchange_tracking_history for the table that holds it up, and for a long "
@@ -71,8 +72,9 @@ Finding *check_expiry(const Config *config, const char *entity, int64_t seconds_
     g_autofree char *left = text_duration(seconds_left);
     Finding *finding =
         seconds_left > 0
-            ? finding_new("position-expiring", _("The position of %s may expire in %s."), entity, left)
-            : finding_new("position-expiring", _("The position of %s may expire at any moment."), entity);
+            ? finding_new(FINDING_POSITION_EXPIRING, _("The position of %s may expire in %s."), entity, left)
+            : finding_new(FINDING_POSITION_EXPIRING, _("The position of %s may expire at any moment."),
+                          entity);
     finding_advice(finding,
                    _("Get the entity running before then, or it needs a full copy. A longer retention buys "
                      "time."));

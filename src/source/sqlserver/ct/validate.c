@@ -12,10 +12,10 @@ static Finding *position_lost(Finding *finding, const char *entity)
     return finding_fix_by_mirror(finding, entity);
 }
 
-static Finding *finding_restored(const char *entity, const Position *position, const FeedHead *clock)
+static Finding *finding_restored(const char *entity, const Checkpoint *position, const FeedHead *clock)
 {
     Finding *finding =
-        finding_new("source-restored",
+        finding_new(FINDING_SOURCE_RESTORED,
                     _("The source database was restored, or failed over to an older history, so "
                       "the saved version %lld of %s means something else now."),
                     (long long)position->version, entity);
@@ -25,11 +25,11 @@ static Finding *finding_restored(const char *entity, const Position *position, c
     return finding_evidence(finding, evidence);
 }
 
-static Finding *finding_cleaned_up(const char *entity, const Position *position, const CtTableStatus *mark,
+static Finding *finding_cleaned_up(const char *entity, const Checkpoint *position, const CtTableStatus *mark,
                                    const FeedHead *clock)
 {
     Finding *finding =
-        finding_new("position-expired",
+        finding_new(FINDING_POSITION_EXPIRED,
                     _("The position of %s has expired: the saved version is %lld, and the oldest "
                       "available is %lld. Cleanup has probably removed the changes in between."),
                     entity, (long long)position->version, (long long)mark->min_valid_version);
@@ -41,16 +41,16 @@ static Finding *finding_cleaned_up(const char *entity, const Position *position,
         retention);
 }
 
-static Finding *finding_reset(const char *entity, const Position *position, int64_t oldest)
+static Finding *finding_reset(const char *entity, const Checkpoint *position, int64_t oldest)
 {
     return finding_new(
-        "position-expired",
+        FINDING_POSITION_EXPIRED,
         _("The position of %s has expired: the saved version is %lld, and the oldest available "
           "is %lld. The table was probably truncated, or its tracking was turned off and on."),
         entity, (long long)position->version, (long long)oldest);
 }
 
-Finding *finding_silent_reset(const char *entity, const Position *position)
+Finding *finding_silent_reset(const char *entity, const Checkpoint *position)
 {
     Finding *finding = finding_reset(entity, position, position->begin_version);
     finding_evidence(finding, _("Rows have changed that Change Tracking does not list."));
@@ -62,18 +62,18 @@ static bool same_history(const RecoveryFork *saved, const RecoveryFork *present)
     return !*saved->text || !*present->text || g_str_equal(saved->text, present->text);
 }
 
-Finding *check_position(const char *entity, const Position *position, const CtTableStatus *mark,
+Finding *check_position(const char *entity, const Checkpoint *position, const CtTableStatus *mark,
                         const FeedHead *clock)
 {
     if (position->version == NO_VERSION)
-        return position_lost(finding_new("copy-needed",
+        return position_lost(finding_new(FINDING_COPY_NEEDED,
                                          _("%s was copied before it was tracked, so it needs a fresh copy."),
                                          entity),
                              entity);
     if (!same_history(&position->history, &clock->history) || clock->version < position->version)
         return position_lost(finding_restored(entity, position, clock), entity);
     if (mark->object_id != position->object_id)
-        return position_lost(finding_new("table-recreated",
+        return position_lost(finding_new(FINDING_TABLE_RECREATED,
                                          _("%s was dropped and created again, or replaced by another table."),
                                          entity),
                              entity);
@@ -111,7 +111,7 @@ Finding *finding_differing(const EntityRecord *record)
     if (record->differences == 0)
         return NULL;
     g_autofree char *rows = text_count(record->differences);
-    Finding *finding = finding_new("replica-differs",
+    Finding *finding = finding_new(FINDING_REPLICA_DIFFERS,
                                    ngettext("A comparison found %s row of %s that differs from the source.",
                                             "A comparison found %s rows of %s that differ from the source.",
                                             record->differences),
@@ -124,8 +124,8 @@ Finding *finding_load_unproven(const EntityRecord *record)
     if (record->doubt != VERIFY_LOADED || record->error)
         return NULL;
     Finding *finding = finding_new(
-        "load-unproven", _("%s started from initial_version, and has not been compared with the source yet."),
-        record->entity);
+        FINDING_LOAD_UNPROVEN,
+        _("%s started from initial_version, and has not been compared with the source yet."), record->entity);
     return finding_severity(finding, SEVERITY_WARNING);
 }
 
@@ -135,7 +135,7 @@ Finding *finding_leftovers(const EntityRecord *record)
         return NULL;
     g_autofree char *rows = text_count(record->leftovers);
     Finding *finding = finding_new(
-        "rows-left-behind",
+        FINDING_ROWS_LEFT_BEHIND,
         ngettext("Keep and merge left %s row in the target that %s does not have.",
                  "Keep and merge left %s rows in the target that %s does not have.", record->leftovers),
         rows, record->entity);

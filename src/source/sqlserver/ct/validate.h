@@ -4,7 +4,7 @@
 #include "state/record.h"
 
 /* NULL when it may. The mark is that of a tracked table. */
-Finding *check_position(const char *entity, const Position *position, const CtTableStatus *mark,
+Finding *check_position(const char *entity, const Checkpoint *position, const CtTableStatus *mark,
                         const FeedHead *clock);
 
 /* A lower bound on the seconds until cleanup may pass a position that was the newest at that Unix time.
@@ -24,5 +24,5 @@ Finding *finding_load_unproven(const EntityRecord *record);
 Finding *finding_fix_by_repair(Finding *finding, const char *entity);
 
 /* The table was emptied or its tracking restarted, although its versions look untouched. */
-Finding *finding_silent_reset(const char *entity, const Position *position);
+Finding *finding_silent_reset(const char *entity, const Checkpoint *position);
 #endif

@@ -74,7 +74,7 @@ void findings_add_once(GPtrArray *findings, Finding *finding)
 {
     for (guint i = 0; !finding->entity && i < findings->len; i++) {
         const Finding *listed = findings->pdata[i];
-        if (!listed->entity && finding_is(listed, finding->id)) {
+        if (!listed->entity && finding_is(listed, finding->kind)) {
             finding_free(finding);
             return;
         }

@@ -49,11 +49,11 @@ static void check_contained_user(GPtrArray *findings, const char *login, const A
 {
     if (account->user) {
         findings_add(findings, SEVERITY_OK,
-                     finding_new("login-reused", _("The user %s exists."), account->user));
+                     finding_new(FINDING_LOGIN_REUSED, _("The user %s exists."), account->user));
         return;
     }
     g_auto(SetupStep) change = change_create_user(login, true);
-    Finding *finding = finding_new("login-missing", _("ctsync needs the user %s."), login);
+    Finding *finding = finding_new(FINDING_LOGIN_MISSING, _("ctsync needs the user %s."), login);
     finding_advice(finding,
                    _("The user is contained in the database, so it follows a failover and needs no login "
                      "in master."));
@@ -65,7 +65,7 @@ static void check_replicas(GPtrArray *findings, const char *login, const Account
     Finding *finding = findings_add(
         findings, SEVERITY_TIP,
         finding_new(
-            "login-on-replicas",
+            FINDING_LOGIN_ON_REPLICAS,
             _("The database is in an availability group, so the login %s must exist on every replica."),
             login));
     if (strchr(login, '\\')) {
@@ -86,16 +86,17 @@ static void check_replicas(GPtrArray *findings, const char *login, const Account
 static void check_server_login(GPtrArray *findings, const char *login, const Account *account, bool policy)
 {
     if (account->sid) {
-        findings_add(findings, SEVERITY_OK, finding_new("login-reused", _("The login %s exists."), login));
+        findings_add(findings, SEVERITY_OK,
+                     finding_new(FINDING_LOGIN_REUSED, _("The login %s exists."), login));
     } else {
         g_auto(SetupStep) change = change_create_login(login, policy);
-        Finding *finding = finding_new("login-missing", _("ctsync needs the login %s."), login);
+        Finding *finding = finding_new(FINDING_LOGIN_MISSING, _("ctsync needs the login %s."), login);
         finding_advice(finding, _("It gets no server role and no right on the server."));
         findings_add(findings, SEVERITY_ERROR, finding_change(finding, &change));
     }
     if (account->orphaned) {
-        Finding *finding =
-            finding_new("user-orphaned", _("The user %s does not belong to the login of that name."), login);
+        Finding *finding = finding_new(FINDING_USER_ORPHANED,
+                                       _("The user %s does not belong to the login of that name."), login);
         finding_advice(finding,
                        _("That happens when a database is restored on another server. Attaching it gives "
                          "the login all rights of that user."));
@@ -103,9 +104,9 @@ static void check_server_login(GPtrArray *findings, const char *login, const Acc
     } else if (!account->user && !account->owner) {
         g_auto(SetupStep) change = change_create_user(login, false);
         findings_add(findings, SEVERITY_ERROR,
-                     finding_change(
-                         finding_new("user-missing", _("The login %s needs a user in the database."), login),
-                         &change));
+                     finding_change(finding_new(FINDING_USER_MISSING,
+                                                _("The login %s needs a user in the database."), login),
+                                    &change));
     }
     if (account->replicated)
         check_replicas(findings, login, account);
@@ -143,11 +144,11 @@ static Finding *check_grants_on(const Grants *grants, const char *user, const Se
         return NULL;
     Finding *finding =
         per_schema
-            ? finding_advice(
-                  finding_new("grant-missing", _("%s needs to read the schema %s."), user, schema.schema),
-                  _("This covers every table of the schema, also those that are created later."))
+            ? finding_advice(finding_new(FINDING_GRANT_MISSING, _("%s needs to read the schema %s."), user,
+                                         schema.schema),
+                             _("This covers every table of the schema, also those that are created later."))
             : finding_entity(
-                  finding_new("grant-missing", _("%s needs to read %s."), user, each->entity->name),
+                  finding_new(FINDING_GRANT_MISSING, _("%s needs to read %s."), user, each->entity->name),
                   each->entity->name);
     return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(fix->str)), g_strdup(undo->str));
 }
@@ -171,7 +172,7 @@ static Finding *check_definitions(const Config *config, const SetupContext *cont
     if (each == end || grants_hold(grants, user, right_name(RIGHT_VIEW_DEFINITION), &whole_database))
         return NULL;
     g_auto(SetupStep) change = change_grant(RIGHT_VIEW_DEFINITION, &whole_database, user);
-    Finding *finding = finding_new("grant-missing",
+    Finding *finding = finding_new(FINDING_GRANT_MISSING,
                                    _("%s needs to see whether masks or security policies "
                                      "apply to %s."),
                                    user, each->entity->name);
@@ -197,9 +198,9 @@ static void check_grants(GPtrArray *findings, const Config *config, const SetupC
     if (definitions)
         g_ptr_array_add(findings, definitions);
     if (findings->len == before)
-        findings_add(
-            findings, SEVERITY_OK,
-            finding_new("grants-complete", _("%s has the grants for the tables and their changes."), user));
+        findings_add(findings, SEVERITY_OK,
+                     finding_new(FINDING_GRANTS_COMPLETE,
+                                 _("%s has the grants for the tables and their changes."), user));
 }
 
 GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *entities, bool password_policy,
@@ -213,7 +214,7 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
         return NULL;
     if (account.foreign) {
         Finding *taken = finding_new(
-            "user-taken",
+            FINDING_USER_TAKEN,
             _("The database has a user or role %s that does not belong to the login of that name."), login);
         fail(why, finding_advice(
                       taken, _("Nothing is granted to it. Choose another name for the pipeline's login.")));
@@ -242,8 +243,8 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
 static void add_usage_step(GPtrArray *findings, const Config *config, GString *sql)
 {
     Finding *finding =
-        finding_new("usage-unnoted", _("The pipeline %s needs to record on the source which tables it uses."),
-                    config->name);
+        finding_new(FINDING_USAGE_UNNOTED,
+                    _("The pipeline %s needs to record on the source which tables it uses."), config->name);
     finding_advice(finding, _("The teardown of another pipeline then leaves them alone."));
     findings_add(findings, SEVERITY_TIP, finding_fix(finding, FIX_ON_SOURCE, g_strdup(sql->str)));
     g_string_truncate(sql, 0);

@@ -16,7 +16,7 @@
 static Finding *finding_unproved(const char *login)
 {
     return finding_advice(
-        finding_new("login-unproved",
+        finding_new(FINDING_LOGIN_UNPROVED,
                     _("The login %s cannot sign in with the given password, so nothing is granted to it."),
                     login),
         _("A login that exists keeps its password, and may be another pipeline's. Give that password, or "
@@ -39,9 +39,9 @@ bool prove_source_password(Source *admin, const Endpoint *endpoint, Cancel *canc
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Source) source = source_connect(&own, "proof", cancel, &failure);
     /* The server turns to the login's default database only once it has accepted the password. */
-    if (source || (!contained && finding_is(failure, "source-database-unavailable")))
+    if (source || (!contained && finding_is(failure, FINDING_SOURCE_DATABASE_UNAVAILABLE)))
         return true;
-    return fail(why, finding_is(failure, "source-login-failed")
+    return fail(why, finding_is(failure, FINDING_SOURCE_LOGIN_FAILED)
                          ? finding_words(finding_unproved(endpoint->user), failure)
                          : g_steal_pointer(&failure));
 }
@@ -53,7 +53,8 @@ bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *canc
     text_replace(&own.database, NULL);
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Target) target = target_connect(&own, "proof", cancel, &failure);
-    if (finding_is(failure, "target-login-failed") || finding_is(failure, "target-host-refused")) {
+    if (finding_is(failure, FINDING_TARGET_LOGIN_FAILED) ||
+        finding_is(failure, FINDING_TARGET_HOST_REFUSED)) {
         Finding *finding = finding_words(finding_unproved(endpoint->user), failure);
         return fail(why, finding_advice(finding, "%s %s", finding->advice,
                                         _("If it may connect only from another machine, set up from there, "
@@ -70,7 +71,7 @@ bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *canc
     if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
         return true;
     Finding *finding =
-        finding_new("login-unproved",
+        finding_new(FINDING_LOGIN_UNPROVED,
                     _("The given password signs in to the account %s@%s, so nothing is granted "
                       "to the account %s@%s."),
                     proved.user, proved.host, grantee.user, grantee.host);
@@ -127,7 +128,7 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
         return findings;
     }
     findings_add(findings, SEVERITY_OK,
-                 finding_new("login-works", _("%s can sign in."), config->source.user));
+                 finding_new(FINDING_LOGIN_WORKS, _("%s can sign in."), config->source.user));
 
     g_autoptr(GPtrArray) readable = g_ptr_array_new();
     for (SetupTable *each = context.tables; each < context.tables + context.count; each++) {
@@ -142,7 +143,7 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
     unsigned long proved = prove_tables(findings, source, readable, clock.version);
     if (proved > 0)
         findings_add(findings, SEVERITY_OK,
-                     finding_new("login-proved",
+                     finding_new(FINDING_LOGIN_PROVED,
                                  ngettext("%s has read %lu table and its changes.",
                                           "%s has read %lu tables and their changes.", proved),
                                  config->source.user, proved));
@@ -153,9 +154,10 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
 
 static void add_needless(GPtrArray *findings, const char *user, const char *rights, char *fix)
 {
-    Finding *finding = findings_add(
-        findings, SEVERITY_TIP,
-        finding_new("needless-rights", _("%s holds rights that ctsync does not need: %s."), user, rights));
+    Finding *finding =
+        findings_add(findings, SEVERITY_TIP,
+                     finding_new(FINDING_NEEDLESS_RIGHTS, _("%s holds rights that ctsync does not need: %s."),
+                                 user, rights));
     finding_advice(finding,
                    _("SELECT and VIEW CHANGE TRACKING on its tables are enough. Grant those first, and make "
                      "sure that nothing else uses the login."));

@@ -107,9 +107,9 @@ static GArray *tables_and_schemas(const Teardown *t)
 static Finding *used_by_pipeline(GHashTable *map, const Securable *on)
 {
     const char *pipeline = get(map, on);
-    return pipeline
-               ? finding_new("kept-in-use", _("This stays, since the pipeline %s still uses it."), pipeline)
-               : NULL;
+    return pipeline ? finding_new(FINDING_KEPT_IN_USE, _("This stays, since the pipeline %s still uses it."),
+                                  pipeline)
+                    : NULL;
 }
 
 static Finding *changes_read_by_others(const Teardown *t, const Securable *table)
@@ -118,7 +118,7 @@ static Finding *changes_read_by_others(const Teardown *t, const Securable *table
         return used_by_pipeline(t->pipelines, table);
     const char *user = get(t->readers, table);
     user = user ? user : get(t->readers, &(Securable){ .schema = table->schema });
-    return user ? finding_new("kept-in-use",
+    return user ? finding_new(FINDING_KEPT_IN_USE,
                               _("This stays, since the database user %s has the right to read the changes."),
                               user)
                 : NULL;
@@ -148,7 +148,7 @@ static bool undo(Teardown *t, const SetupStep *change, bool present, Finding *ne
     if (present && (!noted || needed)) {
         keep(t, change,
              noted ? g_steal_pointer(&own_reason)
-                   : finding_new("kept-unnoted",
+                   : finding_new(FINDING_KEPT_UNNOTED,
                                  _("This stays, since there is no record that setup made it.")));
         return false;
     }
@@ -167,8 +167,8 @@ static bool undo_grant(Teardown *t, const SetupStep *change, Right right, const 
     const SetupMark *note = &change->note;
     g_autofree char *name = securable_name(t, &note->on);
     return undo(t, change, grants_hold(grants, note->subject, right_name(right), &note->on), needed,
-                finding_new("undo-grant", _("Setup granted %s on %s to the user %s."), right_name(right),
-                            name, note->subject));
+                finding_new(FINDING_UNDO_GRANT, _("Setup granted %s on %s to the user %s."),
+                            right_name(right), name, note->subject));
 }
 
 static bool is_noted_grant(const Teardown *t, const Grant *grant)
@@ -230,7 +230,7 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
     bool doubtful =
         !t->database.sees_everything || (!has_pipeline && may_serve_a_pipeline(t, &account, grants));
     g_autoptr(Finding) doubt = finding_new(
-        "kept-unseen",
+        FINDING_KEPT_UNSEEN,
         _("This stays, since the database user %s may serve a pipeline that has left no record."), user);
     bool all_gone = true;
     g_autoptr(GArray) securables = tables_and_schemas(t);
@@ -251,7 +251,7 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
     g_auto(SetupStep) change = change_create_user(user, false);
     if (!has_pipeline && setup_log_find(t->notes, &change.note))
         undo(t, &change, true, doubtful || !all_gone ? g_steal_pointer(&doubt) : NULL,
-             finding_new("undo-user", _("Setup created the user %s."), user));
+             finding_new(FINDING_UNDO_USER, _("Setup created the user %s."), user));
     return true;
 }
 
@@ -301,7 +301,7 @@ static bool undo_tables(Teardown *t, char **remaining, Finding **why)
         g_autofree char *name = table_name_format(table->schema, table->table);
         g_auto(SetupStep) change = change_track_table(t->config, table, t->user);
         Finding *step =
-            finding_new("undo-table-tracking", _("Setup turned on Change Tracking for %s."), name);
+            finding_new(FINDING_UNDO_TABLE_TRACKING, _("Setup turned on Change Tracking for %s."), name);
         finding_advice(finding_entity(step, name),
                        _("Turning it off discards the changes that were not read yet."));
         if (!undo(t, &change, get(tracked, table), changes_read_by_others(t, table), step) && !*remaining)
@@ -314,12 +314,12 @@ static void undo_database(Teardown *t, const char *remaining)
 {
     g_auto(SetupStep) tracking = change_track_database(t->config->source.database, 0);
     undo(t, &tracking, t->database.tracked,
-         remaining
-             ? finding_new("kept-in-use", _("This stays, since the table %s is still tracked."), remaining)
-             : NULL,
-         finding_new("undo-database-tracking", _("Setup turned on Change Tracking for the database.")));
+         remaining ? finding_new(FINDING_KEPT_IN_USE, _("This stays, since the table %s is still tracked."),
+                                 remaining)
+                   : NULL,
+         finding_new(FINDING_UNDO_DATABASE_TRACKING, _("Setup turned on Change Tracking for the database.")));
     g_auto(SetupStep) snapshots = change_allow_snapshots(t->config);
-    Finding *step = finding_new("undo-snapshot-isolation", _("Setup turned on snapshot isolation."));
+    Finding *step = finding_new(FINDING_UNDO_SNAPSHOT_ISOLATION, _("Setup turned on snapshot isolation."));
     finding_advice(
         step, _("An application that has begun to use SNAPSHOT transactions since then fails without it."));
     undo(t, &snapshots, t->database.snapshot_allowed, used_by_pipeline(t->pipelines, &whole_database), step);
@@ -335,8 +335,8 @@ static Finding *find_other_use_of_user(const Teardown *t)
         if (!grant->on.table || !same_name(grant->user, t->user) || get(t->in_scope, &grant->on))
             continue;
         g_autofree char *name = securable_name(t, &grant->on);
-        return finding_new("kept-in-use", _("This stays, since the database user %s also has rights on %s."),
-                           t->user, name);
+        return finding_new(FINDING_KEPT_IN_USE,
+                           _("This stays, since the database user %s also has rights on %s."), t->user, name);
     }
     return NULL;
 }
@@ -368,7 +368,7 @@ static void undo_usage(Teardown *t)
         if (!usage->own || doubtful)
             continue;
         g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
-        Finding *step = finding_new("undo-usage", _("The pipeline no longer uses %s."), name);
+        Finding *step = finding_new(FINDING_UNDO_USAGE, _("The pipeline no longer uses %s."), name);
         SetupMark note = { SETUP_MARK_PIPELINE, usage->table, t->config->name };
         findings_add(t->plan->findings, SEVERITY_TIP,
                      finding_fix(finding_entity(step, name), FIX_ON_SOURCE, tsql_drop_note(&note)));
@@ -383,13 +383,14 @@ static void undo_login(Teardown *t, bool user_gone)
     g_autofree char *database = user_gone ? NULL : g_strdup(t->config->source.database);
     if (t->account.sid && noted_sid && g_ascii_strcasecmp(noted_sid, t->account.sid) != 0) {
         keep(t, &change,
-             finding_new("kept-unnoted", _("This stays, since setup created another login of that name.")));
+             finding_new(FINDING_KEPT_UNNOTED,
+                         _("This stays, since setup created another login of that name.")));
         return;
     }
     if (t->account.sid && noted_sid && user_gone &&
         !(t->database.sees_everything && source_find_other_user(t->source, login, &database, NULL))) {
         keep(t, &change,
-             finding_new("kept-unseen",
+             finding_new(FINDING_KEPT_UNSEEN,
                          _("Setup created the login %s, but teardown cannot see whether other databases use "
                            "it. Drop it if none does."),
                          login));
@@ -397,10 +398,10 @@ static void undo_login(Teardown *t, bool user_gone)
     }
     undo(t, &change, t->account.sid != NULL,
          database
-             ? finding_new("kept-in-use",
+             ? finding_new(FINDING_KEPT_IN_USE,
                            _("This stays, since the login still has a user in the database %s."), database)
              : NULL,
-         finding_new("undo-login", _("Setup created the login %s."), login));
+         finding_new(FINDING_UNDO_LOGIN, _("Setup created the login %s."), login));
 }
 
 static bool plan_steps(Teardown *t, Finding **why)
@@ -415,7 +416,7 @@ static bool plan_steps(Teardown *t, Finding **why)
     undo_grants(t, !needed && setup_log_find(t->notes, &user.note));
     undo_usage(t);
     bool user_gone = undo(t, &user, t->account.user && !t->account.owner, needed,
-                          finding_new("undo-user", _("Setup created the user %s."), t->user));
+                          finding_new(FINDING_UNDO_USER, _("Setup created the user %s."), t->user));
     if (!t->account.contained && !source_is_azure_database(t->source))
         undo_login(t, user_gone);
     return true;

@@ -16,23 +16,23 @@ GPtrArray *check_source_server(Source *source)
 {
     const SourceInfo *info = source_info(source);
     GPtrArray *findings = findings_new();
-    findings_add(
-        findings, SEVERITY_OK,
-        finding_new("source-version", _("The source is SQL Server %s, %s."), info->version, info->edition));
+    findings_add(findings, SEVERITY_OK,
+                 finding_new(FINDING_SOURCE_VERSION, _("The source is SQL Server %s, %s."), info->version,
+                             info->edition));
     return findings;
 }
 
 static void check_retention(GPtrArray *findings, const Config *config, const DatabaseState *state)
 {
     g_autofree char *present = text_duration(state->retention_minutes * 60);
-    findings_add(
-        findings, SEVERITY_OK,
-        finding_new("tracking-on-database", _("Change Tracking is on, and keeps changes for %s."), present));
+    findings_add(findings, SEVERITY_OK,
+                 finding_new(FINDING_TRACKING_ON_DATABASE,
+                             _("Change Tracking is on, and keeps changes for %s."), present));
     if (config->retention_minutes == 0 || config->retention_minutes == state->retention_minutes)
         return;
     g_autofree char *wanted = text_duration((int64_t)config->retention_minutes * 60);
     Finding *finding = findings_add(findings, SEVERITY_TIP,
-                                    finding_new("retention-differs",
+                                    finding_new(FINDING_RETENTION_DIFFERS,
                                                 _("Changes are kept for %s, but the pipeline asks for %s."),
                                                 present, wanted));
     finding_advice(
@@ -54,7 +54,7 @@ static void check_snapshots(GPtrArray *findings, const Config *config, const Dat
         return;
     }
     g_auto(SetupStep) change = change_allow_snapshots(config);
-    Finding *step = finding_new("snapshot-isolation-off",
+    Finding *step = finding_new(FINDING_SNAPSHOT_ISOLATION_OFF,
                                 _("Snapshot isolation keeps tables consistent with each other in MySQL."));
     findings_add(findings, SEVERITY_TIP,
                  finding_change(finding_advice(step, "%s", guarantee->advice), &change));
@@ -64,11 +64,11 @@ static void check_compatibility(GPtrArray *findings, const Config *config, const
 {
     if (state->compatibility_level >= LOWEST_COMPATIBILITY) {
         findings_add(findings, SEVERITY_OK,
-                     finding_new("compatibility-level", _("The compatibility level is %d."),
+                     finding_new(FINDING_COMPATIBILITY_LEVEL, _("The compatibility level is %d."),
                                  state->compatibility_level));
         return;
     }
-    Finding *finding = finding_new("compatibility-too-low",
+    Finding *finding = finding_new(FINDING_COMPATIBILITY_TOO_LOW,
                                    _("The compatibility level is %d, and Change Tracking needs %d or more."),
                                    state->compatibility_level, LOWEST_COMPATIBILITY);
     finding_advice(finding,
@@ -82,7 +82,7 @@ static bool check_alter_right(GPtrArray *findings, Source *source, const Config 
 {
     if (state->can_alter) {
         findings_add(findings, SEVERITY_OK,
-                     finding_new("alter-database-allowed", _("This login may alter the database.")));
+                     finding_new(FINDING_ALTER_DATABASE_ALLOWED, _("This login may alter the database.")));
         return true;
     }
     g_autofree char *user = source_user_name(source, why);
@@ -102,7 +102,7 @@ GPtrArray *check_database(Source *source, const Config *config, Finding **why)
     if (state.read_only)
         findings_add(
             findings, SEVERITY_ERROR,
-            finding_advice(finding_new("database-read-only", _("The database %s is read-only here."),
+            finding_advice(finding_new(FINDING_DATABASE_READ_ONLY, _("The database %s is read-only here."),
                                        config->source.database),
                            _("Change Tracking is set up and read on the primary. Connect to it, or to the "
                              "availability group's listener.")));
@@ -128,7 +128,7 @@ static Finding *find_obstacle(const SetupTable *each)
     const char *name = each->entity->name;
     if (each->missing)
         return finding_advice(
-            finding_entity(finding_new("table-missing", _("%s does not exist."), name), name),
+            finding_entity(finding_new(FINDING_TABLE_MISSING, _("%s does not exist."), name), name),
             _("Correct the name, or remove the entity."));
     if (!each->table || each->entity->key || each->table->tracked)
         return NULL;
@@ -173,7 +173,7 @@ GPtrArray *check_tracking(Source *source, const Config *config, const GPtrArray 
     }
     if (tracked > 0)
         findings_add(findings, SEVERITY_OK,
-                     finding_new("tracking-on-tables",
+                     finding_new(FINDING_TRACKING_ON_TABLES,
                                  ngettext("%lu table is tracked.", "%lu tables are tracked.", tracked),
                                  tracked));
     g_ptr_array_extend_and_steal(findings, steps);
