@@ -25,22 +25,22 @@ typedef struct {
 } Invocation;
 
 /* Each returns the exit status. */
-int command_run(Invocation *call);
-int command_status(Invocation *call);
-int command_check(Invocation *call);
-int command_setup(Invocation *call);
-int command_teardown(Invocation *call);
-int command_start(Invocation *call);
-int command_pause(Invocation *call);
-int command_recheck(Invocation *call);
-int command_suspend(Invocation *call);
-int command_resume(Invocation *call);
-int command_reload(Invocation *call);
-int command_stop(Invocation *call);
-int command_wait(Invocation *call);
-int command_verify(Invocation *call);
-int command_repair(Invocation *call);
-int command_resync(Invocation *call);
-int command_row(Invocation *call);
-int command_changes(Invocation *call);
+int run_pipeline(Invocation *call);
+int run_status(Invocation *call);
+int run_check(Invocation *call);
+int run_setup(Invocation *call);
+int run_teardown(Invocation *call);
+int run_start(Invocation *call);
+int run_pause(Invocation *call);
+int run_recheck(Invocation *call);
+int run_suspend(Invocation *call);
+int run_resume(Invocation *call);
+int run_reload(Invocation *call);
+int run_stop(Invocation *call);
+int run_wait(Invocation *call);
+int run_verify(Invocation *call);
+int run_repair(Invocation *call);
+int run_resync(Invocation *call);
+int run_row(Invocation *call);
+int run_changes(Invocation *call);
 #endif

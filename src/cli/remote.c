@@ -5,7 +5,7 @@
 
 #include <glib/gi18n.h>
 
-json_t *command_new(const char *name, char *const *entities)
+json_t *json_command(const char *name, char *const *entities)
 {
     json_t *names = json_array();
     for (; entities && *entities; entities++)
@@ -70,7 +70,7 @@ json_t *pipeline_ask(const Config *config, json_t *command, Cancel *cancel, int6
 
 Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadline)
 {
-    g_autoptr(json_t) command = command_new("compare", NULL);
+    g_autoptr(json_t) command = json_command("compare", NULL);
     g_autoptr(Finding) why = NULL;
     json_decref(pipeline_ask(config, command, cancel, deadline, &why));
     return finding_is(why, FINDING_FILE_EDITED) || finding_is(why, FINDING_OTHER_FILE) ? g_steal_pointer(&why)

@@ -7,7 +7,7 @@
 enum { ANSWER_SECONDS = 5 }; /* for a question that waits on no server */
 
 /* {command: name, entities: [...]}; entities may be NULL. */
-json_t *command_new(const char *name, char *const *entities);
+json_t *json_command(const char *name, char *const *entities);
 
 /* The next message. Fails with the id "cancelled", "no-answer" at the deadline, or "pipeline-stopped". */
 json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **why);

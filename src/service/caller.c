@@ -53,7 +53,7 @@ Finding *finding_reload_of_other_file(const json_t *caller, const json_t *runnin
                                      "pipeline, set another name in this one."));
 }
 
-void status_add_finding(json_t *status, Finding *finding)
+void json_status_add_finding(json_t *status, Finding *finding)
 {
     if (!finding)
         return;

@@ -16,5 +16,5 @@ Finding *caller_difference(const json_t *caller, const json_t *running);
 Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running);
 
 /* Takes the finding, which may be NULL. The status's health gets no better than it. */
-void status_add_finding(json_t *status, Finding *finding);
+void json_status_add_finding(json_t *status, Finding *finding);
 #endif

@@ -39,6 +39,6 @@ json_t *writer_status(const Config *config, Cancel *cancel, Finding **why)
     Finding *difference = NULL;
     if (member_flag(status, "running") && !writer_compare(config, false, cancel, &difference, why))
         return NULL;
-    status_add_finding(status, difference);
+    json_status_add_finding(status, difference);
     return g_steal_pointer(&status);
 }

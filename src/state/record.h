@@ -2,7 +2,7 @@
 #ifndef CTSYNC_STATE_RECORD_H
 #define CTSYNC_STATE_RECORD_H
 #include "common/finding.h"
-#include "model/position.h"
+#include "model/checkpoint.h"
 
 typedef enum {
     STAGE_LIVE,

@@ -12,7 +12,7 @@ static bool lost_a_server(const GPtrArray *findings)
     return false;
 }
 
-int command_check(Invocation *call)
+int run_check(Invocation *call)
 {
     bool json = call->options.json;
     g_autoptr(Finding) failure = NULL;

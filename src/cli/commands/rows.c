@@ -11,7 +11,7 @@
 /* The first argument is the entity, and the others are its key. */
 static json_t *row_command(const Invocation *call)
 {
-    json_t *command = command_new(call->name, (char *[]){ call->arguments[0], NULL });
+    json_t *command = json_command(call->name, (char *[]){ call->arguments[0], NULL });
     json_t *key = json_array();
     for (char **value = call->arguments + 1; *value; value++)
         json_array_append_new(key, text_to_json(*value));
@@ -103,7 +103,7 @@ static void print_row(const json_t *row)
     grid_print(grid);
 }
 
-int command_row(Invocation *call)
+int run_row(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
     g_autoptr(json_t) command = row_command(call);
@@ -135,9 +135,9 @@ static void print_changes(const json_t *result)
     grid_print(grid);
 }
 
-int command_changes(Invocation *call)
+int run_changes(Invocation *call)
 {
-    g_autoptr(json_t) command = command_new("changes", call->arguments);
+    g_autoptr(json_t) command = json_command("changes", call->arguments);
     if (call->options.limit) {
         gint64 limit;
         if (!g_ascii_string_to_signed(call->options.limit, 10, 1, MOST_CHANGES, &limit, NULL))
@@ -156,7 +156,7 @@ int command_changes(Invocation *call)
     return EXIT_WELL;
 }
 
-int command_resync(Invocation *call)
+int run_resync(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
     g_autoptr(json_t) command = row_command(call);

@@ -89,7 +89,7 @@ static int run_here(Invocation *call)
 static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
 {
     client_send(client, watch_command(1000));
-    int64_t id = client_send(client, command_new("wait", NULL));
+    int64_t id = client_send(client, json_command("wait", NULL));
     for (;;) {
         g_autoptr(json_t) message = remote_next(client, cancel, NO_DEADLINE, why);
         if (!message)
@@ -102,13 +102,13 @@ static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
         }
         if (member_int(message, "id", 0) == id && json_object_get(message, "ok")) {
             json_decref(reply_result(message, why));
-            g_autoptr(json_t) command = command_new("status", NULL);
+            g_autoptr(json_t) command = json_command("status", NULL);
             return remote_ask(client, command, cancel, NO_DEADLINE, NULL);
         }
     }
 }
 
-int command_run(Invocation *call)
+int run_pipeline(Invocation *call)
 {
     signal(SIGHUP, SIG_IGN);
     /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since

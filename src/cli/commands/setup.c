@@ -230,7 +230,7 @@ static bool connect_for_script(Invocation *call, Source **source, Finding **why)
     return cancel_check(call->cancel, why);
 }
 
-int command_setup(Invocation *call)
+int run_setup(Invocation *call)
 {
     const Config *config = call->config;
     if (call->options.apply && call->options.sqlproj)

@@ -75,9 +75,9 @@ static int send_wish(Invocation *call, json_t *command, const char *done, const 
                   : report_failure(call->config, why);
 }
 
-int command_start(Invocation *call)
+int run_start(Invocation *call)
 {
-    g_autoptr(json_t) command = command_new("start", call->arguments);
+    g_autoptr(json_t) command = json_command("start", call->arguments);
     g_autoptr(json_t) speed = json_object();
     if (!add_choice(command, "from", "--from", origins, call->options.from) ||
         !add_choice(command, "existing", "--existing", treatments, call->options.existing) ||
@@ -88,17 +88,17 @@ int command_start(Invocation *call)
     return send_wish(call, command, _("Started."), _("Starts as soon as the pipeline runs, on any host."));
 }
 
-int command_pause(Invocation *call)
+int run_pause(Invocation *call)
 {
-    g_autoptr(json_t) command = command_new("pause", call->arguments);
+    g_autoptr(json_t) command = json_command("pause", call->arguments);
     return send_wish(call, command, _("On Hold."),
                      _("Goes on Hold as soon as the pipeline runs, on any host."));
 }
 
-int command_recheck(Invocation *call)
+int run_recheck(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = command_new("recheck", call->arguments);
+    g_autoptr(json_t) command = json_command("recheck", call->arguments);
     g_autoptr(json_t) result = pipeline_ask(call->config, command, call->cancel, NO_DEADLINE, &why);
     return result ? report_outcome(call, result, _("No error.")) : report_failure(call->config, why);
 }
@@ -106,7 +106,7 @@ int command_recheck(Invocation *call)
 static int send_order(Invocation *call, const char *done)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = command_new(call->name, NULL);
+    g_autoptr(json_t) command = json_command(call->name, NULL);
     g_autoptr(json_t) result = pipeline_ask(call->config, command, call->cancel, NO_DEADLINE, &why);
     if (!result)
         return report_failure(call->config, why);
@@ -114,23 +114,23 @@ static int send_order(Invocation *call, const char *done)
     return EXIT_WELL;
 }
 
-int command_suspend(Invocation *call)
+int run_suspend(Invocation *call)
 {
     return send_order(call,
                       _("The pipeline stays disconnected from the source until it is resumed or restarted."));
 }
 
-int command_resume(Invocation *call)
+int run_resume(Invocation *call)
 {
     return send_order(call, _("The pipeline has resumed."));
 }
 
-int command_reload(Invocation *call)
+int run_reload(Invocation *call)
 {
     return send_order(call, _("The pipeline has reloaded the file and its passwords."));
 }
 
-int command_stop(Invocation *call)
+int run_stop(Invocation *call)
 {
     g_autoptr(Client) client = client_connect(call->config);
     g_autoptr(Finding) why = client ? NULL : not_running_here(call->config);
@@ -139,7 +139,7 @@ int command_stop(Invocation *call)
 
     /* The socket closes once the engine has ended and given up the lease. */
     int64_t deadline = deadline_after(60);
-    g_autoptr(json_t) command = command_new("stop", NULL);
+    g_autoptr(json_t) command = json_command("stop", NULL);
     g_autoptr(json_t) accepted = remote_ask(client, command, call->cancel, deadline, &why);
     for (json_t *message; accepted && (message = remote_next(client, call->cancel, deadline, &why));)
         json_decref(message);

@@ -13,7 +13,7 @@ static json_t *unknown_status(const Config *config, const Finding *why)
 
 static json_t *find_status(Invocation *call, Finding **why)
 {
-    g_autoptr(json_t) command = command_new("status", NULL);
+    g_autoptr(json_t) command = json_command("status", NULL);
     g_autoptr(Finding) silence = NULL;
     json_t *status =
         pipeline_ask(call->config, command, call->cancel, deadline_after(ANSWER_SECONDS), &silence);
@@ -26,11 +26,11 @@ static json_t *find_status(Invocation *call, Finding **why)
         status = unknown_status(call->config, *why);
     /* A frozen process may still hold the lease, and so pass for a healthy writer. */
     if (finding_is(silence, FINDING_NO_ANSWER))
-        status_add_finding(status, g_steal_pointer(&silence));
+        json_status_add_finding(status, g_steal_pointer(&silence));
     return status;
 }
 
-int command_status(Invocation *call)
+int run_status(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
     g_autoptr(json_t) status = find_status(call, &why);

@@ -135,7 +135,7 @@ static int apply_teardown(Invocation *call, Source *source, const GPtrArray *ent
                : report_failure(call->config, failure);
 }
 
-int command_teardown(Invocation *call)
+int run_teardown(Invocation *call)
 {
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Source) source = admin_connect(call, &failure);

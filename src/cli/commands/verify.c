@@ -125,18 +125,18 @@ static int report(const Invocation *call, const json_t *result, const Finding *w
     return well ? EXIT_WELL : EXIT_ATTENTION;
 }
 
-int command_verify(Invocation *call)
+int run_verify(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = command_new("verify", call->arguments);
+    g_autoptr(json_t) command = json_command("verify", call->arguments);
     g_autoptr(json_t) result = ask_reader(call, command, query_verify, &why);
     return report(call, result, why);
 }
 
-int command_repair(Invocation *call)
+int run_repair(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = command_new("repair", call->arguments);
+    g_autoptr(json_t) command = json_command("repair", call->arguments);
     json_object_set_new(command, "dry_run", json_boolean(call->options.dry_run));
     json_object_set_new(command, "yes", json_boolean(call->options.yes));
     g_autoptr(json_t) result = ask_writer(call, command, &why);

@@ -156,7 +156,7 @@ static Standing look_at_saved_state(WaitState *waiting, Cancel *cancel)
 static Standing look(WaitState *waiting, Cancel *cancel)
 {
     Finding *why = NULL;
-    g_autoptr(json_t) command = command_new("wait", NULL);
+    g_autoptr(json_t) command = json_command("wait", NULL);
     g_autoptr(json_t) result = pipeline_ask(waiting->call->config, command, cancel, NO_DEADLINE, &why);
     if (result) {
         waiting->version = member_int(result, "version", 0);
@@ -201,7 +201,7 @@ static bool wait_until_caught_up(WaitState *waiting)
     return standing == CAUGHT_UP;
 }
 
-int command_wait(Invocation *call)
+int run_wait(Invocation *call)
 {
     WaitState waiting = { call, NO_DEADLINE, deadline_after(LAUNCH_SECONDS), .version = NO_VERSION };
     if (call->options.timeout) {

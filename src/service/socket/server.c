@@ -114,7 +114,7 @@ static json_t *status_for(Server *server, const Peer *peer, json_t *status)
 {
     Finding *difference = dispatcher_difference(server->dispatcher, peer->caller);
     json_t *own = difference ? json_deep_copy(status) : json_incref(status);
-    status_add_finding(own, difference);
+    json_status_add_finding(own, difference);
     return own;
 }
 

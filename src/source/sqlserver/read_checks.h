@@ -1,8 +1,8 @@
 /* What must hold after rows were read, for them to be the table's true rows. Any thread may call. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_READ_CHECKS_H
 #define CTSYNC_SOURCE_SQLSERVER_READ_CHECKS_H
+#include "model/checkpoint.h"
 #include "model/mapping.h"
-#include "model/position.h"
 #include "source/sqlserver/visibility.h"
 
 /* A look at the catalog replaces this with the real cause, or finds the change harmless. */

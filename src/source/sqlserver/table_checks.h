@@ -1,7 +1,7 @@
 /* Whether the pipeline's login can read a table and its changes. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_TABLE_CHECKS_H
 #define CTSYNC_SOURCE_SQLSERVER_TABLE_CHECKS_H
-#include "model/position.h"
+#include "model/checkpoint.h"
 #include "model/table.h"
 #include "source/sqlserver/database.h"
 

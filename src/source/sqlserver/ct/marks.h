@@ -2,8 +2,8 @@
 #ifndef CTSYNC_SOURCE_SQLSERVER_CT_MARKS_H
 #define CTSYNC_SOURCE_SQLSERVER_CT_MARKS_H
 #include "db/tds/connection.h"
+#include "model/checkpoint.h"
 #include "model/mapping.h"
-#include "model/position.h"
 
 /* Connects for reading rows. A read-only secondary is refused, and reads use snapshots where allowed. */
 Source *source_connect_reader(const Endpoint *endpoint, const char *purpose, Cancel *cancel, FeedHead *clock,

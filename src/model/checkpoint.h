@@ -1,6 +1,6 @@
 /* How far an entity has read, and what proves that the source still has the same history. */
-#ifndef CTSYNC_MODEL_POSITION_H
-#define CTSYNC_MODEL_POSITION_H
+#ifndef CTSYNC_MODEL_CHECKPOINT_H
+#define CTSYNC_MODEL_CHECKPOINT_H
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,0 +1,23 @@
+/* A place in the order of a source's changes, as its feed spells it. */
+#ifndef CTSYNC_COMMON_POSITION_H
+#define CTSYNC_COMMON_POSITION_H
+#include <stdbool.h>
+#include <string.h>
+
+/* Empty for none. A later position is longer, or as long and greater byte by byte, which holds for decimal
+ * numbers and for hexadecimal ones of a fixed width. */
+typedef struct {
+    char text[32];
+} Position;
+
+static inline bool position_known(Position position)
+{
+    return *position.text;
+}
+
+static inline int position_compare(Position a, Position b)
+{
+    int longer = (int)strlen(a.text) - (int)strlen(b.text);
+    return longer ? longer : strcmp(a.text, b.text);
+}
+#endif

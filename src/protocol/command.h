@@ -1,0 +1,97 @@
+/* What an operator asks of a pipeline, over the socket or through the target. */
+#ifndef CTSYNC_PROTOCOL_COMMAND_H
+#define CTSYNC_PROTOCOL_COMMAND_H
+#include "common/codec.h"
+#include "common/position.h"
+#include "config/config.h"
+
+typedef enum {
+    COMMAND_NONE,
+    /* The socket's own. */
+    COMMAND_WATCH,
+    COMMAND_STATUS,
+    COMMAND_CANCEL,
+    /* The service's. */
+    COMMAND_COMPARE,
+    COMMAND_ACTIVITY,
+    COMMAND_STOP,
+    COMMAND_APPLY,
+    /* The engine's. */
+    COMMAND_RELOAD,
+    COMMAND_START,
+    COMMAND_PAUSE,
+    COMMAND_SPEED,
+    COMMAND_RECHECK,
+    COMMAND_WAIT,
+    COMMAND_SUSPEND,
+    COMMAND_RESUME,
+    COMMAND_REPAIR,
+    COMMAND_RESYNC,
+    COMMAND_SAVE, /* the positions, for a `wait` on another host */
+    /* Queries, which need no running pipeline. */
+    COMMAND_VERIFY,
+    COMMAND_ROW,
+    COMMAND_CHANGES,
+    COMMAND_CHECK,
+    COMMAND_HEALTH,
+} CommandKind;
+
+typedef enum {
+    COMMAND_ACTS = 1,       /* it may change the status */
+    COMMAND_BLOCKS = 2,     /* serving it waits on a server or a file */
+    COMMAND_AFTER_EDIT = 4, /* it is served though the caller's file has been edited */
+    COMMAND_READS_FILE = 8, /* it is refused even to an equal copy of the file */
+    COMMAND_QUERY = 16,
+} CommandTraits;
+
+typedef enum { FROM_UNSAID, FROM_COPY, FROM_STOPPED, FROM_NOW } StartFrom;
+
+typedef struct {
+    CommandKind kind;
+    GStrv entities; /* names, target tables or patterns; NULL or none chooses all */
+    GStrv key;      /* row, resync: one value for each key column */
+
+    StartFrom from;
+    Existing existing; /* EXISTING_REFUSE leaves it unsaid */
+    Position now;      /* what FROM_NOW meant when the command was stored */
+    bool unattended;   /* ctsync gave it to itself, so nobody has consented to deletes */
+    Speed *speed;      /* start, speed; a preset overrides the other members */
+    bool ahead;        /* pause: the file does not list these entities yet */
+
+    bool dry_run, yes;   /* repair */
+    int64_t limit;       /* changes; 0 takes the default */
+    int64_t interval_ms; /* watch; 0 sends no status */
+    int64_t request;     /* cancel */
+
+    FixKind fix_kind; /* apply */
+    char *fix, *user, *password;
+} Command;
+
+extern const char *const command_names[], *const from_names[];
+extern const Codec command_codec, speed_codec;
+
+Command *command_new(CommandKind kind, char *const *entities); /* entities may be NULL */
+void command_free(Command *command);                           /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
+
+bool command_has(CommandKind kind, CommandTraits trait);
+bool command_check(const Command *command, Finding **why); /* refuses a start whose options contradict */
+Speed command_speed(const Command *command);               /* its speed, within the limits */
+
+/* The answer to one of the engine's commands but repair. An entity that took it and then failed is in both
+ * lists. */
+typedef struct {
+    GPtrArray *entities; /* names */
+    GPtrArray *refused;  /* Finding */
+    Position reached;    /* wait */
+    bool deleted;        /* resync: the source has no such row */
+} CommandResult;
+
+extern const Codec command_result_codec;
+
+CommandResult *command_result_new(void);
+void command_result_add(CommandResult *result, const char *entity,
+                        Finding *refusal); /* takes refusal or NULL */
+void command_result_free(CommandResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)
+#endif

@@ -1,0 +1,117 @@
+#include "protocol/status.h"
+
+const char *const phase_names[] = { "",        "connecting", "replicating", "retrying",
+                                    "standby", "suspended",  "stopped",     NULL };
+const char *const health_names[] = { "ok", "warning", "error", NULL };
+const char *const state_names[] = { "hold", "copying", "active", "error", NULL };
+static const char *const guarantee_names[] = { "", "snapshot", "convergent", NULL };
+static const char *const activity_names[] = { "idle",         "new",         "queued",   "copying",
+                                              "back-filling", "mirroring",   "indexing", "verifying",
+                                              "waiting",      "catching-up", "applying", NULL };
+
+static const Member copy_members[] = {
+    MEMBER(CopyStatus, done, &int64_codec),
+    MEMBER(CopyStatus, total, &count_codec),
+    MEMBER(CopyStatus, eta_seconds, &count_codec),
+    { 0 },
+};
+static const Codec copy_codec = { STRUCT_CODEC(CopyStatus, copy_members) };
+
+static const Member entity_members[] = {
+    MEMBER(EntityStatus, name, &text_codec),
+    MEMBER(EntityStatus, target, &text_codec),
+    MEMBER(EntityStatus, state, WORDS(state_names)),
+    MEMBER(EntityStatus, activity, WORDS(activity_names)),
+    MEMBER(EntityStatus, warnings, &findings_codec),
+    MEMBER_AS(EntityStatus, position, "version", &position_codec),
+    MEMBER(EntityStatus, can_resume, &bool_codec),
+    MEMBER(EntityStatus, pending, &count_codec),
+    MEMBER(EntityStatus, lag_seconds, &count_codec),
+    MEMBER(EntityStatus, lag_estimated, &bool_codec),
+    MEMBER(EntityStatus, expires_seconds, &count_codec),
+    MEMBER(EntityStatus, applied_at, &count_codec),
+    MEMBER(EntityStatus, inserts, &int64_codec),
+    MEMBER(EntityStatus, updates, &int64_codec),
+    MEMBER(EntityStatus, deletes, &int64_codec),
+    MEMBER(EntityStatus, events, &int64_codec),
+    MEMBER(EntityStatus, rows_per_second, &int64_codec),
+    MEMBER(EntityStatus, source_rows, &count_codec),
+    MEMBER(EntityStatus, target_rows, &count_codec),
+    MEMBER(EntityStatus, copy, &copy_codec),
+    MEMBER(EntityStatus, speed, &speed_codec),
+    MEMBER(EntityStatus, finding, &finding_codec),
+    { 0 },
+};
+const Codec entity_status_codec = { STRUCT_CODEC(EntityStatus, entity_members) };
+
+static void entity_status_free(EntityStatus *entity)
+{
+    struct_free(&entity_status_codec, entity);
+}
+
+static const Member server_members[] = {
+    MEMBER(ServerStatus, label, &text_codec),
+    MEMBER(ServerStatus, connected, &bool_codec),
+    { 0 },
+};
+static const Codec server_codec = { STRUCT_CODEC(ServerStatus, server_members) };
+
+static const Member status_members[] = {
+    MEMBER(PipelineStatus, pipeline, &text_codec),
+    MEMBER(PipelineStatus, note, &text_codec),
+    MEMBER(PipelineStatus, running, &flag_codec),
+    MEMBER(PipelineStatus, pid, &count_codec),
+    MEMBER(PipelineStatus, as_of, &int64_codec),
+    MEMBER(PipelineStatus, phase, WORDS(phase_names)),
+    MEMBER(PipelineStatus, health, WORDS(health_names)),
+    MEMBER(PipelineStatus, source, &server_codec),
+    MEMBER(PipelineStatus, target, &server_codec),
+    MEMBER(PipelineStatus, guarantee, WORDS(guarantee_names)),
+    MEMBER_AS(PipelineStatus, newest, "version", &position_codec),
+    MEMBER(PipelineStatus, retention_minutes, &count_codec),
+    MEMBER(PipelineStatus, auto_cleanup, &flag_codec),
+    MEMBER(PipelineStatus, total_events, &int64_codec),
+    MEMBER(PipelineStatus, rows_per_second, &int64_codec),
+    MEMBER(PipelineStatus, errors, &int64_codec),
+    MEMBER(PipelineStatus, findings, &findings_codec),
+    MEMBER(PipelineStatus, entities, LIST_OF(&entity_status_codec, entity_status_free)),
+    { 0 },
+};
+const Codec status_codec = { STRUCT_CODEC(PipelineStatus, status_members) };
+
+static ServerStatus *server_new(const Endpoint *endpoint)
+{
+    return g_memdup2(&(ServerStatus){ endpoint_label(endpoint), false }, sizeof(ServerStatus));
+}
+
+PipelineStatus *status_new(const Config *config)
+{
+    PipelineStatus *status = g_new0(PipelineStatus, 1);
+    status->pipeline = g_strdup(config->name);
+    status->note = g_strdup(config->note);
+    status->pid = status->retention_minutes = status->running = status->auto_cleanup = UNKNOWN;
+    status->as_of = g_get_real_time() / G_USEC_PER_SEC;
+    status->source = server_new(&config->source);
+    status->target = server_new(&config->target);
+    status->findings = findings_new();
+    status->entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_status_free);
+    return status;
+}
+
+void status_free(PipelineStatus *status)
+{
+    struct_free(&status_codec, status);
+}
+
+void status_weigh(PipelineStatus *status, const Finding *finding)
+{
+    if (finding && finding->severity >= SEVERITY_WARNING && status->health != HEALTH_ERROR)
+        status->health = finding->severity == SEVERITY_ERROR ? HEALTH_ERROR : HEALTH_WARNING;
+}
+
+void status_add_finding(PipelineStatus *status, Finding *finding)
+{
+    status_weigh(status, finding);
+    if (finding)
+        g_ptr_array_insert(status->findings, 0, finding);
+}

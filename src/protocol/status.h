@@ -1,0 +1,85 @@
+/* What a pipeline is doing, for the screens, `status`, the metrics and the alerts. Its JSON is public.
+ * Any int64_t may be UNKNOWN, unless it is a counter. */
+#ifndef CTSYNC_PROTOCOL_STATUS_H
+#define CTSYNC_PROTOCOL_STATUS_H
+#include "protocol/command.h"
+
+typedef enum {
+    PHASE_UNKNOWN,
+    PHASE_CONNECTING,
+    PHASE_REPLICATING,
+    PHASE_RETRYING,
+    PHASE_STANDBY,
+    PHASE_SUSPENDED,
+    PHASE_STOPPED,
+} Phase;
+typedef enum { HEALTH_OK, HEALTH_WARNING, HEALTH_ERROR } Health;
+typedef enum { GUARANTEE_UNKNOWN, GUARANTEE_SNAPSHOT, GUARANTEE_CONVERGENT } Guarantee;
+typedef enum { STATE_HOLD, STATE_COPYING, STATE_ACTIVE, STATE_ERROR } EntityState;
+typedef enum {
+    ACTIVITY_IDLE,
+    ACTIVITY_NEW,
+    ACTIVITY_QUEUED,
+    ACTIVITY_COPYING,
+    ACTIVITY_BACK_FILLING,
+    ACTIVITY_MIRRORING,
+    ACTIVITY_INDEXING,
+    ACTIVITY_VERIFYING,
+    ACTIVITY_WAITING,
+    ACTIVITY_CATCHING_UP,
+    ACTIVITY_APPLYING,
+} EntityActivity;
+
+extern const char *const phase_names[], *const health_names[], *const state_names[];
+
+typedef struct {
+    int64_t done, total, eta_seconds;
+} CopyStatus;
+
+typedef struct {
+    char *name, *target;
+    EntityState state;
+    EntityActivity activity;
+    Finding *finding;    /* exactly in STATE_ERROR */
+    GPtrArray *warnings; /* Finding; on Hold, what had stopped it comes first */
+    Position position;
+    bool can_resume, lag_estimated;
+    int64_t pending, lag_seconds, expires_seconds, applied_at;
+    int64_t inserts, updates, deletes, events, rows_per_second;
+    int64_t source_rows, target_rows;
+    CopyStatus *copy; /* NULL without one */
+    Speed *speed;
+} EntityStatus;
+
+typedef struct {
+    char *label;
+    bool connected;
+} ServerStatus;
+
+typedef struct {
+    char *pipeline, *note;
+    int running; /* 0, 1 or UNKNOWN, as is auto_cleanup */
+    int auto_cleanup;
+    int64_t pid, as_of;
+    Phase phase;
+    Health health;
+    ServerStatus *source, *target;
+    Guarantee guarantee;
+    Position newest;
+    int64_t retention_minutes, total_events, rows_per_second, errors;
+    GPtrArray *findings; /* Finding */
+    GPtrArray *entities; /* EntityStatus */
+} PipelineStatus;
+
+extern const Codec status_codec, entity_status_codec;
+
+/* Without entities or findings, and with all else unknown that the file does not tell. */
+PipelineStatus *status_new(const Config *config);
+void status_free(PipelineStatus *status); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PipelineStatus, status_free)
+
+/* Makes the health no better than the finding, which may be NULL. */
+void status_weigh(PipelineStatus *status, const Finding *finding);
+/* Weighs the finding and lists it first. Takes it. */
+void status_add_finding(PipelineStatus *status, Finding *finding);
+#endif
