@@ -21,6 +21,13 @@ heading() {
     printf '\n== %s\n' "$*"
 }
 
+# print_times "NAME SECONDS"...
+print_times() {
+    heading "Times"
+    # shellcheck disable=SC2048,SC2086  # each argument is two words
+    printf '%-14s %4d s\n' $* total "$SECONDS"
+}
+
 die() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
     exit 1

@@ -6,8 +6,14 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness import TOP  # noqa: E402
 from harness.labs import running_lab  # noqa: E402
 from harness.pipeline import Pipeline  # noqa: E402
+
+
+def pytest_itemcollected(item):
+    if item.path.is_relative_to(TOP / "tests/contract"):
+        item.add_marker("target")
 
 
 def pytest_runtest_setup(item):

@@ -1,8 +1,8 @@
 /* Checks every entity of a pipeline as the engine would, without changing anything. */
 #ifndef CTSYNC_CHECKS_ENTITIES_H
 #define CTSYNC_CHECKS_ENTITIES_H
-#include "db/mysql/connection.h"
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
+#include "target/target.h"
 
 typedef struct {
     const Config *config;

@@ -1,12 +1,10 @@
 #include "checks/fixes.h"
 
-#include "checks/pipeline.h"
 #include "common/text.h"
 #include "config/names.h"
-#include "source/sqlserver/ct/findings.h"
 #include "source/sqlserver/health.h"
 #include "source/sqlserver/setup/setup.h"
-#include "target/mysql/account.h"
+#include "source/sqlserver/setup/statements.h"
 
 #include <glib/gi18n.h>
 
@@ -62,124 +60,14 @@ size_t findings_count_steps(const GPtrArray *findings)
     return count;
 }
 
-static bool is_refusal(FixKind kind, int code)
-{
-    static const int source[] = { 229, 262, 297, 300, 916, 1088, 4613, 4621, 5011, 15135, 15151, 15247, 0 };
-    static const int target[] = { 1044, 1045, 1142, 1143, 1227, 1410, 0 };
-    for (const int *refusal = kind == FIX_ON_SOURCE ? source : target; *refusal; refusal++)
-        if (code == *refusal)
-            return true;
-    return false;
-}
-
-static bool is_weak_password(FixKind kind, int code)
-{
-    if (kind == FIX_ON_TARGET)
-        return code == 1819;
-    return (code >= 15114 && code <= 15118) || (code >= 33062 && code <= 33064) ||
-           (code >= 40630 && code <= 40632);
-}
-
-static Finding *finding_admin_needed(void)
-{
-    return finding_advice(finding_new(FINDING_ADMIN_NEEDED, _("This login may not run the statement.")),
-                          _("Run it as an administrator, or save it as a script for one."));
-}
-
-static char *describe_blockers(Source *source, const Securable *table)
-{
-    g_autoptr(Rows) rows = source_read_blockers(source, table, NULL);
-    if (!rows || rows_count(rows) == 0)
-        return g_strdup(_("This login cannot see which session holds the lock."));
-    GString *text = g_string_new(NULL);
-    for (size_t row = 0; row < rows_count(rows); row++) {
-        const char *cells[BLOCKER_PROGRAM + 1];
-        for (size_t column = 0; column < G_N_ELEMENTS(cells); column++)
-            cells[column] = rows_text(rows, row, column) ? rows_text(rows, row, column) : "-";
-        g_string_append(text, row ? " " : "");
-        g_string_append_printf(text, _("Session %s holds a lock on it (login %s, host %s, program %s)."),
-                               cells[BLOCKER_SPID], cells[BLOCKER_LOGIN], cells[BLOCKER_HOST],
-                               cells[BLOCKER_PROGRAM]);
-    }
-    return g_string_free(text, FALSE);
-}
-
-static Finding *explain_on_source(Source *source, const Finding *step, const Finding *failure)
-{
-    g_autofree char *schema = NULL, *table = NULL;
-    bool of_table = step->entity && table_name_parse(step->entity, &schema, &table, NULL);
-    Securable on = { schema, table, false };
-    if (failure->remedy == REMEDY_RETRY && of_table) {
-        g_autofree char *blockers = describe_blockers(source, &on);
-        Finding *blocked = finding_new(FINDING_TABLE_BLOCKED, _("%s is in use, so it was left as it is. %s"),
-                                       step->entity, blockers);
-        finding_advice(blocked,
-                       _("ctsync waits only briefly, since other queries queue behind it. Try again when "
-                         "that transaction has ended."));
-        return blocked;
-    }
-    if (failure->code != 5011 && !(failure->code == 1088 && of_table))
-        return NULL;
-    g_autofree char *user = source_user_name(source, NULL);
-    if (!user)
-        return NULL;
-    return of_table ? finding_table_unalterable(&on, user)
-                    : finding_database_unalterable(source_info(source)->database, user);
-}
-
-/* Takes the failure. `source` is NULL for a step on the target. */
-static Finding *explain(Source *source, const Finding *step, Finding *failure)
-{
-    if (failure->remedy == REMEDY_RECONNECT || failure->code == 0)
-        return failure;
-    Finding *finding = source ? explain_on_source(source, step, failure) : NULL;
-    if (!finding && is_weak_password(step->fix_kind, failure->code))
-        finding = finding_advice(
-            finding_new(FINDING_PASSWORD_REJECTED, _("The server's policy rejects the password.")),
-            _("Use a longer one with uppercase and lowercase letters, digits and symbols, and "
-              "without the login's name."));
-    if (!finding && is_refusal(step->fix_kind, failure->code))
-        finding = finding_admin_needed();
-    if (!finding)
-        finding = finding_remedy(finding_new(FINDING_FIX_FAILED, _("The server refused a statement.")),
-                                 failure->remedy);
-    if (!finding->fix)
-        finding_fix(finding, step->fix_kind, g_strdup(step->fix));
-    finding_words(finding_entity(finding, step->entity), failure);
-    finding_free(failure);
-    return finding;
-}
-
-static Finding *finding_no_password(void)
-{
-    return finding_new(FINDING_PASSWORD_MISSING, _("The new login needs a password."));
-}
-
-bool apply_step(Source *source, const Finding *step, const char *password, Finding **why)
-{
-    bool secret = step_needs_password(step);
-    g_autofree char *sql = secret ? tsql_with_password(step->fix, password) : g_strdup(step->fix);
-    if (!sql)
-        return fail(why, finding_no_password());
-    g_autoptr(Statement) statement = statement_new(sql);
-    statement->secret = secret;
-    Finding *failure = NULL;
-    return source_run_change(source, statement, &failure) || fail(why, explain(source, step, failure));
-}
-
 static bool apply_target_step(Target *target, const Finding *step, const char *password, Finding **why)
 {
     bool secret = step_needs_password(step);
     if (secret && (!password || !*password))
         return fail(why, finding_no_password());
     Finding *failure = NULL;
-    return target_run_statements(target, step->fix, secret ? password : NULL, &failure) ||
-           fail(why, explain(NULL, step, failure));
-}
-
-bool step_needs_password(const Finding *step)
-{
-    return finding_is(step, FINDING_LOGIN_MISSING) || finding_is(step, FINDING_TARGET_USER_MISSING);
+    return target->class->run_fix(target, step->fix, secret ? password : NULL, &failure) ||
+           fail(why, explain_step(NULL, step, failure));
 }
 
 bool plan_creates_login(const GPtrArray *findings)
@@ -194,6 +82,26 @@ char *step_summary(const Finding *step)
 {
     return step->fix_kind == FIX_ON_SOURCE && finding_is_step(step) ? tsql_summary(step->fix)
                                                                     : g_strdup(step->fix);
+}
+
+static bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why)
+{
+    g_auto(Endpoint) own = { 0 };
+    endpoint_copy(&own, endpoint);
+    text_replace(&own.database, NULL);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(Target) target = target_connect(&own, "proof", cancel, &failure);
+    if (finding_is(failure, FINDING_TARGET_LOGIN_FAILED) ||
+        finding_is(failure, FINDING_TARGET_HOST_REFUSED)) {
+        Finding *finding = finding_words(finding_unproved(endpoint->user), failure);
+        return fail(why, finding_advice(finding, "%s %s", finding->advice,
+                                        _("If it may connect only from another machine, set up from there, "
+                                          "or use the script.")));
+    }
+    if (!target)
+        return fail(why, g_steal_pointer(&failure));
+
+    return target->class->confirm_account(admin, target, endpoint, why);
 }
 
 static bool prove_password(const FixRun *run, FixKind kind, Finding **why)
@@ -330,9 +238,9 @@ static bool run_fix(const Endpoint *endpoint, FixKind kind, const char *sql, Can
 {
     if (kind == FIX_ON_TARGET) {
         g_autoptr(Target) target = target_connect(endpoint, "fix", cancel, why);
-        return target && target_run_statements(target, sql, NULL, why);
+        return target && target->class->run_fix(target, sql, NULL, why);
     }
-    g_autoptr(Source) source = source_connect(endpoint, "fix", cancel, why);
+    g_autoptr(Source) source = tds_connect(endpoint, "fix", cancel, why);
     g_autoptr(Statement) statement = statement_new(sql);
     return source && source_run_change(source, statement, why);
 }
@@ -345,8 +253,8 @@ bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *
     g_autoptr(Finding) failure = NULL;
     if (run_fix(&endpoint, kind, sql, cancel, &failure))
         return true;
-    bool wrong_password = kind == FIX_ON_TARGET && failure->code == 1045 && user;
-    if (!is_refusal(kind, failure->code) || wrong_password)
+    bool wrong_password = finding_is(failure, FINDING_TARGET_LOGIN_FAILED) && user;
+    if (!is_refusal(kind, failure) || wrong_password)
         return fail(why, g_steal_pointer(&failure));
     return fail(why, finding_words(finding_admin_needed(), failure));
 }

@@ -1,14 +1,14 @@
 /* Runs the fixes of findings, or writes them as a script. */
 #ifndef CTSYNC_CHECKS_FIXES_H
 #define CTSYNC_CHECKS_FIXES_H
-#include "db/mysql/connection.h"
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
+#include "source/sqlserver/setup/apply.h"
+#include "target/target.h"
 
 /* Whether Apply runs this finding's fix. Any other fix is a proposal that someone has to weigh, such as a
  * new primary key: apply_findings skips it, a script has it as a comment, and apply_fix runs it. */
 bool finding_is_step(const Finding *finding);
 size_t findings_count_steps(const GPtrArray *findings);
-bool step_needs_password(const Finding *step);
 bool plan_creates_login(const GPtrArray *findings); /* or a user with a password */
 
 /* The statements of a fix that change something, without the tests and notes around them. For a small space:
@@ -42,8 +42,10 @@ bool plan_prove_login(const FixRun *run, GPtrArray *findings);
  * Returns a finding for each step that failed, such as "table-blocked" or "alter-table-denied". */
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings);
 
-/* Runs one step once. A blocked one fails with REMEDY_RETRY. */
-bool apply_step(Source *source, const Finding *step, const char *password, Finding **why);
+/* Runs a fix of the kind FIX_ON_SOURCE or FIX_ON_TARGET, as the pipeline's login when user is NULL.
+ * Fails with the id "admin-needed" when that login may not. */
+bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
+               Cancel *cancel, Finding **why);
 
 /* A commented script of the findings that have a fix of this kind, for sqlcmd and SSMS or for mysql.
  * It can be run again safely, and holds no password. */

@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "config/names.h"
-#include "source/sqlserver/ct/marks.h"
 #include "source/sqlserver/ct/retention.h"
+#include "source/sqlserver/ct/status.h"
 #include "source/sqlserver/health.h"
 #include "source/sqlserver/setup/context.h"
 
@@ -91,10 +91,10 @@ static bool add_sessions(json_t *health, Source *source, const char *login, cons
 
 json_t *source_health(const Config *config, Cancel *cancel, Finding **why)
 {
-    g_autoptr(Source) source = source_connect(&config->source, "health", cancel, why);
-    FeedHead clock;
+    g_autoptr(Source) source = tds_connect(&config->source, "health", cancel, why);
+    CtClock clock;
     DatabaseState database;
-    if (!source || !source_read_clock(source, &clock, why) || !source_read_database(source, &database, why))
+    if (!source || !ct_read_clock(source, &clock, why) || !source_read_database(source, &database, why))
         return NULL;
     g_autofree char *user = source_user_name(source, why);
     g_autoptr(json_t) health =

@@ -1,15 +1,7 @@
 /* Looks at a whole pipeline. Each call opens its own connections and waits on them. */
 #ifndef CTSYNC_CHECKS_PIPELINE_H
 #define CTSYNC_CHECKS_PIPELINE_H
-#include "db/tds/connection.h"
-
-/* The EntityConfig of every listed table and of every table that the patterns match today.
- * With a NULL source, only the listed ones. */
-GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why);
-
-/* Adds the tables that a pattern once matched, by their saved Record. One that was dropped, or that the
- * login sees no more, stays an entity so that someone hears of it. */
-void pipeline_add_vanished(GPtrArray *entities, const Config *config, const GPtrArray *records);
+#include "source/sqlserver/server.h"
 
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */
 GPtrArray *check_pipeline(const Config *config, Cancel *cancel);
@@ -26,8 +18,4 @@ GPtrArray *check_pipeline(const Config *config, Cancel *cancel);
  * translated sentence. `sessions` is empty when they cannot be seen: activity_report has this process's. */
 json_t *source_health(const Config *config, Cancel *cancel, Finding **why);
 
-/* Runs a fix of the kind FIX_ON_SOURCE or FIX_ON_TARGET, as the pipeline's login when user is NULL.
- * Fails with the id "admin-needed" when that login may not. */
-bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
-               Cancel *cancel, Finding **why);
 #endif

@@ -3,8 +3,6 @@
 #include "checks/fixes.h"
 #include "common/text.h"
 #include "source/sqlserver/setup/context.h"
-#include "target/mysql/account.h"
-#include "target/mysql/ddl.h"
 
 #include <glib/gi18n.h>
 #include <inttypes.h>
@@ -16,7 +14,7 @@ char *fix_printable(FixKind kind, const char *fix)
 {
     if (kind == FIX_ON_SOURCE)
         return tsql_printable(fix);
-    return kind == FIX_ON_TARGET ? ddl_printable(fix) : text_printable(fix, true);
+    return kind == FIX_ON_TARGET ? target_class(NULL)->dialect->printable(fix) : text_printable(fix, true);
 }
 
 static void append_comment_line(GString *script, const char *line, size_t length)

@@ -1,6 +1,6 @@
 #include "cli/arguments.h"
 
-#include "config/names.h"
+#include "config/endpoint.h"
 
 #include <glib/gi18n.h>
 #include <string.h>

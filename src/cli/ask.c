@@ -2,6 +2,7 @@
 
 #include "cli/output/progress.h"
 #include "cli/remote.h"
+#include "query/query.h"
 #include "service/service.h"
 
 typedef struct {
@@ -20,46 +21,33 @@ static void on_reply(json_t *message, void *data)
     json_decref(message);
 }
 
-json_t *query_here(const Config *config, json_t *command, Inquiry inquiry, Cancel *cancel, Finding **why)
+json_t *query_here(const Config *config, const Command *command, Cancel *cancel, Finding **why)
 {
     Listening listening = { 0 };
-    inquiry(config, request_new(command, cancel, on_reply, &listening));
+    query_answer(config, request_new(command, cancel, on_reply, &listening));
     progress_clear(&listening.progress);
     g_autoptr(json_t) reply = listening.reply;
     return reply_result(reply, why);
 }
 
-/* False when the command is left to this process, which then has the passwords. */
-static bool settled_elsewhere(Invocation *call, json_t *command, json_t **result, Finding **why)
+json_t *ask_anywhere(Invocation *call, const Command *command, Finding **why)
 {
-    *result = pipeline_ask(call->config, command, call->cancel, NO_DEADLINE, why);
-    return !forgive_absence(why, call->cancel) ||
-           !passwords_resolve(call->config, PASSWORD_BOTH, call->cancel, why);
-}
-
-json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding **why)
-{
-    json_t *result;
-    if (settled_elsewhere(call, command, &result, why))
+    json_t *result = pipeline_ask(call->config, command, call->cancel, NO_DEADLINE, why);
+    if (!forgive_absence(why, call->cancel) ||
+        !passwords_resolve(call->config, PASSWORD_BOTH, call->cancel, why))
         return result;
-    return query_here(call->config, command, inquiry, call->cancel, why);
-}
-
-json_t *ask_writer(Invocation *call, json_t *command, Finding **why)
-{
-    json_t *result;
-    if (settled_elsewhere(call, command, &result, why))
-        return result;
+    if (command_has(command->kind, COMMAND_QUERY))
+        return query_here(call->config, command, call->cancel, why);
 
     g_autoptr(Client) client = NULL;
     Service *service = service_start(call->config, MODE_REPAIR_ONLY, &client);
     result = remote_ask(client, command, call->cancel, NO_DEADLINE, why);
     service_stop(service);
-    g_autoptr(json_t) status = service_finish(service);
+    g_autoptr(PipelineStatus) status = service_finish(service);
 
     /* An engine that cannot write may end before it hears the command. Its last status says why. */
-    const json_t *reason = json_array_get(json_object_get(status, "findings"), 0);
+    const Finding *reason = status_first_finding(status);
     if (reason && forgive_absence(why, call->cancel))
-        fail(why, finding_from_json(reason));
+        fail(why, finding_copy(reason));
     return result;
 }

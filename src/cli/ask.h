@@ -4,14 +4,10 @@
 #include "cli/command.h"
 #include "protocol/request.h"
 
-typedef void (*Inquiry)(const Config *config, Request *request);
-
 /* In this process, which must have the passwords. */
-json_t *query_here(const Config *config, json_t *command, Inquiry inquiry, Cancel *cancel, Finding **why);
+json_t *query_here(const Config *config, const Command *command, Cancel *cancel, Finding **why);
 
-/* Through the socket, or else by running the inquiry in this process. */
-json_t *ask_reader(Invocation *call, json_t *command, Inquiry inquiry, Finding **why);
-
-/* Through the socket, or else by an engine that takes the lease for this one command. */
-json_t *ask_writer(Invocation *call, json_t *command, Finding **why);
+/* Through the socket, or else in this process. There, what is no query takes the lease for this one command.
+ */
+json_t *ask_anywhere(Invocation *call, const Command *command, Finding **why);
 #endif

@@ -1,5 +1,6 @@
 #include "cli/interrupt.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -9,7 +10,7 @@ enum { ECHO_SECONDS = 2, PATIENCE_SECONDS = 30 };
 
 static sigset_t interrupts;
 
-/* When the clean end hangs, say on a pipe that nobody reads, time or a second signal ends the process.
+/* When the clean end hangs, say on a stopped terminal, time or a second signal ends the process.
  * A signal that follows at once is no second one: timeout(1) and shells send theirs twice. */
 static void *await_signals(void *cancel)
 {
@@ -19,7 +20,9 @@ static void *await_signals(void *cancel)
     g_usleep(ECHO_SECONDS * G_TIME_SPAN_SECOND);
     while (sigtimedwait(&interrupts, NULL, &(struct timespec){ 0 }) > 0)
         continue;
-    sigtimedwait(&interrupts, NULL, &(struct timespec){ .tv_sec = PATIENCE_SECONDS });
+    while (sigtimedwait(&interrupts, NULL, &(struct timespec){ .tv_sec = PATIENCE_SECONDS }) < 0 &&
+           errno == EINTR)
+        continue;
     _exit(128 + number);
 }
 

@@ -1,14 +1,14 @@
-/* Turns SIGINT and SIGTERM into a Stop, and waits in a way that it ends. */
+/* Turns SIGINT and SIGTERM into a Cancel, and waits in a way that it ends. */
 #ifndef CTSYNC_CLI_INTERRUPT_H
 #define CTSYNC_CLI_INTERRUPT_H
 #include "common/cancel.h"
 
 #define NO_DEADLINE G_MAXINT64
 
-/* Once, before any other thread starts. The stop lives as long as the process. */
+/* Once, before any other thread starts. The result lives as long as the process. */
 Cancel *interrupt_catch(void);
 
-/* False once stop, which may be NULL, is raised or the monotonic deadline has passed. */
+/* False once cancel, which may be NULL, is requested or the monotonic deadline has passed. */
 bool await_readable(int fd, Cancel *cancel, int64_t deadline);
 
 int64_t deadline_after(double seconds);

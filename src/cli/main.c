@@ -1,10 +1,11 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
-#include "common/abandonable.h"
+#include "cli/output/relay.h"
 #include "config/saved.h"
-#include "db/mysql/connection.h"
-#include "db/tds/connection.h"
+#include "db/login.h"
+#include "source/source.h"
+#include "target/target.h"
 #include "ui/ui.h"
 
 #include <glib/gi18n.h>
@@ -26,6 +27,7 @@ static void prepare_process(void)
     bind_textdomain_codeset(PACKAGE, "UTF-8");
     textdomain(PACKAGE);
     signal(SIGPIPE, SIG_IGN); /* a lost server or reader is an error to handle */
+    signal(SIGXFSZ, SIG_IGN); /* and so is a file at the size limit */
 }
 
 /* A bare name that is no file here means a pipeline saved by this user, or else the system's. */
@@ -117,7 +119,8 @@ int main(int argc G_GNUC_UNUSED, char **argv)
 {
     prepare_process();
     int status = run_program(argv);
-    if (!ever_abandoned_call())
+    relay_drain();
+    if (!login_ever_abandoned())
         return status;
     fflush(NULL);
     _exit(status);

@@ -5,14 +5,6 @@
 
 #include <glib/gi18n.h>
 
-json_t *json_command(const char *name, char *const *entities)
-{
-    json_t *names = json_array();
-    for (; entities && *entities; entities++)
-        json_array_append_new(names, text_to_json(*entities));
-    return json_pack("{ss so}", "command", name, "entities", names);
-}
-
 json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **why)
 {
     if (!await_readable(client_fd(client), cancel, deadline)) {
@@ -27,18 +19,10 @@ json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **
     return NULL;
 }
 
-json_t *reply_result(const json_t *reply, Finding **why)
-{
-    if (member_flag(reply, "ok"))
-        return json_incref(json_object_get(reply, "result"));
-    fail(why, finding_from_json(json_object_get(reply, "finding")));
-    return NULL;
-}
-
-json_t *remote_ask(Client *client, json_t *command, Cancel *cancel, int64_t deadline, Finding **why)
+json_t *remote_ask(Client *client, const Command *command, Cancel *cancel, int64_t deadline, Finding **why)
 {
     g_auto(Progress) progress = { 0 };
-    int64_t id = client_send(client, json_incref(command));
+    int64_t id = client_send(client, command);
     for (;;) {
         g_autoptr(json_t) message = remote_next(client, cancel, deadline, why);
         if (!message)
@@ -51,6 +35,12 @@ json_t *remote_ask(Client *client, json_t *command, Cancel *cancel, int64_t dead
     }
 }
 
+PipelineStatus *remote_status(Client *client, Cancel *cancel, int64_t deadline, Finding **why)
+{
+    Command command = { .kind = COMMAND_STATUS };
+    return result_decode(&status_codec, remote_ask(client, &command, cancel, deadline, why), why);
+}
+
 Finding *not_running_here(const Config *config)
 {
     return finding_advice(
@@ -59,7 +49,8 @@ Finding *not_running_here(const Config *config)
         _("A running pipeline is found by the name and the target that it was started with."));
 }
 
-json_t *pipeline_ask(const Config *config, json_t *command, Cancel *cancel, int64_t deadline, Finding **why)
+json_t *pipeline_ask(const Config *config, const Command *command, Cancel *cancel, int64_t deadline,
+                     Finding **why)
 {
     g_autoptr(Client) client = client_connect(config);
     if (client)
@@ -68,11 +59,15 @@ json_t *pipeline_ask(const Config *config, json_t *command, Cancel *cancel, int6
     return NULL;
 }
 
+CommandResult *pipeline_command(const Config *config, const Command *command, Cancel *cancel, Finding **why)
+{
+    return result_decode(&command_result_codec, pipeline_ask(config, command, cancel, NO_DEADLINE, why), why);
+}
+
 Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadline)
 {
-    g_autoptr(json_t) command = json_command("compare", NULL);
     g_autoptr(Finding) why = NULL;
-    json_decref(pipeline_ask(config, command, cancel, deadline, &why));
+    json_decref(pipeline_ask(config, &(Command){ .kind = COMMAND_COMPARE }, cancel, deadline, &why));
     return finding_is(why, FINDING_FILE_EDITED) || finding_is(why, FINDING_OTHER_FILE) ? g_steal_pointer(&why)
                                                                                        : NULL;
 }

@@ -2,24 +2,25 @@
 #ifndef CTSYNC_CLI_REMOTE_H
 #define CTSYNC_CLI_REMOTE_H
 #include "cli/interrupt.h"
+#include "protocol/request.h"
+#include "protocol/status.h"
 #include "service/socket/client.h"
 
 enum { ANSWER_SECONDS = 5 }; /* for a question that waits on no server */
 
-/* {command: name, entities: [...]}; entities may be NULL. */
-json_t *json_command(const char *name, char *const *entities);
-
 /* The next message. Fails with the id "cancelled", "no-answer" at the deadline, or "pipeline-stopped". */
 json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **why);
 
-/* The result of a final reply, or else its finding. */
-json_t *reply_result(const json_t *reply, Finding **why);
-
 /* The command's result, with a progress bar meanwhile. Fails like remote_next, or as the pipeline answers. */
-json_t *remote_ask(Client *client, json_t *command, Cancel *cancel, int64_t deadline, Finding **why);
+json_t *remote_ask(Client *client, const Command *command, Cancel *cancel, int64_t deadline, Finding **why);
+PipelineStatus *remote_status(Client *client, Cancel *cancel, int64_t deadline, Finding **why);
 
 /* Asks the process that runs the pipeline here. Also fails with the id "not-running". */
-json_t *pipeline_ask(const Config *config, json_t *command, Cancel *cancel, int64_t deadline, Finding **why);
+json_t *pipeline_ask(const Config *config, const Command *command, Cancel *cancel, int64_t deadline,
+                     Finding **why);
+
+/* The same without a deadline, for a command whose answer is a CommandResult or empty. */
+CommandResult *pipeline_command(const Config *config, const Command *command, Cancel *cancel, Finding **why);
 
 /* The finding "file-edited" or "other-file" of a process that runs here and answers in time; else NULL. */
 Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadline);

@@ -3,6 +3,14 @@
 #define CTSYNC_COMMON_CANCEL_H
 #include "common/finding.h"
 
+#define SECONDS(n) ((int64_t)(n)*G_USEC_PER_SEC)
+#define MILLISECONDS(n) ((int64_t)(n)*1000)
+
+static inline int64_t unix_now(void)
+{
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
 typedef struct Cancel Cancel;
 typedef void (*CancelFunc)(void *data);
 

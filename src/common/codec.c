@@ -137,6 +137,18 @@ void *struct_from_json(const Codec *codec, const json_t *json)
     return value;
 }
 
+char *struct_to_text(const Codec *codec, const void *value)
+{
+    g_autoptr(json_t) json = struct_to_json(codec, value);
+    return json_dumps(json, JSON_COMPACT);
+}
+
+void *struct_from_text(const Codec *codec, const char *text)
+{
+    g_autoptr(json_t) json = json_loads(text ? text : "", 0, NULL);
+    return struct_from_json(codec, json);
+}
+
 /* For the kinds that are pointers. */
 static void *duplicate(const void *value, void *data)
 {

@@ -54,6 +54,8 @@ extern const Codec bool_codec, flag_codec, int_codec, int64_codec, count_codec, 
 json_t *struct_to_json(const Codec *codec, const void *value);
 /* NULL unless it is an object whose members have the right types and words. Any may be absent. */
 void *struct_from_json(const Codec *codec, const json_t *json);
+char *struct_to_text(const Codec *codec, const void *value); /* those two, with the JSON as text */
+void *struct_from_text(const Codec *codec, const char *text);
 void *struct_copy(const Codec *codec, const void *value);
 void struct_free(const Codec *codec, void *value);
 bool structs_equal(const Codec *codec, const void *a, const void *b);

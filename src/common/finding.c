@@ -116,12 +116,16 @@ Finding *finding_fix(Finding *finding, FixKind kind, char *fix)
     return finding;
 }
 
-Finding *finding_fix_by_mirror(Finding *finding, const char *entity)
+Finding *finding_command(Finding *finding, const char *command, const char *entity, const char *options)
 {
     g_autofree char *word = text_shell_word(entity);
-    finding_entity(finding, entity);
-    return finding_fix(finding, FIX_BY_COMMAND,
-                       g_strdup_printf("start %s --from copy --existing mirror", word));
+    return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND,
+                       g_strjoin(" ", command, word, options, NULL));
+}
+
+Finding *finding_fix_by_mirror(Finding *finding, const char *entity)
+{
+    return finding_command(finding, "start", entity, "--from copy --existing mirror");
 }
 
 bool finding_is(const Finding *finding, FindingKind kind)
@@ -169,4 +173,44 @@ Finding *finding_from_json(const json_t *json)
     finding->fix = finding->fix_kind == FIX_NONE ? NULL : g_strdup(member_text(json, "fix"));
     finding->undo = g_strdup(member_text(json, "undo"));
     return finding;
+}
+
+Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding)
+{
+    g_ptr_array_add(findings, finding);
+    return finding_severity(finding, severity);
+}
+
+Finding *finding_undo(Finding *finding, char *undo)
+{
+    text_replace(&finding->undo, undo);
+    return finding;
+}
+
+Finding *finding_words(Finding *finding, const Finding *failure)
+{
+    finding->code = failure->code;
+    return finding_evidence(finding, failure->evidence ? failure->evidence : failure->cause);
+}
+
+void findings_add_once(GPtrArray *findings, Finding *finding)
+{
+    for (guint i = 0; !finding->entity && i < findings->len; i++) {
+        const Finding *listed = findings->pdata[i];
+        if (!listed->entity && finding_is(listed, finding->kind)) {
+            finding_free(finding);
+            return;
+        }
+    }
+    g_ptr_array_add(findings, finding);
+}
+
+bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure)
+{
+    if (!more) {
+        g_ptr_array_add(findings, g_steal_pointer(failure));
+        return false;
+    }
+    g_ptr_array_extend_and_steal(findings, more);
+    return true;
 }

@@ -35,10 +35,15 @@ typedef enum {
     TRAIT_CA_FILE = 1 << 10,
     TRAIT_CERTIFICATE = 1 << 11,
     TRAIT_LOGIN = 1 << 12,
+    TRAIT_CROWDED = 1 << 13, /* the server may only have too many connections */
+    /* Whom a failure of the pipeline concerns, where no link was lost. */
+    TRAIT_OF_LEASE = 1 << 14,
+    TRAIT_OF_SOURCE = 1 << 15,
 } FindingTraits;
 
 typedef enum {
 #define KIND(name, id, scope, remedy, traits) FINDING_##name,
+#include "common/each.h"
 #include "common/finding_kinds.h"
 #undef KIND
     FINDING_KINDS
@@ -79,6 +84,11 @@ Finding *finding_evidence(Finding *finding, const char *evidence);
 Finding *finding_advice(Finding *finding, const char *advice, ...) G_GNUC_PRINTF(2, 3);
 Finding *finding_fix(Finding *finding, FixKind kind, char *fix); /* takes fix */
 
+Finding *finding_undo(Finding *finding, char *undo);              /* takes undo */
+Finding *finding_words(Finding *finding, const Finding *failure); /* takes over what the server said */
+
+/* Proposes a command that takes the entity and then these options. */
+Finding *finding_command(Finding *finding, const char *command, const char *entity, const char *options);
 /* Proposes a full copy of the entity that also removes rows deleted meanwhile. */
 Finding *finding_fix_by_mirror(Finding *finding, const char *entity);
 
@@ -96,6 +106,11 @@ static inline bool fail(Finding **why, Finding *finding)
 bool finding_is(const Finding *finding, FindingKind kind);
 bool finding_has(const Finding *finding, FindingTraits any);
 GPtrArray *findings_new(void); /* an array that owns its findings */
+Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding); /* returns the finding */
+/* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
+void findings_add_once(GPtrArray *findings, Finding *finding);
+/* Moves a step's findings over, or with NULL the reason why there are none. */
+bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure);
 
 /* `fix` holds the statement or command, and the advice where there is neither; `fix_kind` says which. */
 json_t *finding_to_json(const Finding *finding);

@@ -1,6 +1,8 @@
 /* A place in the order of a source's changes, as its feed spells it. */
 #ifndef CTSYNC_COMMON_POSITION_H
 #define CTSYNC_COMMON_POSITION_H
+#include <glib.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -13,6 +15,14 @@ typedef struct {
 static inline bool position_known(Position position)
 {
     return *position.text;
+}
+
+static inline Position position_from_number(int64_t number) /* none for a negative one */
+{
+    Position position = { "" };
+    if (number >= 0)
+        g_snprintf(position.text, sizeof position.text, "%" PRId64, number);
+    return position;
 }
 
 static inline int position_compare(Position a, Position b)

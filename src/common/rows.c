@@ -79,3 +79,11 @@ int64_t rows_int(const Rows *rows, size_t row, size_t column, int64_t when_null)
     const char *text = rows_text(rows, row, column);
     return text ? g_ascii_strtoll(text, NULL, 10) : when_null;
 }
+
+bool rows_collect(Rows *batch, void *rows, G_GNUC_UNUSED Finding **why)
+{
+    for (size_t row = 0; row < rows_count(batch); row++)
+        rows_add_row(rows, batch, row);
+    rows_free(batch);
+    return true;
+}

@@ -63,4 +63,5 @@ int64_t rows_int(const Rows *rows, size_t row, size_t column, int64_t when_null)
 
 /* Takes one batch of a stream. Failing stops the stream. */
 typedef bool (*RowsFunc)(Rows *batch, void *data, Finding **why); /* owns batch */
+bool rows_collect(Rows *batch, void *rows, Finding **why); /* one that appends to the Rows that is its data */
 #endif

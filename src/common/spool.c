@@ -132,29 +132,30 @@ void spool_close(Spool *spool)
     g_cond_signal(&spool->changed);
 }
 
-bool spool_take(Spool *spool, int *tag, Rows **batch, Finding **why)
+static Entry *take(Spool *spool)
 {
-    g_mutex_lock(&spool->lock);
+    HOLDING(&spool->lock);
     while (!spool->closed && g_queue_is_empty(&spool->entries))
         g_cond_wait(&spool->changed, &spool->lock);
-    g_autofree Entry *entry = g_queue_pop_head(&spool->entries);
+    Entry *entry = g_queue_pop_head(&spool->entries);
     if (entry && entry->offset < 0)
         spool->in_memory -= rows_bytes(entry->batch);
-    g_mutex_unlock(&spool->lock);
+    return entry;
+}
 
-    *batch = NULL;
-    if (!entry)
-        return true;
-    g_autoptr(Rows) rows = entry->batch;
-    if (entry->offset >= 0) {
-        rows->capacity = rows->length;
-        rows->cell_capacity = rows->cells;
-        rows->data = g_malloc(rows->capacity);
-        rows->ends = g_new(uint32_t, rows->cell_capacity);
-        if (!transfer_entry(spool, false, entry, why))
-            return false;
-    }
-    *tag = entry->tag;
-    *batch = g_steal_pointer(&rows);
-    return true;
+static bool read_back(const Spool *spool, const Entry *entry, Finding **why)
+{
+    Rows *rows = entry->batch;
+    rows->data = g_malloc(rows->capacity = rows->length);
+    rows->ends = g_new(uint32_t, rows->cell_capacity = rows->cells);
+    return transfer_entry(spool, false, entry, why);
+}
+
+bool spool_each(Spool *spool, SpoolFunc func, void *data, Finding **why)
+{
+    bool well = true;
+    for (Entry *entry; well && (entry = take(spool)); entry_free(entry))
+        well =
+            (entry->offset < 0 || read_back(spool, entry, why)) && func(entry->tag, entry->batch, data, why);
+    return well;
 }

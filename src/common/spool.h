@@ -13,8 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 bool spool_push(Spool *spool, int tag, Rows *batch, Finding **why); /* takes batch */
 void spool_close(Spool *spool);                                     /* nothing more will be pushed */
 
-/* Waits for the next batch, which the caller then owns. It is NULL once the spool is closed and empty. */
-bool spool_take(Spool *spool, int *tag, Rows **batch, Finding **why);
+/* Lends each batch to func, waiting for more until the spool is closed and empty. */
+typedef bool (*SpoolFunc)(int tag, const Rows *batch, void *data, Finding **why);
+bool spool_each(Spool *spool, SpoolFunc func, void *data, Finding **why);
 
 /* An unlinked private file in TMPDIR, and whole reads and writes on one. */
 int scratch_open(Finding **why);

@@ -74,3 +74,15 @@ bool member_is(const json_t *object, const char *key, const char *word)
 {
     return g_strcmp0(member_text(object, key), word) == 0;
 }
+
+char *bytes_to_text(GBytes *bytes)
+{
+    return bytes ? g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+}
+
+GBytes *bytes_from_text(const char *text)
+{
+    gsize length = 0;
+    guchar *bytes = text ? g_base64_decode(text, &length) : NULL;
+    return bytes ? g_bytes_new_take(bytes, length) : NULL;
+}

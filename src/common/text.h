@@ -19,6 +19,10 @@ char *text_shell_word(const char *text);
 char *text_duration(int64_t seconds); /* such as 45s, 18m or 2d 23h */
 char *text_count(int64_t count);      /* with thousands separators */
 
+/* Base 64. Each keeps NULL as it is. */
+char *bytes_to_text(GBytes *bytes);
+GBytes *bytes_from_text(const char *text);
+
 json_t *text_to_json(const char *text); /* null for NULL; never fails on a server's broken bytes */
 const char *member_text(const json_t *object, const char *key); /* NULL unless it is a string */
 int64_t member_int(const json_t *object, const char *key, int64_t fallback);

@@ -5,90 +5,74 @@
 #include "compare/recheck.h"
 #include "compare/scan.h"
 #include "model/key.h"
-#include "source/sqlserver/table_reader.h"
 
 #include <glib/gi18n.h>
 
-enum { KINDS = DIFFERENCE_DIFFERENT + 1, BATCH_KEYS = 1000, MOST_SAMPLES = 100 };
-
-static const char *const kind_names[KINDS] = { "missing", "extra", "different" };
+enum { BATCH_KEYS = 1000, MOST_SAMPLES = 100 };
 
 struct Differences {
     Mapping *mapping;
-    Tally tally;
-    Buckets *keys;        /* by kind */
-    Rows *samples[KINDS]; /* rows of keys */
-    json_t *differing;    /* the names of the fields, for each sample of a different row */
+    ComparisonReport *report;
+    Buckets *keys; /* by kind */
 };
 
 /* Takes the scan's mismatches, and lets through those that are real. */
 typedef struct {
-    const CompareJob *job;
+    const Comparison *job;
     Differences *differences;
     Recheck *recheck;
     bool prepared;
-    Rows *doubtful; /* keys that wait to be read again */
-} Sieve;
-
-static Differences *differences_new(const Mapping *mapping)
-{
-    Differences *differences = g_new0(Differences, 1);
-    differences->mapping = mapping_ref((Mapping *)mapping);
-    differences->keys = buckets_new(KINDS);
-    for (size_t kind = 0; kind < KINDS; kind++)
-        differences->samples[kind] = rows_new(mapping->fields->len);
-    return differences;
-}
+    Rows *doubtful;  /* keys that wait to be read again */
+    Rows *different; /* the keys of that kind's samples */
+} Filter;
 
 void differences_free(Differences *differences)
 {
-    if (!differences)
-        return;
-    for (size_t kind = 0; kind < KINDS; kind++)
-        rows_free(differences->samples[kind]);
-    json_decref(differences->differing);
+    report_free(differences->report);
     buckets_free(differences->keys);
     mapping_unref(differences->mapping);
     g_free(differences);
 }
 
-static void unpack(const Mapping *mapping, const KeyDigest *entry, Rows *into)
-{
-    if (!key_unpack(mapping, entry->key, entry->length, into))
-        g_assert_not_reached(); /* sift_mismatch lets no other key through */
-}
-
-static bool record_difference(Differences *differences, DifferenceKind kind, const KeyDigest *entry,
+static bool record_difference(Filter *filter, DifferenceKind kind, const Rows *keys, size_t row,
                               Finding **why)
 {
-    Tally *tally = &differences->tally;
-    int64_t *counts[KINDS] = { &tally->missing, &tally->extra, &tally->different };
-    if (++*counts[kind] <= MOST_SAMPLES)
-        unpack(differences->mapping, entry, differences->samples[kind]);
-    return buckets_add(differences->keys, kind, entry, why);
+    const Differences *differences = filter->differences;
+    ComparisonReport *report = differences->report;
+    int64_t *counts[] = { &report->missing, &report->extra, &report->different };
+    if (++*counts[kind] <= MOST_SAMPLES) {
+        DifferenceSample sample = { kind, key_text(differences->mapping, keys, row), g_new0(char *, 1) };
+        int64_t place = 0; /* by kind */
+        for (DifferenceKind each = 0; each <= kind; each++)
+            place += MIN(*counts[each], MOST_SAMPLES);
+        g_ptr_array_insert(report->samples, (int)place - 1, g_memdup2(&sample, sizeof sample));
+        if (kind == DIFFERENCE_DIFFERENT)
+            rows_add_row(filter->different, keys, row);
+    }
+    g_autoptr(GBytes) key = key_bytes(differences->mapping, keys, row);
+    return buckets_add(differences->keys, kind,
+                       &(KeyDigest){ g_bytes_get_data(key, NULL), g_bytes_get_size(key), 0 }, why);
 }
 
-static bool is_expected(const Sieve *sieve, DifferenceKind kind)
+static bool is_expected(const Filter *filter, DifferenceKind kind)
 {
-    return kind == DIFFERENCE_MISSING && sieve->job->partial;
+    return kind == DIFFERENCE_MISSING && filter->job->partial;
 }
 
-static bool settle_doubtful(Sieve *sieve, Finding **why)
+static bool recheck_doubtful(Filter *filter, Finding **why)
 {
-    size_t count = rows_count(sieve->doubtful);
+    size_t count = rows_count(filter->doubtful);
     g_autofree Verdict *verdicts = g_new(Verdict, count);
-    if (count > 0 && !recheck_keys(sieve->recheck, sieve->doubtful, verdicts, why))
+    if (count > 0 && !recheck_keys(filter->recheck, filter->doubtful, verdicts, why))
         return false;
     for (size_t i = 0; i < count; i++) {
-        sieve->differences->tally.in_flight += verdicts[i].in_flight;
-        if (!verdicts[i].unequal || verdicts[i].in_flight || is_expected(sieve, verdicts[i].kind))
+        filter->differences->report->in_flight += verdicts[i].in_flight;
+        if (!verdicts[i].unequal || verdicts[i].in_flight || is_expected(filter, verdicts[i].kind))
             continue;
-        g_autoptr(GBytes) key = key_bytes(sieve->job->mapping, sieve->doubtful, i);
-        KeyDigest entry = { g_bytes_get_data(key, NULL), g_bytes_get_size(key), 0 };
-        if (!record_difference(sieve->differences, verdicts[i].kind, &entry, why))
+        if (!record_difference(filter, verdicts[i].kind, filter->doubtful, i, why))
             return false;
     }
-    rows_truncate(sieve->doubtful, 0);
+    rows_truncate(filter->doubtful, 0);
     return true;
 }
 
@@ -104,49 +88,52 @@ static Finding *finding_invalid_key(const Mapping *mapping, const KeyDigest *ent
     return finding_evidence(finding_entity(finding, mapping->entity), bytes);
 }
 
-static bool sift_mismatch(DifferenceKind kind, const KeyDigest *entry, void *data, Finding **why)
+static bool filter_mismatch(DifferenceKind kind, const KeyDigest *entry, void *data, Finding **why)
 {
-    Sieve *sieve = data;
-    if (is_expected(sieve, kind))
+    Filter *filter = data;
+    if (is_expected(filter, kind))
         return true;
-    if (!sieve->prepared && !recheck_prepare(sieve->recheck, why))
+    if (!filter->prepared && !recheck_prepare(filter->recheck, why))
         return false;
-    sieve->prepared = true;
+    filter->prepared = true;
 
-    size_t row = rows_count(sieve->doubtful);
-    if (!key_unpack(sieve->job->mapping, entry->key, entry->length, sieve->doubtful))
-        return fail(why, finding_invalid_key(sieve->job->mapping, entry));
-    if (recheck_is_needed(sieve->recheck, sieve->doubtful, row))
-        return row + 1 < BATCH_KEYS || settle_doubtful(sieve, why);
-    rows_truncate(sieve->doubtful, row);
-    return record_difference(sieve->differences, kind, entry, why);
+    size_t row = rows_count(filter->doubtful);
+    if (!key_unpack(filter->job->plan->mapping, entry->key, entry->length, filter->doubtful))
+        return fail(why, finding_invalid_key(filter->job->plan->mapping, entry));
+    if (recheck_is_needed(filter->recheck, filter->doubtful, row))
+        return row + 1 < BATCH_KEYS || recheck_doubtful(filter, why);
+    bool recorded = record_difference(filter, kind, filter->doubtful, row, why);
+    rows_truncate(filter->doubtful, row);
+    return recorded;
 }
 
-Differences *compare(const CompareJob *job, Finding **why)
+Differences *compare(Comparison *job, Finding **why)
 {
-    if (job->mapping->logical_key && !source_prove_key(job->source, job->mapping, why))
-        return NULL;
-    g_autoptr(ColumnMap) map = column_map_new(job->mapping, job->table);
-    g_autoptr(Recheck) recheck = recheck_new(job, map, why);
+    Mapping *mapping = job->plan->mapping;
+    g_autoptr(Recheck) recheck =
+        !mapping->logical_key || source_prove_key(job->source, mapping, why) ? recheck_new(job, why) : NULL;
     if (!recheck)
         return NULL;
-
-    g_autoptr(Differences) differences = differences_new(job->mapping);
-    g_autoptr(Buckets) source = matching_side_new();
-    g_autoptr(Buckets) target = matching_side_new();
-    g_autoptr(Rows) doubtful = rows_new(job->mapping->fields->len);
-    Sieve sieve = { .job = job, .differences = differences, .recheck = recheck, .doubtful = doubtful };
-    if (!scan_both_sides(job, map, source, target, &differences->tally, why) ||
-        !matching_run(source, target, job->cancel, sift_mismatch, &sieve, why) ||
-        !settle_doubtful(&sieve, why))
-        return NULL;
-    differences->differing = recheck_name_fields(recheck, differences->samples[DIFFERENCE_DIFFERENT], why);
-    return differences->differing ? g_steal_pointer(&differences) : NULL;
+    g_autoptr(Differences) differences = g_new(Differences, 1);
+    *differences =
+        (Differences){ mapping_ref(mapping), report_new(mapping->entity), buckets_new(DIFFERENCE_KINDS) };
+    g_autoptr(Buckets) source = matching_side_new(), target = matching_side_new();
+    g_autoptr(Rows) doubtful = rows_new(mapping->fields->len), different = rows_new(mapping->fields->len);
+    Filter filter = { job, differences, recheck, false, doubtful, different };
+    const GPtrArray *samples = differences->report->samples;
+    bool done = scan_both_sides(job, source, target, differences->report, why) &&
+                matching_run(source, target, job->cancel, filter_mismatch, &filter, why) &&
+                recheck_doubtful(&filter, why) &&
+                (rows_count(different) == 0 || recheck_name_fields(recheck, different,
+                                                                   (DifferenceSample **)samples->pdata +
+                                                                       samples->len - rows_count(different),
+                                                                   why));
+    return done ? g_steal_pointer(&differences) : NULL;
 }
 
-const Tally *differences_tally(const Differences *differences)
+const ComparisonReport *differences_report(const Differences *differences)
 {
-    return &differences->tally;
+    return differences->report;
 }
 
 typedef struct {
@@ -166,7 +153,7 @@ static bool stream_key(const KeyDigest *entry, void *data, Finding **why)
     KeyStream *stream = data;
     if (!stream->keys)
         stream->keys = rows_new(stream->mapping->fields->len);
-    unpack(stream->mapping, entry, stream->keys);
+    key_unpack(stream->mapping, entry->key, entry->length, stream->keys);
     return rows_count(stream->keys) < BATCH_KEYS || flush_keys(stream, why);
 }
 
@@ -178,25 +165,4 @@ bool differences_each(Differences *differences, DifferenceKind kind, RowsFunc on
         buckets_each(differences->keys, kind, stream_key, &stream, why) && flush_keys(&stream, why);
     rows_free(stream.keys);
     return streamed;
-}
-
-json_t *differences_to_json(const Differences *differences)
-{
-    json_t *samples = json_array();
-    for (size_t kind = 0; kind < KINDS; kind++) {
-        for (size_t row = 0; row < rows_count(differences->samples[kind]); row++) {
-            g_autofree char *key = key_text(differences->mapping, differences->samples[kind], row);
-            json_t *columns = kind == DIFFERENCE_DIFFERENT
-                                  ? json_deep_copy(json_array_get(differences->differing, row))
-                                  : json_array();
-            json_array_append_new(samples, json_pack("{ss so so}", "kind", kind_names[kind], "key",
-                                                     text_to_json(key), "columns", columns));
-        }
-    }
-    const Tally *tally = &differences->tally;
-    return json_pack("{so sI sI sI sI sI sI so}", "name", text_to_json(differences->mapping->entity),
-                     "missing", (json_int_t)tally->missing, "extra", (json_int_t)tally->extra, "different",
-                     (json_int_t)tally->different, "in_flight", (json_int_t)tally->in_flight, "source_rows",
-                     (json_int_t)tally->source_rows, "target_rows", (json_int_t)tally->target_rows, "samples",
-                     samples);
 }

@@ -1,8 +1,10 @@
 /* Pairs the keys of two sides in bounded memory, without any order that the servers would have to share. */
 #ifndef CTSYNC_COMPARE_MATCHING_H
 #define CTSYNC_COMPARE_MATCHING_H
+#include "common/cancel.h"
 #include "compare/buckets.h"
-#include "compare/compare.h"
+#include "model/mapping.h"
+#include "protocol/report.h"
 
 Buckets *matching_side_new(void);
 bool matching_add_rows(Buckets *side, const Mapping *mapping, const Rows *rows, Finding **why);

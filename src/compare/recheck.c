@@ -1,25 +1,21 @@
 #include "compare/recheck.h"
 
+#include "checks/describe.h"
 #include "common/text.h"
 #include "compare/digest.h"
 #include "compare/scan.h"
 #include "model/key.h"
 #include "model/key_index.h"
-#include "source/sqlserver/ct/changed_keys.h"
-#include "source/sqlserver/ct/marks.h"
-#include "source/sqlserver/ct/validate.h"
-#include "source/sqlserver/table_reader.h"
-#include "target/mysql/reader.h"
-#include "target/mysql/state.h"
+#include "state/store.h"
 
 #include <xxhash.h>
 
 enum { MOVED_BITS = 8 * 1024 * 1024 };
 
 struct Recheck {
-    const CompareJob *job;
-    const ColumnMap *map;
-    Checkpoint before_scan;
+    const Comparison *job;
+    const FeedClass *feed;
+    EntityRecord *before_scan; /* NULL without a position that can be read from */
     bool any_may_have_moved;
     /* A bit for the hash of each changed key, or NULL. A key that shares a bit is only read once more. */
     uint8_t *moved;
@@ -33,86 +29,79 @@ typedef struct {
     bool by_field;
     bool *present;
     uint64_t *digests;
-} Sighting;
+} SideRows;
 
-static void sighting_clear(Sighting *sighting)
+static void side_rows_clear(SideRows *side)
 {
-    g_clear_pointer(&sighting->index, g_hash_table_unref);
-    g_free(sighting->present);
-    g_free(sighting->digests);
+    g_clear_pointer(&side->index, g_hash_table_unref);
+    g_free(side->present);
+    g_free(side->digests);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sighting, sighting_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SideRows, side_rows_clear)
 
-static Sighting sighting_new(const Mapping *mapping, const Rows *keys, bool by_field)
+static SideRows side_rows_new(const Mapping *mapping, const Rows *keys, bool by_field)
 {
     size_t width = by_field ? mapping->fields->len : 1, count = rows_count(keys);
-    return (Sighting){ mapping,  key_index_new(mapping, keys), width,
+    return (SideRows){ mapping,  key_index_new(mapping, keys), width,
                        by_field, g_new0(bool, count),          g_new0(uint64_t, count * width) };
 }
 
-static bool sight_batch(Rows *batch, void *data, G_GNUC_UNUSED Finding **why)
+static bool take_batch(Rows *batch, void *data, G_GNUC_UNUSED Finding **why)
 {
-    Sighting *sighting = data;
-    const Mapping *mapping = sighting->mapping;
+    SideRows *side = data;
+    const Mapping *mapping = side->mapping;
     for (size_t row = 0; row < rows_count(batch); row++) {
         size_t key = 0;
-        if (!key_index_find(sighting->index, mapping, batch, row, &key)) /* another spelling is another key */
+        if (!key_index_find(side->index, mapping, batch, row, &key)) /* another spelling is another key */
             continue;
-        sighting->present[key] = true;
-        for (size_t i = 0; i < sighting->width; i++)
-            sighting->digests[key * sighting->width + i] =
-                sighting->by_field ? digest_cell(mapping_field(mapping, i), rows_cell(batch, row, i))
-                                   : digest_row(mapping, batch, row);
+        side->present[key] = true;
+        for (size_t i = 0; i < side->width; i++)
+            side->digests[key * side->width + i] =
+                side->by_field ? digest_cell(mapping_field(mapping, i), rows_cell(batch, row, i))
+                               : digest_row(mapping, batch, row);
     }
     rows_free(batch);
     return true;
 }
 
-static bool read_position(const CompareJob *job, Checkpoint *position, Finding **why)
+static bool read_position(const Recheck *recheck, EntityRecord **record, Finding **why)
 {
-    *position = (Checkpoint){ .version = NO_VERSION };
-    if (!job->pipeline || job->mapping->logical_key)
+    const Comparison *job = recheck->job;
+    if (!job->has_position || !recheck->feed->has_positions)
         return true;
-    g_autoptr(EntityRecord) record = NULL;
-    if (!state_load_one(job->target, job->pipeline, job->mapping->entity, &record, why))
+    g_autoptr(GPtrArray) saved = store_load(job->target, job->config->name, job->plan->mapping->entity, why);
+    *record = saved && saved->len ? g_ptr_array_steal_index(saved, 0) : NULL;
+    return saved != NULL;
+}
+
+/* Drops the record unless its position can still be read from. */
+static bool prove_position(const Recheck *recheck, EntityRecord **record, Finding **why)
+{
+    g_autoptr(Finding) lost = NULL;
+    bool known = *record && position_known((*record)->progress.position);
+    if (known && !feed_validate_one(recheck->feed, recheck->job->source, recheck->job->plan->mapping,
+                                    record_checkpoint(*record), &lost, why))
         return false;
-    if (record)
-        *position = record->position;
+    if (!known || lost)
+        g_clear_pointer(record, record_free);
     return true;
 }
 
-static bool prove_position(const CompareJob *job, const Checkpoint *position, bool *valid, Finding **why)
-{
-    *valid = false;
-    if (position->version == NO_VERSION)
-        return true;
-    FeedHead clock;
-    CtTableStatus mark;
-    if (!source_read_clock(job->source, &clock, why) ||
-        !source_read_mark(job->source, job->mapping->table->object_id, &mark, why))
-        return false;
-    g_autoptr(Finding) lost = check_position(job->mapping->entity, position, &mark, &clock);
-    *valid = !lost;
-    return true;
-}
-
-Recheck *recheck_new(const CompareJob *job, const ColumnMap *map, Finding **why)
+Recheck *recheck_new(const Comparison *job, Finding **why)
 {
     g_autoptr(Recheck) recheck = g_new(Recheck, 1);
-    *recheck = (Recheck){ .job = job, .map = map };
-    bool valid = false;
-    if (!read_position(job, &recheck->before_scan, why) ||
-        !prove_position(job, &recheck->before_scan, &valid, why))
-        return NULL;
-    if (!valid)
-        recheck->before_scan.version = NO_VERSION;
-    return g_steal_pointer(&recheck);
+    *recheck = (Recheck){ job, .feed = feed_class(job->config, job->plan->mapping->config) };
+    return read_position(recheck, &recheck->before_scan, why) &&
+                   prove_position(recheck, &recheck->before_scan, why)
+               ? g_steal_pointer(&recheck)
+               : NULL;
 }
 
 void recheck_free(Recheck *recheck)
 {
     if (!recheck)
         return;
+    record_free(recheck->before_scan);
     g_free(recheck->moved);
     g_free(recheck);
 }
@@ -135,7 +124,7 @@ static bool note_moved(Rows *keys, void *data, G_GNUC_UNUSED Finding **why)
     if (!recheck->moved)
         recheck->moved = g_malloc0(MOVED_BITS / 8);
     for (size_t row = 0; row < rows_count(keys); row++) {
-        size_t bit = moved_bit(recheck->job->mapping, keys, row);
+        size_t bit = moved_bit(recheck->job->plan->mapping, keys, row);
         recheck->moved[bit / 8] |= 1U << bit % 8;
     }
     rows_free(keys);
@@ -144,18 +133,18 @@ static bool note_moved(Rows *keys, void *data, G_GNUC_UNUSED Finding **why)
 
 bool recheck_prepare(Recheck *recheck, Finding **why)
 {
-    const CompareJob *job = recheck->job;
-    if (recheck->before_scan.version == NO_VERSION)
+    const Comparison *job = recheck->job;
+    if (!recheck->before_scan)
         return true;
     Finding *said = NULL;
-    for (int tries = 0; !source_read_changed_keys(job->source, job->mapping, recheck->before_scan.version,
-                                                  note_moved, recheck, &said);)
+    for (int tries = 0;
+         !recheck->feed->changed_keys(job->source, job->plan->mapping,
+                                      recheck->before_scan->progress.position, note_moved, recheck, &said);)
         if (!scan_retry(job, &tries, &said))
             return fail(why, said);
     /* Cleanup may have overtaken a long scan. */
-    bool complete = false;
-    bool proven = prove_position(job, &recheck->before_scan, &complete, why);
-    recheck->any_may_have_moved = !complete;
+    bool proven = prove_position(recheck, &recheck->before_scan, why);
+    recheck->any_may_have_moved = !recheck->before_scan;
     return proven;
 }
 
@@ -163,32 +152,31 @@ bool recheck_is_needed(const Recheck *recheck, const Rows *keys, size_t row)
 {
     if (recheck->any_may_have_moved || !recheck->moved)
         return recheck->any_may_have_moved;
-    size_t bit = moved_bit(recheck->job->mapping, keys, row);
+    size_t bit = moved_bit(recheck->job->plan->mapping, keys, row);
     return recheck->moved[bit / 8] & 1U << bit % 8;
 }
 
-static bool sight_both(const Recheck *recheck, const Rows *keys, Sighting *source, Sighting *target,
-                       Finding **why)
+static bool read_both(const Recheck *recheck, const Rows *keys, SideRows *source, SideRows *target,
+                      Finding **why)
 {
-    const CompareJob *job = recheck->job;
-    return reader_fetch(job->target, recheck->map, READ_ROWS, keys, sight_batch, target, why) &&
-           source_read_keys(job->source, job->mapping, keys, sight_batch, source, why);
+    const Comparison *job = recheck->job;
+    return job->target->class->fetch(job->target, job->plan, keys, take_batch, target, why) &&
+           source_read_keys(job->source, job->plan->mapping, keys, take_batch, source, why);
 }
 
 /* The order of the reads is the proof. The target holds at least the position that was read before it, and
  * a key without a change since that position, asked last, had one state in the source all along. */
 static bool judge_keys(const Recheck *recheck, const Rows *keys, Verdict *verdicts, Finding **why)
 {
-    const CompareJob *job = recheck->job;
-    g_auto(Sighting) source = sighting_new(job->mapping, keys, false);
-    g_auto(Sighting) target = sighting_new(job->mapping, keys, false);
+    const Comparison *job = recheck->job;
+    g_auto(SideRows) source = side_rows_new(job->plan->mapping, keys, false);
+    g_auto(SideRows) target = side_rows_new(job->plan->mapping, keys, false);
     g_autofree bool *changed = g_new0(bool, rows_count(keys));
-    Checkpoint position;
-    bool valid = false;
-    if (!read_position(job, &position, why) || !sight_both(recheck, keys, &source, &target, why) ||
-        !prove_position(job, &position, &valid, why) ||
-        (valid &&
-         !source_keys_changed(job->source, job->mapping, keys, position.version, ANY_CHANGE, changed, why)))
+    g_autoptr(EntityRecord) applied = NULL;
+    if (!read_position(recheck, &applied, why) || !read_both(recheck, keys, &source, &target, why) ||
+        !prove_position(recheck, &applied, why) ||
+        (applied && !recheck->feed->have_changed(job->source, job->plan->mapping, applied->progress.position,
+                                                 keys, changed, why)))
         return false;
 
     for (size_t i = 0; i < rows_count(keys); i++) {
@@ -210,26 +198,20 @@ bool recheck_keys(Recheck *recheck, const Rows *keys, Verdict *verdicts, Finding
     return true;
 }
 
-json_t *recheck_name_fields(Recheck *recheck, const Rows *keys, Finding **why)
+bool recheck_name_fields(Recheck *recheck, const Rows *keys, DifferenceSample **samples, Finding **why)
 {
-    const Mapping *mapping = recheck->job->mapping;
-    g_auto(Sighting) source = sighting_new(mapping, keys, true);
-    g_auto(Sighting) target = sighting_new(mapping, keys, true);
+    const Mapping *mapping = recheck->job->plan->mapping;
+    g_auto(SideRows) source = side_rows_new(mapping, keys, true), target = side_rows_new(mapping, keys, true);
     Finding *said = NULL;
-    for (int tries = 0; !sight_both(recheck, keys, &source, &target, &said);) {
-        if (!scan_retry(recheck->job, &tries, &said)) {
-            fail(why, said);
-            return NULL;
-        }
-    }
-
-    json_t *all = json_array();
+    for (int tries = 0; !read_both(recheck, keys, &source, &target, &said);)
+        if (!scan_retry(recheck->job, &tries, &said))
+            return fail(why, said);
     for (size_t key = 0; key < rows_count(keys); key++) {
-        json_t *names = json_array();
+        char **names = samples[key]->columns = g_renew(char *, samples[key]->columns, source.width + 1);
         for (size_t i = 0; source.present[key] && target.present[key] && i < source.width; i++)
             if (source.digests[key * source.width + i] != target.digests[key * source.width + i])
-                json_array_append_new(names, text_to_json(mapping_field(mapping, i)->name));
-        json_array_append_new(all, names);
+                *names++ = g_strdup(mapping_field(mapping, i)->name);
+        *names = NULL;
     }
-    return all;
+    return true;
 }

@@ -1,13 +1,13 @@
 /* Tells real differences from changes that are still on their way to the target. */
 #ifndef CTSYNC_COMPARE_RECHECK_H
 #define CTSYNC_COMPARE_RECHECK_H
-#include "compare/compare.h"
-#include "target/mysql/column_map.h"
+#include "compare/comparison.h"
+#include "protocol/report.h"
 
 typedef struct Recheck Recheck;
 
 /* Notes the applied position, so it comes before the scan. Borrows its arguments. */
-Recheck *recheck_new(const CompareJob *job, const ColumnMap *map, Finding **why);
+Recheck *recheck_new(const Comparison *job, Finding **why);
 void recheck_free(Recheck *recheck); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recheck, recheck_free)
 
@@ -25,6 +25,6 @@ typedef struct {
 /* Reads these keys again on both sides, and gives one verdict for each. */
 bool recheck_keys(Recheck *recheck, const Rows *keys, Verdict *verdicts, Finding **why);
 
-/* For each key, an array of the names of the fields that differ now. */
-json_t *recheck_name_fields(Recheck *recheck, const Rows *keys, Finding **why);
+/* Lists in each key's sample the fields that differ now. */
+bool recheck_name_fields(Recheck *recheck, const Rows *keys, DifferenceSample **samples, Finding **why);
 #endif

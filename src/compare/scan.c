@@ -2,8 +2,6 @@
 
 #include "compare/matching.h"
 #include "model/key.h"
-#include "source/sqlserver/table_reader.h"
-#include "target/mysql/reader.h"
 
 enum {
     FIRST_CHUNK_ROWS = 4096,
@@ -15,8 +13,7 @@ enum {
 #define RETRY_PAUSE (200 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
-    const CompareJob *job;
-    const ColumnMap *map;
+    Comparison *job;
     Buckets *side;
     int64_t rows;
     GBytes *last_key; /* of the source */
@@ -24,7 +21,7 @@ typedef struct {
     Finding *failure;
 } SideScan;
 
-bool scan_retry(const CompareJob *job, int *tries, Finding **said)
+bool scan_retry(const Comparison *job, int *tries, Finding **said)
 {
     if ((*said)->remedy != REMEDY_RETRY || ++*tries >= MOST_TRIES ||
         !cancel_sleep(job->cancel, *tries * RETRY_PAUSE))
@@ -37,7 +34,7 @@ static bool add_batch(SideScan *scan, const Rows *batch, Finding **why)
 {
     scan->rows += (int64_t)rows_count(batch);
     return cancel_check(scan->job->cancel, why) && cancel_check(scan->failed, why) &&
-           matching_add_rows(scan->side, scan->job->mapping, batch, why);
+           matching_add_rows(scan->side, scan->job->plan->mapping, batch, why);
 }
 
 static bool take_target_batch(Rows *batch, void *scan, Finding **why)
@@ -49,7 +46,8 @@ static bool take_target_batch(Rows *batch, void *scan, Finding **why)
 static void *scan_target(void *data)
 {
     SideScan *scan = data;
-    if (!reader_scan(scan->job->target, scan->map, take_target_batch, scan, &scan->failure))
+    if (!scan->job->target->class->scan(scan->job->target, scan->job->plan, take_target_batch, scan,
+                                        &scan->failure))
         cancel_request(scan->failed);
     return NULL;
 }
@@ -57,12 +55,12 @@ static void *scan_target(void *data)
 static bool take_source_batch(Rows *batch, void *data, Finding **why)
 {
     SideScan *scan = data;
-    const CompareJob *job = scan->job;
+    const Comparison *job = scan->job;
     g_autoptr(Rows) rows = batch;
     if (!add_batch(scan, rows, why))
         return false;
     g_bytes_unref(scan->last_key);
-    scan->last_key = key_bytes(job->mapping, rows, rows_count(rows) - 1);
+    scan->last_key = key_bytes(job->plan->mapping, rows, rows_count(rows) - 1);
     if (job->on_progress)
         job->on_progress(scan->rows, job->data);
     return true;
@@ -79,16 +77,17 @@ static int64_t next_chunk_rows(int64_t rows, int64_t took)
 
 static bool scan_source(SideScan *scan)
 {
-    const CompareJob *job = scan->job;
+    Comparison *job = scan->job;
     int64_t cap = job->max_rows_per_second, chunk_rows = FIRST_CHUNK_ROWS;
     for (int tries = 0;;) {
         g_autoptr(GBytes) after = scan->last_key ? g_bytes_ref(scan->last_key) : NULL;
         KeyRange range = { .after = after, .limit = cap ? MIN(chunk_rows, cap) : chunk_rows };
         /* No index need order a logical key, and then each chunk would sort the whole table. */
-        if (job->mapping->logical_key && !cap)
+        if (job->plan->mapping->logical_key && !cap)
             range.limit = 0;
         int64_t began = g_get_monotonic_time(), before = scan->rows;
-        if (!source_read_range(job->source, job->mapping, &range, take_source_batch, scan, &scan->failure)) {
+        if (!source_read_range(job->source, job->plan->mapping, &range, take_source_batch, scan,
+                               &scan->failure)) {
             if (!scan_retry(job, &tries, &scan->failure))
                 return false;
             continue;
@@ -98,17 +97,19 @@ static bool scan_source(SideScan *scan)
             return true;
         if (cap && rows * G_TIME_SPAN_SECOND / cap > took)
             cancel_sleep(job->cancel, rows * G_TIME_SPAN_SECOND / cap - took);
+        if (job->renew_source && !(job->source = job->renew_source(job->data, &scan->failure)))
+            return false;
         chunk_rows = next_chunk_rows(chunk_rows, took);
         tries = 0;
     }
 }
 
-bool scan_both_sides(const CompareJob *job, const ColumnMap *map, Buckets *source, Buckets *target,
-                     Tally *tally, Finding **why)
+bool scan_both_sides(Comparison *job, Buckets *source, Buckets *target, ComparisonReport *report,
+                     Finding **why)
 {
     g_autoptr(Cancel) failed = cancel_new();
     SideScan of_source = { .job = job, .side = source, .failed = failed };
-    SideScan of_target = { .job = job, .map = map, .side = target, .failed = failed };
+    SideScan of_target = { .job = job, .side = target, .failed = failed };
     GThread *thread = g_thread_new("compare", scan_target, &of_target);
     bool source_read = scan_source(&of_source), target_failed_first = cancel_requested(failed);
     if (!source_read)
@@ -116,8 +117,8 @@ bool scan_both_sides(const CompareJob *job, const ColumnMap *map, Buckets *sourc
     g_thread_join(thread);
 
     g_bytes_unref(of_source.last_key);
-    tally->source_rows = of_source.rows;
-    tally->target_rows = of_target.rows;
+    report->source_rows = of_source.rows;
+    report->target_rows = of_target.rows;
     if (source_read && !of_target.failure)
         return true;
     bool blame_target = source_read || target_failed_first;

@@ -2,13 +2,13 @@
 #ifndef CTSYNC_COMPARE_SCAN_H
 #define CTSYNC_COMPARE_SCAN_H
 #include "compare/buckets.h"
-#include "compare/compare.h"
-#include "target/mysql/column_map.h"
+#include "compare/comparison.h"
+#include "protocol/report.h"
 
-/* Fills two sides for matching, and counts their rows in the tally. */
-bool scan_both_sides(const CompareJob *job, const ColumnMap *map, Buckets *source, Buckets *target,
-                     Tally *tally, Finding **why);
+/* Fills two sides for matching, and counts their rows in the report. */
+bool scan_both_sides(Comparison *job, Buckets *source, Buckets *target, ComparisonReport *report,
+                     Finding **why);
 
 /* Whether a read that failed with *said is worth another try. If so it waits a little, and clears *said. */
-bool scan_retry(const CompareJob *job, int *tries, Finding **said);
+bool scan_retry(const Comparison *job, int *tries, Finding **said);
 #endif

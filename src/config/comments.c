@@ -26,18 +26,15 @@ static char *element_name(const config_setting_t *group)
     return g_utf8_make_valid(text, -1);
 }
 
-/* In the order in which Comment.setting counts them. */
-static void list_places(const config_setting_t *parent, const char *place, GPtrArray *places)
+static char *place_of(const config_setting_t *setting)
 {
-    for (int i = 0; config_setting_is_aggregate(parent) && i < config_setting_length(parent); i++) {
-        const config_setting_t *setting = config_setting_get_elem(parent, i);
-        g_autofree char *name = g_strdup(config_setting_name(setting));
-        if (!name && config_setting_is_group(setting))
-            name = element_name(setting);
-        if (name)
-            g_ptr_array_add(places, comments_place(place, name));
-        list_places(setting, name ? places->pdata[places->len - 1] : place, places);
-    }
+    if (config_setting_is_root(setting))
+        return g_strdup("");
+    g_autofree char *parent = place_of(config_setting_parent(setting));
+    g_autofree char *name = g_strdup(config_setting_name(setting));
+    if (!name && config_setting_is_group(setting))
+        name = element_name(setting);
+    return name ? comments_place(parent, name) : g_steal_pointer(&parent);
 }
 
 static GPtrArray *entry_for(Comments *comments, const char *place)
@@ -63,12 +60,10 @@ Comments *comments_parse(const char *text, const char *path, GError **error)
     *comments = (Comments){ document, g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                             (GDestroyNotify)g_ptr_array_unref) };
 
-    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(places, g_strdup(""));
-    list_places(config_root_setting(&document->tree), "", places);
     for (guint i = 0; i < document->comments->len; i++) {
         Comment *comment = &g_array_index(document->comments, Comment, i);
-        g_ptr_array_add(entry_for(comments, places->pdata[comment->setting]), comment);
+        g_autofree char *place = place_of(comment->setting);
+        g_ptr_array_add(entry_for(comments, place), comment);
     }
     return comments;
 }

@@ -1,4 +1,5 @@
-#include "config/keys.h"
+#include "config/config.h"
+
 #include "config/names.h"
 
 const char *const tls_names[] = { "verify", "trust", "off", NULL };
@@ -72,15 +73,6 @@ EntityConfig *entity_config_copy(const EntityConfig *entity)
     return copy;
 }
 
-bool entity_config_equal(const EntityConfig *a, const EntityConfig *b)
-{
-    bool equal = keys_agree(entity_keys, a, b) && keys_agree(inherited_keys, a, b) &&
-                 keys_agree(speed_keys, &a->speed, &b->speed) && a->columns->len == b->columns->len;
-    for (guint i = 0; equal && i < a->columns->len; i++)
-        equal = keys_agree(column_keys, a->columns->pdata[i], b->columns->pdata[i]);
-    return equal;
-}
-
 void entity_config_free(EntityConfig *entity)
 {
     if (!entity)
@@ -113,7 +105,6 @@ Config *config_new(void)
         .query_parallelism = 4,
         .max_concurrency = 8,
         .max_concurrent_copies = 2,
-        .max_transaction_mb = 256,
     };
     return config;
 }

@@ -1,37 +1,18 @@
 /* The pipeline file. A loaded Config is shared between threads and never changes: edit a copy. */
 #ifndef CTSYNC_CONFIG_CONFIG_H
 #define CTSYNC_CONFIG_CONFIG_H
-#include <glib.h>
-#include <stdbool.h>
+#include "config/endpoint.h"
+
 #include <stdint.h>
 
-typedef enum { TLS_VERIFY, TLS_TRUST, TLS_OFF } TlsMode;
 typedef enum { EXISTING_REFUSE, EXISTING_MERGE, EXISTING_MIRROR, EXISTING_EMPTY } Existing;
 typedef enum { SPEED_STANDARD, SPEED_FASTER, SPEED_CUSTOM } SpeedPreset;
 typedef enum { WRITE_STANDARD, WRITE_BULK } WriteMethod; /* bulk where the server allows it */
 
-enum { SOURCE_DEFAULT_PORT = 1433, TARGET_DEFAULT_PORT = 3306, DEFAULT_TIMEOUT_SECONDS = 60 };
 enum { MOST_ENTITIES = 10000 }; /* that a file lists */
 
 /* The file's words for these values, in enum order and ending in NULL. */
 extern const char *const tls_names[], *const existing_names[], *const speed_names[], *const write_names[];
-
-typedef struct {
-    const char *group; /* "source" or "target", for messages; may be NULL */
-    char *host;
-    char *instance; /* source only */
-    int port;       /* 0 with an instance asks SQL Browser */
-    char *socket;   /* target only */
-    char *database;
-    char *user;
-    char *password; /* resolved; never saved or shown */
-    char *password_env;
-    char *password_file;
-    TlsMode tls;
-    char *ca_file;
-    bool public_key_retrieval; /* target only */
-    int timeout_seconds;       /* how long the server may stay silent */
-} Endpoint;
 
 /* Every member is filled in, whatever the preset. */
 typedef struct {
@@ -95,7 +76,7 @@ typedef struct {
     int max_concurrency;   /* copy writers of all entities together */
     int max_concurrent_copies;
     int max_rows_per_second;       /* 0 is no cap */
-    int max_transaction_mb;        /* a larger round commits in pieces */
+    int max_transaction_mb;        /* a larger round commits in pieces; 0 is no limit */
     int background_verify_seconds; /* 0 is off */
 
     char *log_file; /* NULL takes the default */
@@ -136,21 +117,6 @@ EntityConfig *entity_config_copy(const EntityConfig *entity);
 bool entity_config_equal(const EntityConfig *a, const EntityConfig *b);
 void entity_config_free(EntityConfig *entity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EntityConfig, entity_config_free)
-
-/* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt.
- * The error repeats no value that could be a password typed there. */
-bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
-
-/* The name of a setting that looks like a pasted connection string, or NULL. The error, unlike a server's,
- * does not repeat it. */
-const char *endpoint_find_pasted(const Endpoint *endpoint, GError **error);
-
-void endpoint_copy(Endpoint *into, const Endpoint *from);
-bool endpoint_equal(const Endpoint *a, const Endpoint *b);
-char *endpoint_label(const Endpoint *endpoint); /* host/database */
-int endpoint_timeout(const Endpoint *endpoint); /* the default where timeout_seconds is 0 */
-void endpoint_clear(Endpoint *endpoint);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Endpoint, endpoint_clear)
 
 /* Standard: 1 reader, 2 writers. Faster: 2 readers, 4 writers. Both copy by bulk load. */
 Speed speed_preset(SpeedPreset preset);

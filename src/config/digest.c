@@ -131,10 +131,7 @@ void config_digest_narrow(json_t *digest)
     void *next;
     json_object_foreach_safe(settings, next, name, hashes)
     {
-        bool kept = g_strv_contains(of_data, name);
-        for (const Key *key = inherited_keys; key->name; key++)
-            kept |= g_str_equal(key->name, name);
-        if (!kept)
+        if (!g_strv_contains(of_data, name) && !keys_find(inherited_keys, name))
             json_object_del(settings, name);
     }
 }

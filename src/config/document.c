@@ -1,6 +1,5 @@
-/* libconfig 1.5 drops comments, wraps large integers, turns HOST\new into two lines, follows @include, and
- * calls every mistake a "syntax error". So the text is gone through first, and handed over in a safe
- * spelling. */
+/* libconfig 1.5's parser drops comments, wraps large integers, turns HOST\new into two lines, follows
+ * @include, and calls every mistake a "syntax error". So its tree is built here. */
 #include "config/document.h"
 
 #include "config/config.h"
@@ -15,13 +14,12 @@ enum { DEEPEST = 8, MOST_SETTINGS_IN_GROUP = 100, MOST_VALUES = 1000000, MOST_DI
 typedef struct {
     const char *at, *path;
     int line;
-    GString *safe; /* has the same lines as the text */
     GArray *comments;
     int values;
-    int settings;       /* begun so far */
-    int first_on_line;  /* the setting that a comment at the end of this line is about; 0 on a blank line */
-    guint unplaced;     /* the first comment that waits for a setting to follow */
-    int long_text_line; /* where the last text began, if it spans lines */
+    const config_setting_t *latest;        /* the last named setting, or group in a list, that has begun */
+    const config_setting_t *first_on_line; /* what a comment at the end of this line is about, if anything */
+    guint unplaced;                        /* the first comment that waits for a setting to follow */
+    int long_text_line;                    /* where the last text began, if it spans lines */
     bool backslash_is_plain;
     bool lists_names;
     GError **error;
@@ -54,18 +52,16 @@ static void skip(Pass *pass, size_t length)
     for (; length; length--) {
         if (*pass->at++ != '\n')
             continue;
-        g_string_append_c(pass->safe, '\n');
         pass->line++;
-        pass->first_on_line = 0;
+        pass->first_on_line = NULL;
     }
 }
 
-static void keep(Pass *pass, char spelling)
+static char take(Pass *pass)
 {
-    g_string_append_c(pass->safe, spelling);
-    pass->at++;
     if (!pass->first_on_line)
-        pass->first_on_line = pass->settings;
+        pass->first_on_line = pass->latest;
+    return *pass->at++;
 }
 
 static size_t comment_length(const char *at)
@@ -87,60 +83,81 @@ static char peek(Pass *pass)
         size_t length = comment_length(pass->at);
         if (!length)
             return *pass->at;
-        Comment comment = { g_strndup(pass->at, length), pass->first_on_line ? pass->first_on_line : -1,
-                            false };
+        Comment comment = { g_strndup(pass->at, length), pass->first_on_line, false };
         g_array_append_val(pass->comments, comment);
         skip(pass, length);
     }
 }
 
-static void place_comments(Pass *pass, int setting, bool closing)
+static void place_comments(Pass *pass, const config_setting_t *setting, bool closing)
 {
     for (; pass->unplaced < pass->comments->len; pass->unplaced++) {
         Comment *comment = &g_array_index(pass->comments, Comment, pass->unplaced);
-        if (comment->setting < 0)
+        if (!comment->setting)
             *comment = (Comment){ comment->text, setting, closing };
     }
 }
 
-static void begin_setting(Pass *pass)
+/* Its value will give it a type. NULL for a name that the group has already. */
+static config_setting_t *add_setting(const Pass *pass, config_setting_t *parent, const char *name)
 {
-    place_comments(pass, ++pass->settings, false);
-    if (!pass->first_on_line)
-        pass->first_on_line = pass->settings;
+    config_setting_t *setting = config_setting_add(parent, name, CONFIG_TYPE_NONE);
+    if (setting)
+        setting->line = pass->line;
+    return setting;
 }
 
-static bool pass_text(Pass *pass)
+static void begin_setting(Pass *pass, const config_setting_t *setting)
+{
+    pass->latest = setting;
+    place_comments(pass, setting, false);
+    if (!pass->first_on_line)
+        pass->first_on_line = setting;
+}
+
+/* What a backslash, already taken, stands for. Before anything unknown it is itself. */
+static char take_escape(Pass *pass)
+{
+    static const char letters[] = "\\\"nrtf", meanings[] = "\\\"\n\r\t\f";
+    const char *at = pass->at, *letter = *at ? strchr(letters, *at) : NULL;
+    if (pass->backslash_is_plain && *at != '\\' && *at != '"')
+        return '\\';
+    if (g_ascii_tolower(*at) == 'x' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
+        pass->at += 3;
+        return (char)(g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2]));
+    }
+    pass->at += letter != NULL;
+    return letter ? meanings[letter - letters] : '\\';
+}
+
+static bool pass_text(Pass *pass, GString *text)
 {
     int line = pass->line;
-    for (keep(pass, '"'); *pass->at != '"';) {
-        const char *at = pass->at;
-        if (!*at) {
+    for (take(pass); *pass->at != '"';) {
+        if (!*pass->at) {
             pass->long_text_line = pass->long_text_line ? pass->long_text_line : line;
             return expected(pass, NULL);
         }
-        if (*at == '\\' && (at[1] == '\\' || at[1] == '"'))
-            keep(pass, '\\');
-        else if (*at == '\\' && pass->backslash_is_plain)
-            g_string_append_c(pass->safe, '\\');
-        else if (*at == '\\' && g_ascii_strncasecmp(at, "\\x00", 4) == 0)
+        char next = take(pass);
+        pass->line += next == '\n';
+        if (next == '\\' && !(next = take_escape(pass)))
             return refuse_at(pass, pass->line, _("A text cannot hold the character \\x00."));
-        pass->line += *pass->at == '\n';
-        keep(pass, *pass->at);
+        g_string_append_c(text, next);
     }
-    keep(pass, '"');
+    take(pass);
     if (pass->line > line && !pass->long_text_line)
         pass->long_text_line = line;
     return true;
 }
 
-/* libconfig joins texts that follow each other, which in a list of names hides a forgotten comma. */
-static bool pass_texts(Pass *pass)
+/* Texts that follow each other are joined, which in a list of names would hide a forgotten comma. */
+static bool pass_texts(Pass *pass, config_setting_t *setting)
 {
+    g_autoptr(GString) joined = g_string_new(NULL);
     do {
         const char *text = pass->at;
         int line = pass->line;
-        if (!pass_text(pass))
+        if (!pass_text(pass, joined))
             return false;
         int length = (int)(pass->at - text);
         if (peek(pass) == '"' && pass->lists_names && !pass->long_text_line)
@@ -148,29 +165,22 @@ static bool pass_texts(Pass *pass)
                 pass->error, _("%s:%d: A comma is missing after %.*s. Write the list as [ \"a\", \"b\" ]."),
                 pass->path, line, length, text);
     } while (*pass->at == '"');
-    return true;
+    return config_setting_set_string(setting, joined->str);
 }
 
-/* libconfig gives a list's entry the line of the mark that follows it, so that mark goes on the entry's line.
- */
-static void end_entry(Pass *pass, char mark)
-{
-    size_t end = pass->safe->len;
-    while (pass->safe->str[end - 1] == '\n')
-        end--;
-    g_string_insert_c(pass->safe, (gssize)end, mark);
-}
-
-static bool pass_word(Pass *pass)
+static bool pass_word(Pass *pass, config_setting_t *setting)
 {
     size_t length = strspn(pass->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._");
     g_autofree char *word = g_ascii_strdown(pass->at, (gssize)length);
     size_t sign = *word == '-' || *word == '+', digits = strspn(word + sign, G_CSET_DIGITS);
     if (digits && !word[sign + digits + strspn(word + sign + digits, "l")]) {
         word[sign + digits] = '\0';
-        g_string_append_printf(pass->safe, digits > MOST_DIGITS ? "\"%s\"" : "%sL", word);
+        if (digits > MOST_DIGITS)
+            config_setting_set_string(setting, word);
+        else
+            config_setting_set_int64(setting, g_ascii_strtoll(word, NULL, 10));
     } else if (g_str_equal(word, "true") || g_str_equal(word, "false")) {
-        g_string_append(pass->safe, word);
+        config_setting_set_bool(setting, *word == 't');
     } else {
         return expected(pass,
                         _("Expected a value: a whole number, true, false, or a text in double quotes."));
@@ -179,44 +189,37 @@ static bool pass_word(Pass *pass)
     return true;
 }
 
-static bool pass_group(Pass *pass, int depth, char closer);
-static bool pass_list(Pass *pass, int depth, char closer);
+static bool pass_group(Pass *pass, config_setting_t *group, int depth, char closer);
+static bool pass_list(Pass *pass, config_setting_t *list, int depth, char closer);
 
-static bool pass_value(Pass *pass, int depth)
+static bool pass_value(Pass *pass, config_setting_t *setting, int depth)
 {
     char first = peek(pass);
     if (depth > DEEPEST)
         return refuse_at(pass, pass->line, _("The brackets are nested too deeply."));
     if (++pass->values > MOST_VALUES)
         return refuse_at(pass, pass->line, _("A pipeline file has at most 1,000,000 values."));
-    if (first == '{' || first == '(' || first == '[') {
-        keep(pass, first == '{' ? '{' : '(');
-        if (!(first == '{' ? pass_group(pass, depth + 1, '}')
-                           : pass_list(pass, depth + 1, first == '(' ? ')' : ']')))
-            return false;
-        end_entry(pass, first == '{' ? '}' : ')');
-        keep(pass, ' ');
-        return true;
-    }
-    return first == '"' ? pass_texts(pass) : pass_word(pass);
+    if (first != '{' && first != '(' && first != '[')
+        return first == '"' ? pass_texts(pass, setting) : pass_word(pass, setting);
+    setting->type = take(pass) == '{' ? CONFIG_TYPE_GROUP : CONFIG_TYPE_LIST;
+    return first == '{' ? pass_group(pass, setting, depth + 1, '}')
+                        : pass_list(pass, setting, depth + 1, first == '(' ? ')' : ']');
 }
 
-static bool pass_list(Pass *pass, int depth, char closer)
+static bool pass_list(Pass *pass, config_setting_t *list, int depth, char closer)
 {
-    int list = pass->settings, line = pass->line;
-    for (int count = 0; peek(pass) != closer; count++) {
+    for (int line = pass->line; peek(pass) != closer;) {
         if (!*pass->at)
             return refuse_at(pass, line, _("The list that begins here lacks its closing bracket."));
-        if (count == MOST_ENTITIES)
+        if (config_setting_length(list) == MOST_ENTITIES)
             return refuse_at(
                 pass, line, _("A list has at most 10,000 entries. Split the tables over several pipelines."));
-        if (count)
-            end_entry(pass, ',');
+        config_setting_t *entry = add_setting(pass, list, NULL);
         if (*pass->at == '{')
-            begin_setting(pass);
+            begin_setting(pass, entry);
         else
             place_comments(pass, list, false);
-        if (!pass_value(pass, depth))
+        if (!pass_value(pass, entry, depth))
             return false;
         if (peek(pass) == ',')
             pass->at++;
@@ -224,10 +227,11 @@ static bool pass_list(Pass *pass, int depth, char closer)
             return expected(pass, _("Expected a comma, or the bracket that closes the list."));
     }
     place_comments(pass, list, true);
+    take(pass);
     return true;
 }
 
-static bool pass_setting(Pass *pass, int depth)
+static bool pass_setting(Pass *pass, config_setting_t *group, int depth)
 {
     static const char *const windows_names[] = { "host", "instance", "user", NULL };
     if (!g_ascii_isalpha(*pass->at))
@@ -237,40 +241,40 @@ static bool pass_setting(Pass *pass, int depth)
     g_autofree char *name = g_ascii_strdown(pass->at, (gssize)length);
     if (g_str_equal(name, "true") || g_str_equal(name, "false"))
         return expected(pass, _("Expected the name of a setting."));
-    begin_setting(pass);
-    g_string_append_printf(pass->safe, " %s", name);
+    config_setting_t *setting = add_setting(pass, group, name);
+    if (!setting)
+        return refuse_at(pass, pass->line, _("This setting appears twice in its group."));
+    begin_setting(pass, setting);
     pass->at += length;
-    int line = pass->line;
     if (peek(pass) != '=' && *pass->at != ':') {
-        pass->line = line;
+        pass->line = (int)setting->line;
         return expected(pass, _("Expected = after the name of a setting."));
     }
-    keep(pass, '=');
+    take(pass);
     pass->backslash_is_plain = g_strv_contains(windows_names, name);
     pass->lists_names = key_lists_names(name);
-    if (!pass_value(pass, depth))
+    if (!pass_value(pass, setting, depth))
         return false;
-    g_string_append_c(pass->safe, ';');
     if (peek(pass) == ';' || *pass->at == ',') {
-        keep(pass, ' ');
+        take(pass);
         pass->long_text_line = 0;
     }
     return true;
 }
 
-static bool pass_group(Pass *pass, int depth, char closer)
+static bool pass_group(Pass *pass, config_setting_t *group, int depth, char closer)
 {
-    int group = pass->settings, line = pass->line;
-    for (int count = 0; peek(pass) != closer; count++) {
+    for (int line = pass->line; peek(pass) != closer;) {
         if (!*pass->at)
             return refuse_at(pass, line, _("The group that begins here lacks its closing }."));
         /* libconfig's time grows with the square of this. */
-        if (count == MOST_SETTINGS_IN_GROUP)
+        if (config_setting_length(group) == MOST_SETTINGS_IN_GROUP)
             return refuse_at(pass, pass->line, _("This group has more settings than ctsync knows."));
-        if (!pass_setting(pass, depth))
+        if (!pass_setting(pass, group, depth))
             return false;
     }
     place_comments(pass, group, true);
+    take(pass);
     return true;
 }
 
@@ -286,18 +290,9 @@ Document *document_parse(const char *text, const char *path, GError **error)
     document->comments = g_array_new(FALSE, FALSE, sizeof(Comment));
     g_array_set_clear_func(document->comments, comment_clear);
 
-    g_autoptr(GString) safe = g_string_new(NULL);
-    Pass pass = {
-        .at = text, .path = path, .line = 1, .safe = safe, .comments = document->comments, .error = error
-    };
-    if (!pass_group(&pass, 0, '\0'))
-        return NULL;
-    if (config_read_string(&document->tree, safe->str))
-        return g_steal_pointer(&document);
-    const char *said = config_error_text(&document->tree);
-    refuse_at(&pass, config_error_line(&document->tree),
-              strstr(said, "duplicate") ? _("This setting appears twice in its group.") : said);
-    return NULL;
+    Pass pass = { .at = text, .path = path, .line = 1, .comments = document->comments, .error = error };
+    return pass_group(&pass, config_root_setting(&document->tree), 0, '\0') ? g_steal_pointer(&document)
+                                                                            : NULL;
 }
 
 void document_free(Document *document)

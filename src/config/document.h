@@ -6,9 +6,9 @@
 #include <stdbool.h>
 
 typedef struct {
-    char *text;   /* with its marks */
-    int setting;  /* counts the named settings and the groups in lists, in file order from 1; 0 is the file */
-    bool closing; /* stands at the end of that setting's group or list, and not before the setting */
+    char *text;                      /* with its marks */
+    const config_setting_t *setting; /* that it is about; the root stands for the file */
+    bool closing;                    /* at the end of that setting's group or list, and not before it */
 } Comment;
 
 typedef struct {

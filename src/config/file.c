@@ -18,13 +18,12 @@ bool config_refuse(GError **error, const char *format, ...)
 static bool read_bytes(const char *path, const char *label, size_t limit, GString *into, GError **error)
 {
     FILE *file = fopen(path, "re");
-    if (!file)
-        return config_refuse(error, _("%s cannot be read: %s."), label, g_strerror(errno));
     char block[8192];
-    while (into->len <= limit && !feof(file) && !ferror(file))
+    while (file && into->len <= limit && !feof(file) && !ferror(file))
         g_string_append_len(into, block, (gssize)fread(block, 1, sizeof block, file));
-    int failure = ferror(file) ? errno : 0;
-    fclose(file);
+    int failure = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
     if (failure)
         return config_refuse(error, _("%s cannot be read: %s."), label, g_strerror(failure));
     g_autofree char *size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
@@ -43,8 +42,7 @@ char *config_read_text(const char *path, const char *label, size_t limit, GError
             line += *at == '\n';
         config_refuse(error,
                       _("%s:%d: This is not UTF-8 text, or it holds a NUL byte. Save the file as UTF-8, not "
-                        "as UTF-16 or in a "
-                        "Windows code page."),
+                        "as UTF-16 or in a Windows code page."),
                       label, line);
         return NULL;
     }

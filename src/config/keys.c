@@ -68,14 +68,10 @@ static bool check_address(const char *text, GError **error)
     return address_parse(text, &endpoint, error);
 }
 
-#define WORDS(...)                 \
-    .words = (const char *const[]) \
-    {                              \
-        __VA_ARGS__, NULL          \
-    }
+// clang-format off
+#define WORDS(...) .words = (const char *const[]){ __VA_ARGS__, NULL }
 #define RANGE(from, to) .least = (from), .most = (to)
 
-// clang-format off
 #define AT(member) .offset = offsetof(Config, member)
 const Key pipeline_keys[] = {
     { "name",                  KIND_TEXT,     AT(name), .check = config_name_valid },
@@ -94,7 +90,7 @@ const Key pipeline_keys[] = {
     { "max_concurrency",       KIND_NUMBER,   AT(max_concurrency), RANGE(1, 128) },
     { "max_concurrent_copies", KIND_NUMBER,   AT(max_concurrent_copies), RANGE(1, 64) },
     { "max_rows_per_second",   KIND_NUMBER,   AT(max_rows_per_second), RANGE(0, 1000000000) },
-    { "max_transaction_mb",    KIND_NUMBER,   AT(max_transaction_mb), RANGE(1, 1024 * 1024) },
+    { "max_transaction_mb",    KIND_NUMBER,   AT(max_transaction_mb), RANGE(0, 1024 * 1024) },
     { "background_verify",     KIND_DURATION, AT(background_verify_seconds), .least = 1 },
     { "log_file",              KIND_PATH,     AT(log_file) },
     { "metrics_file",          KIND_PATH,     AT(metrics_file) },
@@ -318,4 +314,13 @@ bool keys_agree(const Key *keys, const void *a, const void *b)
             return false;
     }
     return true;
+}
+
+bool entity_config_equal(const EntityConfig *a, const EntityConfig *b)
+{
+    bool equal = keys_agree(entity_keys, a, b) && keys_agree(inherited_keys, a, b) &&
+                 keys_agree(speed_keys, &a->speed, &b->speed) && a->columns->len == b->columns->len;
+    for (guint i = 0; equal && i < a->columns->len; i++)
+        equal = keys_agree(column_keys, a->columns->pdata[i], b->columns->pdata[i]);
+    return equal;
 }

@@ -3,11 +3,10 @@
 #include "common/printable.h"
 #include "config/file.h"
 
-#include <arpa/inet.h>
 #include <glib/gi18n.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 128, LONGEST_HOST = 240, LONGEST_INSTANCE = 32 };
+enum { LONGEST_NAME = 128 };
 
 /* Takes one part, plain or in brackets or double quotes, up to a dot or the end. NULL when it is malformed.
  */
@@ -56,28 +55,20 @@ bool table_name_parse(const char *text, char **schema, char **table, GError **er
     return true;
 }
 
-static char *in_brackets(const char *part)
+static char *format_part(const char *part, bool bracketed)
 {
+    if (!bracketed && *part && !strpbrk(part, ".[]\"*?") && !g_ascii_isspace(*part) &&
+        !g_ascii_isspace(part[strlen(part) - 1]))
+        return g_strdup(part);
     g_autoptr(GString) inside = g_string_new(part);
     g_string_replace(inside, "]", "]]", 0);
     return g_strdup_printf("[%s]", inside->str);
 }
 
-static void append_part(GString *name, const char *part)
-{
-    bool plain = *part && !strpbrk(part, ".[]\"*?") && !g_ascii_isspace(*part) &&
-                 !g_ascii_isspace(part[strlen(part) - 1]);
-    g_autofree char *bracketed = plain ? NULL : in_brackets(part);
-    g_string_append(name, plain ? part : bracketed);
-}
-
 char *table_name_format(const char *schema, const char *table)
 {
-    GString *name = g_string_new(NULL);
-    append_part(name, schema);
-    g_string_append_c(name, '.');
-    append_part(name, table);
-    return g_string_free(name, FALSE);
+    g_autofree char *first = format_part(schema, false), *second = format_part(table, false);
+    return g_strconcat(first, ".", second, NULL);
 }
 
 static bool spelling_matches(const char *pattern, bool literal, const char *name)
@@ -169,81 +160,6 @@ char *table_pattern_format(const char *schema, const char *table)
     g_auto(GStrv) pieces = table_pattern_pieces(name);
     if (!pieces && table_pattern_valid(name, NULL))
         return g_steal_pointer(&name);
-    g_autofree char *first = in_brackets(schema), *second = in_brackets(table);
+    g_autofree char *first = format_part(schema, true), *second = format_part(table, true);
     return g_strconcat(first, ".", second, NULL);
-}
-
-bool text_may_hold_password(const char *text)
-{
-    return g_regex_match_simple("://|:.*@|(password|passwd|pwd)\\s*[=:]|--password|\\s-u.*\\s-p", text,
-                                G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0);
-}
-
-bool user_may_hold_password(const char *user)
-{
-    return text_may_hold_password(user) || strchr(user, ':') || strstr(user, " -p") || strstr(user, " -P");
-}
-
-bool host_name_valid(const char *host)
-{
-    return host && *host && strlen(host) <= LONGEST_HOST &&
-           !host[strspn(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-:%")];
-}
-
-/* Cuts the text at the mark, and returns what followed it. */
-static char *cut_at(char *mark)
-{
-    if (!mark)
-        return NULL;
-    *mark = '\0';
-    return g_strstrip(mark + 1);
-}
-
-static char *port_mark(char *address)
-{
-    char *comma = strchr(address, ','), *colon = strrchr(address, ':');
-    if (comma || !colon)
-        return comma;
-    const char *bracket = strchr(address, ']');
-    return (bracket ? colon > bracket : colon == strchr(address, ':')) ? colon : NULL;
-}
-
-static bool is_ipv6(const char *host)
-{
-    g_autofree char *without_zone = g_strndup(host, strcspn(host, "%"));
-    return inet_pton(AF_INET6, without_zone, &(struct in6_addr){ 0 }) == 1;
-}
-
-bool address_parse(const char *text, Endpoint *into, GError **error)
-{
-    if (text_may_hold_password(text))
-        return config_refuse(error,
-                             _("This looks like a connection string. Give only the server's address here, "
-                               "as host, host,port or host\\instance."));
-    g_autofree char *copy = g_strstrip(g_strdup(text));
-    char *host = copy;
-    if (g_ascii_strncasecmp(host, "tcp:", 4) == 0 && host[4 + strspn(host + 4, G_CSET_DIGITS)])
-        host += 4;
-    const char *port_text = cut_at(port_mark(host)), *instance = cut_at(strchr(host, '\\'));
-    g_strstrip(host);
-    if (*host == '[' && g_str_has_suffix(host, "]"))
-        cut_at(strrchr(++host, ']'));
-
-    guint64 port = 0;
-    if (port_text && !g_ascii_string_to_unsigned(port_text, 10, 1, UINT16_MAX, &port, NULL))
-        return config_refuse(error, _("The port in the server's address must be a number from 1 to 65535."));
-    bool local = g_str_equal(host, ".") || g_ascii_strcasecmp(host, "(local)") == 0;
-    bool odd_colon = strchr(host, ':') && !is_ipv6(host);
-    if ((!local && !host_name_valid(host)) || odd_colon ||
-        (instance && (!*instance || strlen(instance) > LONGEST_INSTANCE || strpbrk(instance, "\\,:; \t\n"))))
-        return config_refuse(error,
-                             _("This is not a server address. Write host, host,port or host\\instance."));
-
-    g_free(into->host);
-    into->host = g_strdup(local ? "localhost" : host);
-    g_free(into->instance);
-    into->instance = g_strdup(instance);
-    if (port)
-        into->port = (int)port;
-    return true;
 }

@@ -1,7 +1,8 @@
-/* Table names and server addresses as people type them. */
+/* Table names and patterns as people type them. */
 #ifndef CTSYNC_CONFIG_NAMES_H
 #define CTSYNC_CONFIG_NAMES_H
-#include "config/config.h"
+#include <glib.h>
+#include <stdbool.h>
 
 /* A T-SQL name of one or two parts; the schema defaults to dbo. */
 bool table_name_parse(const char *text, char **schema, char **table, GError **error);
@@ -21,14 +22,4 @@ char *table_pattern_format(const char *schema, const char *table); /* a valid on
 /* What a valid pattern would mean if its commas, or else its spaces, were to part several. NULL with neither.
  */
 GStrv table_pattern_pieces(const char *text);
-
-/* Whether it looks like a connection string, a URL or a client's command line, which no message may repeat.
- */
-bool text_may_hold_password(const char *text);
-bool user_may_hold_password(const char *user); /* also user:password */
-
-/* host, host,port, host:port, host\instance or [IPv6]:port. The port stays when the text has none.
- * The error never repeats the text. */
-bool address_parse(const char *text, Endpoint *into, GError **error);
-bool host_name_valid(const char *host); /* a name or an IP address, and nothing more; accepts NULL */
 #endif

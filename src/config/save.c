@@ -195,10 +195,9 @@ bool config_save(const Config *config, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     write_pipeline(&(Spot){ .text = text, .comments = comments, .folder = folder, .place = "" }, config);
 
-    g_autoptr(Config) read_back =
-        text->len <= LARGEST_CONFIG_FILE ? config_parse(text->str, config->path, error) : NULL;
-    if (text->len > LARGEST_CONFIG_FILE)
-        config_refuse(error, _("A pipeline file has at most 16 MiB."));
+    bool fits =
+        text->len <= LARGEST_CONFIG_FILE || config_refuse(error, _("A pipeline file has at most 16 MiB."));
+    g_autoptr(Config) read_back = fits ? config_parse(text->str, config->path, error) : NULL;
     if (!read_back)
         g_prefix_error(error, "%s ",
                        _("The file was not saved, because it could not have been loaded again."));

@@ -55,25 +55,20 @@ bool reader_check_group(const Reader *reader, const config_setting_t *group, con
     return true;
 }
 
-/* Any scalar as text, so that quotes around a number or a flag do no harm. NULL for anything else. */
-static char *scalar_text(const config_setting_t *setting)
+/* Any scalar as a word in lower case, so that quotes around a number or a flag do no harm. Otherwise empty.
+ */
+static char *trimmed_word(const config_setting_t *setting)
 {
     switch (config_setting_type(setting)) {
     case CONFIG_TYPE_STRING:
-        return g_strdup(config_setting_get_string(setting));
+        return g_strstrip(g_ascii_strdown(config_setting_get_string(setting), -1));
     case CONFIG_TYPE_INT64:
         return g_strdup_printf("%lld", config_setting_get_int64(setting));
     case CONFIG_TYPE_BOOL:
         return g_strdup(config_setting_get_bool(setting) ? "true" : "false");
     default:
-        return NULL;
+        return g_strdup("");
     }
-}
-
-static char *trimmed_word(const config_setting_t *setting)
-{
-    g_autofree char *text = scalar_text(setting);
-    return g_strstrip(g_ascii_strdown(text ? text : "", -1));
 }
 
 /* An empty text reads as NULL. */

@@ -1,145 +1,99 @@
-/* The engine's shared state, for the files of this folder.
- *
- * Only the engine's thread changes an Engine or an Entity, and it holds `lock` while it changes what other
- * threads read. It reads without the lock; every other thread takes it. Nobody waits on a server under it. */
+/* What the parts of the replicator share. Only its thread sees any of it. */
 #ifndef CTSYNC_ENGINE_CONTEXT_H
 #define CTSYNC_ENGINE_CONTEXT_H
-#include "common/lock.h"
-#include "engine/pipeline.h"
-#include "source/sqlserver/ct/marks.h"
-#include "target/mysql/catalog.h"
-#include "target/mysql/lease.h"
-#include "target/mysql/state.h"
-
-#define SECONDS(n) ((int64_t)(n)*G_USEC_PER_SEC)
-#define MILLISECONDS(n) ((int64_t)(n)*1000)
-#define LOCKED(engine) HOLDING(&(engine)->lock)
-
-typedef struct Copy Copy;
-typedef struct Copier Copier;
-typedef struct Job Job;
-typedef struct Pool Pool;
-
-/* Rows a second, fading with time. */
-typedef struct {
-    double rate;
-    int64_t at;
-} Meter;
-
-/* The last count of an entity's pending rows. The counting thread writes it, under the lock. */
-typedef struct {
-    int64_t rows;
-    int64_t since, until; /* the versions that it holds for */
-    int64_t quiet_at;     /* Unix time at which there were none */
-} Pending;
+#include "engine/entity/entity.h"
+#include "engine/mode.h"
 
 typedef struct {
-    EntityConfig *config;
-    Speed speed;
-    EntityRecord *record; /* as saved, but for a version that advanced with no change */
+    GPtrArray *all;             /* Entity, in the pipeline's order */
+    GHashTable *by_name;        /* the same, by the name in their settings */
+    GPtrArray *removed_records; /* of those that are not in the pipeline today */
+    uint64_t generations;
+    bool first_run, discovered;
+} EntitySet;
 
-    Mapping *mapping; /* NULL until it was looked at, and while none can be made */
-    TargetTable *table;
-    int64_t source_rows;
-    int64_t probed_rows; /* in the target, as far as the last probe counted */
+/* Lasts from a connection to the source until its loss, a reload or a suspend. */
+typedef struct {
+    Source *source;
+    FeedHead head;
+    int64_t head_at; /* Unix time */
+    int64_t began_at;
+} Session;
 
-    bool stale;       /* both servers' catalogs must be looked at before anything else */
-    bool ready;       /* the last look found nothing in its way */
-    bool writable;    /* its mapping fits both tables, whatever became of its position */
-    bool own_ddl;     /* the next change of the target's stamp is ctsync's doing */
-    Finding *trouble; /* a failure that the next look is to explain */
-    int failures;     /* in a row */
-    int64_t retry_at; /* 0 when no retry is planned */
+typedef enum { WATCH_POSITIONS, WATCH_SOURCE, WATCH_TARGET, WATCH_PATTERNS, WATCH_KINDS } WatchKind;
 
-    Finding *advice;   /* from the last look */
-    Finding *obstacle; /* a passing failure that is being retried */
+/* When things last happened, and when they are due. */
+typedef struct {
+    int64_t polled_at, moved_at;     /* the head was read; it had changed */
+    int64_t wrote_at, progressed_at; /* a round wrote rows; that or a copy did */
+    int64_t saved_at, promoted_at, mass_trial_at;
+    int64_t watched_at;    /* when the last watch of all kinds began */
+    int64_t refresh_since; /* an entity without a feed that was compared earlier is due */
+    int64_t poll_due, commands_due, count_due, publish_due, watch_due[WATCH_KINDS];
+    int64_t wake_at; /* the earliest that any step of this pass has asked for */
+    size_t next_comparison, next_probe;
+} Schedule;
 
-    Copy *copy;
-    Job *job;
-    bool proven;         /* a round has succeeded since the last look */
-    int64_t round_at;    /* when a round last took it in */
-    int64_t compared_at; /* when the last finished comparison began */
-    bool in_round;
-    Meter meter;
-    Pending pending;
-} Entity;
-
-typedef enum {
-    PHASE_CONNECTING,
-    PHASE_REPLICATING,
-    PHASE_RETRYING,
-    PHASE_STANDBY,
-    PHASE_SUSPENDED,
-    PHASE_STOPPED,
-} Phase;
-
-enum { SWEEP_LEASE, SWEEP_MARKS, SWEEP_CATALOG, SWEEP_TARGET, SWEEP_PATTERNS, SWEEP_KINDS };
-
-struct Pipeline {
-    GMutex lock;
-    GCond wake;
+typedef struct {
     PipelineMode mode;
-    PipelineListener listener;
-    GThread *thread;
-    char *name;
     Config *config;
-    Lease lease;
-
-    /* Other threads write these, under the lock. */
-    GQueue inbox; /* Request */
-    Config *next_config;
-    bool woken, stopping, suspended;
-    bool broken_off;      /* by a stop, a reload, a suspend or a resume, since this attempt began */
-    Cancel *session_stop; /* ends all work on the source, and the copies */
-    Cancel *target_stop;
-    GThread *deadline;
+    Inbox *inbox;
+    Outbox *outbox;
+    Lease *lease;
+    Target *target; /* holds the lease while there are workers */
+    Workers *workers;
 
     Phase phase;
-    bool target_connected;
     Finding *outage;
-    Finding *bulk_tip;
+    Finding *watch_failure;
+    int failures, watch_failures; /* in a row */
     int64_t errors;
-    GPtrArray *entities; /* Entity */
-    FeedHead clock;
-    int64_t clock_at;      /* Unix time */
-    int64_t round_started; /* 0 between rounds */
-    bool catching_up;
+    bool connecting;     /* to the source, in this attempt */
+    bool source_answers; /* as far as is known */
 
-    /* The engine's thread alone uses the rest. */
-    Target *target;      /* holds the lease */
-    GPtrArray *unlisted; /* the Record of each entity that is not in the pipeline today */
-    bool first_run;
-    GHashTable *chosen_speeds; /* name -> Speed that a command set; it lasts until a reload */
-    int silences;              /* sessions in a row that ended because the source said nothing */
-    Source *source;
-    Pool *sources;
-    Copier *copier;
+    EntitySet entities;
+    Session session;
+    Schedule schedule;
+    Task *inspections[2]; /* of entities that have not failed, and of those that have */
+    Task *watch, *count, *heartbeat;
     GPtrArray *waiters;
     GQueue repairs;
-    int64_t polled_at, moved_at, wrote_at, copied_at, saved_at, promoted_at;
-    int64_t began_at;      /* of the session */
-    int64_t refresh_since; /* an entity with a logical key that was compared earlier is due */
-    int64_t poll_due, wishes_due, sweep_due[SWEEP_KINDS];
-    size_t next_comparison; /* the entity whose turn it is */
-    size_t next_probe;      /* the entity whose target table is looked into next */
-};
+} Replicator;
 
-static inline Entity *engine_entity(const Pipeline *engine, size_t index)
+#define FOR_EACH_ENTITY(entity, replicator) FOR_EACH(Entity *, entity, (replicator)->entities.all)
+/* An event about an entity, or with NULL about the pipeline. */
+#define LOG(replicator, level, entity, ...) outbox_event((replicator)->outbox, level, entity, __VA_ARGS__)
+
+static inline Txn replicator_txn(const Replicator *replicator)
 {
-    return engine->entities->pdata[index];
+    return (Txn){ replicator->target, replicator->lease, false, false };
 }
 
-/* Any thread may call these two; the first without the lock, the second with it. */
-void engine_event(Pipeline *engine, const char *level, const char *entity, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
-void engine_wake(Pipeline *engine);
+static inline Task *replicator_start(const Replicator *replicator, TaskSpec spec)
+{
+    return task_start(replicator->workers, replicator->config, spec);
+}
 
-/* Fails when the session has to begin again. */
-bool engine_read_clock(Pipeline *engine, Finding **why);
+static inline void replicator_wake_at(Replicator *replicator, int64_t time)
+{
+    replicator->schedule.wake_at = MIN(replicator->schedule.wake_at, time);
+}
 
-Pipeline *engine_new(Config *config, PipelineMode mode, PipelineListener listener);
-void engine_free(Pipeline *engine);
+/* Whether it changes nothing on either server. */
+static inline bool entity_is_passive(const Replicator *replicator, const Entity *entity)
+{
+    return entity->record->paused || replicator->mode == MODE_REPAIR_ONLY;
+}
 
-void meter_add(Meter *meter, int64_t rows);
-double meter_read(const Meter *meter);
+static inline bool entity_runs(const Replicator *replicator, const Entity *entity)
+{
+    return entity->readiness >= ON_TRIAL && !entity_is_passive(replicator, entity);
+}
+
+/* The entity that a task was asked about, unless it has left or was invalidated since. */
+static inline Entity *entity_asked_about(const Replicator *replicator, const char *name, uint64_t generation)
+{
+    Entity *entity = g_hash_table_lookup(replicator->entities.by_name, name);
+    return entity && entity->generation == generation ? entity : NULL;
+}
 #endif

@@ -1,189 +1,159 @@
-/* The status document that screens, `status` and the metrics all read. */
-#include "common/text.h"
-#include "engine/copy/copier.h"
-#include "engine/entity/entity.h"
-#include "engine/task/task.h"
-#include "source/sqlserver/ct/retention.h"
-#include "source/sqlserver/ct/validate.h"
+#include "engine/status.h"
 
+#include "state/record_status.h"
+
+#include <glib/gi18n.h>
 #include <math.h>
 #include <unistd.h>
 
-static const char *const phase_names[] = { "connecting", "replicating", "retrying",
-                                           "standby",    "suspended",   "stopped" };
+#define PAUSE_FACTOR 50
 
-static json_t *known(int64_t value, bool is_known)
+static EntityActivity activity_of(const Replicator *replicator, const Entity *entity, EntityActivity saved,
+                                  bool in_long_round)
 {
-    return is_known ? json_integer(value) : json_null();
+    static const EntityActivity of_task[] = {
+        [TASK_COPY] = ACTIVITY_COPYING,      [TASK_DDL] = ACTIVITY_INDEXING,
+        [TASK_VERIFY] = ACTIVITY_VERIFYING,  [TASK_MIRROR] = ACTIVITY_MIRRORING,
+        [TASK_REFRESH] = ACTIVITY_VERIFYING, [TASK_REPAIR] = ACTIVITY_VERIFYING,
+        [TASK_RESYNC] = ACTIVITY_APPLYING
+    };
+    const EntityRecord *record = entity->record;
+    if (entity->task)
+        return entity_has_task(entity, TASK_COPY) && record->refilling ? ACTIVITY_BACK_FILLING
+                                                                       : of_task[entity->task->spec.kind];
+    if (saved != ACTIVITY_WAITING || entity->transient_error || !replicator->session.source)
+        return saved;
+    if (record->stage == STAGE_CATCHING_UP || entity->isolation.piece_rows ||
+        (in_long_round && entity_rate(entity) >= 0.5))
+        return ACTIVITY_CATCHING_UP;
+    if (record->stage != STAGE_LIVE || record->start)
+        return ACTIVITY_QUEUED;
+    return entity_rate(entity) >= 0.5 ? ACTIVITY_APPLYING : ACTIVITY_IDLE;
 }
 
-static const char *activity_of(const Pipeline *engine, const Entity *entity)
+static int64_t pending_rows(const Replicator *replicator, const Entity *entity)
 {
-    const EntityRecord *record = entity->record;
-    if (!record->layout)
-        return record->held || record->error ? "new" : "queued";
-    if (entity->copy)
-        return record->refilling ? "back-filling" : "copying";
-    if (entity->job)
-        return job_kind(entity->job) == JOB_DDL      ? "indexing"
-               : job_kind(entity->job) == JOB_MIRROR ? "mirroring"
-                                                     : "verifying";
-    if (record->held || record->error)
-        return "idle";
-    if (entity->obstacle || engine->phase != PHASE_REPLICATING)
-        return "waiting";
-    if (record->work == STAGE_CATCHING_UP || (entity->in_round && engine->catching_up))
-        return "catching-up";
-    if (record->work != STAGE_LIVE || record->start)
-        return "queued";
-    return meter_read(&entity->meter) >= 0.5 ? "applying" : "idle";
-}
-
-/* -1 when unknown. */
-static int64_t pending_rows(const Pipeline *engine, const Entity *entity)
-{
-    const EntityRecord *record = entity->record;
-    if (engine->phase != PHASE_REPLICATING || !entity_tracked(entity) || record->halted)
-        return -1;
-    if (record->position.version >= engine->clock.version)
+    const RoundProgress *progress = &entity->record->progress;
+    if (!replicator->session.source || !entity_has_position(entity) || entity->record->needs_restart)
+        return UNKNOWN;
+    if (position_compare(progress->position, replicator->session.head.newest) >= 0)
         return 0;
-    if (entity->pending.since == record->position.version)
+    if (position_compare(entity->pending.since, progress->position) == 0)
         return entity->pending.rows;
-    /* Between a poll and its round, an Active entity is a few milliseconds behind. */
-    bool in_step = g_str_equal(record_state(record), "active") && !entity->obstacle;
-    return in_step && (!entity->in_round || g_get_monotonic_time() - engine->round_started < SECONDS(1)) ? 0
-                                                                                                         : -1;
+    /* Between a poll and its round, an Active entity is a moment behind. */
+    return record_state(entity->record) == STATE_ACTIVE && !entity->transient_error &&
+                   unix_now() - progress->current_at <= 1
+               ? 0
+               : UNKNOWN;
 }
 
-static json_t *copy_to_json(const Entity *entity)
+static void show_copy(const Entity *entity, EntityStatus *shown)
 {
-    const EntityRecord *record = entity->record;
-    int64_t done = record->copied_rows, total = entity->source_rows, eta = -1;
-    if (entity->copy) {
-        CopyProgress progress = copy_progress(entity->copy);
-        done = progress.rows;
-        eta = total >= done && progress.rate > 0 ? (int64_t)ceil((double)(total - done) / progress.rate) : -1;
-    } else if (entity->job && job_kind(entity->job) == JOB_MIRROR) {
-        done = job_rows_compared(entity->job);
-    } else if (record->work != STAGE_COPYING) {
-        return NULL;
-    }
-    return json_pack("{sI so so}", "done", (json_int_t)done, "total", known(MAX(total, done), total >= 0),
-                     "eta_seconds", known(eta, eta >= 0));
-}
-
-static void add_finding(json_t *list, const Finding *finding, Severity *worst)
-{
-    if (!finding)
+    const Task *task = entity->task;
+    if (entity_has_task(entity, TASK_MIRROR))
+        shown->copy = g_memdup2(&(CopyStatus){ task->rows_done, UNKNOWN, UNKNOWN }, sizeof(CopyStatus));
+    if (!shown->copy)
         return;
-    json_array_append_new(list, finding_to_json(finding));
-    *worst = MAX(*worst, finding->severity);
+    int64_t total = entity->source_rows;
+    if (entity_has_task(entity, TASK_COPY)) {
+        int64_t done = shown->copy->done = task->rows_done,
+                since_start = done - task->spec.record->copied_rows;
+        double seconds = (double)(g_get_monotonic_time() - task->began_at) / G_USEC_PER_SEC;
+        shown->copy->eta_seconds = total >= done && since_start > 0
+                                       ? (int64_t)ceil((double)(total - done) * seconds / (double)since_start)
+                                       : UNKNOWN;
+    }
+    shown->copy->total = total >= 0 ? MAX(total, shown->copy->done) : UNKNOWN;
 }
 
-static bool time_left(const Pipeline *engine, const Entity *entity, int64_t *seconds)
+static Finding *finding_slow(const Entity *entity)
 {
-    return entity_tracked(entity) && !entity->record->halted &&
-           position_time_left(entity->record->current_at, &engine->clock, seconds);
+    Finding *finding =
+        finding_new(FINDING_ENTITY_SLOW,
+                    _("The changes of %s are slow to read or write, so they are applied apart from the "
+                      "other tables', and whole transactions are not guaranteed."),
+                    entity_name(entity));
+    return finding_advice(
+        finding,
+        _("The activity view shows the slow statement. Look for a trigger, a lock or a missing index."));
 }
 
-static json_t *warnings_of(const Pipeline *engine, const Entity *entity, Severity *worst)
+static void add_entity(const Replicator *replicator, Entity *entity, PipelineStatus *status,
+                       bool in_long_round)
 {
     const EntityRecord *record = entity->record;
-    json_t *warnings = json_array();
-    g_autoptr(Finding) stopped_by = record->held ? finding_copy(record->error) : NULL;
-    int64_t left;
-    g_autoptr(Finding) expiring =
-        time_left(engine, entity, &left)
-            ? check_expiry(engine->config, record->entity, left, engine->clock.retention_minutes)
-            : NULL;
-    g_autoptr(Finding) leftovers = finding_leftovers(record), differing = finding_differing(record);
-    g_autoptr(Finding) unproven = finding_load_unproven(record);
-    add_finding(warnings, stopped_by ? finding_severity(stopped_by, SEVERITY_WARNING) : NULL, worst);
-    add_finding(warnings, expiring, worst);
-    add_finding(warnings, entity->obstacle, worst);
-    add_finding(warnings, entity->advice, worst);
-    add_finding(warnings, unproven, worst);
-    add_finding(warnings, differing, worst);
-    add_finding(warnings, leftovers, worst);
-    return warnings;
+    const Session *session = &replicator->session;
+    EntityStatus *shown = record_add_status(status, record, entity->config, entity->target_name);
+    if (entity->round)
+        entity_count_rows(entity, atomic_exchange(&entity->round->rows_written, 0));
+    *shown->speed = entity->speed;
+    shown->activity = activity_of(replicator, entity, shown->activity, in_long_round);
+    shown->source_rows = entity->source_rows;
+    shown->target_rows = entity->target_rows;
+    shown->rows_per_second = llround(entity_rate(entity));
+    status->rows_per_second += shown->rows_per_second;
+    shown->pending = pending_rows(replicator, entity);
+    shown->lag_estimated = shown->pending != 0;
+    if (shown->pending == 0 || entity->pending.quiet_at > record->progress.current_at)
+        shown->lag_seconds = shown->pending == 0 ? 0 : status->as_of - entity->pending.quiet_at;
+    show_copy(entity, shown);
+
+    if (entity_has_position(entity) && !record->needs_restart)
+        shown->expires_seconds = feed_time_left(&session->head, record->progress.current_at);
+    if (shown->expires_seconds != UNKNOWN)
+        entity_status_warn(status, shown,
+                           entity->feed->check_expiry(replicator->config, record->entity,
+                                                      shown->expires_seconds,
+                                                      session->head.retention_minutes));
+    entity_status_warn(status, shown, finding_copy(entity->transient_error));
+    entity_status_warn(status, shown, finding_copy(entity->warning));
+    entity_status_warn(
+        status, shown,
+        entity->isolation.slow_rounds > 1 && entity_runs(replicator, entity) ? finding_slow(entity) : NULL);
+    bool apart = entity->isolation.missed_since || entity->isolation.piece_rows || record->resume ||
+                 entity->readiness != READY;
+    if (shown->state == STATE_ACTIVE && entity_has_position(entity) && apart && session->source &&
+        status->guarantee == GUARANTEE_SNAPSHOT)
+        status->guarantee = GUARANTEE_CONVERGENT;
 }
 
-static int64_t events_of(const EntityRecord *record)
+void status_publish(Replicator *replicator, bool in_long_round)
 {
-    return record->inserts + record->updates + record->deletes;
-}
-
-static json_t *entity_to_json(const Pipeline *engine, const Entity *entity, Severity *worst)
-{
-    const EntityRecord *record = entity->record;
-    g_autofree char *target = entity_target(entity);
-    int64_t pending = pending_rows(engine, entity), expires = 0;
-    bool tracked = entity_tracked(entity);
-    bool expiry_known = time_left(engine, entity, &expires);
-    /* Change Tracking tells no commit times, so the lag is the time since nothing was known to be pending. */
-    int64_t level_at = MAX(record->current_at, entity->pending.quiet_at);
-    /* An entity that is refreshed at an interval lags only once a refresh is overdue. */
-    int64_t lag = pending == 0 ? 0 : MAX(time(NULL) - level_at - entity->config->refresh_seconds, 0);
-
-    json_t *json = json_pack(
-        "{so so ss ss so so sb so so sb so so sI sI sI sI sI so so so* so}", "name",
-        text_to_json(record->entity), "target", text_to_json(target), "state", record_state(record),
-        "activity", activity_of(engine, entity), "warnings", warnings_of(engine, entity, worst), "version",
-        known(record->position.version, tracked), "can_resume", record->layout && !record->halted, "pending",
-        known(pending, pending >= 0), "lag_seconds", known(lag, pending == 0 || level_at > 0),
-        "lag_estimated", pending != 0, "expires_seconds", known(expires, expiry_known), "applied_at",
-        known(record->applied_at, record->applied_at > 0), "inserts", (json_int_t)record->inserts, "updates",
-        (json_int_t)record->updates, "deletes", (json_int_t)record->deletes, "events",
-        (json_int_t)events_of(record), "rows_per_second", (json_int_t)llround(meter_read(&entity->meter)),
-        "source_rows", known(entity->source_rows, entity->source_rows >= 0), "target_rows",
-        known(entity->table ? entity->table->rows : 0, entity->table || entity->mapping), "copy",
-        copy_to_json(entity), "speed", speed_to_json(entity->speed));
-    if (record->error && !record->held) {
-        json_object_set_new(json, "finding", finding_to_json(record->error));
-        *worst = SEVERITY_ERROR;
+    const Config *config = replicator->config;
+    const Session *session = &replicator->session;
+    int64_t began_at = g_get_monotonic_time();
+    PipelineStatus *status = status_new(config);
+    status->phase = replicator->phase;
+    status->running = status->phase != PHASE_STOPPED;
+    status->pid = status->running ? getpid() : UNKNOWN;
+    status->errors = replicator->errors;
+    status->source->connected = replicator->source_answers;
+    status->target->connected = replicator->target != NULL;
+    status->newest = session->head.newest;
+    status->retention_minutes =
+        session->head.retention_minutes > 0 ? session->head.retention_minutes : UNKNOWN;
+    if (session->head_at) {
+        status->guarantee = session->head.consistent ? GUARANTEE_SNAPSHOT : GUARANTEE_CONVERGENT;
+        status->auto_cleanup = session->head.expires;
     }
-    return json;
-}
-
-static json_t *server_to_json(const Endpoint *endpoint, bool connected)
-{
-    g_autofree char *label = endpoint_label(endpoint);
-    return json_pack("{so sb}", "label", text_to_json(label), "connected", connected);
-}
-
-json_t *pipeline_status(Pipeline *engine)
-{
-    static const char *const healths[] = { "ok", "ok", "warning", "error" };
-    LOCKED(engine);
-    Severity worst = SEVERITY_OK;
-    json_t *entities = json_array(), *findings = json_array();
-    int64_t events = 0;
-    double rate = 0;
-    bool copying = false;
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        const Entity *entity = engine_entity(engine, i);
-        json_array_append_new(entities, entity_to_json(engine, entity, &worst));
-        events += events_of(entity->record);
-        rate += meter_read(&entity->meter);
-        copying = copying || (entity->copy && entity->speed.copy_method == WRITE_BULK);
+    bool bulk_copy = false;
+    FOR_EACH_ENTITY(entity, replicator) {
+        add_entity(replicator, entity, status, in_long_round);
+        bulk_copy |= entity_has_task(entity, TASK_COPY) && entity->speed.copy_method == WRITE_BULK;
     }
-    add_finding(findings, engine->outage, &worst);
-    add_finding(findings, copying ? engine->bulk_tip : NULL, &worst);
+    status_add_finding(status, bulk_copy ? replicator->target->class->bulk_load_tip(&replicator->target->info)
+                                         : NULL);
+    status_add_finding(status, finding_copy(replicator->watch_failure));
+    status_add_finding(status, finding_copy(replicator->outage));
+    outbox_publish(replicator->outbox, status, session->head_at,
+                   SECONDS(MAX(endpoint_timeout(&config->source), endpoint_timeout(&config->target))));
+    replicator->schedule.publish_due = began_at + (g_get_monotonic_time() - began_at) * PAUSE_FACTOR;
+}
 
-    const FeedHead *clock = &engine->clock;
-    bool seen = engine->clock_at > 0, running = engine->phase != PHASE_STOPPED;
-    return json_pack(
-        "{so so sb so sI ss ss so so ss? so so so sI sI sI so so}", "pipeline", text_to_json(engine->name),
-        "note", text_to_json(engine->config->note), "running", running, "pid", known(getpid(), running),
-        "as_of", (json_int_t)time(NULL), "phase", phase_names[engine->phase], "health", healths[worst],
-        "source", server_to_json(&engine->config->source, engine->phase == PHASE_REPLICATING), "target",
-        server_to_json(&engine->config->target, running && engine->target_connected), "guarantee",
-        !seen                     ? NULL
-        : clock->snapshot_allowed ? "snapshot"
-                                  : "convergent",
-        "version", known(clock->version, clock->version != NO_VERSION), "retention_minutes",
-        known(clock->retention_minutes, clock->retention_minutes > 0), "auto_cleanup",
-        seen ? json_boolean(clock->auto_cleanup) : json_null(), "total_events", (json_int_t)events,
-        "rows_per_second", (json_int_t)llround(rate), "errors", (json_int_t)engine->errors, "findings",
-        findings, "entities", entities);
+void status_publish_soon(Replicator *replicator, bool in_long_round)
+{
+    if (g_get_monotonic_time() >= replicator->schedule.publish_due)
+        status_publish(replicator, in_long_round);
+    else
+        replicator_wake_at(replicator, replicator->schedule.publish_due);
 }

@@ -98,7 +98,7 @@ void key_derive(const Mapping *mapping, const Field *field, Rows *into)
 /* Numbers go into SQL unquoted, so stored bytes are not taken on trust. */
 static bool is_cell_of(const Field *field, Cell cell)
 {
-    if (field->kind == CELL_BYTES)
+    if (field->kind == CELL_BYTES || field->kind == CELL_BIT)
         return true;
     if (field->kind == CELL_TEXT)
         return utf8_valid(cell.data, cell.length);
@@ -215,7 +215,7 @@ static bool store_typed(const Field *field, const char *typed, Rows *into)
         value.bytes.data = (const uint8_t *)text->str;
         value.bytes.length = text->len;
     }
-    return value_store(field, &value, into) == ENCODED;
+    return field->encode(field, &value, into) == ENCODED;
 }
 
 static Finding *wrong_count(const Mapping *mapping)

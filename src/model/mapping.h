@@ -1,29 +1,48 @@
 /* How a source table becomes a target table. Shared between threads once it is built.
  *
- * Rows of a mapping have one cell per field, in the form that MySQL accepts as a literal's content and
+ * Rows of a mapping have one cell per field, in the form that the target accepts as a literal's content and
  * prints back. In rows of keys, the fields that are not `of_key` hold NULL. */
 #ifndef CTSYNC_MODEL_MAPPING_H
 #define CTSYNC_MODEL_MAPPING_H
 #include "common/finding.h"
 #include "common/rows.h"
 #include "config/config.h"
-#include "target/mysql/types.h"
-
-#define MAPPING_MAX_FIELDS 1017 /* InnoDB's limit on columns */
+#include "model/source_type.h"
+#include "model/value.h"
 
 typedef enum {
     CELL_NUMBER, /* an exact number, safe to write unquoted */
     CELL_FLOAT,  /* safe to write unquoted; equal when the doubles are, whatever the spelling */
     CELL_TEXT,   /* valid UTF-8; dates and times too */
     CELL_BYTES,
+    CELL_BIT, /* one byte, 0 or 1 */
 } CellKind;
+
+/* What a field holds. A companion keeps what the visible column's type cannot. */
+typedef enum {
+    PART_VALUE,
+    PART_100NS,
+    PART_OFFSET,
+    PART_BASE_TYPE,
+    PART_SRID,
+    PART_NATIVE,
+    PART_HASH, /* derived from the whole key, as is the next */
+    PART_FOLD,
+} Part;
+
+typedef enum {
+    ENCODED,
+    ENCODE_UNEXPECTED, /* not of the field's source type, or with more digits */
+    ENCODE_BAD_TEXT,   /* bytes that are no text in their encoding */
+    ENCODE_TOO_LARGE,
+} EncodeResult;
 
 typedef struct Charset Charset;
 
 /* A column's fields stand together, its PART_VALUE first; the derived fields come last. */
-typedef struct {
+typedef struct Field {
     char *name;
-    char *type; /* with character set and collation */
+    char *type; /* such as VARCHAR(40) */
     CellKind kind;
     bool nullable, invisible;
     const Column *column; /* NULL where ctsync derives the value from the whole key */
@@ -31,14 +50,19 @@ typedef struct {
     bool primary;         /* in the target's primary key */
     Part part;
     SourceType from;
-    TargetType to;
+
     const Charset *charset; /* of the source's bytes, for text */
     bool chosen;            /* the configuration names the type */
     bool lossy;             /* the operator agreed that values are cut to fit */
+
+    /* Appends one cell, or none on failure. Text comes as VALUE_TEXT, or as VALUE_BYTES in the charset. */
+    EncodeResult (*encode)(const struct Field *field, const Value *value, Rows *into);
+    void *storage; /* the dialect's own description of the type, in one block */
 } Field;
 
 typedef struct {
     char *entity; /* schema.table as the catalog spells it */
+    EntityConfig *config;
     Table *table;
     char *target;
     GPtrArray *fields; /* Field */
@@ -46,30 +70,32 @@ typedef struct {
     /* The indexed field that is equal for any two keys which the source might call equal, or -1 where the
      * source compares keys exactly. */
     int fold_field;
-    char *filter;      /* T-SQL predicate, or NULL */
-    char *soft_delete; /* a nullable DATETIME(6) column that is not among the fields, or NULL */
-    bool logical_key;  /* nothing makes it unique or NOT NULL, and the table is not tracked */
+    const char *filter;      /* a condition for the source, or NULL */
+    const char *soft_delete; /* a column that marks deleted rows and is not among the fields, or NULL */
+    GHashTable *excluded;    /* of Column */
+    GHashTable *settings;    /* Column to ColumnConfig */
+    bool logical_key;        /* nothing makes it unique or NOT NULL, and the table is not tracked */
 } Mapping;
 
-/* What the target server's DDL depends on. */
-typedef struct {
-    bool mariadb;
-    int version;     /* 80402 for 8.4.2 */
-    bool folds_case; /* lower_case_table_names */
-} Flavor;
-
-Mapping *mapping_new(Table *table, const EntityConfig *config, const Flavor *flavor, Finding **why);
+/* Without fields yet: dialect_map adds those. */
+Mapping *mapping_new(Table *table, const EntityConfig *config, const char *target, Finding **why);
 Mapping *mapping_ref(Mapping *mapping);
 void mapping_unref(Mapping *mapping); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mapping, mapping_unref)
 
-char *mapping_default_target(const char *schema, const char *table);
-
 /* The position of a column's PART_VALUE field, or -1 where the column is left out. */
 int mapping_find_column(const Mapping *mapping, const Column *column);
 
-/* These adapt a mapping to an existing table, before it is shared. */
-void field_set_type(Field *field, const TargetType *type);
+/* Sets what the source and the settings say of a column's PART_VALUE field. Fails if it cannot be read. */
+bool field_describe(Field *field, const Mapping *mapping, const Column *column, Finding **why);
+const char *part_suffix(Part part); /* such as __100ns */
+
+/* For people, with bytes in hexadecimal; NULL for NULL. The second gives the whole value of the column whose
+ * fields start at `field`, as value_parse reads it. */
+GString *cell_text(const Field *field, Cell cell);
+GString *value_text(const Mapping *mapping, size_t field, const Rows *rows, size_t row);
+
+/* Adapts a mapping to an existing table, before it is shared. */
 void mapping_remove_column(Mapping *mapping, const Column *column);
 
 static inline const Field *mapping_field(const Mapping *mapping, size_t index)

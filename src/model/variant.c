@@ -91,7 +91,7 @@ static EncodeResult spell(const Column *base, const Value *inputs, GString *text
 EncodeResult variant_store(const Field *field, const Value *inputs, Rows *into)
 {
     if (inputs[0].kind == VALUE_NULL)
-        return value_store(field, &inputs[0], into);
+        return field->encode(field, &inputs[0], into);
     g_autoptr(Column) base = described_base(&inputs[0]);
     if (!base)
         return ENCODE_UNEXPECTED;
@@ -100,7 +100,7 @@ EncodeResult variant_store(const Field *field, const Value *inputs, Rows *into)
     g_autoptr(GString) text = g_string_new(declaration);
     EncodeResult outcome = declaration ? ENCODED : spell(base, inputs, text);
     Value value = { VALUE_TEXT, .bytes = { (const uint8_t *)text->str, text->len } };
-    return outcome == ENCODED ? value_store(field, &value, into) : outcome;
+    return outcome == ENCODED ? field->encode(field, &value, into) : outcome;
 }
 
 uint64_t variant_fold(uint64_t hash, Cell value, Cell declaration)

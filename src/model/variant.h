@@ -1,7 +1,7 @@
 /* sql_variant: a value is kept as text, beside the declaration of its base type. */
 #ifndef CTSYNC_MODEL_VARIANT_H
 #define CTSYNC_MODEL_VARIANT_H
-#include "target/mysql/cells.h"
+#include "model/mapping.h"
 
 /* Read for each variant: "type,precision,scale,max length,code page,collation"; the bytes of a string or
  * binary value, or else its ASCII text; and the value of a float or real. */

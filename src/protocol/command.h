@@ -67,6 +67,8 @@ typedef struct {
     char *fix, *user, *password;
 } Command;
 
+enum { MOST_CHANGES = 10000 }; /* that one command lists */
+
 extern const char *const command_names[], *const from_names[];
 extern const Codec command_codec, speed_codec;
 

@@ -1,13 +1,14 @@
 #include "protocol/request.h"
 
 #include "common/text.h"
-#include "config/names.h"
 
-Request *request_new(json_t *command, Cancel *cancel, ReplyFunc reply, void *data)
+#include <glib/gi18n.h>
+
+Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, void *data)
 {
     Request *request = g_new(Request, 1);
-    /* Jansson's reference count orders no memory between threads, so no value is shared. */
-    *request = (Request){ json_deep_copy(command), cancel ? cancel_ref(cancel) : cancel_new(), reply, data };
+    *request = (Request){ struct_copy(&command_codec, command), cancel ? cancel_ref(cancel) : cancel_new(),
+                          reply, data };
     return request;
 }
 
@@ -21,7 +22,7 @@ void request_progress(Request *request, const char *entity, int64_t done, int64_
 static void answer(Request *request, json_t *message)
 {
     request->reply(message, request->data);
-    json_decref(request->command);
+    command_free(request->command);
     cancel_unref(request->cancel);
     g_free(request);
 }
@@ -45,21 +46,22 @@ void request_answer(Request *request, json_t *result, Finding *why)
         request_fail(request, why);
 }
 
-bool command_chooses(const json_t *command, const char *schema, const char *table, const char *target)
+json_t *reply_result(const json_t *reply, Finding **why)
 {
-    const json_t *patterns = json_object_get(command, "entities");
-    for (size_t i = 0; i < json_array_size(patterns); i++) {
-        const char *pattern = json_string_value(json_array_get(patterns, i));
-        if (pattern && (table_name_matches(pattern, schema, table) || g_strcmp0(pattern, target) == 0))
-            return true;
-    }
-    return json_array_size(patterns) == 0;
+    if (member_flag(reply, "ok"))
+        return json_incref(json_object_get(reply, "result"));
+    fail(why, finding_from_json(json_object_get(reply, "finding")));
+    return NULL;
 }
 
-json_t *speed_to_json(Speed speed)
+void *result_decode(const Codec *codec, json_t *result, Finding **why)
 {
-    return json_pack("{ss si si ss ss si sb}", "preset", speed_names[speed.preset], "readers", speed.readers,
-                     "writers", speed.writers, "copy_method", write_names[speed.copy_method], "live_method",
-                     write_names[speed.live_method], "batch_rows", speed.batch_rows, "drain_first",
-                     speed.drain_first);
+    void *value = struct_from_json(codec, result);
+    if (result && !value)
+        fail(why,
+             finding_new(
+                 FINDING_NO_ANSWER,
+                 _("The pipeline's answer cannot be read. Another version of ctsync may be running it.")));
+    json_decref(result);
+    return value;
 }

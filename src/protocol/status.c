@@ -44,7 +44,7 @@ static const Member entity_members[] = {
 };
 const Codec entity_status_codec = { STRUCT_CODEC(EntityStatus, entity_members) };
 
-static void entity_status_free(EntityStatus *entity)
+void entity_status_free(EntityStatus *entity)
 {
     struct_free(&entity_status_codec, entity);
 }
@@ -114,4 +114,30 @@ void status_add_finding(PipelineStatus *status, Finding *finding)
     status_weigh(status, finding);
     if (finding)
         g_ptr_array_insert(status->findings, 0, finding);
+}
+
+const Finding *status_first_finding(const PipelineStatus *status)
+{
+    return status->findings->len ? status->findings->pdata[0] : NULL;
+}
+
+GPtrArray *status_all_findings(const PipelineStatus *status)
+{
+    GPtrArray *all = findings_new();
+    for (guint i = 0; i < status->findings->len; i++)
+        g_ptr_array_add(all, finding_copy(status->findings->pdata[i]));
+    for (guint i = 0; i < status->entities->len; i++) {
+        const EntityStatus *entity = status->entities->pdata[i];
+        if (entity->finding)
+            g_ptr_array_add(all, finding_entity(finding_copy(entity->finding), entity->name));
+        for (guint w = 0; w < entity->warnings->len; w++)
+            g_ptr_array_add(all, finding_entity(finding_copy(entity->warnings->pdata[w]), entity->name));
+    }
+    return all;
+}
+
+int64_t position_number(Position position)
+{
+    gint64 number;
+    return g_ascii_string_to_signed(position.text, 10, 0, G_MAXINT64, &number, NULL) ? number : UNKNOWN;
 }

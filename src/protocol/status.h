@@ -77,9 +77,21 @@ extern const Codec status_codec, entity_status_codec;
 PipelineStatus *status_new(const Config *config);
 void status_free(PipelineStatus *status); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PipelineStatus, status_free)
+void entity_status_free(EntityStatus *entity);
 
 /* Makes the health no better than the finding, which may be NULL. */
 void status_weigh(PipelineStatus *status, const Finding *finding);
 /* Weighs the finding and lists it first. Takes it. */
 void status_add_finding(PipelineStatus *status, Finding *finding);
+
+const Finding *status_first_finding(const PipelineStatus *status); /* of the pipeline's own, or NULL */
+/* Copies of the pipeline's findings, and then of each entity's, which name that entity. */
+GPtrArray *status_all_findings(const PipelineStatus *status);
+
+int64_t position_number(Position position); /* UNKNOWN unless it is decimal */
+
+static inline int64_t count_sum(int64_t a, int64_t b)
+{
+    return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
+}
 #endif

@@ -1,7 +1,7 @@
 #include "service/caller.h"
 
-#include "common/text.h"
 #include "config/digest.h"
+#include "state/record_status.h"
 
 #include <glib/gi18n.h>
 #include <sys/stat.h>
@@ -29,9 +29,7 @@ static Finding *other_file(const char *given, const char *own, const char *names
                                    _("Nothing runs %s. Its name and target belong to a process that runs %s. "
                                      "These settings differ: %s."),
                                    given, own, names);
-    return finding_advice(finding,
-                          _("If these are two pipelines, give this file another name with the setting "
-                            "\"name\". Otherwise use the file that runs."));
+    return finding_advise_other_name(finding);
 }
 
 Finding *caller_difference(const json_t *caller, const json_t *running)
@@ -51,15 +49,4 @@ Finding *finding_reload_of_other_file(const json_t *caller, const json_t *runnin
         given, own);
     return finding_advice(finding, _("To change that pipeline, edit and reload its own file. For a second "
                                      "pipeline, set another name in this one."));
-}
-
-void json_status_add_finding(json_t *status, Finding *finding)
-{
-    if (!finding)
-        return;
-    json_array_insert_new(json_object_get(status, "findings"), 0, finding_to_json(finding));
-    if (!member_is(status, "health", "error"))
-        json_object_set_new(status, "health",
-                            json_string(finding->severity == SEVERITY_ERROR ? "error" : "warning"));
-    finding_free(finding);
 }

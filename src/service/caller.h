@@ -14,7 +14,4 @@ bool caller_has_file(const json_t *caller, const json_t *running);
 Finding *caller_difference(const json_t *caller, const json_t *running);
 
 Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running);
-
-/* Takes the finding, which may be NULL. The status's health gets no better than it. */
-void json_status_add_finding(json_t *status, Finding *finding);
 #endif

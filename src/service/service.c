@@ -13,8 +13,8 @@ static const int64_t claim_interval = G_TIME_SPAN_SECOND;
 
 struct Service {
     Mailbox *mailbox; /* {event}, {reply}, {stop} and {ended} */
-    Mailbox *outcome; /* the last status */
-    GThread *thread;
+    Mailbox *ending;  /* gets one message, when the thread is done */
+    GThread *thread;  /* returns the last status */
 
     /* The rest is the thread's. */
     Pipeline *pipeline;
@@ -26,9 +26,9 @@ struct Service {
     bool log_failing, ended;
 };
 
-static void on_event(json_t *event, void *mailbox)
+static void on_event(const Event *event, void *mailbox)
 {
-    mailbox_post(mailbox, json_pack("{so}", "event", event));
+    mailbox_post(mailbox, event_message(event));
 }
 
 static void on_end(void *mailbox)
@@ -41,7 +41,7 @@ static void write_log(Service *service, const char *lines)
     int error = event_log_append(service->config, lines);
     if (error && !service->log_failing) {
         g_autofree char *path = event_log_path(service->config);
-        mailbox_announce(service->mailbox, "warn", _("The log file %s cannot be written: %s"), path,
+        mailbox_announce(service->mailbox, LEVEL_WARN, _("The log file %s cannot be written: %s"), path,
                          g_strerror(error));
     }
     service->log_failing = error;
@@ -55,15 +55,16 @@ static void refresh_config(Service *service)
     service->config = pipeline_config(service->pipeline);
 }
 
-/* Takes a bounded share, so that a flood of events cannot starve the viewers. False once it is all read. */
+/* Takes a bounded share, so that a flood of events cannot starve the peers. False once it is all read. */
 static bool read_mail(Service *service)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     bool news = false;
     int taken = 0;
     for (json_t *message; taken < 1000 && (message = mailbox_take(service->mailbox)); taken++) {
-        if (json_object_get(message, "event")) {
-            g_autofree char *line = event_line(json_object_get(message, "event"));
+        g_autoptr(Event) event = message_event(message);
+        if (event) {
+            g_autofree char *line = event_line(event);
             g_string_append_printf(lines, "%s\n", line);
             server_broadcast(service->server, message);
             news = true;
@@ -85,41 +86,34 @@ static bool read_mail(Service *service)
     return taken > 0;
 }
 
-static bool holds_lease(Pipeline *pipeline)
-{
-    g_autoptr(json_t) status = pipeline_status(pipeline);
-    const char *phase = member_text(status, "phase");
-    return g_strcmp0(phase, "replicating") == 0 || g_strcmp0(phase, "suspended") == 0 ||
-           (g_strcmp0(phase, "retrying") == 0 && member_flag(json_object_get(status, "target"), "connected"));
-}
-
 /* Whoever comes first serves the socket, until the holder of the lease takes it over. */
 static void claim_socket(Service *service)
 {
     g_autoptr(Finding) why = NULL;
     Claim claim = listener_claim(service->listener, false, &why);
-    if (claim == CLAIM_THEIRS && holds_lease(service->pipeline))
+    if (claim == CLAIM_THEIRS && pipeline_holds_lease(service->pipeline))
         claim = listener_claim(service->listener, true, &why);
     if (claim == CLAIM_THEIRS)
         listener_withdraw(service->listener);
     if (claim == CLAIM_FAILED && service->claim != CLAIM_FAILED)
-        mailbox_announce(service->mailbox, "warn", "%s (%s) %s", why->cause, why->evidence, why->advice);
+        mailbox_announce(service->mailbox, LEVEL_WARN, "%s (%s) %s", why->cause, why->evidence, why->advice);
     service->claim = claim;
     monitor_mute(service->monitor, claim == CLAIM_THEIRS);
 }
 
-static void wind_up(Service *service)
+static PipelineStatus *wind_up(Service *service)
 {
     g_clear_pointer(&service->listener, listener_free);
     server_stop(service->server);
     monitor_stop(service->monitor);
     refresh_config(service);
-    json_t *status = pipeline_finish(g_steal_pointer(&service->pipeline));
+    PipelineStatus *status = pipeline_finish(g_steal_pointer(&service->pipeline));
     monitor_finish(service->monitor, service->config, status);
     while (read_mail(service))
         continue;
     server_finish(service->server, status);
-    mailbox_post(service->outcome, status);
+    mailbox_post(service->ending, json_null());
+    return status;
 }
 
 static void *serve(void *data)
@@ -134,15 +128,14 @@ static void *serve(void *data)
         server_serve(service->server, service->listener, claim_due);
         read_mail(service);
     }
-    wind_up(service);
-    return NULL;
+    return wind_up(service);
 }
 
 static Service *launch(Config *config, PipelineMode mode, Listener *listener, int private_socket)
 {
     Service *service = g_new0(Service, 1);
     service->mailbox = mailbox_new();
-    service->outcome = mailbox_new();
+    service->ending = mailbox_new();
     service->config = config_ref(config);
     service->listener = listener;
     service->pipeline =
@@ -170,14 +163,13 @@ void service_stop(Service *service)
 
 int service_fd(const Service *service)
 {
-    return mailbox_fd(service->outcome);
+    return mailbox_fd(service->ending);
 }
 
-json_t *service_finish(Service *service)
+PipelineStatus *service_finish(Service *service)
 {
-    g_thread_join(service->thread);
-    json_t *status = mailbox_take(service->outcome);
-    mailbox_free(service->outcome);
+    PipelineStatus *status = g_thread_join(service->thread);
+    mailbox_free(service->ending);
     mailbox_free(service->mailbox);
     config_unref(service->config);
     g_free(service);

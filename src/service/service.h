@@ -14,5 +14,5 @@ void service_stop(Service *service);    /* any thread */
 int service_fd(const Service *service); /* readable once the pipeline has stopped, for whatever reason */
 
 /* Waits for the end and frees the service. Returns the last status. */
-json_t *service_finish(Service *service);
+PipelineStatus *service_finish(Service *service);
 #endif

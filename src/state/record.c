@@ -2,79 +2,85 @@
 
 #include "common/text.h"
 
-static const char *const work_names[] = { "none", "empty", "copy", "mirror", "index", "catch-up", NULL };
-static const char *const doubt_names[] = { "none",           "leftovers",    "loaded",
-                                           "target-changed", "source-reset", NULL };
+#include <glib/gi18n.h>
+
+const char *const stage_names[] = { "none", "empty", "copy", "mirror", "index", "catch-up", NULL };
+static const char *const reason_names[] = { "none",           "unproven",     "leftovers", "loaded",
+                                            "target-changed", "source-reset", NULL };
+
+enum { OWN_COLUMNS = 5 };
+static const Member members[] = {
+    MEMBER(EntityRecord, entity, &text_codec),
+    MEMBER(EntityRecord, target, &text_codec),
+    MEMBER(EntityRecord, resume, &text_codec),
+    MEMBER(EntityRecord, copied_to, &text_codec),
+    MEMBER(EntityRecord, unreadable, &text_codec),
+    [OWN_COLUMNS] = MEMBER(EntityRecord, format, &int_codec),
+    MEMBER(EntityRecord, start, &command_codec),
+    MEMBER(EntityRecord, error, &finding_codec),
+    MEMBER(EntityRecord, proof, &text_codec),
+    MEMBER_AS(EntityRecord, fingerprint, "stamp", &text_codec),
+    MEMBER(EntityRecord, layout, &layout_codec),
+    MEMBER_AS(EntityRecord, stage, "work", WORDS(stage_names)),
+    MEMBER_AS(EntityRecord, owed, "doubt", WORDS(reason_names)),
+    MEMBER(EntityRecord, leftovers, &int64_codec),
+    MEMBER(EntityRecord, differences, &int64_codec),
+    MEMBER(EntityRecord, verified_at, &int64_codec),
+    MEMBER(EntityRecord, probed_rows, &int64_codec),
+    MEMBER_AS(EntityRecord, paused, "held", &bool_codec),
+    MEMBER_AS(EntityRecord, needs_restart, "halted", &bool_codec),
+    MEMBER(EntityRecord, merging, &bool_codec),
+    MEMBER(EntityRecord, refilling, &bool_codec),
+    MEMBER(EntityRecord, consented, &bool_codec),
+    MEMBER(EntityRecord, partial, &bool_codec),
+    { 0 },
+};
+const Codec record_codec = { STRUCT_CODEC(EntityRecord, members) };
+const Codec details_codec = { STRUCT_CODEC(EntityRecord, members + OWN_COLUMNS) };
 
 EntityRecord *record_new(const char *entity)
 {
-    EntityRecord *record = g_new0(EntityRecord, 1);
-    record->entity = g_strdup(entity);
-    record->position.version = record->position.begin_version = NO_VERSION;
-    return record;
-}
-
-static GBytes *share(GBytes *bytes)
-{
-    return bytes ? g_bytes_ref(bytes) : NULL;
+    return record_copy(&(EntityRecord){ (char *)entity, .format = STATE_FORMAT });
 }
 
 EntityRecord *record_copy(const EntityRecord *record)
 {
-    EntityRecord *copy = g_memdup2(record, sizeof *record);
-    copy->entity = g_strdup(record->entity);
-    copy->target = g_strdup(record->target);
-    copy->stamp = g_strdup(record->stamp);
-    copy->error = finding_copy(record->error);
-    copy->start = json_incref(record->start);
-    copy->layout = json_incref(record->layout);
-    copy->witness = share(record->witness);
-    copy->copied_to = share(record->copied_to);
-    return copy;
+    return struct_copy(&record_codec, record);
 }
 
 void record_free(EntityRecord *record)
 {
-    if (!record)
-        return;
-    g_free(record->entity);
-    g_free(record->target);
-    g_free(record->stamp);
-    finding_free(record->error);
-    json_decref(record->start);
-    json_decref(record->layout);
-    g_bytes_unref(record->witness);
-    g_bytes_unref(record->copied_to);
-    g_free(record);
+    struct_free(&record_codec, record);
 }
 
-const char *record_state(const EntityRecord *record)
+bool record_is_starting(const EntityRecord *record)
 {
-    if (record->held)
-        return "hold";
-    if (record->error)
-        return "error";
-    return record->work != STAGE_LIVE || record->start || !record->layout ? "copying" : "active";
+    return record->start || !record->layout;
 }
 
-GBytes *record_witness(const EntityRecord *record)
+bool record_is_blocked(const EntityRecord *record)
 {
-    return record->position.version == record->position.begin_version ? record->witness : NULL;
+    return record->needs_restart && !record->start;
 }
 
-void record_set_copied(EntityRecord *record, GBytes *key, int64_t rows)
+EntityState record_state(const EntityRecord *record)
 {
-    GBytes *previous = record->copied_to;
-    record->copied_to = share(key);
-    g_bytes_unref(previous);
-    record->copied_rows = rows;
+    if (record->paused || record->error)
+        return record->paused ? STATE_HOLD : STATE_ERROR;
+    return record->stage != STAGE_LIVE || record_is_starting(record) ? STATE_COPYING : STATE_ACTIVE;
+}
+
+void record_set_stage(EntityRecord *record, Stage stage)
+{
+    record->stage = stage;
+    record->copied_rows = 0;
+    g_clear_pointer(&record->copied_to, g_free);
 }
 
 void record_plan_refill(EntityRecord *record)
 {
-    record->work = STAGE_MIRRORING;
+    record_set_stage(record, STAGE_MIRRORING);
     record->refilling = true;
-    record_set_copied(record, NULL, 0);
 }
 
 void record_set_error(EntityRecord *record, const Finding *error)
@@ -82,93 +88,36 @@ void record_set_error(EntityRecord *record, const Finding *error)
     Finding *previous = record->error;
     record->error = finding_copy(error);
     finding_free(previous);
-    record->halted = false;
+    record->needs_restart = false;
 }
 
-void record_set_start(EntityRecord *record, json_t *command)
+void record_set_start(EntityRecord *record, const Command *command)
 {
-    json_decref(record->start);
-    record->start = command;
+    command_free(record->start);
+    record->start = command ? struct_copy(&command_codec, &(Command){ .from = command->from,
+                                                                      .existing = command->existing,
+                                                                      .now = command->now,
+                                                                      .unattended = command->unattended })
+                            : NULL;
 }
 
-EntityRecord *records_find(const GPtrArray *records, const char *entity)
+Finding *record_take_command(EntityRecord *record, const Command *command)
 {
-    for (size_t i = 0; i < records->len; i++)
-        if (g_str_equal(((EntityRecord *)records->pdata[i])->entity, entity))
-            return records->pdata[i];
-
-    g_autofree char *wanted = g_utf8_casefold(entity, -1);
-    EntityRecord *found = NULL;
-    for (size_t i = 0; i < records->len; i++) {
-        g_autofree char *name = g_utf8_casefold(((EntityRecord *)records->pdata[i])->entity, -1);
-        if (!g_str_equal(name, wanted))
-            continue;
-        if (found)
-            return NULL;
-        found = records->pdata[i];
-    }
-    return found;
-}
-
-char *record_write_details(const EntityRecord *record)
-{
-    GBytes *key = record_witness(record);
-    g_autofree char *witness =
-        key ? g_base64_encode(g_bytes_get_data(key, NULL), g_bytes_get_size(key)) : NULL;
-    const Checkpoint *position = &record->position;
-    g_autoptr(json_t) details = json_pack(
-        "{sb sO? so? sb sI sI ss ss? sI sI ss? sO? ss sb sb sb sb sI sI sI ss}", "held", record->held,
-        "start", record->start, "error", record->error ? finding_to_json(record->error) : NULL, "halted",
-        record->halted, "object_id", (json_int_t)position->object_id, "begin_version",
-        (json_int_t)position->begin_version, "history", position->history.text, "witness", witness,
-        "modified", (json_int_t)record->modified, "filled_partitions", (json_int_t)record->filled_partitions,
-        "stamp", record->stamp, "layout", record->layout, "work", work_names[record->work], "merging",
-        record->merging, "refilling", record->refilling, "consented", record->consented, "partial",
-        record->partial, "leftovers", (json_int_t)record->leftovers, "differences",
-        (json_int_t)record->differences, "verified_at", (json_int_t)record->verified_at, "doubt",
-        doubt_names[record->doubt]);
-    return json_dumps(details, JSON_COMPACT);
-}
-
-static json_t *member_document(const json_t *details, const char *key)
-{
-    json_t *member = json_object_get(details, key);
-    return json_is_null(member) ? NULL : json_incref(member);
-}
-
-bool record_read_details(EntityRecord *record, const char *text)
-{
-    g_autoptr(json_t) details = json_loads(text, 0, NULL);
-    int work = text_choice(work_names, member_text(details, "work"), -1);
-    int doubt = text_choice(doubt_names, member_text(details, "doubt"), -1);
-    const char *history = member_text(details, "history"), *witness = member_text(details, "witness");
-    if (work < 0 || doubt < 0 || !history)
-        return false;
-
-    record->held = member_flag(details, "held");
-    record->start = member_document(details, "start");
-    record->error = finding_from_json(json_object_get(details, "error"));
-    record->halted = record->error && member_flag(details, "halted");
-    record->position.object_id = member_int(details, "object_id", 0);
-    record->position.begin_version = member_int(details, "begin_version", NO_VERSION);
-    g_strlcpy(record->position.history.text, history, sizeof record->position.history.text);
-    if (witness) {
-        gsize length;
-        guchar *key = g_base64_decode(witness, &length);
-        record->witness = g_bytes_new_take(key, length);
-    }
-    record->modified = member_int(details, "modified", 0);
-    record->filled_partitions = member_int(details, "filled_partitions", 0);
-    record->stamp = g_strdup(member_text(details, "stamp"));
-    record->layout = member_document(details, "layout");
-    record->work = work;
-    record->merging = member_flag(details, "merging");
-    record->refilling = member_flag(details, "refilling");
-    record->consented = member_flag(details, "consented");
-    record->partial = member_flag(details, "partial");
-    record->leftovers = member_int(details, "leftovers", 0);
-    record->differences = member_int(details, "differences", 0);
-    record->verified_at = member_int(details, "verified_at", 0);
-    record->doubt = doubt;
-    return true;
+    bool resumes = command->from == FROM_STOPPED ? command->existing != EXISTING_MIRROR
+                                                 : !command->from && !command->existing;
+    if (record->unreadable && (command->kind == COMMAND_PAUSE || resumes))
+        return finding_copy(record->error);
+    if (command->kind == COMMAND_START && command->from == FROM_STOPPED && !record->layout &&
+        !record->unreadable)
+        return finding_command(finding_new(FINDING_NO_POSITION,
+                                           _("%s was never started, so it cannot be resumed."),
+                                           record->entity),
+                               "start", record->entity, "--from copy");
+    g_clear_pointer(&record->unreadable, g_free);
+    record->paused = command->kind == COMMAND_PAUSE;
+    if (record->paused || !resumes)
+        record_set_start(record, record->paused ? NULL : command);
+    if (record->paused && !record->needs_restart)
+        record_set_error(record, NULL);
+    return NULL;
 }

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import struct
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -76,6 +77,48 @@ def test_source_tls(pipeline):
 
 
 @pytest.mark.simulator
+def test_a_refused_certificate_is_described(pipeline):
+    pipeline.configure(source={"tls": "verify", "ca_file": pipeline.lab.ca_file})
+    for offer, words in [
+        ({"host": "127.0.0.3"}, "is for the name localhost, 127.0.0.1, 127.0.0.2, ::1, not for 127.0.0.3."),
+        ({"certificate": "unknown-ca"}, 'is signed by "Unknown, Inc. CA",'),
+    ]:
+        pipeline.listen(**offer)
+        [finding] = errors(pipeline).values()
+        assert words in finding["cause"]
+
+    # Without a CA that could vouch for it, a better name would not help.
+    pipeline.listen(certificate="self-signed", host="127.0.0.3")
+    expect_error(pipeline, "source-certificate-untrusted", source={"ca_file": None})
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize(
+    ("reply", "wanted"),
+    [
+        (bytes([21, 3, 1, 0, 2, 2, 70]), "source-tls-too-old"),  # the alert protocol_version
+        (bytes([21, 3, 3, 0, 2, 2, 40]), "source-tls-failed"),  # handshake_failure
+        (b"HTTP/1.1 400 Bad Request\r\n", "source-tls-failed"),
+        (bytes([22, 3, 3, 0, 90, 2]), "source-silent"),  # a record that never ends
+    ],
+)
+def test_answers_to_the_tls_hello(pipeline, reply, wanted):
+    prelogin = bytes([1, 0, 6, 0, 1, 255, 1])  # encryption is on
+
+    def serve(client, heard):
+        for kind, payload in (4, prelogin), (18, reply):
+            client.recv(4096)
+            client.sendall(struct.pack(">BBH4x", kind, 1, 8 + len(payload)) + payload)
+        if wanted == "source-silent":
+            standins.stay_silent(client, heard)
+
+    with Listener(serve) as server:
+        expect_error(
+            pipeline, wanted, source={"host": "127.0.0.1", "port": server.port, "timeout_seconds": 2}
+        )
+
+
+@pytest.mark.simulator
 def test_no_plaintext_when_the_probe_was_answered_differently(pipeline):
     good = pipeline.listen()
     for offer in ("login-only", "none", "tls1.0"):
@@ -113,6 +156,7 @@ def test_source_refusals(pipeline):
     expect_error(pipeline, "source-too-old")
 
 
+@pytest.mark.target
 def test_layers(pipeline):
     with Listener(standins.stay_silent) as closed:
         pass
@@ -147,6 +191,7 @@ def test_a_signal_ends_a_silent_login(pipeline):
     assert "source-silent" not in run.output
 
 
+@pytest.mark.target
 def test_wrong_passwords_are_never_echoed(pipeline):
     pipeline.env.update(SOURCE_PASSWORD="Wrong-secret-1", TARGET_PASSWORD="Wrong-secret-2")
     assert set(errors(pipeline)) == {"source-login-failed", "target-login-failed"}
@@ -157,6 +202,7 @@ def test_wrong_passwords_are_never_echoed(pipeline):
 
 
 @pytest.mark.own_target
+@pytest.mark.target
 def test_target_by_verified_tls_and_by_socket(pipeline):
     pipeline.target.execute(f"ALTER USER {pipeline.name} REQUIRE SSL")
     pipeline.configure(target={"tls": "verify", "ca_file": pipeline.lab.ca_file})
@@ -172,6 +218,7 @@ def test_target_by_verified_tls_and_by_socket(pipeline):
 
 
 @pytest.mark.own_target
+@pytest.mark.target
 def test_first_login_without_tls(pipeline):
     pipeline.target.execute("FLUSH PRIVILEGES")  # MySQL forgets the logins that need no public key
     pipeline.configure(target={"tls": "off"})

@@ -138,6 +138,7 @@ def test_a_secondary_is_waited_out(pipeline):
 
 
 @pytest.mark.threads
+@pytest.mark.target
 def test_cut_links_and_a_cut_commit_count_each_change_once(pipeline):
     table(pipeline, rows=5)
     source, target = pipeline.proxy("source"), pipeline.proxy("target", tls="off")
@@ -152,6 +153,7 @@ def test_cut_links_and_a_cut_commit_count_each_change_once(pipeline):
     run.stop()
 
 
+@pytest.mark.target
 def test_large_values_stay_whole_after_a_reconnect(pipeline):
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, t nvarchar(max), b varbinary(max), x xml")
     source = pipeline.proxy("source")
@@ -168,6 +170,7 @@ def test_large_values_stay_whole_after_a_reconnect(pipeline):
 
 
 @pytest.mark.parametrize("after", [rb"CREATE TABLE `", rb"TRUNCATE TABLE"])
+@pytest.mark.target
 def test_a_crash_between_ddl_and_its_bookkeeping(pipeline, after):
     table(pipeline, rows=5)
     if b"TRUNCATE" in after:
@@ -183,6 +186,7 @@ def test_a_crash_between_ddl_and_its_bookkeeping(pipeline, after):
 
 
 @pytest.mark.own_target
+@pytest.mark.target
 def test_a_read_only_and_a_restarted_target(pipeline):
     table(pipeline, rows=5)
     run = running(pipeline)
@@ -218,6 +222,7 @@ def test_a_stalled_target_keeps_no_source_transaction_open(pipeline):
     run.stop()
 
 
+@pytest.mark.target
 def test_the_target_drops_a_frozen_writer_so_that_the_standby_takes_over(pipeline):
     table(pipeline, rows=5)
     target = pipeline.proxy("target", tls="off")
@@ -265,6 +270,7 @@ def test_two_pipelines_cannot_claim_one_table(pipeline):
 
 @pytest.mark.own_target
 @pytest.mark.parametrize("error", [1114, 1205, 1213], ids=["disk full", "lock timeout", "deadlock"])
+@pytest.mark.target
 def test_a_target_that_refuses_writes_for_a_while(pipeline, error):
     table(pipeline, rows=5)
     pipeline.run_once()

@@ -4,6 +4,8 @@ import pytest
 
 from e2e.control import run_and_settle
 
+pytestmark = pytest.mark.target
+
 WRITE = rb"INSERT INTO `t`"
 ONE_CHUNK_AT_A_TIME = {"writers": 1, "batch_rows": 5}
 

@@ -49,6 +49,7 @@ def wait_well(pipeline):
     assert problems(pipeline) == []
 
 
+@pytest.mark.target
 def test_a_healthy_pipeline_is_clean_before_and_after_its_first_run(pipeline):
     pipeline.create_table("dbo.t", KEYED, ROWS)
     pipeline.create_table("dbo.narrow", KEYED, ROWS, grant=False, exclude_columns=["V"])
@@ -241,6 +242,7 @@ def test_row_level_security_is_found_whether_or_not_the_policy_shows(pipeline):
 
 
 @pytest.mark.pipeline(snapshot=False)
+@pytest.mark.target
 def test_findings_about_the_servers(pipeline):
     source, user = pipeline.source, pipeline.name
     pipeline.create_table("dbo.t", KEYED, ROWS)

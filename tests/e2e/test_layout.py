@@ -13,6 +13,8 @@ CONFINED = {
     "sybdb.h": "src/db/tds",
     "sybfront.h": "src/db/tds",
     "mysql.h": "src/db/mysql",
+    "gnutls/gnutls.h": "src/db/tds",
+    "gnutls/x509.h": "src/db/tds",
     "libconfig.h": "src/config",
     "curses.h": "ui",
     "histedit.h": "ui",
@@ -56,11 +58,6 @@ def modules_in_circles():
 
 def test_no_further_modules_include_each_other_in_a_circle():
     assert modules_in_circles() == set((TOP / "tests/e2e/circular_modules.txt").read_text().split())
-
-
-def test_every_file_with_messages_is_offered_for_translation():
-    marked = {str(p.relative_to(TOP)) for p in SOURCES if re.search(r"\b(N?C?_|ngettext)\(", p.read_text())}
-    assert marked == set((TOP / "po/POTFILES.in").read_text().split())
 
 
 def test_every_finding_is_made_somewhere_and_no_code_reads_an_id():

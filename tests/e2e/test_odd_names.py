@@ -10,6 +10,8 @@ import pytest
 from harness.scripts import run_script
 from labkit.clients import backtick, bracket
 
+pytestmark = pytest.mark.target
+
 ODD = "a\x1b[2J\x7f\x9b\u202e\u200f'`]\\\nGO\n:b"
 
 

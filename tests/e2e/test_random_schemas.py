@@ -10,6 +10,8 @@ import pytest
 
 from labkit.clients import SourceError, literal
 
+pytestmark = pytest.mark.target
+
 TABLES, ROWS, ROUNDS, CHANGES = 8, 12, 2, 10
 DUPLICATE_KEY = 2627
 ASCII = "aAbB1 '\\%_-\t\n"

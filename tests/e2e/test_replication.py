@@ -18,6 +18,7 @@ def ids(pipeline, table="t"):
 
 @pytest.mark.threads
 @pytest.mark.pipeline(demo=True)
+@pytest.mark.target
 def test_walk_through(pipeline):
     pipeline.add_table("dbo.orders")
     run = pipeline.run()
@@ -96,6 +97,7 @@ def test_from_now_skips_older_rows_and_nothing_after_the_command(pipeline):
 @pytest.mark.simulator
 @pytest.mark.threads
 @pytest.mark.parametrize("readers", [1, 3])
+@pytest.mark.target
 def test_a_copy_by_guid_and_text_key_meets_changes_halfway(pipeline, readers):
     speed = {"readers": readers, "writers": 3, "batch_rows": 1}
     pipeline.create_table("dbo.t", "g uniqueidentifier, s varchar(9), v int, PRIMARY KEY (g, s)", speed=speed)

@@ -6,6 +6,8 @@ import pytest
 
 from e2e.control import run_and_settle
 
+pytestmark = pytest.mark.target
+
 COLUMNS = "id int PRIMARY KEY, a tinyint NOT NULL, b char(2), c datetime2(3)"
 ROWS = "(1, 1, 'x', '2031-03-01 00:00:00.123'), (2, 2, NULL, NULL)"
 

@@ -42,6 +42,7 @@ def as_admin(pipeline, *arguments, **options):
 
 
 @untouched
+@pytest.mark.target
 def test_apply_sets_up_the_least_and_teardown_removes_it(pipeline):
     password = pipeline.env["SOURCE_PASSWORD"] = 'It\'s $(a) "Secret" 7;--'
     pipeline.create_table("dbo.orders", KEYED, "(1, 1), (2, 2)")
@@ -86,6 +87,7 @@ def test_apply_sets_up_the_least_and_teardown_removes_it(pipeline):
 
 
 @untouched
+@pytest.mark.target
 def test_scripts_alone_do_the_same_twice_over(pipeline):
     names = ["orders", "My $(Co)]s.'1", "two\nGO\nlines"]
     for name in names:
@@ -229,6 +231,7 @@ def test_a_contained_user_is_proved_in_its_database(pipeline):
     pipeline.source.execute("EXEC sim.clear")
 
 
+@pytest.mark.target
 def test_a_mysql_user_that_the_administrator_cannot_see_gets_no_grant(pipeline):
     pipeline.create_table("dbo.t", KEYED)
     revoke_on_target(pipeline)
@@ -251,6 +254,7 @@ def test_a_mysql_user_that_the_administrator_cannot_see_gets_no_grant(pipeline):
 
 
 @pytest.mark.own_target
+@pytest.mark.target
 def test_the_password_of_one_mysql_account_proves_no_other(pipeline):
     pipeline.create_table("dbo.t", KEYED)
     revoke_on_target(pipeline)

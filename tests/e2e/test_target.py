@@ -4,6 +4,8 @@ from datetime import datetime
 
 import pytest
 
+pytestmark = pytest.mark.target
+
 ROWS = 600  # enough for a bulk load
 AWKWARD = r"CONCAT(N'é\N''', NCHAR(9), NCHAR(10), NCHAR(13), N'🚀\', value)"
 

@@ -12,6 +12,8 @@ from e2e import standins
 from e2e.standins import Listener
 from harness.pipeline import program
 
+pytestmark = pytest.mark.target
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ctsync")
 CONNECTOR_3_4 = CACHE / "connector-c-3.4"
 # Connector/C 3.4 takes the last for a remote host.

@@ -8,6 +8,8 @@ import pytest
 
 from labkit.clients import backtick, bracket, literal
 
+pytestmark = pytest.mark.target
+
 LARGE = "REPLICATE(CAST({} AS {}(max)), 200000)"
 FLT_MAX = struct.unpack("<f", b"\xff\xff\x7f\x7f")[0]
 

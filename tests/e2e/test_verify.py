@@ -8,6 +8,8 @@ import pytest
 
 from e2e.control import run_and_settle
 
+pytestmark = pytest.mark.target
+
 ITEMS = "id int PRIMARY KEY, name nvarchar(20), amount decimal(10,2), ratio real"
 
 
@@ -257,8 +259,8 @@ def test_row_and_changes_show_what_is_pending(pipeline):
     pipeline.source.execute("UPDATE dbo.t SET a = 5 WHERE line = 1")
     pipeline.source.execute("DELETE FROM dbo.t WHERE line = 2")
 
-    def ask(*command):
-        return pipeline.ctsync(*command, "--json", expect=(0, 1)).json
+    def ask(*command, expect=0):
+        return pipeline.ctsync(*command, "--json", expect=expect).json
 
     pending = ask("changes", "t")
     assert [(change["operation"], change["columns"]) for change in pending["changes"]] == [
@@ -268,7 +270,7 @@ def test_row_and_changes_show_what_is_pending(pipeline):
     first = ask("changes", "t", "--limit", "1")
     assert (first["total"], first["changes"]) == (2, pending["changes"][:1])
 
-    row = ask("row", "t", "aB", "1")
+    row = ask("row", "t", "aB", "1", expect=1)
     assert (row["in_source"], row["in_target"], row["change"]["pending"]) == (True, True, True)
     assert [tuple(field.values()) for field in row["fields"]] == [
         ("code", "Ab", "Ab", False),
@@ -276,7 +278,7 @@ def test_row_and_changes_show_what_is_pending(pipeline):
         ("a", "5", "1", True),
         ("b", "0x00FF", "0x00FF", False),
     ]
-    deleted = ask("row", "t", "Ab", "2")
+    deleted = ask("row", "t", "Ab", "2", expect=1)
     assert (deleted["in_source"], deleted["in_target"], deleted["change"]["operation"]) == (False, True, "D")
 
     pipeline.run_once()

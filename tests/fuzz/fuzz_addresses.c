@@ -1,6 +1,8 @@
 /* A host that is accepted goes into FreeTDS's settings and into the saved file, so it must be nothing but a
  * host. */
-#include "config/names.h"
+#include "config/endpoint.h"
+
+#include <stdint.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

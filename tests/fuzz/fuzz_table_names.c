@@ -1,6 +1,8 @@
 /* A name that is accepted must survive being formatted and parsed again, and must match itself. */
 #include "config/names.h"
 
+#include <stdint.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -19,7 +19,9 @@ from .terminal import Terminal
 from .waiting import wait_until
 
 # What ctsync itself asks for, so that every test shows that it is enough.
-TARGET_PRIVILEGES = re.search(r'TARGET_PRIVILEGES "(.+)"', (TOP / "src/target/mysql/account.h").read_text())[1]
+TARGET_PRIVILEGES = re.search(r'TARGET_PRIVILEGES "(.+)"', (TOP / "src/target/mysql/account.h").read_text())[
+    1
+]
 LOGIN_IN_USE = 15434
 
 

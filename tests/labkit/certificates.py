@@ -68,5 +68,5 @@ def create(folder: Path) -> None:
     lab.issue(issued / "expired.pem", LOOPBACK, days=(-2, -1))
     lab.issue(issued / "not-yet-valid.pem", LOOPBACK, days=(1, 30))
     lab.issue(issued / "wrong-name.pem", [x509.DNSName("elsewhere.invalid")])
-    _Authority("Unknown CA").issue(issued / "unknown-ca.pem", LOOPBACK)
+    _Authority("Unknown, Inc. CA").issue(issued / "unknown-ca.pem", LOOPBACK)
     _Authority("localhost").issue(issued / "self-signed.pem", LOOPBACK)

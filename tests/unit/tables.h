@@ -1,11 +1,14 @@
 /* Source tables and mappings for tests, written as "id int KEY; name nvarchar(9) NOT NULL; note text". */
 #ifndef CTSYNC_TESTS_TABLES_H
 #define CTSYNC_TESTS_TABLES_H
-#include "model/mapping.h"
+#include "target/target.h"
 
 #include <string.h>
 
-static const Flavor mysql_84 = { .version = 80402 };
+static inline TargetInfo default_server(void)
+{
+    return target_assume(&(Endpoint){ .database = "d" });
+}
 
 static inline bool cut_suffix(char *text, const char *suffix)
 {
@@ -49,6 +52,7 @@ static inline Mapping *mapping_of(const char *columns, ColumnConfig *setting, Fi
     g_autoptr(GPtrArray) settings = g_ptr_array_new();
     if (setting)
         g_ptr_array_add(settings, setting);
-    return mapping_new(table, &(EntityConfig){ .columns = settings }, &mysql_84, why);
+    TargetInfo server = default_server();
+    return dialect_map(&server, table, &(EntityConfig){ .columns = settings }, why);
 }
 #endif

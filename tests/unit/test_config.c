@@ -82,6 +82,8 @@ static void test_spellings(void **state G_GNUC_UNUSED)
         { SERVERS "include = ( \"a.*\", \"b\", );", pipeline_keys, "include", "[ \"a.*\", \"b\" ]" },
         { SERVERS "include = \"a.*\";", pipeline_keys, "include", "[ \"a.*\" ]" },
         { SERVERS "note = \"a # b\" /* c */ \"\\tc\";", pipeline_keys, "note", "\"a # b\\x09c\"" },
+        { SERVERS "note = \"\\x41\\X42\\x4\\q\\r\\f\\\\n\";", pipeline_keys, "note",
+          "\"AB\\\\x4\\\\q\\x0D\\x0C\\\\n\"" },
         { SERVERS "alert_command = \"./page 'a b' $X;\";", pipeline_keys, "alert_command",
           "[ \"/etc/ctsync/./page\", \"a b\", \"$X;\" ]" },
         { ENTITY_WITH("initial_version = 5000000000;"), entity_keys, "initial_version", "\"5000000000\"" },

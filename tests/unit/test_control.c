@@ -9,8 +9,9 @@
 
 #include <cmocka.h>
 
-#define DENIED "{'id':'denied','severity':'error','cause':'No.'}"
-#define LOST "{'id':'lost','severity':'error','cause':'Gone.'}"
+#define DENIED "{'id':'table-recreated','severity':'error','cause':'No.'}"
+#define LOST "{'id':'source-silent','severity':'error','remedy':'reconnect','cause':'Gone.'}"
+#define CLOSED "{'id':'source-port-unreachable','severity':'error','remedy':'reconnect','cause':'Shut.'}"
 #define EXPIRING "{'id':'position-expiring','severity':'warning','cause':'Soon.'}"
 #define ADDED "{'id':'column-added','severity':'warning','cause':'New.'}"
 #define STATUS(phase, findings, entities) \
@@ -32,22 +33,24 @@ static void test_each_cause_alerts_once(void **state G_GNUC_UNUSED)
         const char *status, *alerts;
     } steps[] = {
         { STATUS("connecting", "", ""), "" },
-        { STATUS("replicating", "", BROKEN("a") "," BROKEN("b")), "failure denied 2;" },
+        { STATUS("replicating", "", BROKEN("a") "," BROKEN("b")), "failure table-recreated 2;" },
         { STATUS("replicating", "", BROKEN("a") "," BROKEN("b") "," BROKEN("c")), "" },
-        { STATUS("retrying", LOST, ""), "failure lost 0;" },
+        { STATUS("retrying", LOST, ""), "failure source-silent 0;" },
+        { STATUS("retrying", CLOSED, ""), "" },
         { STATUS("connecting", "", ""), "" },
-        { STATUS("standby", "", LAGGING("active", 99)), "recovery lost 0;" },
+        { STATUS("standby", "", LAGGING("active", 99)), "recovery source-silent 0;" },
         { STATUS("replicating", "", BROKEN("c")), "" },
-        { STATUS("replicating", "", LAGGING("active", 60)), "recovery denied 1;" },
+        { STATUS("replicating", "", LAGGING("active", 60)), "recovery table-recreated 1;" },
         { STATUS("replicating", "", LAGGING("hold", 61)), "" },
         { STATUS("replicating", "", LAGGING("active", 61)), "lag lag 1;" },
         { STATUS("replicating", "", "{'name':'a','warnings':[" ADDED "," EXPIRING "]}"),
           "expiry position-expiring 1;recovery lag 1;" },
-        { STATUS("stopped", "", BROKEN("a")), "failure denied 1;" },
+        { STATUS("stopped", "", BROKEN("a")), "failure table-recreated 1;" },
     };
-    g_autoptr(json_t) open = json_object();
+    g_autoptr(GPtrArray) open = alert_causes_new();
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        g_autoptr(json_t) status = parse(steps[i].status);
+        g_autoptr(json_t) json = parse(steps[i].status);
+        g_autoptr(PipelineStatus) status = struct_from_json(&status_codec, json);
         g_autoptr(json_t) alerts = alerts_review(open, status, 60);
         g_autoptr(GString) got = g_string_new(NULL);
         for (size_t a = 0; a < json_array_size(alerts); a++) {
@@ -95,8 +98,7 @@ static void test_an_unread_mailbox_stays_bounded(void **state G_GNUC_UNUSED)
 static void test_an_event_is_one_printable_line(void **state G_GNUC_UNUSED)
 {
     g_setenv("TZ", "UTC", TRUE);
-    g_autoptr(json_t) event = parse("{'time':86400,'level':'sql','entity':'a\\r','text':'b\\n\\u001b[2J'}");
-    g_autofree char *line = event_line(event);
+    g_autofree char *line = event_line(&(Event){ 86400, LEVEL_SQL, "a\r", "b\n\033[2J" });
     assert_string_equal(line, "1970-01-02T00:00:00+0000 sql   a\\x0D: b \\x1B[2J");
 }
 

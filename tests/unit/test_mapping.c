@@ -1,11 +1,14 @@
 #include "tables.h"
 #include "target/mysql/ddl.h"
 #include "target/mysql/naming.h"
+#include "target/mysql/types.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
+
+static TargetInfo server;
 
 /* Names and types, with a * on the primary key. */
 static char *outline(const Mapping *mapping, size_t first)
@@ -13,9 +16,9 @@ static char *outline(const Mapping *mapping, size_t first)
     GString *text = g_string_new(NULL);
     for (size_t i = first; i < mapping->fields->len; i++) {
         const Field *field = mapping_field(mapping, i);
-        g_autofree char *type = target_type_name(&field->to);
+
         g_string_append_printf(text, "%s%s%s %s", text->len ? ", " : "", field->primary ? "*" : "",
-                               field->name, type);
+                               field->name, field->type);
     }
     return g_string_free(text, FALSE);
 }
@@ -66,7 +69,7 @@ static void test_default_types(void **state)
         g_autofree char *got = outline(mapping, 1);
         assert_string_equal(got, cases[i][1]);
         const Field *field = mapping_field(mapping, 1);
-        if (type_fit(&field->from, &field->to) != FIT_EXACT)
+        if (type_fit(&field->from, field->storage) != FIT_EXACT)
             fail_msg("the default for %s is not exact", cases[i][0]);
     }
 }
@@ -169,12 +172,12 @@ static void test_unreadable_columns_can_be_left_out(void **state)
     EntityConfig config = { .exclude_columns = excluded };
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         g_autoptr(Finding) why = NULL;
-        assert_null(mapping_new(table, &config, &mysql_84, &why));
+        assert_null(dialect_map(&server, table, &config, &why));
         assert_string_equal(why->id, steps[i][0]);
         assert_non_null(strstr(why->cause, steps[i][1]));
         excluded[i] = (char *)steps[i][1];
     }
-    g_autoptr(Mapping) mapping = mapping_new(table, &config, &mysql_84, NULL);
+    g_autoptr(Mapping) mapping = dialect_map(&server, table, &config, NULL);
     assert_int_equal(mapping->fields->len, 1);
 }
 
@@ -200,7 +203,8 @@ static void test_names_are_distinct_and_stable(void **state)
         { "dbo", "_ctsync_entities", "t_ctsync_entities" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        g_autofree char *name = mapping_default_target(tables[i][0], tables[i][1]);
+        g_autofree char *name = server.dialect->table_name(
+            &server, &(EntityConfig){ .schema = (char *)tables[i][0], .table = (char *)tables[i][1] }, NULL);
         assert_string_equal(name, tables[i][2]);
     }
 }
@@ -222,7 +226,7 @@ static void test_wide_rows(void **state)
         g_autoptr(Mapping) mapping = mapping_of(columns, NULL, &why);
         int spilled = finding_is(why, FINDING_TABLE_TOO_WIDE) ? -1 : 0;
         for (size_t f = 0; mapping && f < mapping->fields->len; f++)
-            spilled += mapping_field(mapping, f)->to.kind == TO_TEXT;
+            spilled += ((const TargetType *)mapping_field(mapping, f)->storage)->kind == TO_TEXT;
         assert_int_equal(spilled, cases[i].spilled);
     }
 }
@@ -231,14 +235,15 @@ static void test_old_mysql_gets_visible_companions(void **state)
 {
     (void)state;
     g_autoptr(Mapping) mapping = mapping_of("k time(7) KEY", NULL, NULL);
-    g_autofree char *now = ddl_create_table(mapping, "d", &mysql_84);
-    g_autofree char *old = ddl_create_table(mapping, "d", &(Flavor){ .version = 80022 });
+    g_autofree char *now = ddl_create_table(&server, mapping);
+    g_autofree char *old = ddl_create_table(&(TargetInfo){ .database = "d", .version = 80022 }, mapping);
     assert_non_null(strstr(now, "`k__100ns` TINYINT UNSIGNED NOT NULL DEFAULT 0 INVISIBLE,"));
     assert_null(strstr(old, "INVISIBLE"));
 }
 
 int main(void)
 {
+    server = default_server();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_default_types),
         cmocka_unit_test(test_chosen_types),

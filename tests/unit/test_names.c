@@ -1,3 +1,4 @@
+#include "config/config.h"
 #include "config/names.h"
 
 #include <setjmp.h>

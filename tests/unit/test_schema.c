@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-static const TargetInfo server = { .flavor = { .version = 80402 }, .database = "d" };
+static TargetInfo server;
 
 /* Written like a source table. Text is utf8mb4_0900_bin unless it says otherwise. */
 static TargetTable *target_of(const char *columns)
@@ -35,22 +35,22 @@ static TargetTable *target_of(const char *columns)
 }
 
 static SchemaPlan *plan_of(const EntityConfig *config, const char *source, const char *target,
-                           const json_t *layout)
+                           const Layout *layout)
 {
     g_autoptr(Table) table = table_of(source);
     g_autoptr(TargetTable) existing = target ? target_of(target) : NULL;
-    return schema_plan(config, table, existing, &server, layout);
+    return schema_plan(config, table, existing, &server, layout, false);
 }
 
 static void check(const SchemaPlan *plan, const char *verdict, const char *fix)
 {
     const Finding *finding = plan->stop ? plan->stop : plan->advice;
-    g_autofree char *got =
-        g_strconcat(plan->stop     ? "stop "
-                    : plan->advice ? "advice "
-                                   : "ok",
-                    finding ? finding->id : "", plan->follow ? " follow" : "",
-                    plan->backfill ? " backfill" : "", plan->remirror ? " remirror" : "", NULL);
+    g_autofree char *got = g_strconcat(plan->stop     ? "stop "
+                                       : plan->advice ? "advice "
+                                                      : "ok",
+                                       finding ? finding->id : "", plan->follow ? " follow" : "",
+                                       plan->rewrite == REWRITE_BACKFILL ? " backfill" : "",
+                                       plan->rewrite == REWRITE_MIRROR ? " remirror" : "", NULL);
     assert_string_equal(got, verdict);
     assert_int_equal(!plan->mapping, plan->stop != NULL);
     if (fix && !(finding && finding->fix && strstr(finding->fix, fix)))
@@ -99,11 +99,11 @@ static void check_change(const EntityConfig *config, const char *const change[4]
     g_autoptr(SchemaPlan) plan = plan_of(config, change[0], change[1], first->layout);
     check(plan, change[2], change[3]);
     if (plan->stop) {
-        assert_true(json_equal(plan->layout, first->layout));
+        assert_null(plan->layout);
         return;
     }
     g_autoptr(SchemaPlan) again = plan_of(config, change[0], change[1], plan->layout);
-    assert_false(again->stop || again->backfill || again->remirror);
+    assert_false(again->stop || again->rewrite == REWRITE_BACKFILL || again->rewrite == REWRITE_MIRROR);
 }
 
 static void test_source_changes(void **state)
@@ -254,11 +254,11 @@ static void test_no_narrower_unique_index_is_left(void **state)
     add_index(target, "both", true, "a,s");
     add_index(target, "other", true, "a,id");
     add_index(target, "plain", false, "a,s");
-    g_autoptr(SchemaPlan) plan = schema_plan(EXCLUDING("s"), source, target, &server, NULL);
+    g_autoptr(SchemaPlan) plan = schema_plan(EXCLUDING("s"), source, target, &server, NULL, false);
     check_clauses(plan, "advice column-excluded", "DROP INDEX both, DROP COLUMN s;");
 
     ((TargetColumn *)target->columns->pdata[2])->generated = true;
-    g_autoptr(SchemaPlan) derived = schema_plan(EXCLUDING("s"), source, target, &server, NULL);
+    g_autoptr(SchemaPlan) derived = schema_plan(EXCLUDING("s"), source, target, &server, NULL, false);
     check_clauses(derived, "ok", "");
 }
 
@@ -272,13 +272,13 @@ static void test_a_new_copy_remembers_what_was_written(void **state)
     g_autoptr(Table) source = table_of("id int KEY; s int");
     g_autoptr(TargetTable) target = target_of("id int KEY; z int");
     EntityConfig *config = EXCLUDING("s");
-    g_autoptr(SchemaPlan) afresh = schema_plan_afresh(config, source, target, &server, first->layout);
+    g_autoptr(SchemaPlan) afresh = schema_plan(config, source, target, &server, first->layout, true);
     check_clauses(afresh, "stop column-excluded", "DROP COLUMN z;");
 
     config->target = "u";
-    g_autoptr(SchemaPlan) moved = schema_plan(config, source, NULL, &server, first->layout);
+    g_autoptr(SchemaPlan) moved = schema_plan(config, source, NULL, &server, first->layout, false);
     assert_non_null(strstr(moved->stop->cause, "The old table still holds"));
-    g_autoptr(SchemaPlan) elsewhere = schema_plan_afresh(config, source, target, &server, first->layout);
+    g_autoptr(SchemaPlan) elsewhere = schema_plan(config, source, target, &server, first->layout, true);
     assert_null(elsewhere->stop);
 
     config->target = NULL;
@@ -325,6 +325,7 @@ static void test_follow_never_drops(void **state)
 
 int main(void)
 {
+    server = default_server();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_existing_tables),
         cmocka_unit_test(test_source_changes),

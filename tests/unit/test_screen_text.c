@@ -93,8 +93,10 @@ static void test_one_fix_for_one_cause(void **state G_GNUC_UNUSED)
         g_autoptr(Finding) second = finding_entity(finding_new(FINDING_UNKNOWN, "Two."), "dbo.a b");
         finding_fix(first, cases[i].kind, g_strdup(cases[i].first));
         finding_fix(second, cases[i].kind, g_strdup(cases[i].second));
-        g_autoptr(json_t) findings =
-            json_pack("[ooo]", finding_to_json(tip), finding_to_json(first), finding_to_json(second));
+        g_autoptr(GPtrArray) findings = g_ptr_array_new();
+        g_ptr_array_add(findings, tip);
+        g_ptr_array_add(findings, first);
+        g_ptr_array_add(findings, second);
         g_autoptr(GPtrArray) problems = problems_of_findings(findings);
         assert_int_equal(problems->len, 2);
         g_autofree char *joint = problem_fix(problems->pdata[0], false);

@@ -115,9 +115,10 @@ static void expect_harmless_texts(json_t *json)
 
 static void expect_harmless_alert(Finding *finding)
 {
-    g_autoptr(json_t) open = json_object();
-    g_autoptr(json_t) status = json_pack("{ss s[{ss so}]}", "pipeline", finding->entity, "entities", "name",
-                                         finding->entity, "finding", finding_to_json(finding));
+    g_autoptr(GPtrArray) open = alert_causes_new();
+    g_autoptr(json_t) json = json_pack("{ss s[{ss so}]}", "pipeline", finding->entity, "entities", "name",
+                                       finding->entity, "finding", finding_to_json(finding));
+    g_autoptr(PipelineStatus) status = struct_from_json(&status_codec, json);
     g_autoptr(json_t) alerts = alerts_review(open, status, 0);
     assert_int_equal(json_array_size(alerts), 1);
     expect_harmless_texts(alerts);
@@ -156,7 +157,7 @@ static void test_a_form_gets_no_pasted_password_back(void **state G_GNUC_UNUSED)
     const Endpoint endpoint = { .socket = "/nonexistent/socket", .user = "sa:hunter2", .tls = TLS_OFF };
     g_autoptr(Cancel) cancel = cancel_new();
     g_autoptr(Finding) from_source = NULL, from_target = NULL;
-    assert_null(source_connect(&endpoint, "test", cancel, &from_source));
+    assert_null(tds_connect(&endpoint, "test", cancel, &from_source));
     assert_null(target_connect(&endpoint, "test", cancel, &from_target));
     assert_true(finding_is(from_source, FINDING_USAGE) && finding_is(from_target, FINDING_USAGE));
 }

@@ -19,9 +19,12 @@ typedef struct {
 static char *plan_case(Case given, StartPlan *plan)
 {
     g_autoptr(EntityRecord) record = record_new("dbo.t");
-    record->start = json_pack("{ss* ss*}", "from", given.from, "existing", given.asked);
+    record_set_start(record,
+                     &(Command){ .from = text_choice(from_names, given.from, FROM_UNSAID),
+                                 .existing = text_choice(existing_names, given.asked, EXISTING_REFUSE) });
     if (given.history != NEVER_STARTED) {
-        record->layout = json_pack("{ss}", "target", "t");
+        record->layout = layout_new();
+        record->layout->target = g_strdup("t");
         record->target = g_strdup("t");
         record->merging = given.history == MERGED;
     }
@@ -40,15 +43,15 @@ static const char *broken_rule(Case given)
     g_autofree char *refusal = plan_case(given, &plan);
     if (refusal)
         return given.flags & HAS_ROWS ? NULL : "an empty table is never refused";
-    bool from_now = g_strcmp0(given.from, "now") == 0, skips_copy = plan.work == STAGE_CATCHING_UP;
+    bool from_now = g_strcmp0(given.from, "now") == 0, skips_copy = plan.stage == STAGE_CATCHING_UP;
     bool emptying_wanted =
         given.asked ? g_str_equal(given.asked, "empty") : given.configured == EXISTING_EMPTY;
-    if (plan.work == STAGE_EMPTYING && (!emptying_wanted || plan.partial || plan.version != NO_VERSION))
+    if (plan.stage == STAGE_EMPTYING && (!emptying_wanted || plan.partial || position_known(plan.position)))
         return "a table is emptied only on request, and to be filled";
     if (plan.partial != (skips_copy && from_now))
         return "only a start from now leaves rows out";
     if (skips_copy && !from_now &&
-        !(given.flags & HAS_ROWS && plan.doubt == VERIFY_LOADED && plan.version == 7))
+        !(given.flags & HAS_ROWS && plan.owed == VERIFY_LOADED && g_str_equal(plan.position.text, "7")))
         return "a table that ctsync did not fill has rows, and is compared";
     if (plan.merging && given.history != NEVER_STARTED && g_strcmp0(given.asked, "merge") != 0 &&
         (!plan.keeps_position || given.flags & LOST))
@@ -75,7 +78,7 @@ static void test_what_each_start_does(G_GNUC_UNUSED void **state)
 {
     static const struct {
         Case given;
-        Stage work;
+        Stage stage;
         const char *refusal;
     } cases[] = {
         { { NULL, NULL, EXISTING_EMPTY, NEVER_STARTED, INITIAL_VERSION | HAS_ROWS },
@@ -97,8 +100,8 @@ static void test_what_each_start_does(G_GNUC_UNUSED void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         StartPlan plan;
         g_autofree char *refusal = plan_case(cases[i].given, &plan);
-        if (g_strcmp0(refusal, cases[i].refusal) != 0 || (!refusal && plan.work != cases[i].work))
-            fail_msg("case %zu: work %d, refusal %s", i, plan.work, refusal ? refusal : "none");
+        if (g_strcmp0(refusal, cases[i].refusal) != 0 || (!refusal && plan.stage != cases[i].stage))
+            fail_msg("case %zu: stage %d, refusal %s", i, plan.stage, refusal ? refusal : "none");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "source/sqlserver/select_list.h"
 #include "tables.h"
 #include "target/mysql/cells.h"
+#include "target/mysql/types.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -11,6 +11,7 @@
 #include "ui/launcher/pipelines.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/job.h"
+#include "ui/widgets/loop.h"
 #include "ui/widgets/terminal.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static gboolean resume_in_foreground(void *unused G_GNUC_UNUSED)
     if (tcgetpgrp(STDIN_FILENO) != getpgrp())
         return G_SOURCE_CONTINUE;
     g_clear_handle_id(&foreground_poll, g_source_remove);
-    app_resume();
+    loop_resume();
     return G_SOURCE_REMOVE;
 }
 
@@ -52,14 +53,14 @@ static void on_signal(int number)
     if (number == SIGHUP) {
         hang_up();
     } else if (number == SIGINT || number == SIGTERM || number == SIGQUIT) {
-        session_stop_hosted();
+        link_stop_hosted();
         app_quit();
     } else if (!app_screen(0)) {
         return;
     } else if (number == SIGWINCH) {
         terminal_repaint();
     } else if (number == SIGTSTP) {
-        app_suspend();
+        loop_suspend();
     } else if (resume_in_foreground(NULL) == G_SOURCE_CONTINUE && !foreground_poll) {
         foreground_poll = g_timeout_add(FOREGROUND_POLL_MS, resume_in_foreground, NULL);
     }
@@ -91,7 +92,7 @@ static bool choose_config(const char *path, Config **config, GError **error)
 
 static void say_how_to_return(void)
 {
-    g_autofree char *word = text_shell_word(session_config()->path);
+    g_autofree char *word = text_shell_word(link_config()->path);
     g_autofree char *file = text_printable(word, false);
     g_print(
         _("Replication keeps running.\n  To watch it:  ctsync -c %s\n  To stop it:   ctsync -c %s stop\n"),
@@ -100,12 +101,12 @@ static void say_how_to_return(void)
 
 static void serve_without_screen(void)
 {
-    if (session_running() && !session_stopping() && !hung_up && !app_read_only())
+    if (link_running() && !link_stopping() && !hung_up && !app_read_only())
         say_how_to_return();
-    session_stop_watching();
-    if (session_hosted() && !session_stopping())
+    link_stop_watching();
+    if (link_hosted() && !link_stopping())
         keeper_detach();
-    while (session_hosted())
+    while (link_hosted())
         g_main_context_iteration(NULL, TRUE);
 }
 
@@ -142,12 +143,12 @@ int ui_main(const char *config_path, bool read_only)
         launch(config);
     else
         pipelines_open();
-    app_run((AppHooks){ .on_hangup = hang_up, .on_suspend = keeper_suspend });
+    loop_run((LoopHooks){ .on_hangup = hang_up, .on_suspend = keeper_suspend });
     g_clear_handle_id(&foreground_poll, g_source_remove);
     (void)signal(SIGTTOU, SIG_IGN); /* the shell may have taken the terminal back already */
     terminal_close();
     serve_without_screen();
     jobs_finish();
-    session_close();
+    link_close();
     return 0;
 }

@@ -13,62 +13,75 @@ enum { USUAL_INTERVAL_MS = 1000, SAVED_STATUS_SECONDS = 10, GRACE_SECONDS = 5, M
 
 typedef struct {
     JobClass class;
-    Answer answer;
+    Caller caller;
     int64_t id;
     Job *job;
-    Config *config; /* with the command, for the thread of one that is answered here */
-    json_t *command;
+    Config *config; /* for the thread of one that is answered here */
+    Command *command;
     json_t *reply;
 } Call;
 
 static struct {
-    SessionListener listener;
+    LinkListener listener;
     Config *config;
     Service *service;
     Client *client;
     guint client_watch, ticker;
     GList *calls; /* sent, and not answered */
-    json_t *status;
+    PipelineStatus *status;
+    guint serial;
     int64_t status_time, saved_due; /* monotonic; saved_due is 0 unless the saved status is shown */
     int64_t stop_id;                /* of the last stop command */
     struct stat file;               /* as the client last read it */
     int interval;
     bool stopping;
-} session = { .interval = USUAL_INTERVAL_MS };
+} linked = { .interval = USUAL_INTERVAL_MS };
 
-json_t *session_command(const char *name, json_t *entities)
+void link_listen(LinkListener listener)
 {
-    return json_pack("{ss sO*}", "command", name, "entities", entities);
+    linked.listener = listener;
 }
 
-void session_listen(SessionListener listener)
+static PipelineStatus *blank_status(void)
 {
-    session.listener = listener;
+    PipelineStatus *status = status_new(linked.config);
+    status->as_of = 0;
+    status->total_events = UNKNOWN;
+    return status;
 }
 
-void session_set_config(Config *config)
+/* Takes the status. */
+static void set_status(PipelineStatus *status)
 {
-    G_GNUC_UNUSED g_autoptr(Config) old = session.config;
-    session.config = config_ref(config);
+    G_GNUC_UNUSED g_autoptr(PipelineStatus) old = linked.status;
+    linked.status = status;
+    linked.serial++;
+    linked.status_time = g_get_monotonic_time();
+    if (linked.listener.on_status)
+        linked.listener.on_status(linked.listener.data);
 }
 
-Config *session_config(void)
+void link_set_config(Config *config)
 {
-    return session.config;
+    G_GNUC_UNUSED g_autoptr(Config) old = linked.config;
+    linked.config = config_ref(config);
+    if (!linked.status || !linked.status->as_of)
+        set_status(blank_status());
 }
 
-json_t *session_status(void)
+Config *link_config(void)
 {
-    return session.status;
+    return linked.config;
 }
 
-static void set_status(json_t *status)
+const PipelineStatus *link_status(void)
 {
-    G_GNUC_UNUSED g_autoptr(json_t) old = session.status;
-    session.status = json_incref(status);
-    session.status_time = g_get_monotonic_time();
-    if (session.listener.on_status)
-        session.listener.on_status(session.listener.data);
+    return linked.status;
+}
+
+guint link_status_serial(void)
+{
+    return linked.serial;
 }
 
 /* The screen stands for the file as it is now, which someone may edit and reload from elsewhere.
@@ -76,15 +89,15 @@ static void set_status(json_t *status)
 static bool follow_file(void)
 {
     struct stat now;
-    const struct stat *then = &session.file;
-    if (!session.config->path || stat(session.config->path, &now) != 0 ||
+    const struct stat *then = &linked.file;
+    if (!linked.config->path || stat(linked.config->path, &now) != 0 ||
         (now.st_ino == then->st_ino && now.st_size == then->st_size &&
          now.st_ctim.tv_sec == then->st_ctim.tv_sec && now.st_ctim.tv_nsec == then->st_ctim.tv_nsec))
         return false;
-    session.file = now;
-    g_autoptr(Config) config = config_load(session.config->path, NULL);
+    linked.file = now;
+    g_autoptr(Config) config = config_load(linked.config->path, NULL);
     if (config)
-        client_use_file(session.client, config);
+        client_use_file(linked.client, config);
     return config;
 }
 
@@ -100,17 +113,23 @@ static void show_progress(Job *job, const json_t *progress)
 static void deliver(void *owner, void *task)
 {
     const Call *call = task;
-    g_autoptr(Finding) why = finding_from_json(json_object_get(call->reply, "finding"));
-    if (!why && !member_flag(call->reply, "ok"))
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) report = reply_result(call->reply, &why);
+    if (!report && !why)
         why = finding_new(FINDING_PIPELINE_ENDED, _("The pipeline stopped before it answered."));
-    call->answer(owner, why ? NULL : json_object_get(call->reply, "result"), why);
+    if (call->caller.answer) {
+        call->caller.answer(owner, report, why);
+        return;
+    }
+    g_autoptr(CommandResult) result = result_decode(&command_result_codec, g_steal_pointer(&report), &why);
+    call->caller.outcome(owner, call->command->kind, result, why);
 }
 
 static void call_free(void *task)
 {
     Call *call = task;
     g_clear_pointer(&call->config, config_unref);
-    json_decref(call->command);
+    command_free(call->command);
     json_decref(call->reply);
     g_free(call);
 }
@@ -118,14 +137,13 @@ static void call_free(void *task)
 static void on_cancel(void *task)
 {
     const Call *call = task;
-    if (session.client)
-        client_send(session.client,
-                    json_pack("{ss sI}", "command", "cancel", "request", (json_int_t)call->id));
+    if (linked.client)
+        client_send(linked.client, &(Command){ COMMAND_CANCEL, .request = call->id });
 }
 
 static void end_call(Call *call, json_t *reply)
 {
-    session.calls = g_list_remove(session.calls, call);
+    linked.calls = g_list_remove(linked.calls, call);
     cancel_unwatch(job_cancellation(call->job), call);
     call->reply = json_incref(reply);
     job_end(call->job);
@@ -133,12 +151,12 @@ static void end_call(Call *call, json_t *reply)
 
 static void take_reply(json_t *reply)
 {
-    if (member_int(reply, "id", -1) == session.stop_id && json_object_get(reply, "finding")) {
+    if (member_int(reply, "id", -1) == linked.stop_id && json_object_get(reply, "finding")) {
         g_autoptr(Finding) why = finding_from_json(json_object_get(reply, "finding"));
-        session.stopping = false;
-        session.listener.on_stop_refused(why, session.listener.data);
+        linked.stopping = false;
+        linked.listener.on_stop_refused(why, linked.listener.data);
     }
-    for (GList *link = session.calls; link; link = link->next) {
+    for (GList *link = linked.calls; link; link = link->next) {
         Call *call = link->data;
         if (call->id != member_int(reply, "id", 0))
             continue;
@@ -167,65 +185,62 @@ static void answer_here(Job *job, void *task)
     offline_answer(call->config, request_new(call->command, job_cancellation(job), on_offline_reply, call));
 }
 
-void session_call(Caller caller, json_t *command)
+void link_call(Caller caller, const Command *command)
 {
     Call *call = g_new0(Call, 1);
-    call->answer = caller.answer;
+    call->caller = caller;
+    call->command = struct_copy(&command_codec, command);
     call->class = (JobClass){ .done = deliver, .free = call_free, .interrupted = caller.interrupted };
-    if (!session.client) {
-        call->config = config_ref(session.config);
-        call->command = command;
+    if (!linked.client) {
+        call->config = config_ref(linked.config);
         call->class.work = answer_here;
         job_start(&call->class, caller.owner, caller.label, call);
         return;
     }
     follow_file();
-    call->id = client_send(session.client, command);
+    call->id = client_send(linked.client, command);
     call->job = job_start(&call->class, caller.owner, caller.label, call);
-    session.calls = g_list_prepend(session.calls, call);
+    linked.calls = g_list_prepend(linked.calls, call);
     cancel_watch(job_cancellation(call->job), on_cancel, call);
 }
 
 static void drop_client(void)
 {
-    g_clear_handle_id(&session.client_watch, g_source_remove);
-    g_clear_pointer(&session.client, client_free);
-    while (session.calls)
-        end_call(session.calls->data, NULL);
-}
-
-/* A pipeline that was killed sent no last status. */
-static void mark_stopped(void)
-{
-    g_autoptr(json_t) status = session.status ? json_copy(session.status) : json_object();
-    json_object_set_new(status, "phase", json_string("stopped"));
-    json_object_set_new(status, "running", json_false());
-    set_status(status);
+    g_clear_handle_id(&linked.client_watch, g_source_remove);
+    g_clear_pointer(&linked.client, client_free);
+    while (linked.calls)
+        end_call(linked.calls->data, NULL);
 }
 
 static void announce_end(void)
 {
-    if (session.client || session.service)
+    if (linked.client || linked.service)
         return;
-    mark_stopped();
-    if (session.listener.on_end)
-        session.listener.on_end(session.listener.data);
+    /* A pipeline that was killed sent no last status. */
+    PipelineStatus *status = struct_copy(&status_codec, linked.status);
+    status->phase = PHASE_STOPPED;
+    status->running = false;
+    set_status(status);
+    if (linked.listener.on_end)
+        linked.listener.on_end(linked.listener.data);
 }
 
 static gboolean on_messages(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                             void *unused G_GNUC_UNUSED)
 {
-    for (int taken = 0; session.client && taken < MESSAGES_A_TURN; taken++) {
-        g_autoptr(json_t) message = client_take(session.client);
+    for (int taken = 0; linked.client && taken < MESSAGES_A_TURN; taken++) {
+        g_autoptr(json_t) message = client_take(linked.client);
         if (!message)
             break;
-        if (json_object_get(message, "status")) {
+        g_autoptr(PipelineStatus) status = message_status(message);
+        g_autoptr(Event) event = message_event(message);
+        if (status) {
             if (follow_file())
-                session_set_interval(session.interval); /* asks for one that is about the new file */
+                link_set_interval(linked.interval); /* asks for one that is about the new file */
             else
-                set_status(json_object_get(message, "status"));
-        } else if (json_object_get(message, "event")) {
-            session.listener.on_event(json_object_get(message, "event"), session.listener.data);
+                set_status(g_steal_pointer(&status));
+        } else if (event) {
+            linked.listener.on_event(event, linked.listener.data);
         } else if (member_flag(message, "closed")) {
             drop_client();
             announce_end();
@@ -236,127 +251,127 @@ static gboolean on_messages(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
     return G_SOURCE_CONTINUE;
 }
 
-static void on_saved_status(void *owner G_GNUC_UNUSED, json_t *status, const Finding *why)
+static void on_saved_status(void *owner G_GNUC_UNUSED, json_t *report, const Finding *why)
 {
-    session.saved_due = g_get_monotonic_time() + SAVED_STATUS_SECONDS * G_TIME_SPAN_SECOND;
-    g_autoptr(json_t) failure =
-        why ? json_pack("{ss s[o]}", "health", "error", "findings", finding_to_json(why)) : NULL;
-    set_status(why ? failure : status);
+    linked.saved_due = g_get_monotonic_time() + SAVED_STATUS_SECONDS * G_TIME_SPAN_SECOND;
+    PipelineStatus *status = why ? blank_status() : struct_from_json(&status_codec, report);
+    status_add_finding(status, finding_copy(why));
+    set_status(status);
 }
 
 static gboolean on_tick(void *unused G_GNUC_UNUSED)
 {
-    if (session_running() || session_attach())
+    if (link_running() || link_attach())
         return G_SOURCE_CONTINUE;
-    if (session.saved_due && session.saved_due <= g_get_monotonic_time())
-        session_show_saved();
+    if (linked.saved_due && linked.saved_due <= g_get_monotonic_time())
+        link_show_saved();
     return G_SOURCE_CONTINUE;
 }
 
-void session_show_saved(void)
+void link_show_saved(void)
 {
-    session.saved_due = G_MAXINT64;
-    session_call((Caller){ .owner = &session, .answer = on_saved_status }, session_command("status", NULL));
+    linked.saved_due = G_MAXINT64;
+    link_call((Caller){ .owner = &linked, .answer = on_saved_status }, &(Command){ .kind = COMMAND_STATUS });
 }
 
 static void watch(Client *client)
 {
-    jobs_cancel(&session);
-    session.saved_due = session.saved_due ? 1 : 0;
-    session.client = client;
-    session.client_watch = g_unix_fd_add(client_fd(client), G_IO_IN, on_messages, NULL);
-    session.stopping = false;
-    session.stop_id = 0;
-    session.file = (struct stat){ 0 };
+    jobs_cancel(&linked);
+    linked.saved_due = linked.saved_due ? 1 : 0;
+    linked.client = client;
+    linked.client_watch = g_unix_fd_add(client_fd(client), G_IO_IN, on_messages, NULL);
+    linked.stopping = false;
+    linked.stop_id = 0;
+    linked.file = (struct stat){ 0 };
     follow_file();
-    session_set_interval(session.interval);
+    link_set_interval(linked.interval);
 }
 
-bool session_attach(void)
+bool link_attach(void)
 {
-    if (!session.ticker)
-        session.ticker = g_timeout_add_seconds(1, on_tick, NULL);
-    Client *client = session.client ? NULL : client_connect(session.config);
+    if (!linked.ticker)
+        linked.ticker = g_timeout_add_seconds(1, on_tick, NULL);
+    Client *client = linked.client ? NULL : client_connect(linked.config);
     if (client)
         watch(client);
-    return session.client;
+    return linked.client;
 }
 
 static gboolean on_service_ended(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                                  void *unused G_GNUC_UNUSED)
 {
-    json_decref(service_finish(g_steal_pointer(&session.service)));
+    status_free(service_finish(g_steal_pointer(&linked.service)));
     announce_end();
     return G_SOURCE_REMOVE;
 }
 
-void session_host(void)
+void link_host(void)
 {
     Client *client = NULL;
-    session.service = service_start(session.config, MODE_FOLLOW, &client);
-    g_unix_fd_add(service_fd(session.service), G_IO_IN, on_service_ended, NULL);
+    linked.service = service_start(linked.config, MODE_FOLLOW, &client);
+    g_unix_fd_add(service_fd(linked.service), G_IO_IN, on_service_ended, NULL);
     watch(client);
 }
 
-bool session_running(void)
+bool link_running(void)
 {
-    return session.client || session.service;
+    return linked.client || linked.service;
 }
 
-bool session_hosted(void)
+bool link_hosted(void)
 {
-    return session.service;
+    return linked.service;
 }
 
-void session_stop(void)
+void link_stop(void)
 {
-    session.stopping = true;
-    if (session.client)
-        session.stop_id = client_send(session.client, session_command("stop", NULL));
+    linked.stopping = true;
+    if (linked.client)
+        linked.stop_id = client_send(linked.client, &(Command){ .kind = COMMAND_STOP });
 }
 
-void session_stop_hosted(void)
+void link_stop_hosted(void)
 {
-    if (!session.service)
+    if (!linked.service)
         return;
-    session.stopping = true;
-    service_stop(session.service);
+    linked.stopping = true;
+    service_stop(linked.service);
 }
 
-bool session_stopping(void)
+bool link_stopping(void)
 {
-    return session.stopping;
+    return linked.stopping;
 }
 
-int session_interval(void)
+int link_interval(void)
 {
-    return session.interval;
+    return linked.interval;
 }
 
-void session_set_interval(int milliseconds)
+void link_set_interval(int milliseconds)
 {
-    session.interval = milliseconds;
-    session.status_time = g_get_monotonic_time();
-    if (session.client)
-        client_send(session.client, json_pack("{ss si}", "command", "watch", "interval_ms", milliseconds));
+    linked.interval = milliseconds;
+    linked.status_time = g_get_monotonic_time();
+    if (linked.client)
+        client_send(linked.client, &(Command){ COMMAND_WATCH, .interval_ms = milliseconds });
 }
 
-int64_t session_silence(void)
+int64_t link_silence(void)
 {
-    int64_t seconds = (g_get_monotonic_time() - session.status_time) / G_TIME_SPAN_SECOND;
-    return session.client && seconds > session.interval / 1000 + GRACE_SECONDS ? seconds : 0;
+    int64_t seconds = (g_get_monotonic_time() - linked.status_time) / G_TIME_SPAN_SECOND;
+    return linked.client && seconds > linked.interval / 1000 + GRACE_SECONDS ? seconds : 0;
 }
 
-void session_stop_watching(void)
+void link_stop_watching(void)
 {
-    session.listener = (SessionListener){ 0 };
-    g_clear_handle_id(&session.ticker, g_source_remove);
-    jobs_cancel(&session);
+    linked.listener = (LinkListener){ 0 };
+    g_clear_handle_id(&linked.ticker, g_source_remove);
+    jobs_cancel(&linked);
     drop_client();
 }
 
-void session_close(void)
+void link_close(void)
 {
-    json_decref(g_steal_pointer(&session.status));
-    g_clear_pointer(&session.config, config_unref);
+    g_clear_pointer(&linked.status, status_free);
+    g_clear_pointer(&linked.config, config_unref);
 }

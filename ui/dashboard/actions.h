@@ -1,23 +1,18 @@
 /* Commands that change what the pipeline does. Each says how it went: on the message line, or in a dialog.
- * The owner is a screen, and `entities` are entities of a status. */
+ * The owner is a screen. */
 #ifndef CTSYNC_UI_DASHBOARD_ACTIONS_H
 #define CTSYNC_UI_DASHBOARD_ACTIONS_H
-#include "common/finding.h"
+#include "protocol/status.h"
 
-json_t *command_for(const char *name, const json_t *entities);
+Command *command_for(CommandKind kind, const GPtrArray *entities); /* of EntityStatus */
 
-void order_start(void *owner, const json_t *entities, const char *from, const char *existing,
-                 json_t *speed); /* takes speed; NULL leaves any of the three to the pipeline */
-void order_pause(void *owner, const json_t *entities);
-void order_speed(void *owner, const json_t *entities, json_t *speed); /* takes speed */
-void order_recheck(void *owner, const json_t *entities);              /* NULL is all */
-void order_resync(void *owner, json_t *command);                      /* takes command */
+void action_send(void *owner, const Command *command);
 
 /* These fit Binding.run and Binding.offered. */
-void order_suspend(void *owner);
-void order_resume(void *owner);
-void order_reload(void *owner);
-void order_wait(void *owner);
+void action_suspend(void *owner);
+void action_resume(void *owner);
+void action_reload(void *owner);
+void action_wait(void *owner);
 bool can_suspend(void *owner);
 bool can_resume(void *owner);
 #endif

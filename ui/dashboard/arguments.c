@@ -11,23 +11,23 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-static bool is_named(const json_t *entity, const char *pattern)
+static bool is_named(const EntityStatus *entity, const char *pattern)
 {
     g_autofree char *schema = NULL, *table = NULL;
-    return g_strcmp0(member_text(entity, "target"), pattern) == 0 ||
-           (table_name_parse(entity_name(entity), &schema, &table, NULL) &&
+    return g_strcmp0(entity->target, pattern) == 0 ||
+           (table_name_parse(entity->name, &schema, &table, NULL) &&
             table_name_matches(pattern, schema, table));
 }
 
 /* A name as the status spells it means that entity alone, whatever else it would match. */
 static bool choose(GHashTable *chosen, const char *pattern)
 {
-    const json_t *entities = json_object_get(session_status(), "entities");
+    const GPtrArray *entities = link_status()->entities;
     bool found = false;
     for (int exact = 1; exact >= 0 && !found; exact--) {
-        for (size_t i = 0; i < json_array_size(entities); i++) {
-            json_t *entity = json_array_get(entities, i);
-            if (exact ? g_str_equal(entity_name(entity), pattern) : is_named(entity, pattern)) {
+        for (guint i = 0; i < entities->len; i++) {
+            EntityStatus *entity = entities->pdata[i];
+            if (exact ? g_str_equal(entity->name, pattern) : is_named(entity, pattern)) {
                 g_hash_table_add(chosen, entity);
                 found = true;
             }
@@ -38,29 +38,25 @@ static bool choose(GHashTable *chosen, const char *pattern)
     return found;
 }
 
-static json_t *in_order(GHashTable *chosen)
+static GPtrArray *in_order(GHashTable *chosen)
 {
-    const json_t *entities = json_object_get(session_status(), "entities");
-    json_t *ordered = json_array();
-    for (size_t i = 0; i < json_array_size(entities); i++)
-        if (g_hash_table_contains(chosen, json_array_get(entities, i)))
-            json_array_append(ordered, json_array_get(entities, i));
+    const GPtrArray *entities = link_status()->entities;
+    GPtrArray *ordered = g_ptr_array_new();
+    for (guint i = 0; i < entities->len; i++)
+        if (g_hash_table_contains(chosen, entities->pdata[i]))
+            g_ptr_array_add(ordered, entities->pdata[i]);
     return ordered;
 }
 
-static json_t *selection(const List *list)
+static GPtrArray *selection(const List *list)
 {
     g_autoptr(GPtrArray) marked = list_marked(list);
-    if (!list_current(list) && marked->len == 0) {
-        app_say(ROLE_WARNING, _("No entity is selected."));
-        return NULL;
-    }
-    json_t *entities = json_array();
-    for (guint i = 0; i < marked->len; i++)
-        json_array_append(entities, marked->pdata[i]);
-    if (marked->len == 0)
-        json_array_append(entities, list_current(list));
-    return entities;
+    if (marked->len == 0 && list_current(list))
+        g_ptr_array_add(marked, list_current(list));
+    if (marked->len > 0)
+        return g_steal_pointer(&marked);
+    app_say(ROLE_WARNING, _("No entity is selected."));
+    return NULL;
 }
 
 static int find_option(const CommandOption *options, const char *word)
@@ -76,22 +72,17 @@ static int find_option(const CommandOption *options, const char *word)
 /* Moves on to the option's value, when that is a word of its own. */
 static bool read_option(CommandOption *option, char ***word)
 {
-    if (!option->choices) {
-        option->value = option->name;
-        return true;
-    }
     const char *equals = strchr(**word, '=');
-    int choice = text_choice(option->choices, equals ? equals + 1 : *++*word, -1);
-    if (choice < 0) {
+    option->value =
+        1 + (option->choices ? text_choice(option->choices, equals ? equals + 1 : *++*word, -1) : 0);
+    if (!option->value) {
         g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
         app_say(ROLE_WARNING, _("%s takes one of: %s."), option->name, choices);
-        return false;
     }
-    option->value = option->choices[choice];
-    return true;
+    return option->value;
 }
 
-json_t *arguments_read(const List *list, char **words, CommandOption *options)
+GPtrArray *arguments_read(const List *list, char **words, CommandOption *options)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     for (char **word = words; *word; word++) {
@@ -107,7 +98,7 @@ json_t *arguments_read(const List *list, char **words, CommandOption *options)
     return g_hash_table_size(chosen) ? in_order(chosen) : selection(list);
 }
 
-json_t *arguments_read_key(const char *command, char **words)
+Command *arguments_read_key(CommandKind kind, char **words)
 {
     if (!words[0] || !words[1]) {
         app_say(ROLE_WARNING, _("Name an entity, and then the value of each column of its key."));
@@ -116,20 +107,18 @@ json_t *arguments_read_key(const char *command, char **words)
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     if (!choose(chosen, words[0]))
         return NULL;
-    g_autoptr(json_t) entities = in_order(chosen);
-    json_t *request = command_for(command, entities), *key = json_array();
-    for (char **value = words + 1; *value; value++)
-        json_array_append_new(key, text_to_json(*value));
-    json_object_set_new(request, "key", key);
-    return request;
+    g_autoptr(GPtrArray) entities = in_order(chosen);
+    Command *command = command_for(kind, entities);
+    command->key = g_strdupv(words + 1);
+    return command;
 }
 
 void arguments_complete_entities(GPtrArray *completions)
 {
-    const json_t *entities = json_object_get(session_status(), "entities");
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        completion_add(completions, entity_name(entity), state_text(entity));
+    const GPtrArray *entities = link_status()->entities;
+    for (guint i = 0; i < entities->len; i++) {
+        const EntityStatus *entity = entities->pdata[i];
+        completion_add(completions, entity->name, state_label(entity->state));
     }
 }
 

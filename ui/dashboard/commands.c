@@ -4,12 +4,12 @@
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
 #include "ui/dashboard/arguments.h"
-#include "ui/dashboard/dashboard.h"
+#include "ui/dashboard/panes.h"
 #include "ui/dashboard/speed.h"
 #include "ui/dashboard/start_dialog.h"
 #include "ui/dashboard/wording.h"
 #include "ui/launcher/editing.h"
-#include "ui/launcher/launch.h"
+#include "ui/launcher/hosting.h"
 #include "ui/launcher/leaving.h"
 #include "ui/views/activity.h"
 #include "ui/views/diagnosis.h"
@@ -25,26 +25,33 @@
 
 static const char *const preset_words[] = { "standard", "faster", NULL };
 
-static const CommandOption start_options[] = { { "from", .choices = from_words },
-                                               { "existing", .choices = existing_words },
+static const CommandOption start_options[] = { { "from", .choices = from_names + 1 },
+                                               { "existing", .choices = existing_names + 1 },
                                                { "speed", .choices = preset_words },
                                                { 0 } };
 static const CommandOption repair_options[] = { { .name = "yes" }, { .name = "dry-run" }, { 0 } };
 
 static List *entity_list(void *self)
 {
-    return ((Dashboard *)self)->entities->list;
+    return ((Panes *)self)->entities->list;
 }
 
-static json_t *chosen(void *self, char **words)
+static GPtrArray *chosen(void *self, char **words)
 {
     return arguments_read(entity_list(self), words, NULL);
 }
 
-static bool all_resume(const json_t *entities)
+/* NULL once it has said what is wrong. */
+static Command *read_command(void *self, CommandKind kind, char **words, CommandOption *options)
 {
-    for (size_t i = 0; i < json_array_size(entities); i++)
-        if (!member_flag(json_array_get(entities, i), "can_resume"))
+    g_autoptr(GPtrArray) entities = arguments_read(entity_list(self), words, options);
+    return entities ? command_for(kind, entities) : NULL;
+}
+
+static bool all_resume(const GPtrArray *entities)
+{
+    for (guint i = 0; i < entities->len; i++)
+        if (!((const EntityStatus *)entities->pdata[i])->can_resume)
             return false;
     return true;
 }
@@ -53,23 +60,26 @@ static void on_start(void *self, char **words)
 {
     CommandOption options[G_N_ELEMENTS(start_options)];
     memcpy(options, start_options, sizeof options);
-    g_autoptr(json_t) entities = arguments_read(entity_list(self), words, options);
+    g_autoptr(GPtrArray) entities = arguments_read(entity_list(self), words, options);
     if (!entities)
         return;
-    const char *from = options[0].value, *existing = options[1].value, *speed = options[2].value;
-    bool decided = from || existing || speed || all_resume(entities);
-    if (!words[0] || !decided || g_strcmp0(existing, "empty") == 0)
-        start_dialog_open(self, entities, from || !existing ? from : "copy", existing);
+    g_autoptr(Command) command = command_for(COMMAND_START, entities);
+    StartFrom from = command->from = options[0].value;
+    Existing existing = command->existing = options[1].value;
+    if (options[2].value)
+        command->speed = struct_copy(&speed_codec, &(Speed){ .preset = options[2].value - 1 });
+    bool decided = from || existing || command->speed || all_resume(entities);
+    if (!words[0] || !decided || existing == EXISTING_EMPTY)
+        start_dialog_open(self, entities, from || !existing ? from : FROM_COPY, existing);
     else
-        order_start(self, entities, from, existing,
-                    speed ? speed_of_preset(text_choice(speed_names, speed, SPEED_STANDARD)) : NULL);
+        action_send(self, command);
 }
 
 static void on_hold(void *self, char **words)
 {
-    g_autoptr(json_t) entities = chosen(self, words);
-    if (entities)
-        order_pause(self, entities);
+    g_autoptr(Command) command = read_command(self, COMMAND_PAUSE, words, NULL);
+    if (command)
+        action_send(self, command);
 }
 
 static void on_speed(void *self, char **words)
@@ -79,86 +89,92 @@ static void on_speed(void *self, char **words)
     int preset = count ? text_choice(preset_words, names[count - 1], -1) : -1;
     if (preset >= 0)
         g_clear_pointer(&names[count - 1], g_free);
-    g_autoptr(json_t) entities = chosen(self, names);
-    if (entities && preset >= 0)
-        order_speed(self, entities, speed_of_preset(preset));
-    else if (entities)
+    g_autoptr(GPtrArray) entities = chosen(self, names);
+    if (entities && preset >= 0) {
+        g_autoptr(Command) command = command_for(COMMAND_SPEED, entities);
+        command->speed = struct_copy(&speed_codec, &(Speed){ .preset = preset });
+        action_send(self, command);
+    } else if (entities) {
         speed_dialog_open(self, entities);
+    }
 }
 
 static void on_recheck(void *self, char **words)
 {
-    g_autoptr(json_t) entities = words[0] ? chosen(self, words) : json_array();
-    if (entities)
-        order_recheck(self, entities);
+    g_autoptr(Command) command =
+        words[0] ? read_command(self, COMMAND_RECHECK, words, NULL) : command_new(COMMAND_RECHECK, NULL);
+    if (command)
+        action_send(self, command);
 }
 
 static void on_verify(void *self, char **words)
 {
-    g_autoptr(json_t) entities = chosen(self, words);
-    if (entities)
-        verify_view_open(entities, COMPARE_VERIFY);
+    g_autoptr(Command) command = read_command(self, COMMAND_VERIFY, words, NULL);
+    if (command)
+        verify_view_open(command);
 }
 
 static void on_repair(void *self, char **words)
 {
     CommandOption options[G_N_ELEMENTS(repair_options)];
     memcpy(options, repair_options, sizeof options);
-    g_autoptr(json_t) entities = arguments_read(entity_list(self), words, options);
-    if (entities)
-        verify_view_open(entities,
-                         options[0].value && !options[1].value ? COMPARE_REPAIR : COMPARE_PREVIEW_REPAIR);
+    g_autoptr(Command) command = read_command(self, COMMAND_REPAIR, words, options);
+    if (!command)
+        return;
+    command->yes = options[0].value && !options[1].value;
+    command->dry_run = !command->yes;
+    verify_view_open(command);
 }
 
 static void on_changes(void *self, char **words)
 {
-    g_autoptr(json_t) entities = chosen(self, words);
-    if (entities)
-        changes_view_open(command_for("changes", entities));
+    g_autoptr(Command) command = read_command(self, COMMAND_CHANGES, words, NULL);
+    if (command)
+        changes_view_open(command);
 }
 
 static void on_row(void *self, char **words)
 {
-    const json_t *entity = list_current(entity_list(self));
+    const EntityStatus *entity = list_current(entity_list(self));
     if (!words[0] && entity) {
-        g_autofree char *word = text_shell_word(entity_name(entity));
+        g_autofree char *word = text_shell_word(entity->name);
         g_autofree char *line = g_strdup_printf("row %s ", word);
         command_line_open(line);
         return;
     }
-    json_t *command = arguments_read_key("row", words);
+    g_autoptr(Command) command = arguments_read_key(COMMAND_ROW, words);
     if (command)
         row_view_open(command);
 }
 
 static void on_resync(void *self, char **words)
 {
-    json_t *command = arguments_read_key("resync", words);
+    g_autoptr(Command) command = arguments_read_key(COMMAND_RESYNC, words);
     if (command)
-        order_resync(self, command);
+        action_send(self, command);
 }
 
 static void on_problems(void *self)
 {
-    const json_t *entity = list_current(entity_list(self));
-    diagnosis_open(entity && entity_attention(entity) == ROLE_ERROR ? entity_name(entity) : NULL);
+    const EntityStatus *entity = list_current(entity_list(self));
+    diagnosis_open(entity && entity_attention(entity) == ROLE_ERROR ? entity->name : NULL);
 }
 
 static void on_open(void *self)
 {
-    Dashboard *dashboard = self;
-    const json_t *entity = list_current(entity_list(self));
-    if (dashboard->on_events)
-        event_pane_open(dashboard->events);
-    else if (member_is(entity, "state", "error") || json_array_size(json_object_get(entity, "warnings")))
-        diagnosis_open(entity_name(entity));
+    Panes *panes = self;
+    const EntityStatus *entity = list_current(entity_list(self));
+    if (panes->on_events)
+        event_pane_open(panes->events);
+    else if (entity && (entity->finding || entity->warnings->len))
+        diagnosis_open(entity->name);
     else if (entity)
-        on_changes(self, (char *[]){ (char *)entity_name(entity), NULL });
+        on_changes(self, (char *[]){ entity->name, NULL });
 }
 
 static void on_check(void *self G_GNUC_UNUSED)
 {
-    diagnosis_open_answer("check", NULL);
+    diagnosis_open_answer(COMMAND_CHECK, NULL);
 }
 
 static void on_health(void *self G_GNUC_UNUSED)
@@ -173,19 +189,18 @@ static void on_activity(void *self G_GNUC_UNUSED)
 
 static void on_pane(void *self)
 {
-    ((Dashboard *)self)->on_events ^= true;
+    ((Panes *)self)->on_events ^= true;
 }
 
 static void on_filter(void *self, char **words)
 {
-    Dashboard *dashboard = self;
     g_autofree char *filter = g_strjoinv(" ", words);
-    list_set_filter(dashboard->on_events ? dashboard->events->list : entity_list(self), filter);
+    list_set_filter(panes_focused(self), filter);
 }
 
 static void on_sort(void *self, char **words)
 {
-    EntityPane *pane = ((Dashboard *)self)->entities;
+    EntityPane *pane = ((Panes *)self)->entities;
     int next = sort_words[pane->order + 1] ? pane->order + 1 : 0;
     int order = words[0] ? text_choice(sort_words, words[0], -1) : next;
     g_autofree char *choices = g_strjoinv(", ", (char **)sort_words);
@@ -197,14 +212,14 @@ static void on_sort(void *self, char **words)
 
 static void set_refresh(double seconds)
 {
-    session_set_interval((int)(CLAMP(seconds, 0.25, 600) * 1000));
-    app_say(ROLE_PLAIN, _("The screen refreshes every %g s."), session_interval() / 1000.0);
+    link_set_interval((int)(CLAMP(seconds, 0.25, 600) * 1000));
+    app_say(ROLE_PLAIN, _("The screen refreshes every %g s."), link_interval() / 1000.0);
 }
 
 static void on_refresh(void *self G_GNUC_UNUSED, char **words)
 {
     char *end = NULL;
-    double seconds = words[0] ? g_ascii_strtod(words[0], &end) : session_interval() / 1000.0;
+    double seconds = words[0] ? g_ascii_strtod(words[0], &end) : link_interval() / 1000.0;
     if (seconds > 0 && (!end || !*end))
         set_refresh(seconds);
     else
@@ -213,12 +228,12 @@ static void on_refresh(void *self G_GNUC_UNUSED, char **words)
 
 static void on_slower(void *self G_GNUC_UNUSED)
 {
-    set_refresh(session_interval() / 500.0);
+    set_refresh(link_interval() / 500.0);
 }
 
 static void on_quicker(void *self G_GNUC_UNUSED)
 {
-    set_refresh(session_interval() / 2000.0);
+    set_refresh(link_interval() / 2000.0);
 }
 
 static void on_entities(void *self)
@@ -228,10 +243,9 @@ static void on_entities(void *self)
 
 static void on_mapping(void *self, char **words)
 {
-    g_autoptr(json_t) entities = chosen(self, words);
+    g_autoptr(GPtrArray) entities = chosen(self, words);
     if (entities)
-        editing_open(self, WIZARD_MAPPINGS,
-                     json_array_size(entities) == 1 ? entity_name(json_array_get(entities, 0)) : NULL);
+        editing_open(self, WIZARD_MAPPINGS, entities->len == 1 ? entity_name(entities->pdata[0]) : NULL);
 }
 
 static void on_connections(void *self)
@@ -252,27 +266,27 @@ static void on_setup(void *self, char **words G_GNUC_UNUSED)
 
 static void on_run(void *self G_GNUC_UNUSED)
 {
-    launch_again();
+    hosting_restart();
 }
 
 static void on_stop(void *self G_GNUC_UNUSED)
 {
-    session_stop();
+    link_stop();
 }
 
 static bool running(void *self G_GNUC_UNUSED)
 {
-    return session_running();
+    return link_running();
 }
 
 static bool stopped(void *self G_GNUC_UNUSED)
 {
-    return !session_running();
+    return !link_running();
 }
 
 static bool filtering(void *self)
 {
-    return list_typing(entity_list(self)) || list_typing(((Dashboard *)self)->events->list);
+    return list_typing(entity_list(self)) || list_typing(((Panes *)self)->events->list);
 }
 
 #define ENTITIES N_("[ENTITY...]")
@@ -282,7 +296,7 @@ const Binding dashboard_bindings[] = {
     { K_ESCAPE, NULL, N_("Drop filter"), N_("Drop the filter"), .offered = filtering },
     { 'S', "run", N_("Run"), N_("Run the pipeline in this process"), on_run, .offered = stopped,
       .acts = true },
-    { 'u', "resume", N_("Resume"), N_("Connect again and go on"), order_resume, .offered = can_resume,
+    { 'u', "resume", N_("Resume"), N_("Connect again and go on"), action_resume, .offered = can_resume,
       .acts = true },
     { 's', "start", N_("Start"), N_("Start the marked entities, or the one under the cursor"),
       .run_with = on_start, .usage = N_("[ENTITY...] [from copy|stopped|now] [existing merge|mirror|empty]"),
@@ -306,7 +320,7 @@ const Binding dashboard_bindings[] = {
     { ' ', "mark", N_("Mark"), .help = N_("Mark the entity; Esc drops all marks") },
     { '*', "mark-all", NULL, .help = N_("Mark all that the filter shows") },
     { K_ENTER, "open", NULL, N_("Open the entity's problem or changes, or the event"), .run = on_open },
-    { 'P', "suspend", N_("Pause all"), N_("Pause everything and disconnect from the source"), order_suspend,
+    { 'P', "suspend", N_("Pause all"), N_("Pause everything and disconnect from the source"), action_suspend,
       .offered = can_suspend, .acts = true },
     { 'R', "repair", NULL, N_("Show the differences, and offer to write them"), .run_with = on_repair,
       .usage = N_("[ENTITY...] [--yes]"), .offered = running, .acts = true },
@@ -321,7 +335,7 @@ const Binding dashboard_bindings[] = {
       .offered = running, .acts = true },
     { 'f', "speed", NULL, N_("Change the speed while it runs"), .run_with = on_speed,
       .usage = N_("[ENTITY...] [standard|faster]"), .offered = running, .acts = true },
-    { K_NONE, "wait", NULL, N_("Wait until all that is committed has been applied"), order_wait,
+    { K_NONE, "wait", NULL, N_("Wait until all that is committed has been applied"), action_wait,
       .offered = running },
     { 'a', "entities", NULL, N_("Add and remove entities"), on_entities, .acts = true },
     { 'm', "mapping", NULL, N_("Edit the entity's fields"), .run_with = on_mapping, .usage = N_("[ENTITY]"),
@@ -330,8 +344,8 @@ const Binding dashboard_bindings[] = {
     { 't', "retention", NULL, N_("Change how long the source keeps changes"), on_retention, .acts = true },
     { K_NONE, "setup", NULL, N_("Go through every step of the setup again"), .run_with = on_setup,
       .acts = true },
-    { K_NONE, "reload", NULL, N_("Load the edited file, or a new password"), order_reload, .offered = running,
-      .acts = true },
+    { K_NONE, "reload", NULL, N_("Load the edited file, or a new password"), action_reload,
+      .offered = running, .acts = true },
     { K_NONE, "refresh", NULL, N_("Set how often the screen refreshes"), .run_with = on_refresh,
       .usage = N_("SECONDS") },
     { '-', NULL, NULL, N_("Refresh half as often"), .run = on_slower },

@@ -1,4 +1,4 @@
-/* The dashboard's keys and commands. Their `self` is the Dashboard. */
+/* The dashboard's keys and commands. Their `self` is its Panes. */
 #ifndef CTSYNC_UI_DASHBOARD_COMMANDS_H
 #define CTSYNC_UI_DASHBOARD_COMMANDS_H
 #include "ui/widgets/screen.h"

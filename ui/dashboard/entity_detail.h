@@ -6,5 +6,5 @@
 
 enum { ENTITY_DETAIL_ROWS = 5 };
 
-void entity_detail_draw(const json_t *entity, const Rates *rates, Rect area);
+void entity_detail_draw(const EntityStatus *entity, const Rates *rates, Rect area);
 #endif

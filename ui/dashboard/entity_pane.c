@@ -5,7 +5,6 @@
 #include "ui/dashboard/wording.h"
 
 #include <glib/gi18n.h>
-#include <math.h>
 
 enum { NAME, STATE, ACTIVITY, PENDING, LAG, EXPIRES, APPLIED, LAST_VERSION, EVENTS };
 enum { BY_STATE, BY_LAG, BY_PENDING, BY_EXPIRY, BY_RATE, BY_NAME };
@@ -24,63 +23,63 @@ static const ListColumn columns[] = {
     [EVENTS] = { N_("EVENTS"), .cells = 13, .right = true, .from_width = 132 },
 };
 
-static char *progress_cell(const json_t *copy)
+static char *progress_cell(const CopyStatus *copy)
 {
-    int64_t done = member_int(copy, "done", 0), total = member_int(copy, "total", 0);
-    if (total <= 0)
-        return text_count(done);
-    g_autofree char *bar = bar_text(done, total, 8);
-    g_autofree char *eta = member_duration(copy, "eta_seconds");
-    return g_strdup_printf("%s %2d%% %s%s", bar, (int)MIN(done * 100 / total, 99), *eta == '-' ? "" : "~",
-                           *eta == '-' ? "" : eta);
+    if (copy_percent(copy) == UNKNOWN)
+        return text_count(copy->done);
+    g_autofree char *bar = bar_text(copy->done, copy->total, 8);
+    g_autofree char *eta = copy->eta_seconds == UNKNOWN ? NULL : text_duration(copy->eta_seconds);
+    return g_strdup_printf("%s %2d%% %s%s", bar, copy_percent(copy), eta ? "~" : "", eta ? eta : "");
 }
 
-static char *activity_cell(const EntityPane *pane, const json_t *entity)
+static char *activity_cell(const EntityPane *pane, const EntityStatus *entity)
 {
-    const json_t *copy = json_object_get(entity, "copy");
-    bool moving = member_is(session_status(), "phase", "replicating");
-    if (moving && json_is_object(copy) && member_is(entity, "activity", "copying"))
-        return progress_cell(copy);
-    bool following = member_is(entity, "activity", "idle") || member_is(entity, "activity", "applying");
-    g_autofree char *line = moving && following && member_is(entity, "state", "active")
-                                ? rates_sparkline(pane->rates, entity_name(entity), 10)
+    bool moving = link_status()->phase == PHASE_REPLICATING;
+    if (moving && entity->copy && entity->activity == ACTIVITY_COPYING)
+        return progress_cell(entity->copy);
+    bool following = entity->activity == ACTIVITY_IDLE || entity->activity == ACTIVITY_APPLYING;
+    g_autofree char *line = moving && following && entity->state == STATE_ACTIVE
+                                ? rates_sparkline(pane->rates, entity->name, 10)
                                 : NULL;
     if (!line)
         return g_strdup(activity_text(entity));
-    g_autofree char *rate = text_count((int64_t)ceil(member_real(entity, "rows_per_second")));
+    g_autofree char *rate = text_count(entity->rows_per_second);
     return g_strdup_printf("%s %7s/s", line, rate);
 }
 
-static char *entity_cell(void *self, const void *entity, int column, Role *role)
+static char *entity_cell(void *self, const void *row, int column, Role *role)
 {
+    static const Role roles[] = { [STATE_HOLD] = ROLE_PLAIN,
+                                  [STATE_COPYING] = ROLE_ACCENT,
+                                  [STATE_ACTIVE] = ROLE_OK,
+                                  [STATE_ERROR] = ROLE_ERROR };
+    const EntityStatus *entity = row;
     switch (column) {
     case NAME:
-        return g_strdup(entity_name(entity));
+        return g_strdup(entity->name);
     case STATE:
-        *role = member_is(entity, "state", "error")    ? ROLE_ERROR
-                : member_is(entity, "state", "active") ? ROLE_OK
-                : member_is(entity, "state", "hold")   ? ROLE_PLAIN
-                                                       : ROLE_ACCENT;
-        return g_strdup(state_text(entity));
+        *role = roles[entity->state];
+        return g_strdup(state_label(entity->state));
     case ACTIVITY:
         return activity_cell(self, entity);
     case PENDING:
-        return member_count(entity, "pending");
+        return count_label(entity->pending);
     case LAG:
-        return lag_text(entity);
+        return lag_label(entity);
     case EXPIRES:
         *role = entity_lost_position(entity) ? ROLE_ERROR : ROLE_PLAIN;
         return expiry_text(entity);
     case APPLIED:
-        return member_clock(entity, "applied_at");
+        return clock_text(entity->applied_at);
     default:
-        return member_count(entity, column == LAST_VERSION ? "version" : "events");
+        return column == LAST_VERSION ? position_text(entity->position) : count_label(entity->events);
     }
 }
 
-static char *entity_searched(const void *entity)
+static char *entity_searched(const void *row)
 {
-    return g_strjoin(" ", entity_name(entity), state_text(entity), member_text(entity, "target"), NULL);
+    const EntityStatus *entity = row;
+    return g_strjoin(" ", entity->name, state_label(entity->state), entity->target, NULL);
 }
 
 EntityPane *entity_pane_new(void)
@@ -92,7 +91,7 @@ EntityPane *entity_pane_new(void)
                                .marks = true, .compact_marks = true };
     pane->list = list_new(&pane->class, pane);
     pane->rates = rates_new();
-    pane->rows = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
+    pane->rows = g_ptr_array_new();
     pane->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pane->order = -1;
     return pane;
@@ -108,20 +107,20 @@ void entity_pane_free(EntityPane *pane)
     g_free(pane);
 }
 
-static int place_of(GHashTable *places, const json_t *entity)
+static int place_of(GHashTable *places, const EntityStatus *entity)
 {
-    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, entity_name(entity)));
+    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, entity->name));
     return place ? (int)place : G_MAXINT;
 }
 
 static int by_place(const void *a, const void *b, void *places)
 {
-    return place_of(places, *(json_t *const *)a) - place_of(places, *(json_t *const *)b);
+    return place_of(places, *(void *const *)a) - place_of(places, *(void *const *)b);
 }
 
 /* Columns grow with what they hold and never shrink, so they do not twitch. What is left goes to the names.
  */
-static void widen_columns(EntityPane *pane, const json_t *entity)
+static void widen_columns(EntityPane *pane, const EntityStatus *entity)
 {
     static const int measured[] = { STATE, PENDING, LAG, EXPIRES };
     for (size_t i = 0; i < G_N_ELEMENTS(measured); i++) {
@@ -130,37 +129,37 @@ static void widen_columns(EntityPane *pane, const json_t *entity)
         pane->columns[measured[i]].cells =
             MAX(pane->columns[measured[i]].cells, (int)g_utf8_strlen(text, -1));
     }
-    pane->longest_name = MAX(pane->longest_name, cells_of(entity_name(entity)));
+    pane->longest_name = MAX(pane->longest_name, cells_of(entity->name));
 }
 
-void entity_pane_update(EntityPane *pane, const json_t *status)
+void entity_pane_update(EntityPane *pane, const PipelineStatus *status)
 {
-    const json_t *entities = json_object_get(status, "entities");
     rates_record(pane->rates, status);
     g_ptr_array_set_size(pane->rows, 0);
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        g_ptr_array_add(pane->rows, json_incref(json_array_get(entities, i)));
-        widen_columns(pane, json_array_get(entities, i));
-    }
+    g_ptr_array_extend(pane->rows, status->entities, NULL, NULL);
+    for (guint i = 0; i < pane->rows->len; i++)
+        widen_columns(pane, pane->rows->pdata[i]);
     if (pane->order >= 0)
         g_ptr_array_sort_with_data(pane->rows, by_place, pane->places);
     list_set_rows(pane->list, pane->rows);
 }
 
 /* The more urgent, the higher. */
-static double urgency(const json_t *entity, int order)
+static int64_t urgency(const EntityStatus *entity, int order)
 {
     switch (order) {
     case BY_STATE:
-        return (double)entity_attention(entity) * 2 + !member_is(entity, "state", "active");
+        return (int64_t)entity_attention(entity) * 2 + (entity->state != STATE_ACTIVE);
     case BY_LAG:
-        return member_real(entity, "lag_seconds");
+        return MAX(entity->lag_seconds, 0);
     case BY_PENDING:
-        return member_real(entity, "pending");
+        return MAX(entity->pending, 0);
     case BY_EXPIRY:
-        return entity_lost_position(entity) ? 1 : -(double)member_int(entity, "expires_seconds", G_MAXINT64);
+        return entity_lost_position(entity)         ? 1
+               : entity->expires_seconds == UNKNOWN ? G_MININT64
+                                                    : -entity->expires_seconds;
     case BY_RATE:
-        return member_real(entity, "rows_per_second");
+        return entity->rows_per_second;
     default:
         return 0;
     }
@@ -168,12 +167,11 @@ static double urgency(const json_t *entity, int order)
 
 static int by_urgency(const void *a, const void *b, void *pane)
 {
-    const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+    const EntityStatus *first = *(void *const *)a, *second = *(void *const *)b;
     int order = ((EntityPane *)pane)->order;
-    double difference = urgency(second, order) - urgency(first, order);
-    if (difference != 0)
-        return difference > 0 ? 1 : -1;
-    return g_ascii_strcasecmp(entity_name(first), entity_name(second));
+    if (urgency(first, order) != urgency(second, order))
+        return urgency(first, order) < urgency(second, order) ? 1 : -1;
+    return g_ascii_strcasecmp(first->name, second->name);
 }
 
 void entity_pane_sort(EntityPane *pane, int order)
@@ -206,9 +204,9 @@ void entity_pane_draw(EntityPane *pane, Rect area, bool focused)
     if (marked->len)
         g_string_append_printf(title, ngettext(" (%u marked)", " (%u marked)", marked->len), marked->len);
     g_autofree char *line = rates_sparkline(pane->rates, NULL, 14);
-    g_autofree char *rate = rate_text(member_real(session_status(), "rows_per_second"));
+    g_autofree char *rate = rate_text(link_status()->rows_per_second);
     g_autofree char *flow = line ? g_strdup_printf("%s %s", line, rate) : g_strdup(rate);
-    list_draw_title(pane->list, cut_top(&area, 1), title->str, session_running() ? flow : NULL);
+    list_draw_title(pane->list, cut_top(&area, 1), title->str, link_running() ? flow : NULL);
     bool names_fit = pane->longest_name <= area.width / 5;
     pane->columns[NAME].cells = names_fit ? pane->longest_name + 1 : columns[NAME].cells;
     pane->columns[NAME].stretch = !names_fit;

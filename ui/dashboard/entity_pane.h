@@ -10,7 +10,7 @@ typedef struct {
     ListColumn *columns;
     int longest_name; /* in cells */
     Rates *rates;
-    GPtrArray *rows;
+    GPtrArray *rows;    /* borrowed from the status of the last update */
     GHashTable *places; /* name -> place in the order, from 1; rows move only when the operator sorts */
     int order;          /* in sort_words, or -1 for the file's */
 } EntityPane;
@@ -19,7 +19,7 @@ extern const char *const sort_words[]; /* ends in NULL */
 
 EntityPane *entity_pane_new(void);
 void entity_pane_free(EntityPane *pane);
-void entity_pane_update(EntityPane *pane, const json_t *status);
+void entity_pane_update(EntityPane *pane, const PipelineStatus *status);
 void entity_pane_sort(EntityPane *pane, int order);
 void entity_pane_draw(EntityPane *pane, Rect area, bool focused);
 #endif

@@ -1,6 +1,5 @@
 #include "ui/dashboard/event_pane.h"
 
-#include "common/text.h"
 #include "ui/dashboard/wording.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
@@ -10,39 +9,48 @@
 enum { KEPT_EVENTS = 2000 };
 enum { TIME, LEVEL, TEXT };
 
-static const char *event_name(const void *event)
+typedef struct {
+    Event *event;
+    char number[24]; /* its name in the list */
+} EventRow;
+
+static void row_free(void *row)
 {
-    return member_text(event, "number");
+    event_free(((EventRow *)row)->event);
+    g_free(row);
 }
 
-static const char *level_text(const json_t *event, Role *role)
+static const char *event_name(const void *row)
 {
-    static const char *const levels[] = { "info", "sql", "warn", "error", NULL };
+    return ((const EventRow *)row)->number;
+}
+
+static const char *level_text(Level level)
+{
     static const char *const texts[] = { NC_("event", "info"), NC_("event", "sql"), NC_("event", "warn"),
                                          NC_("event", "ERROR") };
-    static const Role roles[] = { ROLE_PLAIN, ROLE_ACCENT, ROLE_WARNING, ROLE_ERROR };
-    int level = text_choice(levels, member_text(event, "level"), 0);
-    *role = roles[level];
     return g_dpgettext2(NULL, "event", texts[level]);
 }
 
-static char *event_cell(void *self G_GNUC_UNUSED, const void *event, int column, Role *role)
+static char *event_cell(void *self G_GNUC_UNUSED, const void *row, int column, Role *role)
 {
+    static const Role roles[] = { ROLE_PLAIN, ROLE_ACCENT, ROLE_WARNING, ROLE_ERROR };
+    const Event *event = ((const EventRow *)row)->event;
     if (column == TIME)
-        return member_clock(event, "time");
-    if (column == LEVEL)
-        return g_strdup(level_text(event, role));
-    const char *entity = member_text(event, "entity"), *text = member_text(event, "text");
-    bool named = !entity || strstr(text, entity);
-    g_autofree char *line = on_one_line(text);
-    return named ? g_strdup(line) : g_strdup_printf("%s: %s", entity, line);
+        return clock_text(event->time);
+    if (column == LEVEL) {
+        *role = roles[event->level];
+        return g_strdup(level_text(event->level));
+    }
+    bool named = !event->entity || strstr(event->text, event->entity);
+    g_autofree char *line = on_one_line(event->text);
+    return named ? g_strdup(line) : g_strdup_printf("%s: %s", event->entity, line);
 }
 
-static char *event_searched(const void *event)
+static char *event_searched(const void *row)
 {
-    Role role = ROLE_PLAIN;
-    return g_strjoin(" ", level_text(event, &role), member_text(event, "text"), member_text(event, "entity"),
-                     NULL);
+    const Event *event = ((const EventRow *)row)->event;
+    return g_strjoin(" ", level_text(event->level), event->text, event->entity, NULL);
 }
 
 EventPane *event_pane_new(void)
@@ -52,7 +60,7 @@ EventPane *event_pane_new(void)
                                      event_cell, .searched = event_searched, .quiet_cursor = true };
     EventPane *pane = g_new0(EventPane, 1);
     pane->list = list_new(&class, pane);
-    pane->events = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
+    pane->events = g_ptr_array_new_with_free_func(row_free);
     return pane;
 }
 
@@ -76,12 +84,13 @@ static void follow(EventPane *pane)
         list_go_to(pane->list, event_name(shown->pdata[shown->len - 1]));
 }
 
-void event_pane_add(EventPane *pane, json_t *event)
+void event_pane_add(EventPane *pane, const Event *event)
 {
-    if (!member_text(event, "text"))
+    if (!event->text)
         return;
-    json_object_set_new(event, "number", json_sprintf("%" G_GUINT64_FORMAT, pane->count++));
-    g_ptr_array_add(pane->events, json_incref(event));
+    EventRow row = { .event = struct_copy(&event_codec, event) };
+    g_snprintf(row.number, sizeof row.number, "%" G_GUINT64_FORMAT, pane->count++);
+    g_ptr_array_add(pane->events, g_memdup2(&row, sizeof row));
     pane->stale = true;
 }
 
@@ -122,13 +131,13 @@ bool event_pane_key(EventPane *pane, int key)
 
 void event_pane_open(EventPane *pane)
 {
-    const json_t *event = list_current(pane->list);
-    if (!event)
+    const EventRow *row = list_current(pane->list);
+    if (!row)
         return;
-    g_autofree char *time = member_clock(event, "time");
-    g_autofree char *title = g_strjoin(" ", time, member_text(event, "entity"), NULL);
-    if (member_is(event, "level", "sql"))
-        sql_view_open(member_text(event, "text"));
+    g_autofree char *time = clock_text(row->event->time);
+    g_autofree char *title = g_strjoin(" ", time, row->event->entity, NULL);
+    if (row->event->level == LEVEL_SQL)
+        sql_view_open(row->event->text);
     else
-        message_open(title, member_text(event, "text"));
+        message_open(title, row->event->text);
 }

@@ -1,7 +1,7 @@
 /* The dashboard's event log. It follows new events unless the operator has scrolled back in it. */
 #ifndef CTSYNC_UI_DASHBOARD_EVENT_PANE_H
 #define CTSYNC_UI_DASHBOARD_EVENT_PANE_H
-#include "common/finding.h"
+#include "protocol/event.h"
 #include "ui/widgets/list.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 
 EventPane *event_pane_new(void);
 void event_pane_free(EventPane *pane);
-void event_pane_add(EventPane *pane, json_t *event);
+void event_pane_add(EventPane *pane, const Event *event);
 void event_pane_draw(EventPane *pane, Rect area, bool focused);
 bool event_pane_key(EventPane *pane, int key);
 void event_pane_open(EventPane *pane); /* the whole of the event under the cursor */

@@ -1,6 +1,6 @@
 #include "ui/dashboard/rates.h"
 
-#include "ui/dashboard/wording.h"
+#include "ui/widgets/draw.h"
 
 #include <string.h>
 
@@ -24,26 +24,24 @@ void rates_free(Rates *rates)
     g_free(rates);
 }
 
-static void push(float *values, double rate)
+static void push(float *values, int64_t rate)
 {
     memmove(values, values + 1, (KEPT - 1) * sizeof *values);
     values[KEPT - 1] = (float)rate;
 }
 
-void rates_record(Rates *rates, const json_t *status)
+void rates_record(Rates *rates, const PipelineStatus *status)
 {
-    push(rates->pipeline, member_real(status, "rows_per_second"));
-    const json_t *entities = json_object_get(status, "entities");
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        double rate = member_real(entity, "rows_per_second");
-        float *values = g_hash_table_lookup(rates->entities, entity_name(entity));
-        if (!values && rate > 0) {
+    push(rates->pipeline, status->rows_per_second);
+    for (guint i = 0; i < status->entities->len; i++) {
+        const EntityStatus *entity = status->entities->pdata[i];
+        float *values = g_hash_table_lookup(rates->entities, entity->name);
+        if (!values && entity->rows_per_second > 0) {
             values = g_new0(float, KEPT);
-            g_hash_table_insert(rates->entities, g_strdup(entity_name(entity)), values);
+            g_hash_table_insert(rates->entities, g_strdup(entity->name), values);
         }
         if (values)
-            push(values, rate);
+            push(values, entity->rows_per_second);
     }
 }
 

@@ -1,7 +1,7 @@
 /* The choice of speed, in the start dialog and on its own for entities that run. */
 #ifndef CTSYNC_UI_DASHBOARD_SPEED_H
 #define CTSYNC_UI_DASHBOARD_SPEED_H
-#include "common/finding.h"
+#include "config/config.h"
 #include "ui/widgets/form.h"
 
 typedef struct {
@@ -9,12 +9,12 @@ typedef struct {
     FormField *readers, *writers, *batch_rows, *copy_method, *live_method, *drain_first;
 } SpeedFields;
 
-const char *speed_title(const json_t *speed);
+const char *speed_title(const Speed *speed);
 
-void speed_fields_add(SpeedFields *fields, Form *form, const json_t *speed);
-void speed_fields_update(SpeedFields *fields);              /* after any change */
-json_t *speed_fields_read(SpeedFields *fields, Form *form); /* NULL once it has said what is wrong */
-json_t *speed_of_preset(int preset);
+void speed_fields_add(SpeedFields *fields, Form *form, const Speed *speed);
+void speed_fields_update(SpeedFields *fields); /* after any change */
+bool speed_fields_read(SpeedFields *fields, Form *form,
+                       Speed *speed); /* false once it has said what is wrong */
 
-void speed_dialog_open(void *owner, json_t *entities);
+void speed_dialog_open(void *owner, const GPtrArray *entities); /* of EntityStatus */
 #endif

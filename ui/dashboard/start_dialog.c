@@ -1,7 +1,7 @@
 #include "ui/dashboard/start_dialog.h"
 
 #include "common/text.h"
-#include "target/mysql/ddl.h"
+#include "target/target.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
 #include "ui/dashboard/speed.h"
@@ -11,63 +11,50 @@
 
 #include <glib/gi18n.h>
 
-enum { FROM_COPY, FROM_STOPPED, FROM_NOW };
+/* The options stand in the order of StartFrom and Existing, which count from 1. */
+enum { FULL_COPY, WHERE_IT_STOPPED, NOW };
 enum { KEEP_AND_MERGE, MIRROR, EMPTY_FIRST };
-
-const char *const from_words[] = { "copy", "stopped", "now", NULL };
-const char *const existing_words[] = { "merge", "mirror", "empty", NULL };
 
 typedef struct {
     void *owner;
-    json_t *entities;
+    GPtrArray *entities; /* copies, since the dialog outlasts the status */
+    const EntityStatus *first;
     size_t count, resumable, lost;
-    json_t *first_speed; /* what the fields held at first */
+    int64_t pending, source_rows, target_rows; /* sums; UNKNOWN when any entity does not know */
+    Speed first_speed;                         /* what the fields held at first */
     FormField *from, *existing, *existing_gap, *statement, *name, *name_gap;
     SpeedFields speed;
 } Start;
 
 static void start_free(void *data)
 {
-    Start *start = data;
-    json_decref(start->entities);
-    json_decref(start->first_speed);
-    g_free(start);
-}
-
-/* NULL when any of the entities does not know. */
-static char *total_text(const Start *start, const char *key)
-{
-    int64_t total = 0;
-    for (size_t i = 0; i < start->count; i++) {
-        int64_t rows = member_int(json_array_get(start->entities, i), key, -1);
-        if (rows < 0)
-            return NULL;
-        total += rows;
-    }
-    return text_count(total);
+    g_ptr_array_unref(((Start *)data)->entities);
+    g_free(data);
 }
 
 static char *resume_note(const Start *start)
 {
-    g_autofree char *pending = total_text(start, "pending");
+    g_autofree char *pending = text_count(start->pending);
     if (start->resumable == 0)
         return g_strdup(start->lost ? _("unavailable: the position is lost")
                                     : _("unavailable: never started"));
     if (start->resumable < start->count)
         return g_strdup_printf(_("%zu of %zu; the rest get a full copy"), start->resumable, start->count);
-    return pending ? g_strdup_printf(_("pending rows: %s"), pending) : g_strdup(_("applies what is pending"));
+    return start->pending != UNKNOWN ? g_strdup_printf(_("pending rows: %s"), pending)
+                                     : g_strdup(_("applies what is pending"));
 }
 
 static void add_from(Start *start, Form *form)
 {
-    g_autofree char *rows = total_text(start, "source_rows");
-    g_autofree char *copy = rows ? g_strdup_printf(_("~%s rows, then follow changes"), rows)
-                                 : g_strdup(_("every row, then follow changes"));
+    g_autofree char *rows = text_count(start->source_rows);
+    g_autofree char *copy = start->source_rows != UNKNOWN
+                                ? g_strdup_printf(_("~%s rows, then follow changes"), rows)
+                                : g_strdup(_("every row, then follow changes"));
     g_autofree char *resume = resume_note(start);
     start->from = form_choice(form, _("Start from"));
     field_add_option(start->from, _("Full copy"), copy);
     field_add_option(start->from, _("Where it stopped"), NULL);
-    field_set_option(start->from, FROM_STOPPED, resume, start->resumable > 0);
+    field_set_option(start->from, WHERE_IT_STOPPED, resume, start->resumable > 0);
     field_add_option(start->from, C_("start from", "Now"), _("new changes only; older rows skipped"));
     form_note(form, NULL, ROLE_PLAIN, "");
 }
@@ -86,16 +73,16 @@ static void add_existing(Start *start, Form *form)
 /* What must be typed before rows are thrown away. */
 static const char *name_to_type(const Start *start)
 {
-    const char *table = member_text(json_array_get(start->entities, 0), "target");
-    return start->count == 1 && table ? table : session_config()->target.database;
+    const char *table = start->first->target;
+    return start->count == 1 && table ? table : link_config()->target.database;
 }
 
 static void add_confirmation(Start *start, Form *form)
 {
-    const Endpoint *target = &session_config()->target;
-    const char *table = member_text(json_array_get(start->entities, 0), "target");
+    const Endpoint *target = &link_config()->target;
+    const char *table = start->first->target;
     g_autofree char *server = server_text(FIX_ON_TARGET);
-    g_autofree char *sql = ddl_empty_table(target->database, table ? table : "");
+    g_autofree char *sql = target_class(target)->dialect->empty_table(target->database, table ? table : "");
     g_autofree char *text = start->count == 1
                                 ? g_strdup_printf(_("Will run on %s:\n%s"), server, sql)
                                 : g_strdup_printf(_("Will run on %s, for each of the %zu tables:\n%s"),
@@ -109,7 +96,7 @@ static void add_confirmation(Start *start, Form *form)
 
 static bool only_resumes(const Start *start)
 {
-    return field_value(start->from) == FROM_STOPPED && start->resumable == start->count;
+    return field_value(start->from) == WHERE_IT_STOPPED && start->resumable == start->count;
 }
 
 static bool empties(const Start *start)
@@ -121,10 +108,10 @@ static void on_change(void *self)
 {
     Start *start = ((Dialog *)self)->data;
     int from = field_value(start->from);
-    bool can_mirror = from != FROM_NOW, can_empty = from == FROM_COPY;
-    g_autofree char *rows = total_text(start, "target_rows");
-    g_autofree char *loss = rows && *rows != '0' ? g_strdup_printf(_("DELETES every row, ~%s"), rows)
-                                                 : g_strdup(_("DELETES every row"));
+    bool can_mirror = from != NOW, can_empty = from == FULL_COPY;
+    g_autofree char *rows = text_count(start->target_rows);
+    g_autofree char *loss = start->target_rows > 0 ? g_strdup_printf(_("DELETES every row, ~%s"), rows)
+                                                   : g_strdup(_("DELETES every row"));
     field_set_option(start->existing, MIRROR,
                      can_mirror ? _("writes differences, deletes extras")
                                 : _("unavailable: needs a full copy"),
@@ -141,6 +128,17 @@ static void on_change(void *self)
     speed_fields_update(&start->speed);
 }
 
+static void send_start(const Start *start, const GPtrArray *entities, int from, const Speed *speed)
+{
+    g_autoptr(Command) command = command_for(COMMAND_START, entities);
+    command->from = from + 1;
+    command->existing = from == WHERE_IT_STOPPED ? EXISTING_REFUSE : field_value(start->existing) + 1;
+    if (!structs_equal(&speed_codec, speed, &start->first_speed))
+        command->speed = struct_copy(&speed_codec, speed);
+    if (entities->len)
+        action_send(start->owner, command);
+}
+
 static void on_start(void *self)
 {
     Dialog *dialog = self;
@@ -150,57 +148,55 @@ static void on_start(void *self)
         app_say(ROLE_WARNING, _("Type %s to confirm that the rows are to be deleted."), name_to_type(start));
         return;
     }
-    g_autoptr(json_t) speed = speed_fields_read(&start->speed, dialog->form);
-    if (!speed)
+    Speed speed;
+    if (!speed_fields_read(&start->speed, dialog->form, &speed))
         return;
     app_close(dialog);
     int from = field_value(start->from);
-    g_autoptr(json_t) resuming = json_array();
-    g_autoptr(json_t) beginning = json_array();
+    g_autoptr(GPtrArray) resuming = g_ptr_array_new(), beginning = g_ptr_array_new();
     for (size_t i = 0; i < start->count; i++) {
-        json_t *entity = json_array_get(start->entities, i);
-        json_array_append(from == FROM_STOPPED && member_flag(entity, "can_resume") ? resuming : beginning,
-                          entity);
+        EntityStatus *entity = start->entities->pdata[i];
+        g_ptr_array_add(from == WHERE_IT_STOPPED && entity->can_resume ? resuming : beginning, entity);
     }
-    json_t *new_speed = json_equal(speed, start->first_speed) ? NULL : speed;
-    if (json_array_size(resuming))
-        order_start(start->owner, resuming, from_words[FROM_STOPPED], NULL, json_incref(new_speed));
-    if (json_array_size(beginning))
-        order_start(start->owner, beginning, from_words[from == FROM_NOW ? FROM_NOW : FROM_COPY],
-                    existing_words[field_value(start->existing)], json_incref(new_speed));
+    send_start(start, resuming, WHERE_IT_STOPPED, &speed);
+    send_start(start, beginning, from == NOW ? NOW : FULL_COPY, &speed);
 }
 
-void start_dialog_open(void *owner, json_t *entities, const char *from, const char *existing)
+void start_dialog_open(void *owner, const GPtrArray *entities, StartFrom from, Existing existing)
 {
     Start *start = g_new0(Start, 1);
     start->owner = owner;
-    start->entities = json_incref(entities);
-    start->count = json_array_size(entities);
+    start->entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_status_free);
+    start->count = entities->len;
     for (size_t i = 0; i < start->count; i++) {
-        const json_t *entity = json_array_get(entities, i);
+        const EntityStatus *entity = entities->pdata[i];
+        g_ptr_array_add(start->entities, struct_copy(&entity_status_codec, entity));
         start->lost += entity_lost_position(entity);
-        start->resumable += member_flag(entity, "can_resume");
+        start->resumable += entity->can_resume;
+        start->pending = count_sum(start->pending, entity->pending);
+        start->source_rows = count_sum(start->source_rows, entity->source_rows);
+        start->target_rows = count_sum(start->target_rows, entity->target_rows);
     }
-    g_autofree char *title = entities_text(entities, _("Start %s"),
+    start->first = start->entities->pdata[0];
+    g_autofree char *title = entities_text(start->count, start->first->name, _("Start %s"),
                                            ngettext("Start %zu entity", "Start %zu entities", start->count));
     Dialog *dialog = dialog_open(title, start, start_free);
     Form *form = dialog->form;
     add_from(start, form);
     add_existing(start, form);
     add_confirmation(start, form);
-    speed_fields_add(&start->speed, form, json_object_get(json_array_get(entities, 0), "speed"));
-    start->first_speed = speed_fields_read(&start->speed, form);
+    speed_fields_add(&start->speed, form, start->first->speed);
+    speed_fields_read(&start->speed, form, &start->first_speed);
     form_note(form, NULL, ROLE_PLAIN, "");
     form_button(form, _("Start"), on_start);
     form_button(form, _("Cancel"), dialog_cancel);
     form_on_change(form, on_change);
     form_on_submit(form, on_start);
 
-    int chosen = text_choice(from_words, from, FROM_STOPPED);
-    field_set_value(start->from, chosen == FROM_STOPPED && !start->resumable ? FROM_COPY : chosen);
-    field_set_value(start->existing,
-                    text_choice(existing_words, existing,
-                                start->lost || start->resumable == start->count ? MIRROR : KEEP_AND_MERGE));
+    int chosen = from ? (int)from - 1 : WHERE_IT_STOPPED;
+    int usual = start->lost || start->resumable == start->count ? MIRROR : KEEP_AND_MERGE;
+    field_set_value(start->from, chosen == WHERE_IT_STOPPED && !start->resumable ? FULL_COPY : chosen);
+    field_set_value(start->existing, existing ? (int)existing - 1 : usual);
     on_change(dialog);
     if (empties(start))
         form_focus(form, start->name);

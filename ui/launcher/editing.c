@@ -4,7 +4,7 @@
 #include "service/socket/address.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
-#include "ui/launcher/launch.h"
+#include "ui/launcher/hosting.h"
 #include "ui/launcher/passwords.h"
 
 /* One edit is under way at a time. */
@@ -30,13 +30,13 @@ static bool needs_restart(const Config *before, const Config *saved)
 static void on_saved(Config *saved, void *owner)
 {
     g_autoptr(Config) before = g_steal_pointer(&editing.before);
-    if (session_running() && needs_restart(before, saved)) {
-        passwords_ask(saved, launch_replacing, NULL);
+    if (link_running() && needs_restart(before, saved)) {
+        passwords_ask(saved, hosting_replace, NULL);
         return;
     }
-    session_set_config(saved);
-    if (session_running())
-        order_reload(owner);
+    link_set_config(saved);
+    if (link_running())
+        action_reload(owner);
 }
 
 static void on_passwords(Config *config, void *owner)
@@ -48,7 +48,7 @@ static void on_passwords(Config *config, void *owner)
 
 void editing_open(void *owner, WizardPart part, const char *entity)
 {
-    g_autoptr(Config) config = passwords_reload(session_config(), true);
+    g_autoptr(Config) config = passwords_reload(link_config(), true);
     editing.part = part;
     text_replace(&editing.entity, g_strdup(entity));
     if (config)

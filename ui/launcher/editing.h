@@ -1,4 +1,4 @@
-/* Changes the session's pipeline through the wizard, and has the pipeline take up what was saved. */
+/* Changes the linked pipeline through the wizard, and has the pipeline take up what was saved. */
 #ifndef CTSYNC_UI_LAUNCHER_EDITING_H
 #define CTSYNC_UI_LAUNCHER_EDITING_H
 #include "ui/wizard/wizard.h"

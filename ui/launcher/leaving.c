@@ -2,8 +2,7 @@
 
 #include "common/text.h"
 #include "ui/app/pipeline_link.h"
-#include "ui/dashboard/dashboard.h"
-#include "ui/launcher/launch.h"
+#include "ui/launcher/hosting.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/dialog.h"
 
@@ -13,11 +12,13 @@ enum { KEEP_RUNNING, STOP };
 
 const char *const quit_words[] = { "keep", "stop", NULL };
 
-static void stop_and_quit(Dashboard *dashboard)
+static bool quit_when_stopped;
+
+static void stop_and_quit(void)
 {
-    dashboard->leaving = true;
-    session_stop();
-    if (!session_running())
+    quit_when_stopped = true;
+    link_stop();
+    if (!link_running())
         app_quit();
 }
 
@@ -29,12 +30,12 @@ static void on_quit(void *dialog G_GNUC_UNUSED)
 static void on_stop(void *dialog)
 {
     app_close(dialog);
-    stop_and_quit(((Dialog *)dialog)->data);
+    stop_and_quit();
 }
 
-static void ask(Dashboard *dashboard)
+static void ask(void)
 {
-    Dialog *dialog = dialog_open(_("Quit"), dashboard, NULL);
+    Dialog *dialog = dialog_open(_("Quit"), NULL, NULL);
     doc_text(
         dialog->doc, ROLE_PLAIN,
         _("Replication can keep running without this screen; ctsync attaches to it again. If you stop it, "
@@ -44,46 +45,45 @@ static void ask(Dashboard *dashboard)
     form_button(dialog->form, _("Cancel"), dialog_cancel);
 }
 
-void leaving_quit(void *self, char **words)
+void leaving_quit(void *self G_GNUC_UNUSED, char **words)
 {
     int choice = text_choice(quit_words, words[0], -1);
     if (words[0] && choice < 0)
         app_say(ROLE_WARNING, _("%s takes one of: %s."), "quit", "keep, stop");
     else if (choice == STOP && app_read_only())
         app_say(ROLE_WARNING, _("This screen is read-only."));
-    else if (choice == KEEP_RUNNING || app_read_only() || !session_running() || session_stopping())
+    else if (choice == KEEP_RUNNING || app_read_only() || !link_running() || link_stopping())
         app_quit();
     else if (choice == STOP)
-        stop_and_quit(self);
+        stop_and_quit();
     else
-        ask(self);
+        ask();
 }
 
-void leaving_on_refusal(const Finding *why, void *self)
+void leaving_on_refusal(const Finding *why, void *self G_GNUC_UNUSED)
 {
-    ((Dashboard *)self)->leaving = false;
-    launch_drop_successor();
+    quit_when_stopped = false;
+    hosting_drop_successor();
     finding_open(_("The pipeline was not stopped"), why);
 }
 
 static void on_run(void *dialog)
 {
     app_close(dialog);
-    if (!session_running())
-        launch_again();
+    if (!link_running())
+        hosting_restart();
 }
 
 void leaving_on_end(void *self)
 {
-    const Dashboard *dashboard = self;
-    if (dashboard->leaving) {
+    if (quit_when_stopped) {
         app_quit();
         return;
     }
-    if (launch_successor() || session_stopping())
+    if (hosting_begin_successor() || link_stopping())
         return;
     /* Whatever else is open keeps the keyboard, lest a key that was meant for it start the pipeline. */
-    if (app_read_only() || !app_is_top(dashboard)) {
+    if (app_read_only() || !app_is_top(self)) {
         app_say(ROLE_WARNING, _("The pipeline has stopped."));
         return;
     }

@@ -1,4 +1,4 @@
-/* How the dashboard ends: by Quit, or because its pipeline did. Each function gets the Dashboard. */
+/* How the dashboard ends: by Quit, or because its pipeline did. `self` is the dashboard's. */
 #ifndef CTSYNC_UI_LAUNCHER_LEAVING_H
 #define CTSYNC_UI_LAUNCHER_LEAVING_H
 #include "common/finding.h"

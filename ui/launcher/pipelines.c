@@ -1,9 +1,9 @@
 #include "ui/launcher/pipelines.h"
 
+#include "cli/remote.h"
 #include "common/text.h"
 #include "config/saved.h"
-#include "service/remote_writer.h"
-#include "service/socket/client.h"
+#include "service/saved_state.h"
 #include "ui/dashboard/wording.h"
 #include "ui/launcher/launch.h"
 #include "ui/widgets/app.h"
@@ -12,9 +12,6 @@
 #include "ui/widgets/list.h"
 
 #include <glib/gi18n.h>
-#include <poll.h>
-
-enum { POLL_MS = 100, ANSWER_MS = 5000 };
 
 typedef struct {
     char *path;
@@ -32,33 +29,20 @@ typedef struct {
 typedef struct {
     Saved *saved; /* not for the thread */
     Config *config;
-    json_t *status;
+    PipelineStatus *status;
     Finding *why;
 } Probe;
-
-static json_t *ask_status(Client *client, Cancel *cancel)
-{
-    client_send(client, json_pack("{ss}", "command", "status"));
-    struct pollfd answer = { .fd = client_fd(client), .events = POLLIN };
-    for (int waited = 0; waited < ANSWER_MS && !cancel_requested(cancel); waited += POLL_MS) {
-        if (poll(&answer, 1, POLL_MS) <= 0)
-            continue;
-        g_autoptr(json_t) reply = client_take(client);
-        return json_incref(json_object_get(reply, "result"));
-    }
-    return NULL;
-}
 
 static void probe_work(Job *job, void *task)
 {
     Probe *probe = task;
     g_autoptr(Client) client = client_connect(probe->config);
     if (client)
-        probe->status = ask_status(client, job_cancellation(job));
+        probe->status = remote_status(client, job_cancellation(job), deadline_after(ANSWER_SECONDS), NULL);
     else if (endpoint_resolve_password(&probe->config->target, NULL) && probe->config->target.password)
-        probe->status = writer_status(probe->config, job_cancellation(job), &probe->why);
+        probe->status = saved_status(probe->config, job_cancellation(job), &probe->why);
     else
-        probe->status = json_object();
+        probe->status = status_new(probe->config);
 }
 
 static int by_health(const void *a, const void *b)
@@ -85,7 +69,7 @@ static void probe_free(void *task)
 {
     Probe *probe = task;
     config_unref(probe->config);
-    json_decref(probe->status);
+    status_free(probe->status);
     finding_free(probe->why);
     g_free(probe);
 }
@@ -100,7 +84,7 @@ static void saved_free(void *data)
     g_free(saved);
 }
 
-static Saved *look_at(Pipelines *screen, const char *name)
+static Saved *load_saved(Pipelines *screen, const char *name)
 {
     static const JobClass probing = { .work = probe_work, .done = probe_done, .free = probe_free };
     g_autoptr(GError) error = NULL;
@@ -126,7 +110,7 @@ static void on_refresh(void *self)
     g_ptr_array_set_size(screen->saved, 0);
     g_auto(GStrv) names = saved_names();
     for (char **name = names; *name; name++)
-        g_ptr_array_add(screen->saved, look_at(screen, *name));
+        g_ptr_array_add(screen->saved, load_saved(screen, *name));
     list_set_rows(screen->list, screen->saved);
     screen->touched = false;
 }

@@ -1,7 +1,6 @@
 #include "ui/views/apply_fix.h"
 
 #include "checks/fixes.h"
-#include "common/text.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/wording.h"
 #include "ui/widgets/app.h"
@@ -32,7 +31,7 @@ static void applying_free(void *data)
 static void describe(Dialog *dialog, const Finding *failure)
 {
     const Applying *applying = dialog->data;
-    const Config *config = session_config();
+    const Config *config = link_config();
     const Endpoint *endpoint = applying->kind == FIX_ON_SOURCE ? &config->source : &config->target;
     g_autofree char *server = server_text(applying->kind);
     doc_clear(dialog->doc);
@@ -102,13 +101,12 @@ static void on_apply(void *self)
         form_focus(dialog->form, applying->password);
         return;
     }
-    json_t *command =
-        json_pack("{ss ss so}", "command", "apply", "fix_kind",
-                  applying->kind == FIX_ON_SOURCE ? "source" : "target", "fix", text_to_json(applying->fix));
-    if (applying->as_admin)
-        json_object_update_new(command, json_pack("{ss ss}", "user", field_text(applying->user), "password",
-                                                  field_text(applying->password)));
-    session_call((Caller){ .owner = dialog, .label = _("Running the fix"), .answer = on_answer }, command);
+    Command command = { COMMAND_APPLY, .fix_kind = applying->kind, .fix = applying->fix };
+    if (applying->as_admin) {
+        command.user = (char *)field_text(applying->user);
+        command.password = (char *)field_text(applying->password);
+    }
+    link_call((Caller){ .owner = dialog, .label = _("Running the fix"), .answer = on_answer }, &command);
 }
 
 void apply_open(void *owner, const Problem *problem, Action applied)

@@ -17,8 +17,9 @@
 enum { NAMED_ENTITIES = 6, LISTED_PROBLEMS = 3 };
 
 typedef struct {
-    const char *command; /* NULL follows the status */
-    json_t *source;      /* the status or answer that the problems come from */
+    CommandKind command; /* COMMAND_NONE follows the status */
+    guint serial;        /* of the status that the problems come from */
+    bool known;          /* a status or an answer has come */
     GPtrArray *problems;
     guint index;
     char *entity; /* whose finding stands for its problem */
@@ -48,7 +49,7 @@ static void add_affected(Doc *doc, const Problem *problem)
 /* What the problem's entities have in common, at its worst. */
 typedef struct {
     guint count, stopped, lost, started;
-    int64_t pending, expires; /* -1 when unknown */
+    int64_t pending, expires; /* or UNKNOWN */
 } Exposure;
 
 static Exposure exposure_of(const Problem *problem)
@@ -57,19 +58,17 @@ static Exposure exposure_of(const Problem *problem)
     for (guint i = 0; i < problem->findings->len; i++)
         if (((Finding *)problem->findings->pdata[i])->entity)
             g_hash_table_add(affected, ((Finding *)problem->findings->pdata[i])->entity);
-    Exposure exposure = { .expires = -1 };
-    const json_t *entities = json_object_get(session_status(), "entities");
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        if (g_hash_table_size(affected) && !g_hash_table_contains(affected, entity_name(entity)))
+    Exposure exposure = { .expires = UNKNOWN };
+    for (guint i = 0; i < link_status()->entities->len; i++) {
+        const EntityStatus *entity = link_status()->entities->pdata[i];
+        if (g_hash_table_size(affected) && !g_hash_table_contains(affected, entity->name))
             continue;
-        int64_t pending = member_int(entity, "pending", -1),
-                expires = member_int(entity, "expires_seconds", -1);
+        int64_t expires = entity->expires_seconds;
         exposure.count++;
-        exposure.stopped += member_is(entity, "state", "error") || member_is(entity, "state", "hold");
+        exposure.stopped += entity->state == STATE_ERROR || entity->state == STATE_HOLD;
         exposure.lost += entity_lost_position(entity);
-        exposure.started += member_flag(entity, "can_resume");
-        exposure.pending = pending < 0 || exposure.pending < 0 ? -1 : exposure.pending + pending;
+        exposure.started += entity->can_resume;
+        exposure.pending = count_sum(exposure.pending, entity->pending);
         if (expires >= 0 && (exposure.expires < 0 || expires < exposure.expires))
             exposure.expires = expires;
     }
@@ -80,8 +79,7 @@ static void add_data(Doc *doc, const Problem *problem)
 {
     Exposure exposure = exposure_of(problem);
     const Finding *first = problem_first(problem);
-    bool flowing =
-        member_is(session_status(), "phase", "replicating") && (!exposure.stopped || !first->entity);
+    bool flowing = link_status()->phase == PHASE_REPLICATING && (!exposure.stopped || !first->entity);
     if (exposure.count == 0 || first->severity == SEVERITY_TIP)
         return;
     if (finding_is(first, FINDING_OTHER_FILE)) {
@@ -111,7 +109,7 @@ static void describe(Diagnosis *diagnosis)
     doc_clear(diagnosis->facts);
     doc_clear(diagnosis->fix);
     if (!problem) {
-        doc_text(diagnosis->facts, ROLE_OK, diagnosis->source ? _("Nothing needs attention.") : NULL);
+        doc_text(diagnosis->facts, ROLE_OK, diagnosis->known ? _("Nothing needs attention.") : NULL);
         return;
     }
     const Finding *finding = problem_for(problem, diagnosis->entity);
@@ -126,21 +124,26 @@ static void describe(Diagnosis *diagnosis)
     doc_text(diagnosis->fix, ROLE_ACCENT, fix);
 }
 
-static void take_source(Diagnosis *diagnosis, json_t *source)
+static void show_findings(Diagnosis *diagnosis, const GPtrArray *findings)
 {
-    g_autofree char *key = current(diagnosis) ? g_strdup(current(diagnosis)->key) : NULL;
-    json_decref(diagnosis->source);
-    diagnosis->source = json_incref(source);
-    g_ptr_array_unref(diagnosis->problems);
-    diagnosis->problems = diagnosis->command ? problems_of_findings(json_object_get(source, "findings"))
-                                             : problems_of_status(source);
+    const Problem *shown = current(diagnosis);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) old = diagnosis->problems;
+    diagnosis->problems = problems_of_findings(findings);
+    diagnosis->known = true;
     diagnosis->index = 0;
     for (guint i = diagnosis->problems->len; i-- > 0;) {
         const Problem *problem = diagnosis->problems->pdata[i];
-        if (key ? g_str_equal(problem->key, key) : problem_for(problem, diagnosis->entity) != NULL)
+        if (shown ? problem->key == shown->key : problem_for(problem, diagnosis->entity) != NULL)
             diagnosis->index = i;
     }
     describe(diagnosis);
+}
+
+static void follow_status(Diagnosis *diagnosis)
+{
+    g_autoptr(GPtrArray) findings = status_all_findings(link_status());
+    diagnosis->serial = link_status_serial();
+    show_findings(diagnosis, findings);
 }
 
 static void draw_overview(const Diagnosis *diagnosis, Rect *area)
@@ -181,8 +184,8 @@ static void draw_fix(const Diagnosis *diagnosis, Rect *area)
 static void diagnosis_draw(void *self, Rect area)
 {
     Diagnosis *diagnosis = self;
-    if (!diagnosis->command && diagnosis->source != session_status())
-        take_source(diagnosis, session_status());
+    if (!diagnosis->command && diagnosis->serial != link_status_serial())
+        follow_status(diagnosis);
     const Problem *problem = current(diagnosis);
     g_autofree char *title =
         problem ? g_strdup_printf(_("Problem %u of %u"), diagnosis->index + 1, diagnosis->problems->len)
@@ -221,15 +224,17 @@ static bool diagnosis_key(void *self, int key)
     return true;
 }
 
-static void on_answer(void *self, json_t *result, const Finding *why)
+static void on_answer(void *self, json_t *report, const Finding *why)
 {
-    g_autoptr(json_t) failure = why ? json_pack("{s[o]}", "findings", finding_to_json(why)) : NULL;
-    take_source(self, why ? failure : result);
+    g_autoptr(GPtrArray) findings = member_findings(report);
+    if (why)
+        g_ptr_array_add(findings, finding_copy(why));
+    show_findings(self, findings);
 }
 
 static void on_interrupted(void *self)
 {
-    if (!((Diagnosis *)self)->source)
+    if (!((Diagnosis *)self)->known)
         app_close(self);
 }
 
@@ -237,8 +242,8 @@ static void ask_again(void *self)
 {
     const Diagnosis *diagnosis = self;
     if (diagnosis->command && !jobs_running(self))
-        session_call((Caller){ self, _("Looking at the servers"), on_answer, on_interrupted },
-                     session_command(diagnosis->command, NULL));
+        link_call((Caller){ self, _("Looking at the servers"), on_answer, .interrupted = on_interrupted },
+                  &(Command){ .kind = diagnosis->command });
 }
 
 static void on_recheck(void *self)
@@ -246,7 +251,7 @@ static void on_recheck(void *self)
     if (((Diagnosis *)self)->command)
         ask_again(self);
     else
-        order_recheck(self, NULL);
+        action_send(self, &(Command){ .kind = COMMAND_RECHECK });
 }
 
 static bool can_recheck(void *self)
@@ -277,8 +282,7 @@ static void on_apply(void *self)
 static void on_save(void *self)
 {
     const Finding *first = problem_first(current(self));
-    g_autofree char *script =
-        script_render_agreed(session_config(), current(self)->findings, first->fix_kind);
+    g_autofree char *script = script_render_agreed(link_config(), current(self)->findings, first->fix_kind);
     g_autofree char *name = g_strdup_printf("fix-%s.sql", first->id);
     save_script_open(name, script);
 }
@@ -293,7 +297,6 @@ static void on_view(void *self)
 static void diagnosis_free(void *self)
 {
     Diagnosis *diagnosis = self;
-    json_decref(diagnosis->source);
     g_ptr_array_unref(diagnosis->problems);
     g_free(diagnosis->entity);
     doc_free(diagnosis->facts);
@@ -301,7 +304,7 @@ static void diagnosis_free(void *self)
     g_free(diagnosis);
 }
 
-static Diagnosis *push(const char *command, const char *entity)
+static Diagnosis *push(CommandKind command, const char *entity)
 {
     static const Binding bindings[] = {
         { 'a', "apply", N_("Apply"), N_("Run the fix, after confirmation"), on_apply, .offered = has_fix,
@@ -333,14 +336,14 @@ static Diagnosis *push(const char *command, const char *entity)
 
 void diagnosis_open(const char *entity)
 {
-    take_source(push(NULL, entity), session_status());
+    follow_status(push(COMMAND_NONE, entity));
 }
 
-void diagnosis_open_answer(const char *command, json_t *known)
+void diagnosis_open_answer(CommandKind command, json_t *known)
 {
     Diagnosis *diagnosis = push(command, NULL);
     if (known)
-        take_source(diagnosis, known);
+        on_answer(diagnosis, known, NULL);
     else
         ask_again(diagnosis);
 }

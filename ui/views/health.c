@@ -1,7 +1,6 @@
 #include "ui/views/health.h"
 
 #include "common/text.h"
-#include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
 #include "ui/dashboard/wording.h"
 #include "ui/views/activity.h"
@@ -41,11 +40,9 @@ static void add_settings(Doc *doc, const json_t *health)
         doc_itemf(doc, _("Commit table"), "%s", _("unknown"));
     else
         doc_itemf(doc, _("Commit table"), _("%s rows, %s"), rows, size);
-    const json_t *findings = json_object_get(health, "findings");
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        g_autoptr(Finding) finding = finding_from_json(json_array_get(findings, i));
-        doc_finding_brief(doc, finding);
-    }
+    g_autoptr(GPtrArray) findings = member_findings(health);
+    for (guint i = 0; i < findings->len; i++)
+        doc_finding_brief(doc, findings->pdata[i]);
 }
 
 static void add_sessions(Doc *doc, const json_t *sessions, int width)
@@ -114,15 +111,15 @@ static bool has_findings(void *self)
 
 static void on_findings(void *self)
 {
-    diagnosis_open_answer("health", ((Report *)self)->result);
+    diagnosis_open_answer(COMMAND_HEALTH, ((Report *)self)->result);
 }
 
 void health_view_open(void)
 {
     static const Binding bindings[] = {
         { 'P', "suspend", N_("Pause all"), N_("Pause everything and disconnect from the source"),
-          order_suspend, .offered = can_suspend, .acts = true },
-        { 'u', "resume", N_("Resume"), N_("Connect again and go on"), order_resume, .offered = can_resume,
+          action_suspend, .offered = can_suspend, .acts = true },
+        { 'u', "resume", N_("Resume"), N_("Connect again and go on"), action_resume, .offered = can_resume,
           .acts = true },
         { '!', "findings", N_("Problems"), N_("Show these findings with their fixes"), on_findings,
           .offered = has_findings },
@@ -130,5 +127,5 @@ void health_view_open(void)
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill, bindings, true };
-    report_open(&kind, _("Source health"), _("Looking at the source"), session_command("health", NULL));
+    report_open(&kind, _("Source health"), _("Looking at the source"), &(Command){ .kind = COMMAND_HEALTH });
 }

@@ -8,36 +8,23 @@
 static void problem_free(void *data)
 {
     Problem *problem = data;
-    g_free(problem->key);
     g_ptr_array_unref(problem->findings);
     g_free(problem);
 }
 
 static gboolean has_key(const void *problem, const void *key)
 {
-    return g_str_equal(((const Problem *)problem)->key, key);
+    return ((const Problem *)problem)->key == *(const guint *)key;
 }
 
-static void add(GPtrArray *problems, const json_t *json, const char *entity)
+static void add(GPtrArray *problems, const Finding *finding)
 {
-    g_autoptr(Finding) finding = finding_from_json(json);
-    if (!finding || finding->severity == SEVERITY_OK)
+    if (finding->severity == SEVERITY_OK)
         return;
-    if (entity)
-        finding_entity(finding, entity);
-    g_autofree char *key = g_strdup_printf("%s %d %d", finding->id, finding->severity, finding->fix_kind);
-    guint index = problems->len;
-    if (!g_ptr_array_find_with_equal_func(problems, key, has_key, &index)) {
-        Problem problem = { g_steal_pointer(&key), findings_new() };
-        g_ptr_array_add(problems, g_memdup2(&problem, sizeof problem));
-    }
-    g_ptr_array_add(((Problem *)problems->pdata[index])->findings, g_steal_pointer(&finding));
-}
-
-static void add_all(GPtrArray *problems, const json_t *findings, const char *entity)
-{
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        add(problems, json_array_get(findings, i), entity);
+    guint key = finding->kind << 8 | finding->severity << 4 | finding->fix_kind, index = problems->len;
+    if (!g_ptr_array_find_with_equal_func(problems, &key, has_key, &index))
+        g_ptr_array_add(problems, g_memdup2(&(Problem){ key, findings_new() }, sizeof(Problem)));
+    g_ptr_array_add(((Problem *)problems->pdata[index])->findings, finding_copy(finding));
 }
 
 static int by_severity(const void *a, const void *b)
@@ -46,23 +33,11 @@ static int by_severity(const void *a, const void *b)
            (int)problem_first(*(Problem *const *)a)->severity;
 }
 
-GPtrArray *problems_of_findings(const json_t *findings)
+GPtrArray *problems_of_findings(const GPtrArray *findings)
 {
     GPtrArray *problems = g_ptr_array_new_with_free_func(problem_free);
-    add_all(problems, findings, NULL);
-    g_ptr_array_sort(problems, by_severity);
-    return problems;
-}
-
-GPtrArray *problems_of_status(const json_t *status)
-{
-    GPtrArray *problems = problems_of_findings(json_object_get(status, "findings"));
-    const json_t *entities = json_object_get(status, "entities");
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        add(problems, json_object_get(entity, "finding"), member_text(entity, "name"));
-        add_all(problems, json_object_get(entity, "warnings"), member_text(entity, "name"));
-    }
+    for (guint i = 0; i < findings->len; i++)
+        add(problems, findings->pdata[i]);
     g_ptr_array_sort(problems, by_severity);
     return problems;
 }

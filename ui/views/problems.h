@@ -4,13 +4,12 @@
 #include "common/finding.h"
 
 typedef struct {
-    char *key;           /* the same for the same problem in another status */
-    GPtrArray *findings; /* of one id, severity and kind of fix; never empty */
+    guint key;           /* the same for the same problem in another status */
+    GPtrArray *findings; /* of one kind, severity and kind of fix; never empty */
 } Problem;
 
-/* Both return Problem, the gravest first, and leave out what is fine. */
-GPtrArray *problems_of_status(const json_t *status);
-GPtrArray *problems_of_findings(const json_t *findings);
+/* Returns Problem, the gravest first, and leaves out what is fine. */
+GPtrArray *problems_of_findings(const GPtrArray *findings);
 
 static inline const Finding *problem_first(const Problem *problem)
 {

@@ -22,18 +22,16 @@ static void on_interrupted(void *self)
         app_close(self);
 }
 
-void report_ask(Report *report, const char *label, json_t *command)
+void report_ask(Report *report, const char *label, const Command *command)
 {
-    if (jobs_running(report))
-        json_decref(command);
-    else
-        session_call((Caller){ report, label, on_answer, on_interrupted }, command);
+    if (!jobs_running(report))
+        link_call((Caller){ report, label, on_answer, .interrupted = on_interrupted }, command);
 }
 
 void report_ask_again(void *report)
 {
     const Report *asked = report;
-    report_ask(report, asked->label, json_deep_copy(asked->command));
+    report_ask(report, asked->label, asked->command);
 }
 
 static void on_activity(void *self, json_t *result, const Finding *why)
@@ -52,7 +50,7 @@ static gboolean poll_activity(void *self)
     Report *report = self;
     if (!report->polling && app_is_top(report)) {
         report->polling = true;
-        session_call((Caller){ .owner = report, .answer = on_activity }, session_command("activity", NULL));
+        link_call((Caller){ .owner = report, .answer = on_activity }, &(Command){ .kind = COMMAND_ACTIVITY });
     }
     return G_SOURCE_CONTINUE;
 }
@@ -85,7 +83,7 @@ static void report_free(void *self)
     Report *report = self;
     g_clear_handle_id(&report->timer, g_source_remove);
     g_free(report->title);
-    json_decref(report->command);
+    command_free(report->command);
     json_decref(report->result);
     json_decref(report->activity);
     finding_free(report->failure);
@@ -93,7 +91,7 @@ static void report_free(void *self)
     g_free(report);
 }
 
-void report_open(const ReportKind *kind, const char *title, const char *label, json_t *command)
+void report_open(const ReportKind *kind, const char *title, const char *label, const Command *command)
 {
     Report *report = g_new0(Report, 1);
     report->kind = kind;
@@ -104,14 +102,14 @@ void report_open(const ReportKind *kind, const char *title, const char *label, j
                                    .inherits_commands = true };
     report->title = g_strdup(title);
     report->label = label;
-    report->command = command;
+    report->command = struct_copy(&command_codec, command);
     report->doc = doc_new();
     app_push(&report->class, report);
     if (command)
         report_ask_again(report);
     if (kind->follows_activity) {
         poll_activity(report);
-        report->timer = g_timeout_add(session_interval(), poll_activity, report);
+        report->timer = g_timeout_add(link_interval(), poll_activity, report);
     }
 }
 

@@ -1,6 +1,7 @@
 /* A screen that sends a command and shows its answer as text. */
 #ifndef CTSYNC_UI_VIEWS_REPORT_H
 #define CTSYNC_UI_VIEWS_REPORT_H
+#include "protocol/command.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/doc.h"
 
@@ -17,7 +18,7 @@ struct Report {
     ScreenClass class;
     char *title;
     const char *label; /* while it waits */
-    json_t *command;   /* NULL for one that only follows the activity */
+    Command *command;  /* NULL for one that only follows the activity */
     json_t *result, *activity;
     Finding *failure;
     Doc *doc;
@@ -33,9 +34,9 @@ struct Report {
         0                                                              \
     }
 
-/* Both take the command. The label must outlive the report. */
-void report_open(const ReportKind *kind, const char *title, const char *label, json_t *command);
-void report_ask(Report *report, const char *label, json_t *command);
+/* The label must outlive the report. */
+void report_open(const ReportKind *kind, const char *title, const char *label, const Command *command);
+void report_ask(Report *report, const char *label, const Command *command);
 
 void report_ask_again(void *report);
 

@@ -104,9 +104,9 @@ static void on_sent(void *self, json_t *result G_GNUC_UNUSED, const Finding *why
 
 static void on_send(void *self)
 {
-    json_t *command = json_deep_copy(((Report *)self)->command);
-    json_object_set_new(command, "command", json_string("resync"));
-    session_call((Caller){ .owner = self, .label = _("Sending the row again"), .answer = on_sent }, command);
+    Command command = *((Report *)self)->command;
+    command.kind = COMMAND_RESYNC;
+    link_call((Caller){ .owner = self, .label = _("Sending the row again"), .answer = on_sent }, &command);
 }
 
 static void on_resync(void *self)
@@ -123,7 +123,7 @@ static bool has_result(void *self)
     return ((Report *)self)->result;
 }
 
-void row_view_open(json_t *command)
+void row_view_open(const Command *command)
 {
     static const Binding bindings[] = {
         { 's', "send", N_("Resync"), N_("Send this row again"), on_resync, .offered = has_result,
@@ -133,8 +133,7 @@ void row_view_open(json_t *command)
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill_row, bindings, false };
-    const char *entity = json_string_value(json_array_get(json_object_get(command, "entities"), 0));
-    g_autofree char *title = g_strdup_printf(_("A row of %s"), entity);
+    g_autofree char *title = g_strdup_printf(_("A row of %s"), command->entities[0]);
     report_open(&kind, title, _("Reading the row on both sides"), command);
 }
 
@@ -166,17 +165,16 @@ static void fill_changes(const Report *report, Doc *doc, int width)
     }
 }
 
-void changes_view_open(json_t *command)
+void changes_view_open(const Command *command)
 {
     static const Binding bindings[] = {
         { 'r', "recheck", N_("Recheck"), N_("Look again"), .run = report_ask_again },
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill_changes, bindings, false };
-    const json_t *entities = json_object_get(command, "entities");
+    guint count = g_strv_length(command->entities);
     g_autofree char *title =
-        entities_text(entities, _("Pending changes of %s"),
-                      ngettext("Pending changes of %zu entity", "Pending changes of %zu entities",
-                               json_array_size(entities)));
+        entities_text(count, command->entities[0], _("Pending changes of %s"),
+                      ngettext("Pending changes of %zu entity", "Pending changes of %zu entities", count));
     report_open(&kind, title, _("Reading the changes"), command);
 }

@@ -1,8 +1,6 @@
 #include "ui/views/verify.h"
 
 #include "common/text.h"
-#include "ui/app/pipeline_link.h"
-#include "ui/dashboard/actions.h"
 #include "ui/dashboard/wording.h"
 #include "ui/views/report.h"
 #include "ui/widgets/dialog.h"
@@ -38,9 +36,9 @@ static void add_tally(Doc *doc, const json_t *entity, const int *widths, int wid
     g_autofree char *missing = member_count(entity, "missing");
     g_autofree char *extra = member_count(entity, "extra");
     g_autofree char *different = member_count(entity, "different");
-    doc_columns(
-        doc, unrepaired(entity) || has_finding(entity) ? ROLE_WARNING : ROLE_PLAIN, widths, width,
-        (const char *[]){ entity_name(entity), rows, missing, extra, different, outcome_text(entity) });
+    doc_columns(doc, unrepaired(entity) || has_finding(entity) ? ROLE_WARNING : ROLE_PLAIN, widths, width,
+                (const char *[]){ member_text(entity, "name"), rows, missing, extra, different,
+                                  outcome_text(entity) });
 }
 
 static void add_samples(Doc *doc, const json_t *entity, const char *kind, const char *label)
@@ -72,7 +70,7 @@ static void add_details(Doc *doc, const json_t *entity)
     int64_t in_flight = member_int(entity, "in_flight", 0);
     if (!finding && differences_of(entity) == 0 && in_flight == 0)
         return;
-    doc_rule(doc, entity_name(entity), NULL);
+    doc_rule(doc, member_text(entity, "name"), NULL);
     if (finding)
         doc_finding(doc, finding);
     bool done = member_flag(entity, "repaired");
@@ -124,7 +122,8 @@ static bool needs_consent(const json_t *damaged)
 {
     for (size_t i = 0; i < json_array_size(damaged); i++) {
         const json_t *entity = json_array_get(damaged, i);
-        if (member_is(json_object_get(entity, "finding"), "id", "consent-needed") ||
+        g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
+        if (finding_is(finding, FINDING_CONSENT_NEEDED) ||
             member_int(entity, "extra", 0) * 10 > member_int(entity, "target_rows", 0))
             return true;
     }
@@ -134,9 +133,10 @@ static bool needs_consent(const json_t *damaged)
 static void on_confirmed(void *self)
 {
     g_autoptr(json_t) damaged = damaged_entities(self);
-    json_t *command = command_for("repair", damaged);
-    json_object_set_new(command, "yes", json_boolean(needs_consent(damaged)));
-    report_ask(self, _("Repairing"), command);
+    g_autofree char **names = g_new0(char *, json_array_size(damaged) + 1);
+    for (size_t i = 0; i < json_array_size(damaged); i++)
+        names[i] = (char *)member_text(json_array_get(damaged, i), "name");
+    report_ask(self, _("Repairing"), &(Command){ COMMAND_REPAIR, names, .yes = needs_consent(damaged) });
 }
 
 static void on_repair(void *self)
@@ -147,9 +147,9 @@ static void on_repair(void *self)
         all += differences_of(json_array_get(damaged, i));
         extra += member_int(json_array_get(damaged, i), "extra", 0);
     }
-    g_autofree char *title =
-        entities_text(damaged, _("Repair %s?"),
-                      ngettext("Repair %zu entity?", "Repair %zu entities?", json_array_size(damaged)));
+    g_autofree char *title = entities_text(
+        json_array_size(damaged), member_text(json_array_get(damaged, 0), "name"), _("Repair %s?"),
+        ngettext("Repair %zu entity?", "Repair %zu entities?", json_array_size(damaged)));
     g_autofree char *written = text_count(all - extra);
     g_autofree char *deleted = text_count(extra);
     g_autofree char *counts = g_strdup_printf(_("Rows to write: %s. Rows to DELETE: %s."), written, deleted);
@@ -163,10 +163,10 @@ static void on_verify_again(void *self)
 {
     Report *report = self;
     report_ask(report, _("Comparing both sides"),
-               session_command("verify", json_object_get(report->command, "entities")));
+               &(Command){ COMMAND_VERIFY, .entities = report->command->entities });
 }
 
-void verify_view_open(const json_t *entities, Comparison comparison)
+void verify_view_open(const Command *command)
 {
     static const Binding bindings[] = {
         { 'a', "apply", N_("Repair"), N_("Write the differences, after confirmation"), on_repair,
@@ -175,15 +175,11 @@ void verify_view_open(const json_t *entities, Comparison comparison)
         REPORT_BINDINGS_END,
     };
     static const ReportKind kind = { fill, bindings, false };
-    bool verify = comparison == COMPARE_VERIFY;
-    json_t *command = command_for(verify ? "verify" : "repair", entities);
-    if (!verify)
-        json_object_set_new(command, comparison == COMPARE_REPAIR ? "yes" : "dry_run", json_true());
-    size_t count = json_array_size(entities);
-    g_autofree char *title = verify
-                                 ? entities_text(entities, _("Verify %s"),
+    guint count = g_strv_length(command->entities);
+    g_autofree char *title = command->kind == COMMAND_VERIFY
+                                 ? entities_text(count, command->entities[0], _("Verify %s"),
                                                  ngettext("Verify %zu entity", "Verify %zu entities", count))
-                                 : entities_text(entities, _("Repair %s"),
+                                 : entities_text(count, command->entities[0], _("Repair %s"),
                                                  ngettext("Repair %zu entity", "Repair %zu entities", count));
     report_open(&kind, title, _("Comparing both sides"), command);
 }

@@ -1,7 +1,6 @@
 #include "ui/widgets/bindings.h"
 
 #include "ui/widgets/app.h"
-#include "ui/widgets/command_line.h"
 #include "ui/widgets/pager.h"
 
 #include <glib/gi18n.h>

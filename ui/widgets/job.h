@@ -29,7 +29,7 @@ void jobs_cancel(const void *owner);  /* all of them; never waits */
 Cancel *job_cancellation(Job *job);
 void job_progress(Job *job, const char *label, int64_t done, int64_t total); /* a total of 0 has no bar */
 
-/* For the app. */
+/* For the loop. */
 void jobs_interrupt(const void *owner);
 bool jobs_draw(const void *owner, Rect line);
 void jobs_finish(void); /* waits a moment for the cancelled ones, before the process ends */

@@ -60,7 +60,7 @@ static bool is_proposal(void *self)
            !finding_has(finding, TRAIT_OF_STEP);
 }
 
-static void run_proposal(Task *task, Job *job)
+static void run_proposal(StepTask *task, Job *job)
 {
     const Finding *finding = task->input->pdata[0];
     const Administrator *admin =
@@ -69,7 +69,7 @@ static void run_proposal(Task *task, Job *job)
               job_cancellation(job), &task->failure);
 }
 
-static void on_ran(void *self, Task *task)
+static void on_ran(void *self, StepTask *task)
 {
     Details *details = self;
     if (task->failure) {
@@ -85,8 +85,8 @@ static void on_confirmed(void *self)
     Details *details = self;
     GPtrArray *input = findings_new();
     g_ptr_array_add(input, finding_copy(current(details)));
-    task_start(details->wizard, details, _("Applying..."),
-               (Task){ .work = run_proposal, .done = on_ran, .input = input });
+    step_task_start(details->wizard, details, _("Applying..."),
+                    (StepTask){ .work = run_proposal, .done = on_ran, .input = input });
 }
 
 static void on_apply(void *self)

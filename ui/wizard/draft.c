@@ -60,7 +60,7 @@ Source *draft_try_source(const Draft *draft, Cancel *cancel, Finding **why)
 {
     g_auto(Endpoint) endpoint = { 0 };
     endpoint_as(&endpoint, &draft->config->source, draft->source_admin.user, draft->source_admin.password);
-    return endpoint.user && !endpoint.password ? NULL : source_connect(&endpoint, purpose, cancel, why);
+    return endpoint.user && !endpoint.password ? NULL : tds_connect(&endpoint, purpose, cancel, why);
 }
 
 bool draft_open_source(const Draft *draft, Cancel *cancel, Source **source, Finding **why)

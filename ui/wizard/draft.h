@@ -1,8 +1,8 @@
 /* What the operator has chosen so far. Each job works on a copy, and opens connections of its own. */
 #ifndef CTSYNC_UI_WIZARD_DRAFT_H
 #define CTSYNC_UI_WIZARD_DRAFT_H
-#include "db/mysql/connection.h"
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
+#include "target/target.h"
 
 /* Kept in memory only. No user means no administrator, and an empty one means a Kerberos ticket. */
 typedef struct {

@@ -66,18 +66,18 @@ void wizard_draw_title(const Wizard *wizard, Rect *area, const char *subject, co
 void wizard_draw_steps(const Wizard *wizard, Rect *area);
 
 /* Work on the servers for a page. */
-typedef struct Task Task;
-struct Task {
+typedef struct StepTask StepTask;
+struct StepTask {
     Draft draft;
-    void (*work)(Task *task, Job *job);
-    void (*done)(void *page, Task *task);
+    void (*work)(StepTask *task, Job *job);
+    void (*done)(void *page, StepTask *task);
     GPtrArray *input; /* optional */
     GPtrArray *result, *findings;
     Finding *failure;
 };
 
 /* Cancels the page's other work. Takes model.input. */
-void task_start(const Wizard *wizard, void *page, const char *label, Task model);
+void step_task_start(const Wizard *wizard, void *page, const char *label, StepTask model);
 
 /* The pages. */
 void connect_open(Wizard *wizard);

@@ -1,5 +1,6 @@
 #include "ui/wizard/review.h"
 
+#include "checks/entity_list.h"
 #include "checks/fixes.h"
 #include "checks/pipeline.h"
 #include "common/text.h"
@@ -73,7 +74,7 @@ static char *will_run_title(const Draft *draft, FixKind kind)
 /* Hundreds of tables with the same finding take a few lines. */
 static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, Severity most)
 {
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    unsigned counts[FINDING_KINDS] = { 0 };
     const char *previous = NULL;
     unsigned long unlisted = 0;
     for (guint i = 0; i < findings->len; i++) {
@@ -81,9 +82,7 @@ static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, S
         if (finding->severity < least || finding->severity > most || g_strcmp0(previous, finding->cause) == 0)
             continue;
         previous = finding->cause;
-        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, finding->id)) + 1;
-        g_hash_table_insert(counts, (char *)finding->id, GUINT_TO_POINTER(count));
-        if (count <= MOST_ALIKE)
+        if (++counts[finding->kind] <= MOST_ALIKE)
             doc_finding_brief(doc, finding);
         else
             unlisted++;
@@ -196,7 +195,7 @@ static void forget_findings(Review *review)
     show_buttons(review);
 }
 
-static void on_looked(void *self, Task *task)
+static void on_looked(void *self, StepTask *task)
 {
     Review *review = self;
     review->findings = g_steal_pointer(&task->findings);
@@ -212,10 +211,11 @@ static void look(Review *review)
 {
     forget_findings(review);
     if (!review->mistake)
-        task_start(review->wizard, review, _("Looking at the server..."),
-                   (Task){ .work = review->kind->look,
-                           .done = on_looked,
-                           .input = review->kind->input ? review->kind->input(review->wizard) : NULL });
+        step_task_start(
+            review->wizard, review, _("Looking at the server..."),
+            (StepTask){ .work = review->kind->look,
+                        .done = on_looked,
+                        .input = review->kind->input ? review->kind->input(review->wizard) : NULL });
 }
 
 static void review_look(void *self)
@@ -241,7 +241,7 @@ static void on_change(void *self)
 }
 
 /* A script needs no connection, so only an administrator's failure to sign in ends the look. */
-void review_check_source(Task *task, Job *job, SourceCheck check)
+void review_check_source(StepTask *task, Job *job, SourceCheck check)
 {
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Source) source = draft_try_source(&task->draft, job_cancellation(job), &failure);
@@ -275,7 +275,7 @@ static void show_progress(const FixProgress *progress, void *job)
                  (int64_t)progress->done, (int64_t)progress->total);
 }
 
-static void apply_steps(Task *task, Job *job)
+static void apply_steps(StepTask *task, Job *job)
 {
     const Draft *draft = &task->draft;
     bool on_target = ((const Finding *)task->input->pdata[0])->fix_kind == FIX_ON_TARGET;
@@ -293,7 +293,7 @@ static void apply_steps(Task *task, Job *job)
     task->findings = apply_findings(&run, task->input);
 }
 
-static void on_applied(void *self, Task *task)
+static void on_applied(void *self, StepTask *task)
 {
     Review *review = self;
     if (task->failure)
@@ -315,8 +315,8 @@ static void on_apply(void *self)
     forget_findings(review);
     wizard_remember(review->wizard);
     review->applying = true;
-    task_start(review->wizard, review, _("Applying..."),
-               (Task){ .work = apply_steps, .done = on_applied, .input = steps });
+    step_task_start(review->wizard, review, _("Applying..."),
+                    (StepTask){ .work = apply_steps, .done = on_applied, .input = steps });
 }
 
 static char *script_of(const Review *review)

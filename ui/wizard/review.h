@@ -14,7 +14,7 @@ typedef struct {
     const char *subject, *intro; /* N_() */
     const char *script_name;
     FixKind fix_kind;
-    void (*look)(Task *task, Job *job); /* sets the task's findings, or its failure */
+    void (*look)(StepTask *task, Job *job); /* sets the task's findings, or its failure */
 
     /* The rest is optional. */
     GPtrArray *(*input)(const Wizard *wizard); /* for the look */
@@ -41,8 +41,8 @@ struct Review {
 void review_open(Wizard *wizard, const ReviewKind *kind);
 
 /* Runs `check` with the draft's source, which may be NULL, and with its entities. */
-typedef GPtrArray *(*SourceCheck)(Task *task, Source *source, const GPtrArray *entities, Cancel *cancel);
-void review_check_source(Task *task, Job *job, SourceCheck check);
+typedef GPtrArray *(*SourceCheck)(StepTask *task, Source *source, const GPtrArray *entities, Cancel *cancel);
+void review_check_source(StepTask *task, Job *job, SourceCheck check);
 
 const Finding *first_error(const GPtrArray *findings); /* NULL without one */
 

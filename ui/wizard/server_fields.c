@@ -2,7 +2,7 @@
 #include "ui/wizard/questions.h"
 
 #include "common/text.h"
-#include "config/names.h"
+#include "config/endpoint.h"
 #include "ui/widgets/dialog.h"
 
 #include <glib/gi18n.h>

@@ -38,7 +38,7 @@ Source *admin_connect(Invocation *call, Finding **why)
     g_auto(Endpoint) endpoint = { 0 };
     endpoint_as(&endpoint, &call->config->source, user, password);
     Finding *failure = NULL;
-    Source *source = source_connect(&endpoint, call->name, call->cancel, &failure);
+    Source *source = tds_connect(&endpoint, call->name, call->cancel, &failure);
     if (!source && !user && failure->code)
         finding_advice(failure, _("Name an administrator with --admin-user."));
     if (!source)

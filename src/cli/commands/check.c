@@ -1,7 +1,7 @@
 #include "checks/pipeline.h"
 #include "cli/command.h"
 #include "cli/remote.h"
-#include "service/remote_writer.h"
+#include "service/saved_state.h"
 
 /* A second attempt would wait as long, or count as another failed login. */
 static bool lost_a_server(const GPtrArray *findings)
@@ -21,10 +21,12 @@ int run_check(Invocation *call)
 
     g_autoptr(GPtrArray) findings = check_pipeline(call->config, call->cancel);
     Finding *difference = pipeline_difference(call->config, call->cancel, deadline_after(ANSWER_SECONDS));
-    if (!difference && !lost_a_server(findings))
-        writer_compare(call->config, false, call->cancel, &difference, NULL);
+    g_auto(SavedState) saved = { 0 };
+    if (!difference && !lost_a_server(findings) &&
+        saved_state_read(&saved, call->config, call->cancel, NULL) && saved.running)
+        difference = g_steal_pointer(&saved.difference);
     /* An edit is what people check before they reload. */
-    if (finding_is(difference, FINDING_FILE_EDITED))
+    if (difference && finding_is(difference, FINDING_FILE_EDITED))
         difference->severity = SEVERITY_TIP;
     if (difference)
         g_ptr_array_add(findings, difference);

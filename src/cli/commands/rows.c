@@ -1,7 +1,6 @@
 /* row, changes and resync: the commands about single rows. */
 #include "cli/ask.h"
 #include "cli/output/grid.h"
-#include "cli/remote.h"
 #include "common/text.h"
 #include "query/query.h"
 
@@ -9,14 +8,10 @@
 #include <inttypes.h>
 
 /* The first argument is the entity, and the others are its key. */
-static json_t *row_command(const Invocation *call)
+static json_t *ask_about_row(Invocation *call, CommandKind kind, Finding **why)
 {
-    json_t *command = json_command(call->name, (char *[]){ call->arguments[0], NULL });
-    json_t *key = json_array();
-    for (char **value = call->arguments + 1; *value; value++)
-        json_array_append_new(key, text_to_json(*value));
-    json_object_set_new(command, "key", key);
-    return command;
+    char *entity[] = { call->arguments[0], NULL };
+    return ask_anywhere(call, &(Command){ kind, entity, .key = call->arguments + 1 }, why);
 }
 
 static void print_fields(const json_t *row)
@@ -106,8 +101,7 @@ static void print_row(const json_t *row)
 int run_row(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = row_command(call);
-    g_autoptr(json_t) row = ask_reader(call, command, query_row, &why);
+    g_autoptr(json_t) row = ask_about_row(call, COMMAND_ROW, &why);
     if (!row)
         return report_failure_as(call->options.json, call->config, why);
     if (call->options.json)
@@ -137,16 +131,12 @@ static void print_changes(const json_t *result)
 
 int run_changes(Invocation *call)
 {
-    g_autoptr(json_t) command = json_command("changes", call->arguments);
-    if (call->options.limit) {
-        gint64 limit;
-        if (!g_ascii_string_to_signed(call->options.limit, 10, 1, MOST_CHANGES, &limit, NULL))
-            return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MOST_CHANGES,
-                               call->options.limit);
-        json_object_set_new(command, "limit", json_integer(limit));
-    }
+    Command command = { COMMAND_CHANGES, .entities = call->arguments };
+    const char *limit = call->options.limit;
+    if (limit && !g_ascii_string_to_signed(limit, 10, 1, MOST_CHANGES, &command.limit, NULL))
+        return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MOST_CHANGES, limit);
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) result = ask_reader(call, command, query_changes, &why);
+    g_autoptr(json_t) result = ask_anywhere(call, &command, &why);
     if (!result)
         return report_failure_as(call->options.json, call->config, why);
     if (call->options.json)
@@ -159,13 +149,12 @@ int run_changes(Invocation *call)
 int run_resync(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = row_command(call);
-    g_autoptr(json_t) result = ask_writer(call, command, &why);
+    g_autoptr(CommandResult) result =
+        result_decode(&command_result_codec, ask_about_row(call, COMMAND_RESYNC, &why), &why);
     if (!result)
         return report_failure(call->config, why);
     print_line(stdout, "%s",
-               member_is(result, "action", "deleted")
-                   ? _("The source has no such row, so it was deleted from the target.")
-                   : _("The row was written to the target."));
+               result->deleted ? _("The source has no such row, so it was deleted from the target.")
+                               : _("The row was written to the target."));
     return EXIT_WELL;
 }

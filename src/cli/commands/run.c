@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/output/progress.h"
+#include "cli/output/relay.h"
 #include "cli/output/report.h"
 #include "cli/remote.h"
 #include "common/text.h"
@@ -9,28 +10,22 @@
 #include <glib/gi18n.h>
 #include <signal.h>
 
-static json_t *watch_command(int interval_ms)
-{
-    return json_pack("{ss si}", "command", "watch", "interval_ms", interval_ms);
-}
-
 /* One bar for all copies. */
-static void draw_copies(Progress *progress, const json_t *status)
+static void draw_copies(Progress *progress, const PipelineStatus *status)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     int64_t done = 0, total = 0, eta = -1;
     double rate = 0;
-    const json_t *entities = json_object_get(status, "entities");
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i), *copy = json_object_get(entity, "copy");
-        if (!json_is_object(copy) || !member_is(entity, "state", "copying"))
+    for (guint i = 0; i < status->entities->len; i++) {
+        const EntityStatus *entity = status->entities->pdata[i];
+        if (!entity->copy || entity->state != STATE_COPYING)
             continue;
-        done += member_int(copy, "done", 0);
-        total += member_int(copy, "total", 0);
-        eta = MAX(eta, member_int(copy, "eta_seconds", -1));
-        rate += json_number_value(json_object_get(entity, "rows_per_second"));
+        done += entity->copy->done;
+        total += MAX(entity->copy->total, 0);
+        eta = MAX(eta, entity->copy->eta_seconds);
+        rate += (double)entity->rows_per_second;
         if (names->len < 200)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", member_text(entity, "name"));
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", entity->name);
     }
     if (rate >= 1) /* queued copies have no estimate of their own */
         eta = MAX(eta, (int64_t)((double)(total - done) / rate));
@@ -44,22 +39,24 @@ static void show_until_closed(Client *client)
 {
     g_auto(Progress) progress = { 0 };
     if (progress_wanted())
-        client_send(client, watch_command(500));
+        client_send(client, &(Command){ COMMAND_WATCH, .interval_ms = 500 });
     for (json_t *message; (message = remote_next(client, NULL, NO_DEADLINE, NULL)); json_decref(message)) {
-        if (json_object_get(message, "status"))
-            draw_copies(&progress, json_object_get(message, "status"));
-        if (json_object_get(message, "event")) {
-            g_autofree char *line = event_line(json_object_get(message, "event"));
+        g_autoptr(PipelineStatus) status = message_status(message);
+        g_autoptr(Event) event = message_event(message);
+        if (status)
+            draw_copies(&progress, status);
+        if (event) {
+            g_autofree char *line = event_line(event);
             progress_clear(&progress);
-            puts(line);
+            relay_line(stdout, line);
             fflush(stdout);
         }
     }
 }
 
-static int judge(const Config *config, const json_t *status)
+static int judge(const Config *config, const PipelineStatus *status)
 {
-    if (!member_is(status, "health", "error"))
+    if (!status || status->health != HEALTH_ERROR)
         return EXIT_WELL;
     report_findings(stderr, config, status, SEVERITY_ERROR);
     return EXIT_ATTENTION;
@@ -77,33 +74,32 @@ static int run_here(Invocation *call)
     show_until_closed(client);
     clearerr(stdout); /* the terminal may be long gone, and the log has the events */
     cancel_unwatch(call->cancel, service);
-    g_autoptr(json_t) status = service_finish(service);
+    g_autoptr(PipelineStatus) status = service_finish(service);
 
     /* Without --once, an entity in Error is no reason to end: only a signal, `stop` or another file is. */
-    bool refused = member_is(json_array_get(json_object_get(status, "findings"), 0), "id", "other-file");
+    bool refused = finding_is(status_first_finding(status), FINDING_OTHER_FILE);
     return (call->options.once || refused) && !cancel_requested(call->cancel) ? judge(call->config, status)
                                                                               : EXIT_WELL;
 }
 
 /* Returns the status once the running pipeline has caught up or cannot; `why` says what it could not. */
-static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
+static PipelineStatus *await_running(Client *client, Cancel *cancel, Finding **why)
 {
-    client_send(client, watch_command(1000));
-    int64_t id = client_send(client, json_command("wait", NULL));
+    client_send(client, &(Command){ COMMAND_WATCH, .interval_ms = 1000 });
+    int64_t id = client_send(client, &(Command){ .kind = COMMAND_WAIT });
     for (;;) {
         g_autoptr(json_t) message = remote_next(client, cancel, NO_DEADLINE, why);
         if (!message)
             return NULL;
-        json_t *status = json_object_get(message, "status");
-        if (member_is(status, "phase", "retrying")) {
+        g_autoptr(PipelineStatus) status = message_status(message);
+        if (status && status->phase == PHASE_RETRYING) {
             fail(why,
                  finding_new(FINDING_NOT_CAUGHT_UP, _("The running pipeline is not replicating just now.")));
-            return json_incref(status);
+            return g_steal_pointer(&status);
         }
         if (member_int(message, "id", 0) == id && json_object_get(message, "ok")) {
             json_decref(reply_result(message, why));
-            g_autoptr(json_t) command = json_command("status", NULL);
-            return remote_ask(client, command, cancel, NO_DEADLINE, NULL);
+            return remote_status(client, cancel, NO_DEADLINE, NULL);
         }
     }
 }
@@ -111,6 +107,7 @@ static json_t *await_running(Client *client, Cancel *cancel, Finding **why)
 int run_pipeline(Invocation *call)
 {
     signal(SIGHUP, SIG_IGN);
+    relay_begin();
     /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since
      * this may be what replaces a frozen process. */
     g_autoptr(Finding) difference = pipeline_difference(call->config, call->cancel, deadline_after(1));
@@ -124,7 +121,7 @@ int run_pipeline(Invocation *call)
     print_line(stdout, _("The pipeline already runs on this host. Waiting for it to catch up."));
     fflush(stdout);
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) status = await_running(client, call->cancel, &why);
+    g_autoptr(PipelineStatus) status = await_running(client, call->cancel, &why);
     g_clear_pointer(&client, client_free);
     if (cancel_requested(call->cancel))
         return EXIT_WELL;

@@ -1,4 +1,5 @@
 #include "source/sqlserver/setup/setup.h"
+#include "checks/entity_list.h"
 #include "checks/pipeline.h"
 #include "checks/script.h"
 #include "cli/commands/admin.h"
@@ -76,7 +77,7 @@ static bool target_is_ready(const Invocation *call)
     if (!endpoint_resolve_password(&endpoint, NULL) || !endpoint.password)
         return false;
     g_autoptr(Target) target = target_connect(&endpoint, call->name, call->cancel, NULL);
-    g_autoptr(GPtrArray) findings = target ? check_target(target, call->config, NULL) : NULL;
+    g_autoptr(GPtrArray) findings = target ? target->class->check(target, call->config, NULL) : NULL;
     for (guint i = 0; findings && i < findings->len; i++)
         if (finding_is(findings->pdata[i], FINDING_TARGET_PRIVILEGES_DENIED))
             return false;
@@ -89,9 +90,10 @@ static void append_target_script(GString *script, const Invocation *call)
     if (target_is_ready(call))
         return;
     g_autoptr(Target) admin = has_target_admin() ? connect_target_admin(call, NULL) : NULL;
-    g_autoptr(GPtrArray) findings = admin ? check_target_account(admin, call->config, NULL) : NULL;
+    g_autoptr(GPtrArray) findings =
+        admin ? target_class(&call->config->target)->check_account(admin, call->config, NULL) : NULL;
     if (!findings)
-        findings = check_target_account(NULL, call->config, NULL);
+        findings = target_class(&call->config->target)->check_account(NULL, call->config, NULL);
     if (findings_count_steps(findings) == 0)
         return;
     g_string_append_c(script, '\n');
@@ -129,7 +131,8 @@ static bool prove_plan(const Invocation *call, Source *source, Target *target, G
 static bool plan_target(Invocation *call, TargetSetup *setup, Finding **why)
 {
     setup->admin = has_target_admin() ? connect_target_admin(call, &setup->failure) : NULL;
-    setup->plan = setup->admin ? check_target_account(setup->admin, call->config, &setup->failure) : NULL;
+    setup->plan =
+        setup->admin ? setup->admin->class->check_account(setup->admin, call->config, &setup->failure) : NULL;
     return !setup->plan || findings_count_steps(setup->plan) == 0 ||
            (passwords_resolve(call->config, PASSWORD_TARGET, call->cancel, why) &&
             prove_plan(call, NULL, setup->admin, setup->plan, why));
@@ -226,7 +229,7 @@ static bool connect_for_script(Invocation *call, Source **source, Finding **why)
         return (*source = admin_connect(call, why)) != NULL;
     Endpoint *own = &call->config->source;
     if (endpoint_resolve_password(own, NULL) && own->password)
-        *source = source_connect(own, call->name, call->cancel, NULL);
+        *source = tds_connect(own, call->name, call->cancel, NULL);
     return cancel_check(call->cancel, why);
 }
 

@@ -1,41 +1,46 @@
 #include "cli/command.h"
 #include "cli/output/report.h"
 #include "cli/remote.h"
-#include "common/text.h"
-#include "service/caller.h"
-#include "service/remote_writer.h"
+#include "service/saved_state.h"
 
-static json_t *unknown_status(const Config *config, const Finding *why)
+static PipelineStatus *find_status(Invocation *call, Finding **why)
 {
-    return json_pack("{so sn sn ss s[o] s[]}", "pipeline", text_to_json(config->name), "running", "phase",
-                     "health", "error", "findings", finding_to_json(why), "entities");
-}
-
-static json_t *find_status(Invocation *call, Finding **why)
-{
-    g_autoptr(json_t) command = json_command("status", NULL);
     g_autoptr(Finding) silence = NULL;
-    json_t *status =
-        pipeline_ask(call->config, command, call->cancel, deadline_after(ANSWER_SECONDS), &silence);
+    g_autoptr(Client) client = client_connect(call->config);
+    PipelineStatus *status =
+        client ? remote_status(client, call->cancel, deadline_after(ANSWER_SECONDS), &silence) : NULL;
     if (status)
         return status;
 
     if (passwords_resolve_for_state(call->config, call->cancel, why))
-        status = writer_status(call->config, call->cancel, why);
-    if (!status)
-        status = unknown_status(call->config, *why);
+        status = saved_status(call->config, call->cancel, why);
+    if (!status) {
+        status = status_new(call->config);
+        status->health = HEALTH_ERROR;
+        status_add_finding(status, finding_copy(*why));
+    }
     /* A frozen process may still hold the lease, and so pass for a healthy writer. */
     if (finding_is(silence, FINDING_NO_ANSWER))
-        json_status_add_finding(status, g_steal_pointer(&silence));
+        status_add_finding(status, g_steal_pointer(&silence));
     return status;
+}
+
+/* Of a pipeline that could not be reached, the counters and the connections would pass for facts. */
+static void print_status_json(const PipelineStatus *status)
+{
+    static const char *const keys[] = { "pipeline", "running", "phase", "health", "findings", "entities" };
+    g_autoptr(json_t) whole = struct_to_json(&status_codec, status), known = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_set(known, keys[i], json_object_get(whole, keys[i]));
+    print_json(status->running == UNKNOWN ? known : whole);
 }
 
 int run_status(Invocation *call)
 {
     g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) status = find_status(call, &why);
+    g_autoptr(PipelineStatus) status = find_status(call, &why);
     if (call->options.json) {
-        print_json(status);
+        print_status_json(status);
     } else {
         report_summary(status);
         report_entities(status);
@@ -43,6 +48,5 @@ int run_status(Invocation *call)
     }
     if (why)
         return failure_status(why);
-    bool well = member_flag(status, "running") && member_is(status, "health", "ok");
-    return well ? EXIT_WELL : EXIT_ATTENTION;
+    return status->running && status->health == HEALTH_OK ? EXIT_WELL : EXIT_ATTENTION;
 }

@@ -1,7 +1,8 @@
 #include "source/sqlserver/setup/teardown.h"
+#include "checks/entity_list.h"
 #include "checks/pipeline.h"
 #include "cli/commands/admin.h"
-#include "target/mysql/lease.h"
+#include "target/lease.h"
 
 #include <glib/gi18n.h>
 

@@ -1,9 +1,8 @@
 /* verify and repair: both report the differences of whole tables. */
 #include "cli/ask.h"
 #include "cli/output/grid.h"
-#include "cli/remote.h"
 #include "common/text.h"
-#include "query/query.h"
+#include "protocol/labels.h"
 
 #include <glib/gi18n.h>
 
@@ -45,10 +44,10 @@ static void print_counts(const json_t *entities)
         const json_t *entity = json_array_get(entities, i);
         bool compared = differs(entity) || !has_finding(entity);
         grid_add(grid, member_text(entity, "name"));
-        grid_add_count(grid, entity, "source_rows");
-        grid_add_count(grid, entity, "target_rows");
+        grid_take(grid, count_label(member_int(entity, "source_rows", UNKNOWN)));
+        grid_take(grid, count_label(member_int(entity, "target_rows", UNKNOWN)));
         for (const char *const *kind = kinds; *kind; kind++)
-            grid_add_count(grid, compared ? entity : NULL, *kind);
+            grid_take(grid, count_label(member_int(compared ? entity : NULL, *kind, UNKNOWN)));
         grid_add(grid, outcome(entity));
     }
     grid_print(grid);
@@ -94,14 +93,18 @@ static void print_details(const Invocation *call, const json_t *entity)
     }
     if (!member_flag(entity, "repaired"))
         print_samples(entity, call->options.dry_run ? 100 : SAMPLES_SHOWN);
-    if (has_finding(entity)) {
+    g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
+    if (finding) {
         putchar('\n');
-        print_finding_json(stdout, call->config, json_object_get(entity, "finding"));
+        print_finding(stdout, call->config, finding);
     }
 }
 
-static int report(const Invocation *call, const json_t *result, const Finding *why)
+static int run_comparison(Invocation *call, CommandKind kind)
 {
+    Command command = { kind, call->arguments, .dry_run = call->options.dry_run, .yes = call->options.yes };
+    g_autoptr(Finding) why = NULL;
+    g_autoptr(json_t) result = ask_anywhere(call, &command, &why);
     if (!result)
         return report_failure_as(call->options.json, call->config, why);
     const json_t *entities = json_object_get(result, "entities");
@@ -127,18 +130,10 @@ static int report(const Invocation *call, const json_t *result, const Finding *w
 
 int run_verify(Invocation *call)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = json_command("verify", call->arguments);
-    g_autoptr(json_t) result = ask_reader(call, command, query_verify, &why);
-    return report(call, result, why);
+    return run_comparison(call, COMMAND_VERIFY);
 }
 
 int run_repair(Invocation *call)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) command = json_command("repair", call->arguments);
-    json_object_set_new(command, "dry_run", json_boolean(call->options.dry_run));
-    json_object_set_new(command, "yes", json_boolean(call->options.yes));
-    g_autoptr(json_t) result = ask_writer(call, command, &why);
-    return report(call, result, why);
+    return run_comparison(call, COMMAND_REPAIR);
 }

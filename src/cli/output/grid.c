@@ -31,21 +31,6 @@ void grid_take(Grid *grid, char *cell)
     g_free(cell);
 }
 
-static void add_number(Grid *grid, const json_t *value, char *(*spell)(int64_t))
-{
-    grid_take(grid, json_is_number(value) ? spell((int64_t)json_number_value(value)) : NULL);
-}
-
-void grid_add_count(Grid *grid, const json_t *object, const char *member)
-{
-    add_number(grid, json_object_get(object, member), text_count);
-}
-
-void grid_add_duration(Grid *grid, const json_t *object, const char *member)
-{
-    add_number(grid, json_object_get(object, member), text_duration);
-}
-
 static void append_scalar(GString *text, const json_t *value)
 {
     if (!value || json_is_null(value)) {

@@ -9,10 +9,8 @@ typedef struct Grid Grid;
 Grid *grid_new(const char *alignment); /* a letter for each column: l or r */
 void grid_add(Grid *grid, const char *cell);
 void grid_take(Grid *grid, char *cell);
-void grid_add_count(Grid *grid, const json_t *object, const char *member);    /* "-" when unknown */
-void grid_add_duration(Grid *grid, const json_t *object, const char *member); /* likewise */
-void grid_add_value(Grid *grid, const json_t *value);                         /* a list is joined by commas */
-void grid_print(Grid *grid);                                                  /* and frees it */
+void grid_add_value(Grid *grid, const json_t *value); /* a list is joined by commas */
+void grid_print(Grid *grid);                          /* and frees it */
 
 int text_cells(const char *text); /* its width on a terminal */
 #endif

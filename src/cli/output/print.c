@@ -1,6 +1,7 @@
 #include "cli/output/print.h"
 
 #include "checks/script.h"
+#include "cli/output/relay.h"
 #include "common/text.h"
 
 #include <glib/gi18n.h>
@@ -13,7 +14,8 @@ static void print_valist(FILE *stream, const char *prefix, const char *format, v
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     g_autofree char *shown = text_printable(text, strchr(format, '\n') != NULL);
-    fprintf(stream, "%s%s\n", prefix, shown);
+    g_autofree char *line = g_strconcat(prefix, shown, NULL);
+    relay_line(stream, line);
 }
 
 void print_line(FILE *stream, const char *format, ...)
@@ -78,13 +80,6 @@ void print_finding(FILE *stream, const Config *config, const Finding *finding)
         print_line(stream, "  %s", finding->advice);
     if (finding->fix)
         print_fix(stream, config, finding);
-}
-
-void print_finding_json(FILE *stream, const Config *config, const json_t *json)
-{
-    g_autoptr(Finding) finding = finding_from_json(json);
-    if (finding)
-        print_finding(stream, config, finding);
 }
 
 int failure_status(const Finding *finding)

@@ -16,7 +16,6 @@ void print_json(const json_t *json); /* on standard output */
 
 /* Severity, entity, cause, evidence, advice and fix. A fix that is a command gets `ctsync -c FILE` first. */
 void print_finding(FILE *stream, const Config *config, const Finding *finding);
-void print_finding_json(FILE *stream, const Config *config, const json_t *json); /* accepts NULL */
 
 /* EXIT_USAGE for wrong usage or configuration, otherwise EXIT_ATTENTION. */
 int failure_status(const Finding *finding);

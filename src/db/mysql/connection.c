@@ -1,7 +1,9 @@
-#include "common/abandonable.h"
+#include "db/mysql/connection.h"
+
+#include "common/sql_format.h"
+#include "db/login.h"
 #include "db/mysql/link.h"
 
-#include <errno.h>
 #include <glib/gi18n.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,7 +14,8 @@
 enum { BATCH_BYTES = 256 * 1024, LOGIN_SECONDS = 15 };
 
 /* Oracle's client can end up in latin1 on MariaDB unless it says SET NAMES. The rest undoes whatever global
- * setting would change a statement's meaning, and makes the server drop a client that has frozen. */
+ * setting would change a statement's meaning, and makes the server drop a client that has frozen. Readers
+ * queue behind a statement that waits for a table's lock, so that wait is short. */
 static const char session_settings[] =
     "SET NAMES utf8mb4, SESSION time_zone = '+00:00', "
     "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "
@@ -20,14 +23,11 @@ static const char session_settings[] =
     "sql_safe_updates = 0, sql_auto_is_null = 0, sql_big_selects = 1, sql_select_limit = "
     "18446744073709551615, "
     "wait_timeout = 15, net_read_timeout = 15, innodb_lock_wait_timeout = 10, "
-    "lock_wait_timeout = 10";
-
-static const char server_facts[] = "SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@local_infile + 0, "
-                                   "@@lower_case_table_names";
+    "lock_wait_timeout = 1";
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_RES, mysql_free_result)
 
-void target_library_init(void)
+void myconn_init(void)
 {
     signal(SIGPIPE, SIG_IGN); /* TLS libraries write to the socket without MSG_NOSIGNAL */
     g_unsetenv("LIBMYSQL_ENABLE_CLEARTEXT_PLUGIN");
@@ -35,74 +35,88 @@ void target_library_init(void)
     target_login_init();
 }
 
-void target_cut(Target *target)
+void myconn_cut(MysqlConnection *link)
 {
-    g_atomic_int_set(&target->lost, true);
-    shutdown(target->socket, SHUT_RDWR);
+    link_cut(link);
 }
 
-static void cut_on_cancel(void *target)
+void myconn_close(MysqlConnection *link)
 {
-    target_cut(target);
-}
-
-void target_close(Target *target)
-{
-    if (!target)
+    if (!link)
         return;
-    keepalive_remove(target);
-    cancel_unwatch(target->cancel, target);
-    if (target->mysql)
-        mysql_close(target->mysql);
-    if (target->socket >= 0)
-        close(target->socket);
-    activity_close(target->activity);
-    cancel_unref(target->cancel);
-    endpoint_clear(&target->endpoint);
-    g_mutex_clear(&target->lock);
-    g_free(target->info.version);
-    g_free(target->info.database);
-    g_free(target);
+    keepalive_remove(link);
+    cancel_unwatch(link->cancel, link);
+    if (link->mysql)
+        mysql_close(link->mysql);
+    if (link->socket >= 0)
+        close(link->socket);
+    activity_close(link->activity);
+    cancel_unref(link->cancel);
+    endpoint_clear(&link->endpoint);
+    g_mutex_clear(&link->lock);
+    g_free(link);
 }
 
-const TargetInfo *target_info(const Target *target)
+void myconn_limit_packets(MysqlConnection *link, size_t bytes)
 {
-    return &target->info;
+    link->max_packet = bytes;
 }
 
-bool target_alive(const Target *target)
+bool myconn_alive(const MysqlConnection *link)
 {
-    return !g_atomic_int_get(&target->lost);
+    return !g_atomic_int_get(&link->lost);
+}
+
+/* A server that allows no further connection has at least answered. */
+static bool is_still_running(const MysqlConnection *link)
+{
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(MysqlConnection) other = myconn_open(&link->endpoint, "watch", link->cancel, &failure);
+    g_autofree char *sql =
+        mysql_format("SELECT 1 FROM information_schema.processlist WHERE id = {d} AND command <> 'Sleep'",
+                     (int64_t)mysql_thread_id(link->mysql));
+    g_autoptr(Rows) rows = other ? myconn_query(other, sql, NULL) : NULL;
+    return (rows && rows_count(rows) > 0) || finding_is(failure, FINDING_TARGET_TOO_MANY_CONNECTIONS);
 }
 
 /* The library's timeout is fixed at login, so a slow statement is awaited here instead. */
-static void await_answer(Target *target)
+static bool await_answer(MysqlConnection *link, Finding **why)
 {
-    while (poll(&(struct pollfd){ .fd = target->socket, .events = POLLIN }, 1, -1) < 0 && errno == EINTR)
-        continue;
-    target->last_used = g_get_monotonic_time();
+    struct pollfd answer = { .fd = link->socket, .events = POLLIN };
+    int seconds = endpoint_timeout(&link->endpoint);
+    while (poll(&answer, 1, seconds * 1000) <= 0) {
+        /* It may have ended just now, with its answer on the way. */
+        if (!is_still_running(link) && poll(&answer, 1, 1000) == 0) {
+            myconn_cut(link);
+            return fail(why, target_silent(&link->endpoint, seconds));
+        }
+    }
+    link->last_used = g_get_monotonic_time();
+    return true;
 }
 
-static bool submit(Target *target, const TargetStatement *statement, size_t length, Finding **why)
+static bool submit(MysqlConnection *link, const MysqlStatement *statement, size_t length, Finding **why)
 {
     /* The server would hang up on it, often before the client has read why. */
-    if (target->info.max_packet && length + 1 >= target->info.max_packet)
-        return fail(why, target_packet_too_large(target, length));
+    if (link->max_packet && length + 1 >= link->max_packet)
+        return fail(why, target_packet_too_large(link, length));
 
-    target->last_used = g_get_monotonic_time();
-    target->load = statement->load;
-    target->load_left = statement->load_length;
-    bool ok = target_alive(target) && keepalive_collect(target) &&
-              mysql_send_query(target->mysql, statement->sql, length) == 0;
-    if (ok && statement->slow)
-        await_answer(target);
-    ok = ok && !mysql_read_query_result(target->mysql) && !target->file_refused;
-    target->load = NULL;
-    return ok || fail(why, target_statement_error(target));
+    link->last_used = g_get_monotonic_time();
+    link->load = statement->load;
+    link->load_left = statement->load_length;
+    bool ok = myconn_alive(link) && keepalive_collect(link) &&
+              mysql_send_query(link->mysql, statement->sql, length) == 0;
+    if (ok && statement->slow && !await_answer(link, why))
+        return false;
+    ok = ok && !mysql_read_query_result(link->mysql) && !link->file_refused;
+    if (!ok)
+        fail(why, target_statement_error(link));
+    link->load = NULL;
+    return ok;
 }
 
-static bool read_batches(Target *target, MYSQL_RES *result, size_t batch_bytes, RowsFunc on_batch, void *data,
-                         Finding **why)
+static bool read_batches(MysqlConnection *link, MYSQL_RES *result, size_t batch_bytes, RowsFunc on_batch,
+                         void *data, Finding **why)
 {
     size_t width = mysql_num_fields(result);
     g_autoptr(Rows) batch = rows_new(width);
@@ -113,58 +127,59 @@ static bool read_batches(Target *target, MYSQL_RES *result, size_t batch_bytes, 
         if (!on_batch || rows_bytes(batch) < batch_bytes)
             continue;
         if (!on_batch(g_steal_pointer(&batch), data, why)) {
-            target_cut(target);
+            myconn_cut(link);
             return false;
         }
         batch = rows_new(width);
-        target->last_used = g_get_monotonic_time();
+        link->last_used = g_get_monotonic_time();
     }
-    if (mysql_errno(target->mysql))
-        return fail(why, target_statement_error(target));
+    if (mysql_errno(link->mysql))
+        return fail(why, target_statement_error(link));
     return !on_batch || !rows_count(batch) || on_batch(g_steal_pointer(&batch), data, why);
 }
 
-static bool read_result(Target *target, size_t batch_bytes, RowsFunc on_batch, void *data, Finding **why)
+static bool read_result(MysqlConnection *link, size_t batch_bytes, RowsFunc on_batch, void *data,
+                        Finding **why)
 {
-    if (!mysql_field_count(target->mysql))
+    if (!mysql_field_count(link->mysql))
         return true;
-    g_autoptr(MYSQL_RES) result = mysql_use_result(target->mysql);
-    return result ? read_batches(target, result, batch_bytes, on_batch, data, why)
-                  : fail(why, target_statement_error(target));
+    g_autoptr(MYSQL_RES) result = mysql_use_result(link->mysql);
+    return result ? read_batches(link, result, batch_bytes, on_batch, data, why)
+                  : fail(why, target_statement_error(link));
 }
 
-static bool exchange(Target *target, TargetStatement *statement, size_t batch_bytes, RowsFunc on_batch,
+static bool exchange(MysqlConnection *link, MysqlStatement *statement, size_t batch_bytes, RowsFunc on_batch,
                      void *data, Finding **why)
 {
     size_t length = statement->length ? statement->length : strlen(statement->sql);
-    g_mutex_lock(&target->lock);
+    g_mutex_lock(&link->lock);
     if (statement->shown)
-        activity_begin(target->activity, statement->shown);
+        activity_begin(link->activity, statement->shown);
     else
-        activity_begin_length(target->activity, statement->sql, length);
-    bool ok = submit(target, statement, length, why) && read_result(target, batch_bytes, on_batch, data, why);
-    statement->affected = ok && !mysql_field_count(target->mysql) ? mysql_affected_rows(target->mysql) : 0;
-    statement->insert_id = ok ? mysql_insert_id(target->mysql) : 0;
-    statement->warnings = ok ? mysql_warning_count(target->mysql) : 0;
-    target->last_used = g_get_monotonic_time();
-    activity_end(target->activity);
-    g_mutex_unlock(&target->lock);
+        activity_begin_length(link->activity, statement->sql, length);
+    bool ok = submit(link, statement, length, why) && read_result(link, batch_bytes, on_batch, data, why);
+    statement->affected = ok && !mysql_field_count(link->mysql) ? mysql_affected_rows(link->mysql) : 0;
+    statement->insert_id = ok ? mysql_insert_id(link->mysql) : 0;
+    statement->warnings = ok ? mysql_warning_count(link->mysql) : 0;
+    link->last_used = g_get_monotonic_time();
+    activity_end(link->activity);
+    g_mutex_unlock(&link->lock);
     return ok;
 }
 
-bool target_run(Target *target, TargetStatement *statement, Finding **why)
+bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why)
 {
-    return exchange(target, statement, 0, NULL, NULL, why);
+    return exchange(link, statement, 0, NULL, NULL, why);
 }
 
-bool target_execute(Target *target, const char *sql, Finding **why)
+bool myconn_execute(MysqlConnection *link, const char *sql, Finding **why)
 {
-    return target_run(target, &(TargetStatement){ .sql = sql }, why);
+    return myconn_run(link, &(MysqlStatement){ .sql = sql }, why);
 }
 
-bool target_execute_slow(Target *target, const char *sql, Finding **why)
+bool myconn_execute_slow(MysqlConnection *link, const char *sql, Finding **why)
 {
-    return target_run(target, &(TargetStatement){ .sql = sql, .slow = true }, why);
+    return myconn_run(link, &(MysqlStatement){ .sql = sql, .slow = true }, why);
 }
 
 static bool keep_batch(Rows *batch, void *slot, Finding **why G_GNUC_UNUSED)
@@ -173,152 +188,77 @@ static bool keep_batch(Rows *batch, void *slot, Finding **why G_GNUC_UNUSED)
     return true;
 }
 
-Rows *target_query(Target *target, const char *sql, Finding **why)
+Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why)
 {
     Rows *rows = NULL;
-    if (!exchange(target, &(TargetStatement){ .sql = sql }, SIZE_MAX, keep_batch, &rows, why))
+    if (!exchange(link, &(MysqlStatement){ .sql = sql }, SIZE_MAX, keep_batch, &rows, why))
         return NULL;
     return rows ? rows : rows_new(0);
 }
 
-bool target_stream(Target *target, const char *sql, RowsFunc on_batch, void *data, Finding **why)
+bool myconn_stream(MysqlConnection *link, const char *sql, bool slow, RowsFunc on_batch, void *data,
+                   Finding **why)
 {
-    return exchange(target, &(TargetStatement){ .sql = sql, .slow = true }, BATCH_BYTES, on_batch, data, why);
+    return exchange(link, &(MysqlStatement){ .sql = sql, .slow = slow }, BATCH_BYTES, on_batch, data, why);
 }
 
-bool target_check_writable(Target *target, Finding **why)
+bool myconn_check_writable(MysqlConnection *link, Finding **why)
 {
-    g_autoptr(Rows) answer = target_query(target, "SELECT " SQL_IS_WRITABLE, why);
+    g_autoptr(Rows) answer = myconn_query(link, "SELECT " SQL_IS_WRITABLE, why);
     return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_read_only()));
 }
 
-bool target_begin(Target *target, Finding **why)
+bool myconn_begin(MysqlConnection *link, Finding **why)
 {
-    bool ok = target_execute(target, "START TRANSACTION", why);
-    activity_transaction(target->activity, ok);
+    bool ok = myconn_execute(link, "START TRANSACTION", why);
+    activity_transaction(link->activity, ok);
     return ok;
 }
 
-bool target_commit(Target *target, Finding **why)
+bool myconn_commit(MysqlConnection *link, Finding **why)
 {
-    bool ok = target_execute(target, "COMMIT", why);
-    activity_transaction(target->activity, false);
+    bool ok = myconn_execute(link, "COMMIT", why);
+    activity_transaction(link->activity, false);
     return ok;
 }
 
-void target_rollback(Target *target)
+void myconn_rollback(MysqlConnection *link)
 {
     /* If it fails, only hanging up is sure to end the transaction. */
-    if (target_alive(target) && !target_execute(target, "ROLLBACK", NULL))
-        target_cut(target);
-    activity_transaction(target->activity, false);
+    if (myconn_alive(link) && !myconn_execute(link, "ROLLBACK", NULL))
+        myconn_cut(link);
+    activity_transaction(link->activity, false);
 }
 
-static int version_number(const char *text)
+static bool log_in(void *data, const char *purpose, Finding **why)
 {
-    int number = 0;
-    for (int part = 0; part < 3; part++) {
-        char *end;
-        number = number * 100 + (int)MIN(g_ascii_strtoull(text, &end, 10), 99);
-        text = *end == '.' ? end + 1 : end;
-    }
-    return number;
-}
-
-static bool read_facts(Target *target, Finding **why)
-{
-    g_autoptr(Rows) rows = target_query(target, server_facts, why);
-    if (!rows)
-        return false;
-    if (rows_count(rows) != 1 || rows->width != 5 || !rows_text(rows, 0, 0))
-        return fail(why, finding_new(FINDING_TARGET_LOGIN_BROKEN,
-                                     _("The login to the target could not be completed.")));
-
-    TargetInfo *info = &target->info;
-    info->version = g_strdup(rows_text(rows, 0, 0));
-    info->database = g_strdup(rows_text(rows, 0, 1));
-    info->max_packet = (size_t)rows_int(rows, 0, 2, 0);
-    info->local_infile = rows_int(rows, 0, 3, 0);
-    info->flavor = (Flavor){ .mariadb = strstr(info->version, "MariaDB"),
-                             .version = version_number(info->version),
-                             .folds_case = rows_int(rows, 0, 4, 0) };
-    return true;
-}
-
-static bool prepare_session(Target *target, Finding **why)
-{
-    return target_execute(target, session_settings, why) &&
-           target_execute(target, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", why) &&
-           read_facts(target, why) &&
-           target_execute(target,
-                          target->info.flavor.mariadb ? "SET SESSION max_statement_time = 0"
-                                                      : "SET SESSION max_execution_time = 0",
-                          why);
-}
-
-typedef struct {
-    Target *target;
-    char *purpose;
-    Finding *failure;
-} Attempt;
-
-static void attempt_free(void *data)
-{
-    Attempt *attempt = data;
-    target_close(attempt->target);
-    finding_free(attempt->failure);
-    g_free(attempt->purpose);
-    g_free(attempt);
-}
-
-static void attempt_login(void *data)
-{
-    Attempt *attempt = data;
-    target_login(attempt->target, attempt->purpose, &attempt->failure);
+    bool ready = target_login(data, purpose, why);
     mysql_thread_end();
+    return ready;
 }
 
-static Target *log_in(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
+MysqlConnection *myconn_open(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
 {
-    Target *target = g_new0(Target, 1);
-    g_mutex_init(&target->lock);
-    target->socket = -1;
-    target->cancel = cancel_ref(cancel);
-    endpoint_copy(&target->endpoint, endpoint);
-    if (!target->endpoint.host)
-        target->endpoint.host = g_strdup("localhost");
-
-    Attempt *attempt = g_new(Attempt, 1);
-    *attempt = (Attempt){ .target = target, .purpose = g_strdup(purpose) };
-    int patience = MIN(endpoint_timeout(endpoint) + 1, LOGIN_SECONDS);
-    if (!run_abandonable(attempt_login, attempt, attempt_free, cancel, patience)) {
-        if (cancel_check(cancel, why))
-            fail(why, target_silent(endpoint, patience));
+    MysqlConnection *link = g_new0(MysqlConnection, 1);
+    g_mutex_init(&link->lock);
+    link->socket = -1;
+    link->cancel = cancel_ref(cancel);
+    endpoint_copy(&link->endpoint, endpoint);
+    if (!link->endpoint.host)
+        link->endpoint.host = g_strdup("localhost");
+    Login login = { log_in, (GDestroyNotify)myconn_close, target_silent,
+                    MIN(endpoint_timeout(endpoint) + 1, LOGIN_SECONDS) };
+    if (!login_run(&login, link, endpoint, purpose, cancel, why))
         return NULL;
-    }
-    target = attempt->failure ? NULL : g_steal_pointer(&attempt->target);
-    if (!target)
-        fail(why, g_steal_pointer(&attempt->failure));
-    attempt_free(attempt);
-    return target;
-}
-
-Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
-{
-    g_autoptr(GError) pasted = NULL;
-    if (endpoint_find_pasted(endpoint, &pasted)) {
-        fail(why, finding_new(FINDING_USAGE, "%s", pasted->message));
-        return NULL;
-    }
+    cancel_watch(cancel, (CancelFunc)myconn_cut, link);
     Finding *failure = NULL;
-    g_autoptr(Target) target = log_in(endpoint, purpose, cancel, &failure);
-    if (target)
-        cancel_watch(cancel, cut_on_cancel, target);
-    if (!target || !prepare_session(target, &failure)) {
+    if (!myconn_execute(link, session_settings, &failure) ||
+        !myconn_execute(link, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", &failure)) {
         fail(why, finding_at_login(failure));
+        myconn_close(link);
         return NULL;
     }
-    target->activity = activity_open(SIDE_TARGET, purpose, (int64_t)mysql_thread_id(target->mysql));
-    keepalive_add(target);
-    return g_steal_pointer(&target);
+    link->activity = activity_open(SIDE_TARGET, purpose, (int64_t)mysql_thread_id(link->mysql));
+    keepalive_add(link);
+    return link;
 }

@@ -7,58 +7,52 @@
 #ifndef CTSYNC_DB_MYSQL_CONNECTION_H
 #define CTSYNC_DB_MYSQL_CONNECTION_H
 #include "common/cancel.h"
+#include "common/finding.h"
 #include "common/rows.h"
 #include "config/config.h"
-#include "model/mapping.h"
 
-typedef struct Target Target;
-
-typedef struct {
-    Flavor flavor;
-    char *version;
-    char *database; /* NULL when none was named */
-    size_t max_packet;
-    bool local_infile;
-} TargetInfo;
+typedef struct MysqlConnection MysqlConnection;
 
 /* Once, before any thread starts. */
-void target_library_init(void);
+void myconn_init(void);
 
 /* Raising stop, which may be NULL, breaks any wait. */
-Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
-void target_close(Target *target); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_close)
+MysqlConnection *myconn_open(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
+void myconn_close(MysqlConnection *link); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MysqlConnection, myconn_close)
 
-const TargetInfo *target_info(const Target *target);
-bool target_alive(const Target *target);
+bool myconn_alive(const MysqlConnection *link);
+void myconn_limit_packets(MysqlConnection *link, size_t bytes);
+void myconn_cut(MysqlConnection *link); /* any thread */
 
 typedef struct {
     const char *sql;
     size_t length;
     const char *shown; /* what the activity view gets in place of values or a password; NULL shows sql */
-    bool slow;         /* DDL or a scan, which may stay silent for any time while the server lives */
+    bool slow;         /* DDL or a scan, which may stay silent for as long as the server is seen to run it */
     /* For LOAD DATA LOCAL: the only bytes that the server can get, whichever file it asks for. */
     const char *load;
     size_t load_length;
     uint64_t affected, insert_id; /* out */
     unsigned warnings;            /* out */
-} TargetStatement;
+} MysqlStatement;
 
-bool target_run(Target *target, TargetStatement *statement, Finding **why);
-bool target_execute(Target *target, const char *sql, Finding **why);
-bool target_execute_slow(Target *target, const char *sql, Finding **why);
+bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why);
+bool myconn_execute(MysqlConnection *link, const char *sql, Finding **why);
+bool myconn_execute_slow(MysqlConnection *link, const char *sql, Finding **why);
 
-Rows *target_query(Target *target, const char *sql, Finding **why);
+Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why);
 
 /* Streams a result in batches. Failing in on_batch closes the link, since a result cannot be cancelled. */
-bool target_stream(Target *target, const char *sql, RowsFunc on_batch, void *data, Finding **why);
+bool myconn_stream(MysqlConnection *link, const char *sql, bool slow, RowsFunc on_batch, void *data,
+                   Finding **why);
 
 /* A privileged user can write to a read_only server, which is probably a replica, so ctsync asks. MariaDB
  * spells these flags as words, and Aurora marks its readers by the second. */
 #define SQL_IS_WRITABLE "CONCAT(@@read_only) IN ('0', 'OFF') AND CONCAT(@@innodb_read_only) IN ('0', 'OFF')"
-bool target_check_writable(Target *target, Finding **why);
+bool myconn_check_writable(MysqlConnection *link, Finding **why);
 
-bool target_begin(Target *target, Finding **why);
-bool target_commit(Target *target, Finding **why);
-void target_rollback(Target *target);
+bool myconn_begin(MysqlConnection *link, Finding **why);
+bool myconn_commit(MysqlConnection *link, Finding **why);
+void myconn_rollback(MysqlConnection *link);
 #endif

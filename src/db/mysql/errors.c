@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    UNKNOWN_COMMAND = 1047,
     FIRST_CLIENT_ERROR = 2000,
     TLS_ERROR = 2026,
     LAST_CLIENT_ERROR = 2999,
@@ -30,14 +31,13 @@ Finding *target_without_tls(void)
         _("Give the server a certificate. On a network that you trust, set tls = \"off\"."));
 }
 
-Finding *target_packet_too_large(const Target *target, size_t length)
+Finding *target_packet_too_large(const MysqlConnection *link, size_t length)
 {
-    Finding *finding =
-        finding_new(FINDING_TARGET_PACKET_TOO_LARGE,
-                    _("A statement is larger than the target's max_allowed_packet of %zu bytes."),
-                    target->info.max_packet);
+    Finding *finding = finding_new(
+        FINDING_TARGET_PACKET_TOO_LARGE,
+        _("A statement is larger than the target's max_allowed_packet of %zu bytes."), link->max_packet);
     finding->code = 1153;
-    size_t wanted = MIN((MAX(length, target->info.max_packet) / MEBIBYTE + 1) * 2, 1024) * MEBIBYTE;
+    size_t wanted = MIN((MAX(length, link->max_packet) / MEBIBYTE + 1) * 2, 1024) * MEBIBYTE;
     finding_advice(finding, _("Raise max_allowed_packet, also in the server's option file."));
     return finding_fix(finding, FIX_ON_TARGET,
                        g_strdup_printf("SET GLOBAL max_allowed_packet = %zu;", wanted));
@@ -53,9 +53,9 @@ static Finding *with_evidence(Finding *finding, MYSQL *mysql)
 }
 
 /* The libraries report a timeout as a lost connection. */
-static int silent_seconds(const Target *target)
+static int silent_seconds(const MysqlConnection *link)
 {
-    return (int)((g_get_monotonic_time() - target->last_used + G_USEC_PER_SEC / 20) / G_USEC_PER_SEC);
+    return (int)((g_get_monotonic_time() - link->last_used + G_USEC_PER_SEC / 20) / G_USEC_PER_SEC);
 }
 
 static bool mentions(const char *said, const char *pattern)
@@ -142,21 +142,21 @@ Finding *target_key_needed(void)
                             "poses as the server read the password."));
 }
 
-static Finding *login_broken(const Target *target)
+static Finding *login_broken(const MysqlConnection *link)
 {
-    const Endpoint *endpoint = &target->endpoint;
-    if (silent_seconds(target) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
-        return target_silent(endpoint, silent_seconds(target));
+    const Endpoint *endpoint = &link->endpoint;
+    if (silent_seconds(link) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
+        return target_silent(endpoint, silent_seconds(link));
     return finding_advice(
         finding_new(FINDING_TARGET_LOGIN_BROKEN, _("The login to the target could not be completed.")),
         _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
 }
 
-static Finding *explain_login(const Target *target)
+static Finding *explain_login(const MysqlConnection *link)
 {
-    const Endpoint *endpoint = &target->endpoint;
-    const char *said = mysql_error(target->mysql);
-    switch (mysql_errno(target->mysql)) {
+    const Endpoint *endpoint = &link->endpoint;
+    const char *said = mysql_error(link->mysql);
+    switch (mysql_errno(link->mysql)) {
     case 2005:
         return finding_advice(finding_new(FINDING_TARGET_NAME_UNKNOWN,
                                           _("The target's host name \"%s\" cannot be resolved."),
@@ -173,7 +173,7 @@ static Finding *explain_login(const Target *target)
                               _("Set tls = \"verify\" or \"trust\"."));
     case 2061:
         return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? target_key_needed()
-                                                                           : login_broken(target);
+                                                                           : login_broken(link);
     case 1045:
     case 1698:
     case 1862:
@@ -206,19 +206,26 @@ static Finding *explain_login(const Target *target)
                               _("Create the account for this machine's address, or unblock the address by "
                                 "emptying the host cache."));
     default:
-        return login_broken(target);
+        return login_broken(link);
     }
 }
 
-Finding *target_login_error(const Target *target)
+Finding *target_login_error(const MysqlConnection *link)
 {
-    return with_evidence(explain_login(target), target->mysql);
+    return with_evidence(explain_login(link), link->mysql);
 }
 
 Finding *target_read_only(void)
 {
     return finding_advice(finding_new(FINDING_TARGET_READ_ONLY, _("The target is read-only.")),
                           _("Point ctsync at the primary server, or turn read_only off."));
+}
+
+static Finding *too_large(void)
+{
+    return finding_advice(finding_new(FINDING_TRANSACTION_TOO_LARGE,
+                                      _("The target refused a transaction, probably for its size.")),
+                          _("ctsync sends smaller ones. If one row is too large, raise the server's limit."));
 }
 
 static Finding *disk_full(void)
@@ -247,17 +254,27 @@ static Finding *explain_refusal(int code, const char *said)
     case 1114:
         return disk_full();
     case 1044:
+    case 1045:
     case 1142:
     case 1143:
     case 1227:
+    case 1410:
         return finding_advice(
             finding_new(FINDING_TARGET_PRIVILEGE_DENIED, _("The login lacks a privilege on the target.")),
             _("Grant the privilege that the server names."));
+    case 1819:
+        return finding_new(FINDING_PASSWORD_REJECTED, _("The server's policy rejects the password."));
+    case 1197: /* max_binlog_cache_size */
+    case 3100: /* Group Replication, which gives no reason */
+        return too_large();
     case 1148:
     case 3948:
     case 4166:
         return finding_new(FINDING_TARGET_BULK_LOAD_REFUSED, _("The target does not allow LOAD DATA LOCAL."));
     default:
+        if (mentions(said, "writeset size exceeded|wsrep_max_ws_(rows|size)") ||
+            (code == 1180 && strstr(said, "error 90")))
+            return too_large();
         if (code == 1290 && strstr(said, "read-only"))
             return target_read_only();
         if (code < 1100 && g_regex_match_simple("(error|errno:?) (28|122)\\b", said, 0, 0))
@@ -269,33 +286,36 @@ static Finding *explain_refusal(int code, const char *said)
 static bool ends_connection(int code)
 {
     return (code >= FIRST_CLIENT_ERROR && code <= LAST_CLIENT_ERROR) ||
-           (code >= FIRST_CONNECTOR_ERROR && code <= LAST_CONNECTOR_ERROR) || code == 1047 || code == 1053 ||
-           (code >= 1152 && code <= 1161) || code == 1184 || code == 1927 || code == 3169 ||
+           (code >= FIRST_CONNECTOR_ERROR && code <= LAST_CONNECTOR_ERROR) || code == UNKNOWN_COMMAND ||
+           code == 1053 || (code >= 1152 && code <= 1161) || code == 1184 || code == 1927 || code == 3169 ||
            (code == 4031 /* MySQL's idle timeout */);
 }
 
-static Finding *explain_statement(Target *target)
+static Finding *explain_statement(MysqlConnection *link)
 {
-    int code = (int)mysql_errno(target->mysql);
-    if (ends_connection(code) || target->file_refused)
-        target_cut(target);
-    if (target->file_refused)
+    int code = (int)mysql_errno(link->mysql);
+    /* ProxySQL answers a load as an unknown command, whatever the server behind it allows. */
+    if (code == UNKNOWN_COMMAND && link->load)
+        return finding_new(FINDING_TARGET_BULK_LOAD_REFUSED, _("The target does not allow LOAD DATA LOCAL."));
+    if (ends_connection(code) || link->file_refused)
+        link_cut(link);
+    if (link->file_refused)
         return finding_advice(
             finding_new(FINDING_TARGET_ASKED_FOR_FILE,
                         _("The target asked for a file from this machine, and was refused.")),
             _("A genuine server never does that on its own. Find out what answers at that address."));
     if (code == 1153)
-        return target_packet_too_large(target, 0);
-    if (target_alive(target))
-        return explain_refusal(code, mysql_error(target->mysql));
-    if (silent_seconds(target) == endpoint_timeout(&target->endpoint))
-        return target_silent(&target->endpoint, silent_seconds(target));
+        return target_packet_too_large(link, 0);
+    if (!g_atomic_int_get(&link->lost))
+        return explain_refusal(code, mysql_error(link->mysql));
+    if (silent_seconds(link) == endpoint_timeout(&link->endpoint))
+        return target_silent(&link->endpoint, silent_seconds(link));
     return finding_new(FINDING_TARGET_CONNECTION_LOST, _("The connection to the target was lost."));
 }
 
-Finding *target_statement_error(Target *target)
+Finding *target_statement_error(MysqlConnection *link)
 {
     Finding *cancelled = NULL;
-    return cancel_check(target->cancel, &cancelled) ? with_evidence(explain_statement(target), target->mysql)
-                                                    : cancelled;
+    return cancel_check(link->cancel, &cancelled) ? with_evidence(explain_statement(link), link->mysql)
+                                                  : cancelled;
 }

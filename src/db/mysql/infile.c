@@ -7,18 +7,18 @@
 
 static int load_open(void **state, const char *file G_GNUC_UNUSED, void *data)
 {
-    Target *target = *state = data;
-    target->file_refused = !target->load;
-    return target->file_refused;
+    MysqlConnection *link = *state = data;
+    link->file_refused = !link->load;
+    return link->file_refused;
 }
 
 static int load_read(void *state, char *into, unsigned room)
 {
-    Target *target = state;
-    size_t length = MIN(room, target->load_left);
-    memcpy(into, target->load, length);
-    target->load += length;
-    target->load_left -= length;
+    MysqlConnection *link = state;
+    size_t length = MIN(room, link->load_left);
+    memcpy(into, link->load, length);
+    link->load += length;
+    link->load_left -= length;
     return (int)length;
 }
 
@@ -32,8 +32,8 @@ static int load_error(void *state G_GNUC_UNUSED, char *message, unsigned room)
     return CR_UNKNOWN_ERROR;
 }
 
-void target_guard_files(Target *target)
+void target_guard_files(MysqlConnection *link)
 {
-    mysql_options(target->mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){ 1 });
-    mysql_set_local_infile_handler(target->mysql, load_open, load_read, load_close, load_error, target);
+    mysql_options(link->mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){ 1 });
+    mysql_set_local_infile_handler(link->mysql, load_open, load_read, load_close, load_error, link);
 }

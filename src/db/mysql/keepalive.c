@@ -10,36 +10,36 @@ enum { ROUND_SECONDS = 2, IDLE_SECONDS = 4 };
 
 static GMutex lock;
 static GCond arrived;
-static GQueue targets = G_QUEUE_INIT;
+static GQueue links = G_QUEUE_INIT;
 static bool started;
 
-bool keepalive_collect(Target *target)
+bool keepalive_collect(MysqlConnection *link)
 {
-    if (!target->ping_unanswered)
+    if (!link->ping_unanswered)
         return true;
-    target->ping_unanswered = false;
+    link->ping_unanswered = false;
     /* An error from a live server, such as a killed query, is no concern of the next statement. */
-    return !mysql_read_query_result(target->mysql) || mysql_errno(target->mysql) < 2000;
+    return !mysql_read_query_result(link->mysql) || mysql_errno(link->mysql) < 2000;
 }
 
-static bool can_read(const Target *target)
+static bool can_read(const MysqlConnection *link)
 {
-    return poll(&(struct pollfd){ .fd = target->socket, .events = POLLIN }, 1, 0) > 0;
+    return poll(&(struct pollfd){ .fd = link->socket, .events = POLLIN }, 1, 0) > 0;
 }
 
-static void tend(Target *target)
+static void ping_if_idle(MysqlConnection *link)
 {
     static const char ping[] = "DO 0";
     int64_t now = g_get_monotonic_time();
-    if (g_atomic_int_get(&target->lost) || now - target->last_used < IDLE_SECONDS * G_USEC_PER_SEC)
+    if (g_atomic_int_get(&link->lost) || now - link->last_used < IDLE_SECONDS * G_USEC_PER_SEC)
         return;
-    if (target->ping_unanswered && !can_read(target))
+    if (link->ping_unanswered && !can_read(link))
         return;
-    target->ping_unanswered =
-        keepalive_collect(target) && mysql_send_query(target->mysql, ping, sizeof ping - 1) == 0;
-    target->last_used = now;
-    if (!target->ping_unanswered)
-        target_cut(target);
+    link->ping_unanswered =
+        keepalive_collect(link) && mysql_send_query(link->mysql, ping, sizeof ping - 1) == 0;
+    link->last_used = now;
+    if (!link->ping_unanswered)
+        link_cut(link);
 }
 
 static void *keep_alive(void *unused G_GNUC_UNUSED)
@@ -51,34 +51,34 @@ static void *keep_alive(void *unused G_GNUC_UNUSED)
     for (;;) {
         g_usleep(ROUND_SECONDS * G_USEC_PER_SEC);
         HOLDING(&lock);
-        while (!targets.length)
+        while (!links.length)
             g_cond_wait(&arrived, &lock);
-        for (GList *link = targets.head; link; link = link->next) {
-            Target *target = link->data;
-            if (!g_mutex_trylock(&target->lock))
+        for (GList *each = links.head; each; each = each->next) {
+            MysqlConnection *link = each->data;
+            if (!g_mutex_trylock(&link->lock))
                 continue;
-            tend(target);
-            g_mutex_unlock(&target->lock);
+            ping_if_idle(link);
+            g_mutex_unlock(&link->lock);
         }
     }
     return NULL;
 }
 
-void keepalive_add(Target *target)
+void keepalive_add(MysqlConnection *link)
 {
     HOLDING(&lock);
     if (!started)
-        g_thread_unref(g_thread_new("pinger", keep_alive, NULL));
+        g_thread_unref(g_thread_new("keepalive", keep_alive, NULL));
     started = true;
-    g_queue_push_tail(&targets, target);
+    g_queue_push_tail(&links, link);
     g_cond_signal(&arrived);
 }
 
-void keepalive_remove(Target *target)
+void keepalive_remove(MysqlConnection *link)
 {
     HOLDING(&lock);
-    g_queue_remove(&targets, target);
+    g_queue_remove(&links, link);
     /* Closing over an unread answer would make the server log an aborted connection. */
-    if (target->ping_unanswered && can_read(target))
-        keepalive_collect(target);
+    if (link->ping_unanswered && can_read(link))
+        keepalive_collect(link);
 }

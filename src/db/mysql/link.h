@@ -1,22 +1,25 @@
 /* The inside of a Target, shared by the files that implement db/mysql/connection.h. */
 #ifndef CTSYNC_DB_MYSQL_LINK_H
 #define CTSYNC_DB_MYSQL_LINK_H
+#include "common/cancel.h"
 #include "common/sql_activity.h"
-#include "db/mysql/connection.h"
+#include "config/config.h"
+#include <sys/socket.h>
 
 #include <mysql.h>
 
 enum { CONNECT_SECONDS = 10 };
 
-struct Target {
+typedef struct MysqlConnection MysqlConnection;
+struct MysqlConnection {
     GMutex lock; /* between the owner and the pinger, over everything below */
     MYSQL *mysql;
     int socket; /* a duplicate, so that its number stays ours after the library has closed its own */
     Endpoint endpoint;
     Cancel *cancel;
     Activity *activity;
-    TargetInfo info;
-    int lost; /* atomic */
+    size_t max_packet; /* 0 until it is known */
+    int lost;          /* atomic */
     int64_t last_used;
     bool ping_unanswered;
 
@@ -25,30 +28,35 @@ struct Target {
     bool file_refused;
 };
 
-/* connection.c */
-void target_cut(Target *target);
+/* A second descriptor ends any wait of the library. */
+static inline void link_cut(MysqlConnection *link)
+{
+    g_atomic_int_set(&link->lost, true);
+    shutdown(link->socket, SHUT_RDWR);
+}
 
 /* login*.c */
 void target_login_init(void);
 TlsMode target_tls_mode(const Endpoint *endpoint);
-bool target_login(Target *target, const char *purpose, Finding **why);
+bool target_login(MysqlConnection *link, const char *purpose, Finding **why);
 
 /* infile.c */
-void target_guard_files(Target *target);
+void target_guard_files(MysqlConnection *link);
 
 /* pinger.c */
-void keepalive_add(Target *target);
-void keepalive_remove(Target *target);
-bool keepalive_collect(Target *target); /* reads the answer to a ping, if one is due; with the lock held */
+void keepalive_add(MysqlConnection *link);
+void keepalive_remove(MysqlConnection *link);
+bool keepalive_collect(
+    MysqlConnection *link); /* reads the answer to a ping, if one is due; with the lock held */
 
 /* trouble.c */
-Finding *target_login_error(const Target *target);
-Finding *target_statement_error(Target *target);
+Finding *target_login_error(const MysqlConnection *link);
+Finding *target_statement_error(MysqlConnection *link);
 Finding *target_silent(const Endpoint *endpoint, int seconds);
 Finding *target_without_tls(void);
 Finding *target_read_only(void);
 Finding *target_bad_certificate(const char *reason); /* in OpenSSL's words */
 Finding *target_name_unchecked(const Endpoint *endpoint);
 Finding *target_key_needed(void);
-Finding *target_packet_too_large(const Target *target, size_t length);
+Finding *target_packet_too_large(const MysqlConnection *link, size_t length);
 #endif

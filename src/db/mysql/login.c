@@ -51,10 +51,10 @@ static void name_authorities(MYSQL *mysql, const Endpoint *endpoint)
     mysql_options(mysql, MYSQL_OPT_SSL_CAPATH, folder && *folder ? folder : "/etc/ssl/certs");
 }
 
-static void set_options(Target *target, const char *purpose)
+static void set_options(MysqlConnection *link, const char *purpose)
 {
-    MYSQL *mysql = target->mysql;
-    const Endpoint *endpoint = &target->endpoint;
+    MYSQL *mysql = link->mysql;
+    const Endpoint *endpoint = &link->endpoint;
     unsigned silence = endpoint_timeout(endpoint);
     mysql_options(mysql, MYSQL_OPT_PROTOCOL,
                   &(unsigned){ endpoint->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP });
@@ -69,7 +69,7 @@ static void set_options(Target *target, const char *purpose)
         mysql_options(mysql, MYSQL_OPT_TLS_VERSION, tls_versions);
     if (target_tls_mode(endpoint) == TLS_VERIFY)
         name_authorities(mysql, endpoint);
-    target_guard_files(target);
+    target_guard_files(link);
 }
 
 /* A slow statement has no timeout, so only this notices a server that has vanished meanwhile. */
@@ -89,41 +89,41 @@ static Finding *setup_failure(void)
                             said);
 }
 
-bool login_real_connect(Target *target)
+bool login_real_connect(MysqlConnection *link)
 {
-    const Endpoint *endpoint = &target->endpoint;
-    target->last_used = g_get_monotonic_time();
+    const Endpoint *endpoint = &link->endpoint;
+    link->last_used = g_get_monotonic_time();
     /* Nothing is left NULL or 0 that the library would then take from the environment. */
     return mysql_real_connect(
-        target->mysql, endpoint->socket ? "localhost" : endpoint->host, endpoint->user ? endpoint->user : "",
+        link->mysql, endpoint->socket ? "localhost" : endpoint->host, endpoint->user ? endpoint->user : "",
         endpoint->password ? endpoint->password : "",
         endpoint->database && *endpoint->database ? endpoint->database : NULL,
         endpoint->port ? endpoint->port : TARGET_DEFAULT_PORT, endpoint->socket, CLIENT_REMEMBER_OPTIONS);
 }
 
-bool target_login(Target *target, const char *purpose, Finding **why)
+bool target_login(MysqlConnection *link, const char *purpose, Finding **why)
 {
-    const Endpoint *endpoint = &target->endpoint;
+    const Endpoint *endpoint = &link->endpoint;
     TlsMode tls = target_tls_mode(endpoint);
     if (tls == TLS_VERIFY && endpoint->ca_file && access(endpoint->ca_file, R_OK) != 0)
         return fail(why,
                     finding_new(FINDING_TARGET_CA_FILE_UNREADABLE, _("The CA file %s cannot be read: %s."),
                                 endpoint->ca_file, g_strerror(errno)));
-    target->mysql = mysql_init(NULL);
-    if (!target->mysql)
+    link->mysql = mysql_init(NULL);
+    if (!link->mysql)
         return fail(why, setup_failure());
-    set_options(target, purpose);
+    set_options(link, purpose);
 
     g_autoptr(Finding) cause = NULL;
-    if (!login_connect(target, &cause))
-        return fail(why, cause ? g_steal_pointer(&cause) : target_login_error(target));
-    if (tls != TLS_OFF && !mysql_get_ssl_cipher(target->mysql))
+    if (!login_connect(link, &cause))
+        return fail(why, cause ? g_steal_pointer(&cause) : target_login_error(link));
+    if (tls != TLS_OFF && !mysql_get_ssl_cipher(link->mysql))
         return fail(why, target_without_tls());
 
-    fcntl(login_socket(target->mysql), F_SETFD, FD_CLOEXEC);
-    target->socket = fcntl(login_socket(target->mysql), F_DUPFD_CLOEXEC, 0);
-    if (target->socket < 0)
+    fcntl(login_socket(link->mysql), F_SETFD, FD_CLOEXEC);
+    link->socket = fcntl(login_socket(link->mysql), F_DUPFD_CLOEXEC, 0);
+    if (link->socket < 0)
         return fail(why, setup_failure());
-    probe_when_silent(target->socket);
+    probe_when_silent(link->socket);
     return true;
 }

@@ -6,11 +6,11 @@
 
 /* Sets the library's own options and calls login_real_connect. *why is set only for a failure that
  * mysql_error does not explain. */
-bool login_connect(Target *target, Finding **why);
+bool login_connect(MysqlConnection *link, Finding **why);
 int login_socket(MYSQL *mysql);
 
 /* login.c */
-bool login_real_connect(Target *target);
+bool login_real_connect(MysqlConnection *link);
 bool login_on_loopback(const Endpoint *endpoint);
 bool login_may_fetch_key(const Endpoint *endpoint);
 #endif

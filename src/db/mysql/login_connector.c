@@ -98,36 +98,36 @@ static bool shares_openssl(MYSQL *mysql)
 }
 
 /* False if nothing would check the name. */
-static bool arrange_name_check(Target *target)
+static bool arrange_name_check(MysqlConnection *link)
 {
     if (mysql_get_client_version() < CALLBACK_SINCE)
         return true;
-    if (!shares_openssl(target->mysql))
-        return !login_on_loopback(&target->endpoint);
-    return mysql_optionsv(target->mysql, (enum mysql_option)OPTION_CALLBACK, refuses_certificate) == 0;
+    if (!shares_openssl(link->mysql))
+        return !login_on_loopback(&link->endpoint);
+    return mysql_optionsv(link->mysql, (enum mysql_option)OPTION_CALLBACK, refuses_certificate) == 0;
 }
 
-bool login_connect(Target *target, Finding **why)
+bool login_connect(MysqlConnection *link, Finding **why)
 {
-    const Endpoint *endpoint = &target->endpoint;
+    const Endpoint *endpoint = &link->endpoint;
     TlsMode tls = target_tls_mode(endpoint);
-    mysql_options(target->mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){ tls != TLS_OFF });
-    mysql_options(target->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){ tls == TLS_VERIFY });
-    if (tls == TLS_VERIFY && !arrange_name_check(target))
+    mysql_options(link->mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){ tls != TLS_OFF });
+    mysql_options(link->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){ tls == TLS_VERIFY });
+    if (tls == TLS_VERIFY && !arrange_name_check(link))
         return fail(why, target_name_unchecked(endpoint));
     /* The greeting comes before TLS, so it must not choose the plugin: one of them prints what it is sent. */
     if (tls != TLS_OFF)
-        mysql_options(target->mysql, MYSQL_DEFAULT_AUTH, "mysql_native_password");
+        mysql_options(link->mysql, MYSQL_DEFAULT_AUTH, "mysql_native_password");
     /* The plugins left out would send the password as it is. */
     if (tls == TLS_OFF && !endpoint->socket)
-        mysql_options(target->mysql, MARIADB_OPT_RESTRICTED_AUTH,
+        mysql_options(link->mysql, MARIADB_OPT_RESTRICTED_AUTH,
                       "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec");
 
     g_autoptr(GByteArray) greeting = g_byte_array_new();
     login = (struct Login){ .host = endpoint->host,
                             .greeting = tls != TLS_OFF ? greeting : NULL,
                             .key_forbidden = tls == TLS_OFF && !login_may_fetch_key(endpoint) };
-    bool connected = login_real_connect(target);
+    bool connected = login_real_connect(link);
     struct Login seen = login;
     login = (struct Login){ 0 };
     if (seen.key_requested)

@@ -19,17 +19,17 @@ void target_login_init(void)
     SSL_get_ex_new_index(0, NULL, NULL, NULL, note_verify_result);
 }
 
-bool login_connect(Target *target, Finding **why)
+bool login_connect(MysqlConnection *link, Finding **why)
 {
     static const unsigned modes[] = { [TLS_VERIFY] = SSL_MODE_VERIFY_IDENTITY,
                                       [TLS_TRUST] = SSL_MODE_REQUIRED,
                                       [TLS_OFF] = SSL_MODE_DISABLED };
-    TlsMode tls = target_tls_mode(&target->endpoint);
-    mysql_options(target->mysql, MYSQL_OPT_SSL_MODE, &modes[tls]);
-    mysql_options(target->mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY,
-                  &(bool){ login_may_fetch_key(&target->endpoint) });
+    TlsMode tls = target_tls_mode(&link->endpoint);
+    mysql_options(link->mysql, MYSQL_OPT_SSL_MODE, &modes[tls]);
+    mysql_options(link->mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY,
+                  &(bool){ login_may_fetch_key(&link->endpoint) });
     verify_result = X509_V_OK;
-    if (login_real_connect(target))
+    if (login_real_connect(link))
         return true;
     if (tls == TLS_VERIFY && verify_result != X509_V_OK)
         fail(why, target_bad_certificate(X509_verify_cert_error_string(verify_result)));

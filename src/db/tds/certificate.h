@@ -2,7 +2,9 @@
 #ifndef CTSYNC_DB_TDS_CERTIFICATE_H
 #define CTSYNC_DB_TDS_CERTIFICATE_H
 #include "common/finding.h"
-#include "config/config.h"
+#include "config/endpoint.h"
 
-Finding *certificate_refusal(GBytes *der, const Endpoint *endpoint);
+#include <gnutls/x509.h>
+
+Finding *certificate_refusal(gnutls_x509_crt_t certificate, const Endpoint *endpoint);
 #endif

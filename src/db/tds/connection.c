@@ -1,4 +1,6 @@
-#include "common/abandonable.h"
+#include "db/tds/connection.h"
+
+#include "db/login.h"
 #include "db/tds/link.h"
 
 #include <glib/gi18n.h>
@@ -20,7 +22,7 @@ static const char server_facts[] =
     "CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), CAST(SERVERPROPERTY('EngineEdition') AS int), "
     "DB_NAME(), @@SPID";
 
-void source_library_init(void)
+void tds_init(void)
 {
     /* These would override the generated settings, or write passwords and rows to a file. */
     static const char *const overrides[] = { "TDSHOST", "TDSPORT", "TDSVER", "TDSDUMP", "TDSDUMPCONFIG" };
@@ -33,155 +35,168 @@ void source_library_init(void)
 
 static void cut(void *data)
 {
-    shutdown(((Source *)data)->socket, SHUT_RDWR);
+    shutdown(((TdsConnection *)data)->socket, SHUT_RDWR);
 }
 
-void source_close(Source *source)
+void tds_close(TdsConnection *link)
 {
-    if (!source)
+    if (!link)
         return;
-    cancel_unwatch(source->cancel, source);
-    if (source->process)
-        dbclose(source->process);
-    if (source->socket >= 0)
-        close(source->socket);
-    activity_close(source->activity);
-    cancel_unref(source->cancel);
-    endpoint_clear(&source->endpoint);
-    g_string_free(source->errors.words, TRUE);
-    g_free(source->info.version);
-    g_free(source->info.edition);
-    g_free(source->info.database);
-    g_free(source->column_types);
-    g_free(source->values);
-    g_free(source);
+    cancel_unwatch(link->cancel, link);
+    if (link->process)
+        dbclose(link->process);
+    if (link->socket >= 0)
+        close(link->socket);
+    activity_close(link->activity);
+    cancel_unref(link->cancel);
+    endpoint_clear(&link->endpoint);
+    g_string_free(link->errors.words, TRUE);
+    g_free(link->info.version);
+    g_free(link->info.edition);
+    g_free(link->info.database);
+    g_free(link->column_types);
+    g_free(link->values);
+    g_free(link);
 }
 
-const SourceInfo *source_info(const Source *source)
+const TdsInfo *tds_info(const TdsConnection *link)
 {
-    return &source->info;
+    return &link->info;
 }
 
-bool source_at_least(const Source *source, SourceRelease release)
+bool tds_at_least(const TdsConnection *link, SourceRelease release)
 {
-    return source_info(source)->major >= (int)release;
+    return tds_info(link)->major >= (int)release;
 }
 
-bool source_alive(const Source *source)
+bool tds_alive(const TdsConnection *link)
 {
-    return !source->lost && !dbdead(source->process) && !cancel_requested(source->cancel);
+    return !link->lost && !dbdead(link->process) && !cancel_requested(link->cancel);
 }
 
-void source_set_timeout(Source *source, int seconds)
+void tds_set_timeout(TdsConnection *link, int seconds)
 {
-    source->timeout_seconds = seconds > 0 ? seconds : endpoint_timeout(&source->endpoint);
-    if (!source_alive(source))
+    link->timeout_seconds = seconds > 0 ? seconds : endpoint_timeout(&link->endpoint);
+    if (!tds_alive(link))
         return;
-    g_autofree char *text = g_strdup_printf("%d", source->timeout_seconds);
-    dbsetopt(source->process, DBSETTIME, text, 0);
+    g_autofree char *text = g_strdup_printf("%d", link->timeout_seconds);
+    dbsetopt(link->process, DBSETTIME, text, 0);
 }
 
-void source_note_transaction(Source *source, bool open)
+bool tds_begin(TdsConnection *link, Finding **why)
 {
-    activity_transaction(source->activity, open);
+    activity_transaction(link->activity, true);
+    return tds_execute(link, "BEGIN TRANSACTION", why);
+}
+
+bool tds_end(TdsConnection *link, Finding **why)
+{
+    activity_transaction(link->activity, false);
+    /* An error may have ended the transaction already. */
+    return tds_execute(link, "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION", why);
 }
 
 /* False when the reader refuses a row. Rows that follow an error are read and dropped. */
-static bool read_rows(Source *source, SourceRow *row, SourceRowFunc on_row, void *data, Finding **why)
+static bool read_rows(TdsConnection *link, TdsRow *row, TdsRowFunc on_row, void *data, Finding **why)
 {
-    int count = dbnumcols(source->process);
-    source->column_types = g_renew(int, source->column_types, count);
-    source->values = g_renew(Value, source->values, count);
+    int count = dbnumcols(link->process);
+    link->column_types = g_renew(int, link->column_types, count);
+    link->values = g_renew(Value, link->values, count);
     for (int i = 0; i < count; i++)
-        source->column_types[i] = dbcoltype(source->process, i + 1);
+        link->column_types[i] = dbcoltype(link->process, i + 1);
     row->count = count;
-    row->values = source->values;
+    row->values = link->values;
 
     STATUS status;
-    while ((status = dbnextrow(source->process)) == REG_ROW && !source->errors.library_code)
-        if (on_row && !source->errors.server_code &&
-            !(source_decode_row(source, count, why) && on_row(row, data, why)))
+    while ((status = dbnextrow(link->process)) == REG_ROW && !link->errors.library_code)
+        if (on_row && !link->errors.server_code &&
+            !(tds_decode_row(link, count, why) && on_row(row, data, why)))
             return false;
-    if (status != NO_MORE_ROWS && !errors_any(&source->errors))
-        source->errors.library_code = SYBEBTOK;
+    if (status != NO_MORE_ROWS && !errors_any(&link->errors))
+        link->errors.library_code = SYBEBTOK;
     return true;
 }
 
-static void abandon_results(Source *source)
+static void abandon_results(TdsConnection *link)
 {
-    if (!dbdead(source->process) && dbcancel(source->process) != SUCCEED)
-        source->lost = true;
+    if (!dbdead(link->process) && dbcancel(link->process) != SUCCEED)
+        link->lost = true;
 }
 
 /* To db-lib, a result that an error cut short looks complete: only the handlers know. */
-static bool drain(Source *source, SourceRowFunc on_row, void *data, Finding **why)
+static bool drain(TdsConnection *link, TdsRowFunc on_row, void *data, Finding **why)
 {
-    SourceRow row = { 0 };
-    int failures = dbsqlok(source->process) == FAIL;
-    while (!source->errors.library_code && !dbdead(source->process)) {
-        size_t heard = source->errors.words->len;
-        RETCODE outcome = dbresults(source->process);
+    TdsRow row = { 0 };
+    int failures = dbsqlok(link->process) == FAIL;
+    while (!link->errors.library_code && !dbdead(link->process)) {
+        size_t heard = link->errors.words->len;
+        RETCODE outcome = dbresults(link->process);
         if (outcome == NO_MORE_RESULTS)
             break;
-        if (outcome == FAIL && source->errors.words->len == heard && ++failures > SILENT_FAILURES)
-            source->errors.library_code = SYBEBTOK;
-        if (outcome == FAIL || dbnumcols(source->process) <= 0)
+        if (outcome == FAIL && link->errors.words->len == heard && ++failures > SILENT_FAILURES)
+            link->errors.library_code = SYBEBTOK;
+        if (outcome == FAIL || dbnumcols(link->process) <= 0)
             continue;
-        if (!read_rows(source, &row, on_row, data, why)) {
-            abandon_results(source);
+        if (!read_rows(link, &row, on_row, data, why)) {
+            abandon_results(link);
             return false;
         }
         row.result++;
     }
-    if (source->errors.library_code)
-        abandon_results(source);
-    return (!failures && !errors_any(&source->errors) && !dbdead(source->process)) ||
-           fail(why, statement_error(source));
+    if (link->errors.library_code)
+        abandon_results(link);
+    return (!failures && !errors_any(&link->errors) && !dbdead(link->process)) ||
+           fail(why, statement_error(link));
 }
 
-bool source_run(Source *source, const Statement *statement, SourceRowFunc on_row, void *data, Finding **why)
+bool tds_run(TdsConnection *link, const Statement *statement, TdsRowFunc on_row, void *data, Finding **why)
 {
-    errors_reset(&source->errors);
-    if (!source_alive(source))
-        return fail(why, statement_error(source));
+    errors_reset(&link->errors);
+    if (!tds_alive(link))
+        return fail(why, statement_error(link));
 
-    activity_begin(source->activity,
+    activity_begin(link->activity,
                    statement->secret ? _("(a statement that holds a password)") : statement->sql->str);
-    bool ok = statement_send(statement, source->process);
+    bool ok = statement_send(statement, link->process);
     if (ok) {
-        ok = drain(source, on_row, data, why);
+        ok = drain(link, on_row, data, why);
     } else {
-        source->lost = true; /* half a request may have left */
-        fail(why, statement_error(source));
+        link->lost = true; /* half a request may have left */
+        fail(why, statement_error(link));
     }
-    activity_end(source->activity);
-    if (!source_alive(source))
-        cut(source); /* the duplicate would keep the session and its transaction open */
+    activity_end(link->activity);
+    if (!tds_alive(link))
+        cut(link); /* the duplicate would keep the session and its transaction open */
     return ok;
 }
 
-bool source_execute(Source *source, const char *sql, Finding **why)
+bool tds_execute(TdsConnection *link, const char *sql, Finding **why)
 {
     g_autoptr(Statement) statement = statement_new(sql);
-    return source_run(source, statement, NULL, NULL, why);
+    return tds_run(link, statement, NULL, NULL, why);
 }
 
-static bool set_options(Source *source, Finding **why)
+bool tds_use_snapshots(TdsConnection *link, Finding **why)
 {
-    if (source->endpoint.tls == TLS_OFF)
-        return source_execute(source, session_options, why);
-    return source_send_encrypted(source, session_options, why) && drain(source, NULL, NULL, why);
+    return link->info.snapshots = tds_execute(link, "SET TRANSACTION ISOLATION LEVEL SNAPSHOT", why);
 }
 
-static bool read_facts(Source *source, Finding **why)
+static bool set_options(TdsConnection *link, Finding **why)
 {
-    g_autoptr(Rows) rows = source_query(source, server_facts, why);
+    if (link->endpoint.tls == TLS_OFF)
+        return tds_execute(link, session_options, why);
+    return tds_send_encrypted(link, session_options, why) && drain(link, NULL, NULL, why);
+}
+
+static bool read_facts(TdsConnection *link, Finding **why)
+{
+    g_autoptr(Rows) rows = tds_query(link, server_facts, why);
     if (!rows)
         return false;
     if (rows_count(rows) != 1 || rows->width != 5 || !rows_text(rows, 0, 0))
-        return fail(why, source_not_sql_server(&source->endpoint));
+        return fail(why, source_not_sql_server(&link->endpoint));
 
-    SourceInfo *info = &source->info;
+    TdsInfo *info = &link->info;
     info->version = g_strdup(rows_text(rows, 0, 0));
     info->edition = g_strdup(rows_text(rows, 0, 1));
     info->engine_edition = (int)rows_int(rows, 0, 2, 0);
@@ -192,63 +207,29 @@ static bool read_facts(Source *source, Finding **why)
     return source_version_supported(info->major, why);
 }
 
-typedef struct {
-    Source *source;
-    char *purpose;
-    Finding *failure;
-} Attempt;
-
-static void attempt_free(void *data)
+static bool log_in(void *data, const char *purpose, Finding **why)
 {
-    Attempt *attempt = data;
-    source_close(attempt->source);
-    finding_free(attempt->failure);
-    g_free(attempt->purpose);
-    g_free(attempt);
-}
-
-static void attempt_connect(void *data)
-{
-    Attempt *attempt = data;
-    Source *source = attempt->source;
-    Finding **why = &attempt->failure;
+    TdsConnection *link = data;
     g_auto(Probe) probe = { 0 };
-    if (!source_probe(&source->endpoint, &probe, why) || !cancel_check(source->cancel, why) ||
-        !source_login(source, &probe, attempt->purpose, why))
-        return;
-    cancel_watch(source->cancel, cut, source);
-    source_set_timeout(source, 0);
-    if (set_options(source, why) && read_facts(source, why))
-        source->activity = activity_open(SIDE_SOURCE, attempt->purpose, source->info.spid);
+    if (!source_probe(&link->endpoint, &probe, why) || !cancel_check(link->cancel, why) ||
+        !tds_login(link, &probe, purpose, why))
+        return false;
+    cancel_watch(link->cancel, cut, link);
+    tds_set_timeout(link, 0);
+    if (!set_options(link, why) || !read_facts(link, why))
+        return false;
+    link->activity = activity_open(SIDE_SOURCE, purpose, link->info.spid);
+    return true;
 }
 
-Source *source_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
+TdsConnection *tds_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
 {
-    g_autoptr(GError) pasted = NULL;
-    if (endpoint_find_pasted(endpoint, &pasted)) {
-        fail(why, finding_new(FINDING_USAGE, "%s", pasted->message));
-        return NULL;
-    }
-    Source *source = g_new0(Source, 1);
-    source->socket = -1;
-    source->cancel = cancel_ref(cancel);
-    source->errors.words = g_string_new(NULL);
-    endpoint_copy(&source->endpoint, endpoint);
-
-    Attempt *attempt = g_new(Attempt, 1);
-    *attempt = (Attempt){ .source = source, .purpose = g_strdup(purpose) };
+    TdsConnection *link = g_new0(TdsConnection, 1);
+    link->socket = -1;
+    link->cancel = cancel_ref(cancel);
+    link->errors.words = g_string_new(NULL);
+    endpoint_copy(&link->endpoint, endpoint);
     /* Each step has a limit of its own, and a finding that says more than this one. */
-    int patience = 2 * endpoint_timeout(endpoint) + 15;
-    if (!run_abandonable(attempt_connect, attempt, attempt_free, cancel, patience)) {
-        if (cancel_check(cancel, why))
-            fail(why, source_silent(endpoint, patience));
-        return NULL;
-    }
-    if (attempt->failure)
-        fail(why, finding_at_login(g_steal_pointer(&attempt->failure)));
-    else
-        attempt->source = NULL;
-    source = attempt->source ? NULL : source;
-    attempt_free(attempt);
-    return source;
+    Login login = { log_in, (GDestroyNotify)tds_close, source_silent, 2 * endpoint_timeout(endpoint) + 15 };
+    return login_run(&login, link, endpoint, purpose, cancel, why) ? link : NULL;
 }

@@ -121,20 +121,20 @@ static bool decode(Value *value, DBPROCESS *process, int column, int type, const
     }
 }
 
-bool source_decode_row(Source *source, int count, Finding **why)
+bool tds_decode_row(TdsConnection *link, int count, Finding **why)
 {
     for (int i = 0; i < count; i++) {
-        const BYTE *data = dbdata(source->process, i + 1);
+        const BYTE *data = dbdata(link->process, i + 1);
         if (!data) {
-            source->values[i].kind = VALUE_NULL;
+            link->values[i].kind = VALUE_NULL;
             continue;
         }
-        if (!decode(&source->values[i], source->process, i + 1, source->column_types[i], data))
+        if (!decode(&link->values[i], link->process, i + 1, link->column_types[i], data))
             return fail(
                 why, finding_new(
                          FINDING_SOURCE_VALUE_UNREADABLE,
                          _("Column %d of the result has TDS type %d, which must be converted in the query."),
-                         i + 1, source->column_types[i]));
+                         i + 1, link->column_types[i]));
     }
     return true;
 }

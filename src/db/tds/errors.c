@@ -1,4 +1,5 @@
 /* Hears db-lib's process-wide handlers, and turns what they said into findings. */
+#include "db/tds/connection.h"
 #include "db/tds/link.h"
 
 #include <glib/gi18n.h>
@@ -13,11 +14,11 @@ enum {
 };
 
 /* A connection has no user data until its login is over. */
-static _Thread_local Source *logging_in;
+static _Thread_local TdsConnection *logging_in;
 
-void errors_listen(Source *source)
+void errors_listen(TdsConnection *link)
 {
-    logging_in = source;
+    logging_in = link;
 }
 
 void errors_reset(TdsErrors *errors)
@@ -25,9 +26,9 @@ void errors_reset(TdsErrors *errors)
     *errors = (TdsErrors){ .words = g_string_truncate(errors->words, 0) };
 }
 
-static Source *listener(DBPROCESS *process)
+static TdsConnection *listener(DBPROCESS *process)
 {
-    return logging_in ? logging_in : process ? (Source *)dbgetuserdata(process) : NULL;
+    return logging_in ? logging_in : process ? (TdsConnection *)dbgetuserdata(process) : NULL;
 }
 
 static void quote(TdsErrors *errors, const char *words)
@@ -43,14 +44,14 @@ static int on_server_message(DBPROCESS *process, DBINT code, int state G_GNUC_UN
                              char *words, char *server G_GNUC_UNUSED, char *procedure G_GNUC_UNUSED,
                              int line G_GNUC_UNUSED)
 {
-    Source *source = listener(process);
-    if (!source || severity <= LAST_INFORMATIVE)
+    TdsConnection *link = listener(process);
+    if (!link || severity <= LAST_INFORMATIVE)
         return 0;
-    if (!source->errors.server_code)
-        source->errors.server_code = code ? code : -1;
-    source->errors.severity = MAX(source->errors.severity, severity);
+    if (!link->errors.server_code)
+        link->errors.server_code = code ? code : -1;
+    link->errors.severity = MAX(link->errors.severity, severity);
     g_autofree char *numbered = g_strdup_printf("Msg %d: %s", code, words);
-    quote(&source->errors, numbered);
+    quote(&link->errors, numbered);
     return 0;
 }
 
@@ -60,31 +61,31 @@ static bool names_redirect(const char *words)
     return g_regex_match_simple("\\([^ ()]+,[0-9]+\\)$", words, 0, 0);
 }
 
-static bool stuck_in_redirect(const Source *source)
+static bool stuck_in_redirect(const TdsConnection *link)
 {
-    return source->redirected && source->endpoint.tls != TLS_OFF && !freetds_follows_tls_redirects();
+    return link->redirected && link->endpoint.tls != TLS_OFF && !freetds_follows_tls_redirects();
 }
 
 /* Any answer but INT_CANCEL, or INT_CONTINUE to a timeout, can make db-lib exit the process. */
 static int on_library_error(DBPROCESS *process, int severity G_GNUC_UNUSED, int code,
                             int system_code G_GNUC_UNUSED, char *words, char *system_words)
 {
-    Source *source = listener(process);
-    if (!source || code == SYBESMSG)
+    TdsConnection *link = listener(process);
+    if (!link || code == SYBESMSG)
         return INT_CANCEL;
-    if (source->login_deadline && names_redirect(words))
-        source->redirected = true;
-    if (code == SYBETIME && g_get_monotonic_time() < source->login_deadline && !stuck_in_redirect(source) &&
-        !cancel_requested(source->cancel))
+    if (link->login_deadline && names_redirect(words))
+        link->redirected = true;
+    if (code == SYBETIME && g_get_monotonic_time() < link->login_deadline && !stuck_in_redirect(link) &&
+        !cancel_requested(link->cancel))
         return INT_CONTINUE;
 
-    source->errors.timed_out |= code == SYBETIME;
-    if (!source->errors.library_code) {
-        source->errors.library_code = code;
+    link->errors.timed_out |= code == SYBETIME;
+    if (!link->errors.library_code) {
+        link->errors.library_code = code;
         g_autofree char *numbered =
             g_strdup_printf("FreeTDS %d: %s%s%s", code, words, system_code > 0 && system_words ? ": " : "",
                             system_code > 0 && system_words ? system_words : "");
-        quote(&source->errors, numbered);
+        quote(&link->errors, numbered);
     }
     return INT_CANCEL;
 }
@@ -151,18 +152,18 @@ static Finding *login_refused(const Endpoint *endpoint, int code)
           "the exact reason."));
 }
 
-static Finding *explain_login(const Source *source, const Probe *probe)
+static Finding *explain_login(const TdsConnection *link, const Probe *probe)
 {
-    const Endpoint *endpoint = &source->endpoint;
-    const TdsErrors *errors = &source->errors;
+    const Endpoint *endpoint = &link->endpoint;
+    const TdsErrors *errors = &link->errors;
     if (errors->server_code)
         return login_refused(endpoint, errors->server_code);
-    if (stuck_in_redirect(source))
+    if (stuck_in_redirect(link))
         return finding_advice(
             finding_new(FINDING_SOURCE_REDIRECT,
                         _("The source redirects its clients, which this FreeTDS cannot follow over TLS.")),
             _("Install FreeTDS 1.3.18 or later, or set the Azure server's connection policy to Proxy."));
-    if (source->redirected)
+    if (link->redirected)
         return finding_advice(
             finding_new(FINDING_SOURCE_REDIRECT_FAILED,
                         _("The source redirected the connection to an address where it failed.")),
@@ -189,9 +190,9 @@ static Finding *explain_login(const Source *source, const Probe *probe)
         _("The server's error log may say why."));
 }
 
-Finding *login_error(const Source *source, const Probe *probe)
+Finding *login_error(const TdsConnection *link, const Probe *probe)
 {
-    return with_evidence(explain_login(source, probe), &source->errors);
+    return with_evidence(explain_login(link, probe), &link->errors);
 }
 
 static Finding *explain_refusal(int code)
@@ -225,29 +226,28 @@ static Finding *explain_refusal(int code)
     }
 }
 
-static Finding *explain_statement(Source *source)
+static Finding *explain_statement(TdsConnection *link)
 {
-    const TdsErrors *errors = &source->errors;
+    const TdsErrors *errors = &link->errors;
     /* Half a surrogate pair can also kill the link, and reconnecting would only meet it again. */
     if (errors->library_code >= FIRST_CONVERSION_ERROR && errors->library_code <= LAST_CONVERSION_ERROR)
         return finding_new(FINDING_SOURCE_TEXT_INVALID,
                            _("A text on the source cannot be converted to or from Unicode."));
 
-    source->lost |=
+    link->lost |=
         errors->library_code || errors->severity >= FIRST_FATAL || means_unavailable(errors->server_code);
-    if (source_alive(source))
+    if (tds_alive(link))
         return explain_refusal(errors->server_code);
     if (errors->timed_out)
-        return source_silent(&source->endpoint, source->timeout_seconds);
+        return source_silent(&link->endpoint, link->timeout_seconds);
     if (means_unavailable(errors->server_code))
         return unavailable();
     return finding_new(FINDING_SOURCE_CONNECTION_LOST, _("The connection to the source was lost."));
 }
 
-Finding *statement_error(Source *source)
+Finding *statement_error(TdsConnection *link)
 {
     Finding *cancelled = NULL;
-    return cancel_check(source->cancel, &cancelled)
-               ? with_evidence(explain_statement(source), &source->errors)
-               : cancelled;
+    return cancel_check(link->cancel, &cancelled) ? with_evidence(explain_statement(link), &link->errors)
+                                                  : cancelled;
 }

@@ -1,4 +1,5 @@
 /* Small results as text. */
+#include "db/tds/connection.h"
 #include "db/tds/link.h"
 #include "model/value_format.h"
 
@@ -7,7 +8,7 @@
 enum { SECONDS_PER_DAY = 86400, DAYS_BEFORE_1970 = 25567 };
 
 typedef struct {
-    const Source *source;
+    const TdsConnection *link;
     Rows *rows;
     GString *text;
 } Fetch;
@@ -71,7 +72,7 @@ static void spell(GString *text, const Value *value, int type)
         g_string_append_len(text, (const char *)value->bytes.data, (gssize)value->bytes.length);
 }
 
-static bool keep_row(const SourceRow *row, void *data, Finding **why G_GNUC_UNUSED)
+static bool keep_row(const TdsRow *row, void *data, Finding **why G_GNUC_UNUSED)
 {
     Fetch *fetch = data;
     if (!fetch->rows)
@@ -81,24 +82,24 @@ static bool keep_row(const SourceRow *row, void *data, Finding **why G_GNUC_UNUS
             rows_add(fetch->rows, NULL, 0);
             continue;
         }
-        spell(fetch->text, &row->values[i], fetch->source->column_types[i]);
+        spell(fetch->text, &row->values[i], fetch->link->column_types[i]);
         rows_add(fetch->rows, fetch->text->str, fetch->text->len);
     }
     return true;
 }
 
-Rows *source_fetch(Source *source, const Statement *statement, Finding **why)
+Rows *tds_fetch(TdsConnection *link, const Statement *statement, Finding **why)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    Fetch fetch = { .source = source, .text = text };
-    if (source_run(source, statement, keep_row, &fetch, why))
+    Fetch fetch = { .link = link, .text = text };
+    if (tds_run(link, statement, keep_row, &fetch, why))
         return fetch.rows ? fetch.rows : rows_new(0);
     rows_free(fetch.rows);
     return NULL;
 }
 
-Rows *source_query(Source *source, const char *sql, Finding **why)
+Rows *tds_query(TdsConnection *link, const char *sql, Finding **why)
 {
     g_autoptr(Statement) statement = statement_new(sql);
-    return source_fetch(source, statement, why);
+    return tds_fetch(link, statement, why);
 }

@@ -1,9 +1,11 @@
 /* The inside of a Source, shared by the files that implement db/tds/connection.h. */
 #ifndef CTSYNC_DB_TDS_LINK_H
 #define CTSYNC_DB_TDS_LINK_H
+#include "common/cancel.h"
 #include "common/sql_activity.h"
-#include "db/tds/connection.h"
 #include "db/tds/probe.h"
+#include "db/tds/server.h"
+#include "model/value.h"
 
 #include <sybdb.h>
 
@@ -18,13 +20,14 @@ typedef struct {
     GString *words;
 } TdsErrors;
 
-struct Source {
+typedef struct TdsConnection TdsConnection;
+struct TdsConnection {
     DBPROCESS *process;
     int socket; /* a duplicate, so that its number stays ours after db-lib has closed its own */
     Endpoint endpoint;
     Cancel *cancel;
     Activity *activity;
-    SourceInfo info;
+    TdsInfo info;
     TdsErrors errors;
     bool lost;
     int timeout_seconds;
@@ -42,20 +45,18 @@ static inline bool errors_any(const TdsErrors *errors)
 }
 
 /* login.c */
-bool source_login(Source *source, const Probe *probe, const char *purpose, Finding **why);
-bool source_send_encrypted(Source *source, const char *sql, Finding **why);
+bool tds_login(TdsConnection *link, const Probe *probe, const char *purpose, Finding **why);
+bool tds_send_encrypted(TdsConnection *link, const char *sql, Finding **why);
 bool freetds_follows_tls_redirects(void);
 
 /* trouble.c */
 void errors_install_handlers(void);
-void errors_listen(Source *source); /* to the login that this thread is about to make; NULL ends that */
+void errors_listen(TdsConnection *link); /* to the login that this thread is about to make; NULL ends that */
 void errors_reset(TdsErrors *errors);
-Finding *login_error(const Source *source, const Probe *probe);
-Finding *statement_error(Source *source);
+Finding *login_error(const TdsConnection *link, const Probe *probe);
+Finding *statement_error(TdsConnection *link);
 
 /* decode.c: fills source->values from the current row. */
-bool source_decode_row(Source *source, int count, Finding **why);
+bool tds_decode_row(TdsConnection *link, int count, Finding **why);
 
-/* statement.c */
-bool statement_send(const Statement *statement, DBPROCESS *process);
 #endif

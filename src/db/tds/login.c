@@ -15,6 +15,7 @@ enum {
     TICK_SECONDS = 3,    /* how often a waiting login asks the error handler whether to go on */
     PACKET_SIZE = 15872, /* encrypted connections allow 16,383 bytes */
     TLS_APPLICATION_DATA = 23,
+    TLS_1_2 = 0x0303,
 };
 
 /* The file's name is global to db-lib, so logins overlap only while they want the same settings. */
@@ -115,9 +116,9 @@ static bool fill_login(LOGINREC *login, const Endpoint *endpoint, const char *pu
            DBSETLPACKET(login, PACKET_SIZE) && dbsetlversion(login, DBVERSION_74);
 }
 
-bool source_login(Source *source, const Probe *probe, const char *purpose, Finding **why)
+bool tds_login(TdsConnection *link, const Probe *probe, const char *purpose, Finding **why)
 {
-    const Endpoint *endpoint = &source->endpoint;
+    const Endpoint *endpoint = &link->endpoint;
     g_autoptr(LOGINREC) login = dblogin();
     if (!login || !fill_login(login, endpoint, purpose))
         return fail(
@@ -127,46 +128,46 @@ bool source_login(Source *source, const Probe *probe, const char *purpose, Findi
     if (!settings_enter(endpoint, probe->port, why))
         return false;
 
-    source->login_deadline = g_get_monotonic_time() + (int64_t)endpoint_timeout(endpoint) * G_USEC_PER_SEC;
-    errors_listen(source);
-    source->process = dbopen(login, endpoint->host);
+    link->login_deadline = g_get_monotonic_time() + (int64_t)endpoint_timeout(endpoint) * G_USEC_PER_SEC;
+    errors_listen(link);
+    link->process = dbopen(login, endpoint->host);
     errors_listen(NULL);
     settings_leave();
-    if (!source->process)
-        return cancel_check(source->cancel, why) && fail(why, login_error(source, probe));
+    if (!link->process)
+        return cancel_check(link->cancel, why) && fail(why, login_error(link, probe));
 
-    source->login_deadline = 0;
-    errors_reset(&source->errors);
-    dbsetuserdata(source->process, (BYTE *)source);
-    source->socket = fcntl(dbiordesc(source->process), F_DUPFD_CLOEXEC, 0);
-    return source->socket >= 0 || fail(why, system_failure());
+    link->login_deadline = 0;
+    errors_reset(&link->errors);
+    dbsetuserdata(link->process, (BYTE *)link);
+    link->socket = fcntl(dbiordesc(link->process), F_DUPFD_CLOEXEC, 0);
+    return link->socket >= 0 || fail(why, system_failure());
 }
 
 /* A server that offers to encrypt only the login makes FreeTDS go on in plaintext, and db-lib does not tell.
  * So the first batch is written to a local socket, and passed on only if it turns out to be a TLS record. */
-bool source_send_encrypted(Source *source, const char *sql, Finding **why)
+bool tds_send_encrypted(TdsConnection *link, const char *sql, Finding **why)
 {
-    int library_socket = dbiordesc(source->process), pair[2];
+    int library_socket = dbiordesc(link->process), pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) != 0)
         return fail(why, system_failure());
 
     uint8_t held[8192];
-    bool written = dup3(pair[0], library_socket, O_CLOEXEC) >= 0 && dbcmd(source->process, sql) == SUCCEED &&
-                   dbsqlsend(source->process) == SUCCEED;
+    bool written = dup3(pair[0], library_socket, O_CLOEXEC) >= 0 && dbcmd(link->process, sql) == SUCCEED &&
+                   dbsqlsend(link->process) == SUCCEED;
     ssize_t length = written ? read(pair[1], held, sizeof held) : -1;
     bool encrypted = length > 3 && held[0] == TLS_APPLICATION_DATA;
     int version = encrypted ? held[1] << 8 | held[2] : 0;
-    bool passed = version >= TLS_1_2 && dup3(source->socket, library_socket, O_CLOEXEC) >= 0 &&
-                  send(source->socket, held, length, MSG_NOSIGNAL) == length;
+    bool passed = version >= TLS_1_2 && dup3(link->socket, library_socket, O_CLOEXEC) >= 0 &&
+                  send(link->socket, held, length, MSG_NOSIGNAL) == length;
     close(pair[0]);
     close(pair[1]);
     if (passed)
         return true;
 
-    source->lost = true;
+    link->lost = true;
     if (length > 0 && version < TLS_1_2)
         return fail(why, encrypted ? source_tls_too_old() : source_tls_login_only());
-    return fail(why, statement_error(source));
+    return fail(why, statement_error(link));
 }
 
 bool freetds_follows_tls_redirects(void)

@@ -1,10 +1,8 @@
 #include "db/tds/probe.h"
 
-#include "config/names.h"
-#include "db/tds/connection.h"
-
 #include <errno.h>
 #include <glib/gi18n.h>
+#include <gnutls/gnutls.h>
 #include <netdb.h>
 #include <poll.h>
 #include <string.h>
@@ -13,8 +11,8 @@
 
 enum { PROBE_SECONDS = 10, ADDRESSES_TRIED = 8 };
 enum { BROWSER_PORT = 1434, BROWSER_ASK_INSTANCE = 4, BROWSER_TRIES = 3, BROWSER_WAIT_MS = 700 };
-enum { PACKET_HEADER = 8, PACKET_REPLY = 4, PACKET_PRELOGIN = 18, LAST_PACKET = 1, HELLO_LIMIT = 1 << 17 };
-enum { ALERT_PROTOCOL_VERSION = 70 };
+enum { PACKET_HEADER = 8, PACKET_REPLY = 4, PACKET_PRELOGIN = 18, LAST_PACKET = 1 };
+enum { SQL_SERVER_2012 = 11 };
 
 /* One socket for each address of the host. All are tried at once, as a listener in several subnets needs. */
 typedef struct {
@@ -26,10 +24,13 @@ typedef struct {
     int socket;
     int64_t deadline;
     bool timed_out;
+    size_t unread; /* of the packet that is being received */
 } Talk;
 
 typedef struct addrinfo Addresses;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_session_t, gnutls_deinit, NULL)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gnutls_certificate_credentials_t, gnutls_certificate_free_credentials, NULL)
 
 static void sockets_close(Sockets *sockets)
 {
@@ -41,7 +42,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sockets, sockets_close)
 
 void probe_clear(Probe *probe)
 {
-    g_clear_pointer(&probe->certificate, g_bytes_unref);
+    g_clear_pointer(&probe->certificate, gnutls_x509_crt_deinit);
 }
 
 bool source_version_supported(int major, Finding **why)
@@ -181,15 +182,17 @@ static int first_connected(Sockets *sockets, int64_t deadline, int *error)
     return -1;
 }
 
-static bool send_packet(const Talk *talk, const uint8_t *payload, size_t length)
+/* This and receive_payload also carry TLS, so they return what GnuTLS expects: a length, or -1. */
+static ssize_t send_packet(void *data, const void *payload, size_t length)
 {
+    const Talk *talk = data;
     size_t total = PACKET_HEADER + length;
     const uint8_t header[PACKET_HEADER] = {
         PACKET_PRELOGIN, LAST_PACKET, total >> 8, total & 0xFF, 0, 0, 1, 0
     };
     g_autoptr(GByteArray) packet = g_byte_array_append(g_byte_array_new(), header, sizeof header);
     g_byte_array_append(packet, payload, length);
-    return send(talk->socket, packet->data, total, MSG_NOSIGNAL) == (ssize_t)total;
+    return send(talk->socket, packet->data, total, MSG_NOSIGNAL) == (ssize_t)total ? (ssize_t)length : -1;
 }
 
 static bool receive(Talk *talk, uint8_t *into, size_t length)
@@ -206,16 +209,20 @@ static bool receive(Talk *talk, uint8_t *into, size_t length)
     return true;
 }
 
-static bool append_packet(Talk *talk, GByteArray *payload)
+/* Stops at the end of a packet. */
+static ssize_t receive_payload(void *data, void *into, size_t size)
 {
-    uint8_t header[PACKET_HEADER];
-    if (!receive(talk, header, sizeof header) || (header[0] != PACKET_REPLY && header[0] != PACKET_PRELOGIN))
-        return false;
-    int length = (header[2] << 8 | header[3]) - PACKET_HEADER;
-    if (length <= 0)
-        return false;
-    g_byte_array_set_size(payload, payload->len + length);
-    return receive(talk, payload->data + payload->len - length, length);
+    Talk *talk = data;
+    if (!talk->unread) {
+        uint8_t header[PACKET_HEADER];
+        if (!receive(talk, header, sizeof header) ||
+            (header[0] != PACKET_REPLY && header[0] != PACKET_PRELOGIN))
+            return -1;
+        talk->unread = MAX((header[2] << 8 | header[3]) - PACKET_HEADER, 0);
+    }
+    size_t length = MIN(size, talk->unread);
+    talk->unread -= length;
+    return receive(talk, into, length) ? (ssize_t)length : -1;
 }
 
 static bool exchange_prelogin(Talk *talk, TlsMode tls, Prelogin *answer)
@@ -230,35 +237,44 @@ static bool exchange_prelogin(Talk *talk, TlsMode tls, Prelogin *answer)
         0,                                                   /* MARS */
     };
     // clang-format on
-    g_autoptr(GByteArray) reply = g_byte_array_new();
-    return send_packet(talk, request, sizeof request) && append_packet(talk, reply) &&
-           prelogin_parse(reply->data, reply->len, answer);
+    if (send_packet(talk, request, sizeof request) < 0)
+        return false;
+    g_autofree uint8_t *reply = g_malloc(UINT16_MAX);
+    ssize_t length = receive_payload(talk, reply, UINT16_MAX);
+    return length > 0 && prelogin_parse(reply, length, answer);
 }
 
-/* The handshake is never finished, so the hello is a constant. In TLS 1.2 the certificate comes in the clear.
- */
-static void exchange_hello(Talk *talk, ServerHello *answer)
+/* Refusing the certificate ends the handshake before the key exchange and its round trip. */
+static int keep_certificate(gnutls_session_t session)
 {
-    // clang-format off
-    static const uint8_t hello[] = {
-        22, 3, 1, 0, 126,   1, 0, 0, 122,   3, 3,   [43] = 0, /* a random of zeros, and no session */
-        0, 32, 0xC0, 0x30, 0xC0, 0x2F, 0xC0, 0x2C, 0xC0, 0x2B, 0xC0, 0x28, 0xC0, 0x27, 0xC0, 0x14, /* ciphers */
-        0xC0, 0x13, 0xC0, 0x0A, 0xC0, 0x09, 0, 0x9F, 0, 0x9D, 0, 0x9C, 0, 0x35, 0, 0x2F, 0, 0xFF,
-        1, 0,   0, 49,                                                        /* no compression; extensions: */
-        0, 10, 0, 8, 0, 6, 0, 29, 0, 23, 0, 24,                               /* curves */
-        0, 11, 0, 2, 1, 0,                                                    /* point formats */
-        0, 13, 0, 18, 0, 16, 4, 1, 5, 1, 6, 1, 4, 3, 5, 3, 8, 4, 8, 5, 2, 1,  /* signatures */
-        0, 23, 0, 0,                                                          /* extended master secret */
-        0, 21, 0, 1, 0,                                                       /* padding */
-    };
-    // clang-format on
-    G_STATIC_ASSERT(sizeof hello == 5 + 126);
-    g_autoptr(GByteArray) records = g_byte_array_new();
-    if (!send_packet(talk, hello, sizeof hello))
-        return;
-    while (records->len < HELLO_LIMIT && append_packet(talk, records) &&
-           !server_hello_parse(records->data, records->len, answer))
-        continue;
+    Probe *probe = gnutls_session_get_ptr(session);
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(session, &(unsigned){ 0 });
+    if (chain && gnutls_x509_crt_init(&probe->certificate) == 0 &&
+        gnutls_x509_crt_import(probe->certificate, chain, GNUTLS_X509_FMT_DER) < 0)
+        probe_clear(probe);
+    return GNUTLS_E_CERTIFICATE_ERROR;
+}
+
+/* False if the server lacks TLS 1.2. Any other failure may be this handshake's alone, so FreeTDS gets its
+ * turn. */
+static bool fetch_certificate(Talk *talk, Probe *probe)
+{
+    /* TLS 1.3 exists only with TDS 8. Older Windows may insist on CBC with SHA-2. */
+    static const char offer[] = "NORMAL:%COMPAT:-VERS-ALL:+VERS-TLS1.2:+SHA256:+SHA384";
+    g_auto(gnutls_certificate_credentials_t) credentials = NULL;
+    g_auto(gnutls_session_t) session = NULL;
+    if (gnutls_certificate_allocate_credentials(&credentials) < 0 ||
+        gnutls_init(&session, GNUTLS_CLIENT) < 0 || gnutls_priority_set_direct(session, offer, NULL) < 0 ||
+        gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, credentials) < 0)
+        return true;
+    gnutls_session_set_ptr(session, probe);
+    gnutls_session_set_verify_function(session, keep_certificate);
+    gnutls_transport_set_ptr(session, talk);
+    gnutls_transport_set_push_function(session, send_packet);
+    gnutls_transport_set_pull_function(session, receive_payload);
+    gnutls_handshake_set_timeout(session, 0); /* the talk has a deadline */
+    return gnutls_handshake(session) != GNUTLS_E_UNSUPPORTED_VERSION_PACKET &&
+           gnutls_alert_get(session) != GNUTLS_A_PROTOCOL_VERSION;
 }
 
 static bool encryption_agrees(Encryption offer, TlsMode tls, Finding **why)
@@ -286,17 +302,9 @@ static bool greet(Talk *talk, const Endpoint *endpoint, int seconds, Probe *prob
     if ((prelogin.major && !source_version_supported(prelogin.major, why)) ||
         !encryption_agrees(prelogin.encryption, endpoint->tls, why))
         return false;
-    if (endpoint->tls == TLS_OFF)
-        return true;
-
-    ServerHello hello = { 0 };
-    exchange_hello(talk, &hello);
-    probe->certificate = hello.certificate;
-    if (talk->timed_out)
-        return fail(why, source_silent(endpoint, seconds));
-    /* Any other refusal may be of this hello alone, so FreeTDS gets its turn. */
-    bool old = hello.version ? hello.version < TLS_1_2 : hello.alert == ALERT_PROTOCOL_VERSION;
-    return !old || fail(why, source_tls_too_old());
+    if (endpoint->tls != TLS_OFF && !fetch_certificate(talk, probe))
+        return fail(why, source_tls_too_old());
+    return !talk->timed_out || fail(why, source_silent(endpoint, seconds));
 }
 
 bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)

@@ -6,8 +6,8 @@
 #include "db/tds/probe_parse.h"
 
 typedef struct {
-    int port;            /* as given, or from SQL Browser */
-    GBytes *certificate; /* NULL without TLS */
+    int port;                      /* as given, or from SQL Browser */
+    gnutls_x509_crt_t certificate; /* NULL without TLS */
 } Probe;
 
 bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why);

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TLS_1_2 = 0x0303 };
-
 /* The TCP port in SQL Browser's reply about one instance; 0 if it names none. */
 int browser_reply_port(const uint8_t *reply, size_t length);
 
@@ -18,13 +16,4 @@ typedef struct {
 } Prelogin;
 
 bool prelogin_parse(const uint8_t *payload, size_t length, Prelogin *into);
-
-typedef struct {
-    int version;         /* 0 until the server's hello has come */
-    int alert;           /* the reason of a refusal, or 0 */
-    GBytes *certificate; /* the server's own, in DER; the caller releases it */
-} ServerHello;
-
-/* Reads TLS records. False while more of them are needed to know the certificate. */
-bool server_hello_parse(const uint8_t *records, size_t length, ServerHello *into);
 #endif

@@ -1,7 +1,6 @@
-/* Statements, their parameters, and how both go on the wire. */
-#include "db/tds/link.h"
+#include "db/tds/statement.h"
 
-#include <string.h>
+#include <sybdb.h>
 
 /* Up to this many bytes db-lib sends SYBVARCHAR as nvarchar; above it, as varchar in a code page. */
 enum { SHORT_VALUE = 4000 };

@@ -1,245 +1,220 @@
 #include "engine/apply/round.h"
 
-#include "engine/apply/applier.h"
-#include "engine/copy/copier.h"
-#include "engine/entity/entity.h"
-#include "engine/task/task.h"
+#include "checks/describe.h"
+#include "common/spool.h"
+#include "common/text.h"
+#include "engine/apply/rewrite_keys.h"
+#include "model/key.h"
 
 #include <glib/gi18n.h>
 
-/* How often a copy makes way for its table's changes, which keeps its position from expiring. */
-#define COPY_ROUND_INTERVAL SECONDS(5)
-#define ATTEMPTS 3
-/* While many small tables are being copied, those that are done become Active in groups. */
-#define PROMOTION_INTERVAL SECONDS(2)
+#define SPOOL_MEMORY ((size_t)4 << 20)
+/* Far below what any pair of servers does. */
+enum { SLOW_ROWS_PER_SECOND = 500, SLOW_BYTES_PER_SECOND = 256 * 1024 };
 
-static bool behind(const Pipeline *engine, const Entity *entity)
-{
-    return entity->record->position.version != engine->clock.version;
-}
+typedef struct {
+    Round *round;
+    const TargetClass *target;
+    Spool *changes; /* tagged by member and kind */
+    Spool
+        *candidates; /* for stale spellings, tagged by member; the source is asked once the reader is done */
+    Finding *read_failure;
+    atomic_bool read_failed, write_failed;
+    int current; /* the member that is being written, or -1 */
+} Applier;
 
-/* A position above the clock means a restore, which the sweep must get to see. */
-static bool takes_rounds(const Pipeline *engine, const Entity *entity)
+void round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed, void *owner)
 {
-    return entity_runs(engine, entity) && entity_tracked(entity) &&
-           entity->record->position.version <= engine->clock.version;
-}
-
-/* Asking closes a copy's gate, so that it is due as soon as its chunks have drained. */
-static bool is_due(Pipeline *engine, Entity *entity)
-{
-    const EntityRecord *record = entity->record;
-    if (!takes_rounds(engine, entity))
-        return false;
-    if (entity_on_probation(entity))
-        return true;
-    if (record->work == STAGE_CATCHING_UP)
-        return !copier_busy(engine->copier) ||
-               g_get_monotonic_time() - engine->promoted_at > PROMOTION_INTERVAL;
-    if (record->work == STAGE_LIVE || record->work == STAGE_MIRRORING)
-        return behind(engine, entity);
-    return behind(engine, entity) && g_get_monotonic_time() - entity->round_at > COPY_ROUND_INTERVAL &&
-           (!entity->copy || copier_close_gate(engine->copier, entity));
-}
-
-bool rounds_wanted(Pipeline *engine)
-{
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (is_due(engine, engine_entity(engine, i)))
-            return true;
-    return false;
-}
-
-/* Whether the pipeline's version may stand for this entity's own. */
-static bool in_step(const Pipeline *engine, const Entity *entity)
-{
-    return takes_rounds(engine, entity) && entity->record->work == STAGE_LIVE && !entity_on_probation(entity);
-}
-
-static bool has_changes(const Share *share)
-{
-    return share->counts.inserts + share->counts.updates + share->counts.deletes > 0;
-}
-
-/* The copy shares the record's strings, and only its position and counters are used. */
-static EntityRecord advanced(const Pipeline *engine, const Share *share)
-{
-    EntityRecord next = *share->entity->record;
-    next.position.version = engine->clock.version;
-    next.current_at = engine->clock_at;
-    next.inserts += share->counts.inserts;
-    next.updates += share->counts.updates;
-    next.deletes += share->counts.deletes;
-    next.applied_at = has_changes(share) ? time(NULL) : next.applied_at;
-    return next;
-}
-
-/* Saves what the round leads to, and commits. Quiet entities cost nothing here: they follow the pipeline's
- * version, and one that stays behind stops following in the same transaction. */
-static bool commit_positions(Pipeline *engine, const Share *shares, size_t count, Finding **why)
-{
-    Target *target = engine->target;
-    size_t total = engine->entities->len;
-    g_autofree bool *follows = g_new(bool, total);
-    const Share *share = shares;
-    for (size_t i = 0; i < total; i++) {
-        const Entity *entity = engine_entity(engine, i);
-        bool takes_part = share < shares + count && share->entity == entity;
-        EntityRecord next = takes_part ? advanced(engine, share) : *entity->record;
-        next.follows = follows[i] = in_step(engine, entity) && next.position.version == engine->clock.version;
-        bool differs =
-            next.follows != entity->record->follows || (takes_part && (has_changes(share) || !next.follows));
-        if (differs && !state_save_position(target, engine->name, &next, why))
-            return false;
-        share += takes_part;
+    if (!round->members) {
+        round->members = g_array_new(FALSE, FALSE, sizeof(RoundMember));
+        round->tables = feed_tables_new();
     }
-    if (!state_save_version(target, engine->name, engine->clock.version, engine->clock_at, why) ||
-        !lease_commit(&engine->lease, target, why))
+    RoundMember member = { plan,
+                           { .method = speed.live_method, .batch_rows = speed.batch_rows },
+                           .owner = owner };
+    g_array_append_val(round->members, member);
+    feed_tables_add(round->tables, plan->mapping->table, plan->mapping, record_checkpoint(record));
+}
+
+void round_clear(Round *round)
+{
+    txn_rollback(&round->txn);
+    for (guint i = 0; round->members && i < round->members->len; i++)
+        g_clear_pointer(&round_member(round, i)->failed_keys, g_ptr_array_unref);
+    g_clear_pointer(&round->members, g_array_unref);
+    g_clear_pointer(&round->tables, g_array_unref);
+}
+
+static bool give_up(Finding **why)
+{
+    return fail(why, finding_new(FINDING_CANCELLED, _("The work was cancelled.")));
+}
+
+static bool spool_batch(size_t table, ChangeKind kind, Rows *batch, void *data, Finding **why)
+{
+    Applier *applier = data;
+    round_member(applier->round, table)->rows_read += (int64_t)rows_count(batch);
+    return spool_push(applier->changes, (int)(table * 2 + kind), batch, why) &&
+           (!applier->write_failed || give_up(why));
+}
+
+static void *read_changes(void *data)
+{
+    Applier *applier = data;
+    const Round *round = applier->round;
+    applier->read_failed =
+        !round->feed->read(round->source, &round->head, round_table(round, 0), round->tables->len,
+                           round->row_limit, spool_batch, applier, &applier->read_failure);
+    spool_close(applier->changes);
+    return NULL;
+}
+
+static bool holds_back(const Applier *applier, const RoundMember *member)
+{
+    return member->writer && applier->target->holds_back(member->writer);
+}
+
+static bool write_batch(int tag, const Rows *batch, void *data, Finding **why)
+{
+    Applier *applier = data;
+    Round *round = applier->round;
+    RoundMember *member = round_member(round, (size_t)tag / 2);
+    int64_t rows = (int64_t)rows_count(batch), bytes = (int64_t)rows_bytes(batch),
+            began_at = g_get_monotonic_time();
+    applier->current = -1;
+    member->rows += rows;
+    member->bytes += bytes;
+    round->bytes += bytes;
+    if (applier->read_failed)
+        return give_up(why);
+    round->over_limit = round->byte_limit && round->bytes > round->byte_limit && round->row_limit != 1 &&
+                        !(round->row_limit && holds_back(applier, member));
+    if (round->over_limit)
+        return fail(why, finding_new(FINDING_TRANSACTION_TOO_LARGE,
+                                     _("The changes are more than one transaction may take.")));
+    if (!txn_begin(&round->txn, why))
         return false;
-    engine->saved_at = g_get_monotonic_time();
-    LOCKED(engine);
-    for (size_t i = 0; i < total; i++)
-        engine_entity(engine, i)->record->follows = follows[i];
-    return true;
-}
 
-bool rounds_save_positions(Pipeline *engine, Finding **why)
-{
-    if (target_begin(engine->target, why) && commit_positions(engine, NULL, 0, why))
-        return true;
-    target_rollback(engine->target);
-    return false;
-}
-
-static bool conclude(Pipeline *engine, Entity *entity, Finding **why)
-{
-    entity->proven = true;
-    entity->round_at = g_get_monotonic_time();
-    if (entity->copy)
-        copier_open_gate(engine->copier, entity);
-    Stage work = entity->record->work;
-    if (work != STAGE_LIVE && work != STAGE_CATCHING_UP)
-        return true;
-    /* With a doubt, it may be the comparison that fails, and only its success says otherwise. */
-    bool compares = work == STAGE_LIVE && entity->record->doubt != VERIFY_NONE;
-    if (!compares && !entity_recover(engine, entity, why))
+    applier->current = tag / 2;
+    if (!member->writer)
+        member->writer = applier->target->writer_new(round->txn.target, member->plan, member->options);
+    g_autoptr(Rows) candidates = rows_new(batch->width);
+    if (!applier->target->write(member->writer, (ChangeKind)(tag % 2), batch, why) ||
+        !applier->target->find_spellings(member->writer, batch, candidates, why)) {
+        member->failed_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+        for (size_t row = 0; row < rows_count(batch); row++)
+            g_ptr_array_add(member->failed_keys, key_bytes(member->plan->mapping, batch, row));
         return false;
-    if (work == STAGE_LIVE)
-        return true;
-    engine->promoted_at = entity->round_at;
-    engine_event(engine, "info", entity_name(entity),
-                 _("It is up to date at version %lld, and follows changes."),
-                 (long long)engine->clock.version);
-    return entity_advance(engine, entity, STAGE_LIVE, why);
+    }
+    member->write_time += g_get_monotonic_time() - began_at;
+    if (round->on_batch)
+        round->on_batch(member->owner, rows, round->data);
+    return rows_count(candidates) == 0 ||
+           spool_push(applier->candidates, tag / 2, g_steal_pointer(&candidates), why);
 }
 
-static void mark_round(Pipeline *engine, const Share *shares, size_t count, bool running)
+/* Rows are proved only after they were read, so this succeeds only if the reader has ended well. */
+static bool read_and_write(Applier *applier, Finding **why)
 {
-    LOCKED(engine);
-    engine->round_started = running ? g_get_monotonic_time() : 0;
-    engine->catching_up = false;
-    for (size_t i = 0; i < count; i++)
-        shares[i].entity->in_round = running;
+    g_autoptr(Spool) changes = applier->changes = spool_new(SPOOL_MEMORY);
+    g_autoptr(Finding) failure = NULL;
+    GThread *reader = g_thread_new("reader", read_changes, applier);
+    if (applier->round->read_first)
+        g_thread_join(g_steal_pointer(&reader));
+    applier->write_failed = !spool_each(changes, write_batch, applier, &failure) && !applier->read_failed;
+    g_clear_pointer(&reader, g_thread_join);
+    g_autoptr(Finding) read_failure = g_steal_pointer(&applier->read_failure);
+    for (guint i = 0; applier->write_failed && i < applier->round->tables->len; i++)
+        g_clear_pointer(&round_table(applier->round, i)->fault, finding_free);
+    if (applier->write_failed)
+        return fail(why, g_steal_pointer(&failure));
+    applier->current = -1;
+    applier->round->over_limit = false;
+    return !read_failure || fail(why, g_steal_pointer(&read_failure));
 }
 
-static bool save_doubts(Pipeline *engine, const Share *shares, size_t count, Finding **why)
+/* A piece must not end while its rows wait for a later one to give up a unique value. */
+static bool read_on(Applier *applier, Finding **why)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!shares[i].doubtful)
-            continue;
-        EntityRecord *record = shares[i].entity->record;
-        job_cancel_audit(engine, shares[i].entity);
-        g_mutex_lock(&engine->lock);
-        record->doubt = VERIFY_SOURCE_RESET;
-        g_mutex_unlock(&engine->lock);
-        if (!state_save(engine->target, engine->name, record, why))
+    FeedTable *table = round_table(applier->round, 0);
+    while (table->reached.resume && holds_back(applier, round_member(applier->round, 0))) {
+        g_autofree char *resume = table->from.resume = g_steal_pointer(&table->reached.resume);
+        ChangeCounts earlier = table->counts;
+        bool read = read_and_write(applier, why);
+        table->from.resume = NULL;
+        table->counts = counts_add(table->counts, earlier);
+        if (!read)
             return false;
     }
     return true;
 }
 
-/* On failure, *culprit is the share to blame, if there is one. */
-static bool attempt(Pipeline *engine, Share *shares, size_t count, Share **culprit, Finding **why)
+/* Deletes those of the target's keys that have changed, and that the source does not spell that way. */
+static bool drop_stale_spellings(int index, const Rows *candidates, void *data, Finding **why)
 {
-    mark_round(engine, shares, count, true);
-    bool wrote = false, done = apply_changes(engine, shares, count, &wrote, culprit, why);
-    engine->wrote_at = wrote ? g_get_monotonic_time() : engine->wrote_at;
-    bool must_save = wrote;
-    for (size_t i = 0; i < count; i++)
-        must_save = must_save || shares[i].doubtful || shares[i].entity->record->work != STAGE_LIVE;
-    if (done && must_save)
-        done = (wrote || target_begin(engine->target, why)) && save_doubts(engine, shares, count, why) &&
-               commit_positions(engine, shares, count, why);
-    if (!done)
-        target_rollback(engine->target);
-    g_mutex_lock(&engine->lock);
-    for (size_t i = 0; done && i < count; i++)
-        *shares[i].entity->record = advanced(engine, &shares[i]);
-    g_mutex_unlock(&engine->lock);
-    mark_round(engine, shares, count, false);
-    return done;
+    Applier *applier = data;
+    const Round *round = applier->round;
+    const RoundMember *member = round_member(round, (size_t)(applier->current = index));
+    g_autoptr(Rows) absent = keys_absent(round->source, member->plan->mapping, candidates, why);
+    if (!absent || rows_count(absent) == 0)
+        return absent != NULL;
+    /* A key that is only alike, and has not changed, is absent because it is hidden. */
+    g_autofree bool *changed = g_new(bool, rows_count(absent));
+    if (!round->feed->have_changed(round->source, member->plan->mapping,
+                                   round_table(round, (size_t)index)->from.at, absent, changed, why))
+        return false;
+    g_autoptr(Rows) stale = rows_new(absent->width);
+    for (size_t i = 0; i < rows_count(absent); i++)
+        if (changed[i])
+            rows_add_row(stale, absent, i);
+    return applier->target->write(member->writer, CHANGE_DELETE, stale, why);
 }
 
-/* The entities stand in the pipeline's order. */
-static bool run_round(Pipeline *engine, GPtrArray *entities, Finding **why)
+static bool flush(Applier *applier, Finding **why)
 {
-    for (int attempts = 1; entities->len > 0; attempts++) {
-        g_autofree Share *shares = g_new0(Share, entities->len);
-        for (size_t i = 0; i < entities->len; i++)
-            shares[i].entity = entities->pdata[i];
-        Share *culprit = NULL;
-        g_autoptr(Finding) failure = NULL;
-        int64_t began_at = g_get_monotonic_time();
-        if (attempt(engine, shares, entities->len, &culprit, &failure))
-            break;
-        /* A quick failure, such as a deadlock, is no reason to let the tables drift apart. */
-        bool quick = g_get_monotonic_time() - began_at < MILLISECONDS(900);
-        if (failure->remedy == REMEDY_RETRY && (quick || !culprit) && attempts < ATTEMPTS)
-            continue;
-        if (!culprit)
-            return fail(why, g_steal_pointer(&failure));
-        g_ptr_array_remove(entities, culprit->entity);
-        if (!entity_stumble(engine, culprit->entity, g_steal_pointer(&failure), why))
-            return false;
-        /* Nor is an ALTER that may prove harmless: the others wait for the look that tells. */
-        if (culprit->entity->stale)
-            return true;
+    spool_close(applier->candidates);
+    bool well = spool_each(applier->candidates, drop_stale_spellings, applier, why);
+    for (guint i = 0; well && i < applier->round->members->len; i++) {
+        Writer *writer = round_member(applier->round, (size_t)(applier->current = (int)i))->writer;
+        well = !writer || applier->target->flush(writer, why);
     }
-    for (size_t i = 0; i < entities->len; i++)
-        if (!conclude(engine, entities->pdata[i], why))
-            return false;
-    return true;
+    return well;
 }
 
-bool rounds_run(Pipeline *engine, Finding **why)
+bool round_apply(Round *round, Finding **why)
 {
-    g_autoptr(GPtrArray) together = g_ptr_array_new();
-    Entity *doubted = NULL;
-    bool any_due = false;
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        bool due = is_due(engine, entity), apart = entity_on_probation(entity);
-        if (due && apart && !doubted)
-            doubted = entity;
-        /* The snapshot may be newer than the clock, so all that are in step take part in any round. */
-        if (!apart && (due || in_step(engine, entity)))
-            g_ptr_array_add(together, entity);
-        any_due = any_due || (due && !apart);
+    g_autoptr(Spool) candidates = spool_new(SPOOL_MEMORY);
+    Applier applier = { round, round->txn.target->class, .candidates = candidates, .current = -1 };
+    Finding *failure = NULL;
+    if (!(read_and_write(&applier, &failure) && read_on(&applier, &failure) && flush(&applier, &failure)) &&
+        applier.current >= 0)
+        round_table(round, (size_t)applier.current)->fault = finding_copy(failure);
+    for (guint i = 0; i < round->members->len; i++) {
+        RoundMember *member = round_member(round, i);
+        applier.target->writer_free(g_steal_pointer(&member->writer));
+        if (failure && failure->key && round_table(round, i)->fault) {
+            g_clear_pointer(&member->failed_keys, g_ptr_array_unref);
+            member->failed_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+            g_ptr_array_add(member->failed_keys, g_bytes_ref(failure->key));
+        }
     }
-    if (any_due && !run_round(engine, together, why))
-        return false;
-    /* One that failed before goes alone, so that failing again rolls back nobody else. */
-    g_autoptr(GPtrArray) alone = g_ptr_array_new();
-    if (doubted)
-        g_ptr_array_add(alone, doubted);
-    if (!run_round(engine, alone, why))
-        return false;
+    return !failure || fail(why, failure);
+}
 
-    LOCKED(engine);
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        if (entity_tracked(entity) && !entity->record->halted && !behind(engine, entity))
-            entity->record->current_at = engine->clock_at;
-    }
-    return true;
+RoundProgress round_progress(const Round *round, size_t index, RoundProgress before)
+{
+    const FeedTable *table = round_table(round, index);
+    bool level = position_compare(table->reached.at, round->head.newest) == 0 && !table->reached.resume;
+    bool changed = table->counts.inserts + table->counts.updates + table->counts.deletes > 0;
+    return (RoundProgress){ table->reached.at, level ? round->head_at : before.current_at,
+                            changed ? unix_now() : before.applied_at,
+                            counts_add(before.counts, table->counts), before.follows };
+}
+
+bool round_was_slow(const Round *round, size_t index)
+{
+    const RoundMember *member = round_member(round, index);
+    int64_t usual =
+        SECONDS(member->rows) / SLOW_ROWS_PER_SECOND + SECONDS(member->bytes) / SLOW_BYTES_PER_SECOND;
+    return MAX(round_table(round, index)->took, member->write_time) > usual + MILLISECONDS(900);
 }

@@ -1,15 +1,58 @@
-/* Rounds: the changes of all due entities, read in one snapshot and committed with their positions in one
- * target transaction. For the engine's thread. */
+/* One round: the changes of some tables, read in one snapshot by a thread that never waits on the target, and
+ * written meanwhile in one transaction. It knows no entity, so any thread may run one. */
 #ifndef CTSYNC_ENGINE_APPLY_ROUND_H
 #define CTSYNC_ENGINE_APPLY_ROUND_H
-#include "engine/context.h"
+#include "engine/task/task.h"
+#include "source/feed.h"
 
-/* Whether some entity waits for a round although the version may not have moved. */
-bool rounds_wanted(Pipeline *engine);
+typedef struct {
+    const TablePlan *plan;
+    WriterOptions options;
+    void *owner;
 
-/* Brings every due entity to the clock's version. One that fails is left out, and the others go on. */
-bool rounds_run(Pipeline *engine, Finding **why);
+    /* Out. */
+    int64_t rows_read, rows, bytes; /* the last two of what was written, or was about to be */
+    int64_t write_time;
+    GPtrArray *failed_keys; /* packed; by these a failure can be tried again cheaply. NULL without any */
+    Writer *writer;
+} RoundMember;
 
-/* Saves the positions that advanced without a change, which otherwise wait for the next write. */
-bool rounds_save_positions(Pipeline *engine, Finding **why);
+typedef struct {
+    const FeedClass *feed;
+    FeedHead head;
+    int64_t head_at; /* Unix time */
+    Source *source;
+    Txn txn;
+    int64_t row_limit;  /* as for the feed's read */
+    int64_t byte_limit; /* more than this fails with FINDING_TRANSACTION_TOO_LARGE; 0 is no limit */
+    bool read_first;    /* nothing is written until the whole read has succeeded */
+    void (*on_batch)(void *owner, int64_t rows, void *data);
+    void *data;
+
+    GArray *members, *tables; /* a RoundMember and a FeedTable for each */
+    int64_t bytes;
+    bool over_limit; /* the failure is ctsync's own, and not the target's refusal */
+} Round;
+
+void round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed,
+               void *owner);    /* borrows */
+void round_clear(Round *round); /* rolls back */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Round, round_clear)
+
+static inline RoundMember *round_member(const Round *round, size_t index)
+{
+    return &g_array_index(round->members, RoundMember, index);
+}
+
+static inline FeedTable *round_table(const Round *round, size_t index)
+{
+    return &g_array_index(round->tables, FeedTable, index);
+}
+
+/* Leaves the transaction open if it wrote. After a failure, the tables that may be to blame have a fault. */
+bool round_apply(Round *round, Finding **why);
+/* A member's progress once the round has committed. */
+RoundProgress round_progress(const Round *round, size_t index, RoundProgress before);
+/* Whether it took long for reasons other than its number of rows. */
+bool round_was_slow(const Round *round, size_t index);
 #endif

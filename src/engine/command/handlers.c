@@ -1,258 +1,183 @@
 #include "engine/command/handlers.h"
 
-#include "common/text.h"
-#include "engine/apply/round.h"
+#include "engine/apply/rounds.h"
 #include "engine/command/repair.h"
 #include "engine/command/waiters.h"
-#include "engine/copy/copier.h"
-#include "engine/entity/entity.h"
+#include "engine/entity/lifecycle.h"
 #include "engine/entity/set.h"
-#include "engine/entity/start.h"
 
 #include <glib/gi18n.h>
 
-#define WISH_INTERVAL SECONDS(1)
+#define STORED_COMMAND_INTERVAL SECONDS(1)
 
-static bool is(const json_t *command, const char *name)
+static bool try_again(Replicator *replicator, Entity *entity, Finding **why)
 {
-    return member_is(command, "command", name);
+    entity->failures = entity->blocked_alters = 0;
+    entity->alter_at = entity->isolation.full_retry_at = 0;
+    return entity->task || entity_invalidate(replicator, entity, why);
 }
 
-bool start_words_valid(const json_t *command, Finding **why)
-{
-    static const char *const origins[] = { "copy", "stopped", "now", NULL };
-    const char *from = member_text(command, "from"), *existing = member_text(command, "existing");
-    if (from && !g_strv_contains(origins, from))
-        return fail(why, finding_new(FINDING_USAGE,
-                                     _("The starting point must be copy, stopped or now, not %s."), from));
-    if (existing && text_choice(existing_names, existing, EXISTING_REFUSE) == EXISTING_REFUSE)
-        return fail(why,
-                    finding_new(FINDING_USAGE,
-                                _("The choice for existing rows must be merge, mirror or empty, not %s."),
-                                existing));
-    if (from && !g_str_equal(from, "copy") && g_strcmp0(existing, "empty") == 0)
-        return fail(
-            why, finding_new(FINDING_USAGE, _("Only a full copy fills an emptied table again, so --existing "
-                                              "empty needs --from copy.")));
-    return true;
-}
-
-static void set_speed(Pipeline *engine, Entity *entity, const json_t *wanted)
-{
-    if (!json_is_object(wanted))
-        return;
-    Speed speed = entity->speed;
-    speed.preset = text_choice(speed_names, member_text(wanted, "preset"), SPEED_CUSTOM);
-    if (speed.preset != SPEED_CUSTOM) {
-        speed = speed_preset(speed.preset);
-    } else {
-        speed.readers = (int)CLAMP(member_int(wanted, "readers", speed.readers), 1, MOST_READERS);
-        speed.writers = (int)CLAMP(member_int(wanted, "writers", speed.writers), 1, MOST_WRITERS);
-        speed.batch_rows = (int)CLAMP(member_int(wanted, "batch_rows", speed.batch_rows), 0, MOST_BATCH_ROWS);
-        speed.copy_method =
-            text_choice(write_names, member_text(wanted, "copy_method"), (int)speed.copy_method);
-        speed.live_method =
-            text_choice(write_names, member_text(wanted, "live_method"), (int)speed.live_method);
-        if (json_object_get(wanted, "drain_first"))
-            speed.drain_first = member_flag(wanted, "drain_first");
-    }
-    g_hash_table_replace(engine->chosen_speeds, g_strdup(entity->config->name),
-                         g_memdup2(&speed, sizeof speed));
-    g_mutex_lock(&engine->lock);
-    entity->speed = speed;
-    g_mutex_unlock(&engine->lock);
-    if (entity->copy)
-        copier_set_speed(engine->copier, entity);
-}
-
-static json_t *result_new(void)
-{
-    return json_pack("{s[] s[]}", "entities", "refused");
-}
-
-/* Takes the refusal, which may be NULL. */
-static void result_add(json_t *result, const Entity *entity, Finding *refusal)
-{
-    json_array_append_new(json_object_get(result, refusal ? "refused" : "entities"),
-                          refusal ? finding_to_json(refusal) : text_to_json(entity_name(entity)));
-    finding_free(refusal);
-}
-
-json_t *command_preview(Pipeline *engine, const json_t *command, Finding **why)
-{
-    g_autoptr(GPtrArray) chosen =
-        start_words_valid(command, why) ? roster_choose(engine, command, why) : NULL;
-    if (!chosen)
-        return NULL;
-    json_t *result = result_new();
-    LOCKED(engine);
-    for (size_t i = 0; i < chosen->len; i++) {
-        Entity *entity = chosen->pdata[i];
-        EntityRecord *record = entity->record;
-        Finding *refusal = record_take_command(record, command);
-        bool stuck = record->halted && !record->held && !record->start;
-        result_add(result, entity, refusal ? refusal : stuck ? finding_copy(record->error) : NULL);
-    }
-    return result;
-}
-
-static bool start_or_pause(Pipeline *engine, Entity *entity, const json_t *command, json_t *result,
-                           Finding **why)
+static bool start_or_pause(Replicator *replicator, Entity *entity, const Command *command,
+                           CommandResult *result, Finding **why)
 {
     g_autoptr(EntityRecord) trial = record_copy(entity->record);
     Finding *refusal = record_take_command(trial, command);
-    bool unchanged =
-        refusal || (trial->held == entity->record->held && trial->start == entity->record->start);
-    result_add(result, entity, refusal);
-    entity->failures = 0;
-    entity->stale = entity->stale || entity->retry_at;
-    if (unchanged)
-        return true;
+    command_result_add(result, entity_name(entity), refusal);
+    if (refusal || (trial->paused == entity->record->paused &&
+                    structs_equal(&command_codec, trial->start, entity->record->start)))
+        return !entity->retry_at || try_again(replicator, entity, why);
 
-    /* The record is copied again, since only now does it have all of a copy's progress. */
-    entity_unsettle(engine, entity);
-    entity_note(engine, &entity->obstacle, NULL);
-    g_clear_pointer(&entity->trouble, finding_free);
+    /* The record is copied again, since only now does it have all of the work's progress. */
+    if (!entity_stop_work(replicator, entity, why) || !try_again(replicator, entity, why))
+        return false;
+    g_clear_pointer(&entity->transient_error, finding_free);
+    g_clear_pointer(&entity->unexplained_error, finding_free);
     EntityRecord *next = record_copy(entity->record);
     record_take_command(next, command);
-    if (next->held && !next->halted)
-        record_set_error(next, NULL);
-    if (next->held)
-        engine_event(engine, "info", next->entity, _("It was paused."));
-    else if (!next->start && next->layout)
-        engine_event(engine, "info", next->entity, _("It resumes where it stopped."));
-    return entity_save(engine, entity, next, why);
+    if (next->paused)
+        LOG(replicator, LEVEL_INFO, next->entity, _("It was paused."));
+    else if (!record_is_starting(next))
+        LOG(replicator, LEVEL_INFO, next->entity, _("It resumes where it stopped."));
+    return entity_save(replicator, entity, next, why);
 }
 
 /* Sets *refusal instead of failing when the command itself is at fault. */
-static bool act_on_entities(Pipeline *engine, const json_t *command, json_t *result, Finding **refusal,
-                            Finding **why)
+static bool act_on_entities(Replicator *replicator, const Command *command, CommandResult *result,
+                            Finding **refusal, Finding **why)
 {
     g_autoptr(GPtrArray) chosen =
-        start_words_valid(command, refusal) ? roster_choose(engine, command, refusal) : NULL;
-    for (size_t i = 0; chosen && i < chosen->len; i++) {
+        command_check(command, refusal)
+            ? entities_choose(replicator->entities.all, entity_names, command, refusal)
+            : NULL;
+    for (guint i = 0; chosen && i < chosen->len; i++) {
         Entity *entity = chosen->pdata[i];
-        set_speed(engine, entity, json_object_get(command, "speed"));
-        if (is(command, "start") || is(command, "pause")) {
-            if (!start_or_pause(engine, entity, command, result, why))
-                return false;
-            continue;
-        }
-        result_add(result, entity, NULL);
-        if (is(command, "recheck") && !entity->job) {
-            entity->failures = 0;
-            entity_unsettle(engine, entity);
-        }
-    }
-    return true;
-}
-
-static bool serve(Pipeline *engine, Request *request, Finding **why)
-{
-    const json_t *command = request->command;
-    if (is(command, "wait")) {
-        waiters_add_wait(engine, request);
-    } else if (is(command, "repair") || is(command, "resync")) {
-        repairs_add(engine, request);
-    } else if (is(command, "reload")) {
-        request_succeed(request, NULL);
-    } else if (is(command, "start") || is(command, "pause") || is(command, "recheck") ||
-               is(command, "speed")) {
-        g_autoptr(json_t) result = result_new();
-        Finding *refusal = NULL, *failure = NULL;
-        if (!act_on_entities(engine, command, result, &refusal, &failure)) {
-            request_fail(request, finding_copy(failure));
-            return fail(why, failure);
-        }
-        if (refusal)
-            request_fail(request, refusal);
-        else if (is(command, "start") || is(command, "recheck"))
-            waiters_add_trial(engine, request, g_steal_pointer(&result));
-        else
-            request_succeed(request, g_steal_pointer(&result));
-    } else {
-        request_fail(request, finding_new(FINDING_USAGE, _("The pipeline does not know this command.")));
-    }
-    return true;
-}
-
-/* Commands that came after a reload wait for the session that it begins. */
-static Request *next_request(Pipeline *engine)
-{
-    LOCKED(engine);
-    return engine->next_config ? NULL : g_queue_pop_head(&engine->inbox);
-}
-
-bool commands_serve(Pipeline *engine, Finding **why)
-{
-    for (Request *request; (request = next_request(engine));)
-        if (!serve(engine, request, why))
+        entity->speed = command->speed ? command_speed(command) : entity->speed;
+        /* It is taken up again at once, at the new speed. */
+        if (command->speed && entity_has_task(entity, TASK_COPY))
+            entity_stop_task(entity);
+        bool steers = command->kind == COMMAND_START || command->kind == COMMAND_PAUSE;
+        if (!steers)
+            command_result_add(result, entity_name(entity), NULL);
+        if (steers ? !start_or_pause(replicator, entity, command, result, why)
+                   : command->kind == COMMAND_RECHECK && !try_again(replicator, entity, why))
             return false;
+    }
     return true;
 }
 
-static bool serve_wish(Pipeline *engine, json_t *command, Finding **refusal, Finding **why)
+static bool awaits_patterns(const Replicator *replicator)
 {
-    /* A `wait` on another host asks for the positions, which it can only read from the target. */
-    if (is(command, "save"))
-        return rounds_save_positions(engine, why);
-    /* The wizard pauses new entities before it saves the file that names them. */
-    if (is(command, "pause") && member_flag(command, "ahead")) {
-        json_t *names = json_object_get(command, "entities");
-        if (!roster_hold_ahead(engine, names, why))
-            return false;
-        if (json_array_size(names) == 0)
-            return true;
+    return !replicator->entities.discovered && replicator->config->include && *replicator->config->include;
+}
+
+static bool serve_on_entities(Replicator *replicator, Request *request, Finding **why)
+{
+    const Command *command = request->command;
+    g_autoptr(CommandResult) result = command_result_new();
+    Finding *refusal = NULL, *failure = NULL;
+    /* Stored commands wait for the patterns' tables, and this one must come after them. */
+
+    if (!act_on_entities(replicator, command, result, &refusal, &failure) ||
+        (awaits_patterns(replicator) && !refusal && !replicator->session.source &&
+         !store_add_command(replicator->target, replicator->config->name, command, &failure))) {
+        request_fail(request, finding_copy(failure));
+        return fail(why, failure);
     }
-    g_autoptr(json_t) result = result_new();
-    return act_on_entities(engine, command, result, refusal, why);
+    if (refusal)
+        request_fail(request, refusal);
+    else if (command->kind == COMMAND_START || command->kind == COMMAND_RECHECK)
+        waiters_add_start(replicator, request, g_steal_pointer(&result));
+    else
+        answer(replicator, request, g_steal_pointer(&result));
+    return true;
 }
 
-static bool drop_wish(Pipeline *engine, const Wish *wish, Finding **why)
+bool commands_serve(Replicator *replicator, Finding **why)
 {
-    return target_begin(engine->target, why) && state_drop_wish(engine->target, wish->id, why) &&
-           lease_commit(&engine->lease, engine->target, why);
+    for (Request *request; (request = inbox_take(replicator->inbox));) {
+        CommandKind kind = request->command->kind;
+        if (kind == COMMAND_WAIT)
+            waiters_add_wait(replicator, request);
+        else if (kind == COMMAND_REPAIR || kind == COMMAND_RESYNC)
+            repairs_add(replicator, request);
+        else if (kind == COMMAND_RELOAD)
+            answer(replicator, request, NULL);
+        else if (kind < COMMAND_START || kind > COMMAND_RECHECK)
+            request_fail(request, finding_new(FINDING_USAGE, _("The pipeline does not know this command.")));
+        else if (!serve_on_entities(replicator, request, why))
+            return false;
+    }
+    return true;
 }
 
-bool commands_serve_wishes(Pipeline *engine, Finding **why)
+static bool serve_after_stored(Replicator *replicator, Request *request, Finding **why)
 {
-    if (g_get_monotonic_time() < engine->wishes_due)
+    replicator->schedule.commands_due = 0;
+    if (awaits_patterns(replicator) || commands_run_stored(replicator, why))
+        return serve_on_entities(replicator, request, why);
+    request_fail(request, finding_copy(*why));
+    return false;
+}
+
+bool commands_serve_idle(Replicator *replicator, const Finding *reason, Finding **why)
+{
+    for (Request *request; (request = inbox_take(replicator->inbox));) {
+        CommandKind kind = request->command->kind;
+        if (kind == COMMAND_RELOAD)
+            answer(replicator, request, NULL);
+        else if (kind == COMMAND_WAIT && replicator->phase == PHASE_RETRYING)
+            waiters_add_wait(replicator, request);
+        else if (!replicator->workers || (kind != COMMAND_START && kind != COMMAND_PAUSE))
+            request_fail(request, finding_copy(reason));
+        else if (!serve_after_stored(replicator, request, why))
+            return false;
+    }
+    return true;
+}
+
+/* The wizard pauses new entities before it saves the file that names them. Those leave the command's list. */
+static bool hold_ahead(Replicator *replicator, Command *command, Finding **why)
+{
+    g_auto(Txn) txn = replicator_txn(replicator);
+    g_auto(GStrv) names = command->entities;
+    char **known = command->entities = g_new0(char *, g_strv_length(names) + 1);
+    bool held;
+    for (char **name = names; *name; name++) {
+        if (!entities_hold_ahead(replicator, *name, &txn, &held, why))
+            return false;
+        if (!held)
+            *known++ = g_strdup(*name);
+    }
+    return txn_commit(&txn, why);
+}
+
+static bool run_stored(Replicator *replicator, Command *command, Finding **refusal, Finding **why)
+{
+    g_autoptr(CommandResult) result = command_result_new();
+    if (command && command->kind == COMMAND_SAVE)
+        return !replicator->session.head_at || rounds_save_positions(replicator, why);
+    if (!command || (command->kind != COMMAND_START && command->kind != COMMAND_PAUSE))
+        return !fail(refusal, finding_new(FINDING_USAGE, _("The pipeline does not know this command.")));
+    if (command->ahead && (!hold_ahead(replicator, command, why) || !*command->entities))
+        return !*why;
+    return act_on_entities(replicator, command, result, refusal, why);
+}
+
+bool commands_run_stored(Replicator *replicator, Finding **why)
+{
+    if (g_get_monotonic_time() < replicator->schedule.commands_due)
         return true;
-    engine->wishes_due = g_get_monotonic_time() + WISH_INTERVAL;
-    g_autoptr(GPtrArray) wishes = state_load_wishes(engine->target, engine->name, why);
-    for (size_t i = 0; wishes && i < wishes->len; i++) {
-        const Wish *wish = wishes->pdata[i];
+    replicator->schedule.commands_due = g_get_monotonic_time() + STORED_COMMAND_INTERVAL;
+    g_autoptr(GPtrArray) commands = store_load_commands(replicator->target, replicator->config->name, why);
+    for (guint i = 0; commands && i < commands->len; i++) {
+        const StoredCommand *stored = commands->pdata[i];
         g_autoptr(Finding) refusal = NULL;
-        if (!serve_wish(engine, wish->command, &refusal, why) || !drop_wish(engine, wish, why))
+        g_auto(Txn) txn = replicator_txn(replicator);
+        if (!run_stored(replicator, stored->command, &refusal, why) ||
+            !store_remove_command(&txn, stored, why) || !txn_commit(&txn, why))
             return false;
         if (refusal)
-            engine_event(engine, "warn", NULL, "%s", refusal->cause);
+            LOG(replicator, LEVEL_WARN, NULL, "%s", refusal->cause);
     }
-    return wishes != NULL;
-}
-
-static void defer(Pipeline *engine, Request *request, const Finding *reason)
-{
-    const json_t *command = request->command;
-    bool has_lease = engine->target && target_alive(engine->target) && engine->phase != PHASE_STANDBY;
-    if (is(command, "reload")) {
-        request_succeed(request, NULL);
-    } else if (is(command, "wait") && engine->phase == PHASE_RETRYING) {
-        waiters_add_wait(engine, request);
-    } else if (has_lease && (is(command, "start") || is(command, "pause"))) {
-        Finding *failure = NULL;
-        g_autoptr(json_t) result = command_preview(engine, command, &failure);
-        if (result && state_add_wish(engine->target, engine->name, command, &failure))
-            request_succeed(request, g_steal_pointer(&result));
-        else
-            request_fail(request, failure);
-    } else {
-        request_fail(request, finding_copy(reason));
-    }
-}
-
-void commands_defer(Pipeline *engine, const Finding *reason)
-{
-    for (Request *request; (request = next_request(engine));)
-        defer(engine, request, reason);
+    return commands != NULL;
 }

@@ -1,120 +1,137 @@
 #include "engine/command/waiters.h"
 
-#include "common/text.h"
-#include "engine/entity/entity.h"
 #include "engine/entity/watch.h"
-#include "engine/task/task.h"
-#include "source/sqlserver/ct/changes.h"
-
-#include <glib/gi18n.h>
+#include "engine/status.h"
+#include "state/record_status.h"
 
 typedef struct {
     Request *request;
-    Goal goal;
-    json_t *result; /* NULL for a `wait` */
+    CatchUpGoal goal;
+    CommandResult *result; /* NULL for a `wait` */
 } Waiter;
 
-Goal goal_now(Pipeline *engine)
+CatchUpGoal goal_now(Replicator *replicator)
 {
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (engine_entity(engine, i)->retry_at)
-            engine_entity(engine, i)->stale = true;
-    sweep_soon(engine);
-    engine->poll_due = 0;
-    engine->refresh_since = g_get_monotonic_time();
-    return (Goal){ .asked_at = engine->refresh_since };
+    Schedule *schedule = &replicator->schedule;
+    FOR_EACH_ENTITY(entity, replicator)
+        entity->retry_at = entity->retry_at && entity->readiness == BACKING_OFF ? 1 : entity->retry_at;
+    watch_expedite(replicator);
+    schedule->poll_due = 0;
+    schedule->refresh_since = g_get_monotonic_time();
+    return (CatchUpGoal){ .asked_at = schedule->refresh_since };
 }
 
-static bool has_settled(const Entity *entity, const Goal *goal)
+/* Whether what its record says may be about to change. */
+static bool is_being_tried(const Entity *entity)
+{
+    return entity->readiness <= ALTERING || (entity->retry_at == 1 && !entity->task);
+}
+
+static bool has_settled(const Entity *entity, const CatchUpGoal *goal)
 {
     const EntityRecord *record = entity->record;
-    if (entity->stale || (entity->job && job_kind(entity->job) == JOB_DDL))
+    if (is_being_tried(entity))
         return false;
-    if (record->held || (record->error && !entity->ready))
+    if (record->paused || (record->error && entity->readiness < ON_TRIAL))
         return true;
-    if (record->error || entity->obstacle || record->work != STAGE_LIVE || record->doubt != VERIFY_NONE)
-        return false;
-    return entity->config->key ? entity->compared_at >= goal->asked_at
-                               : record->position.version >= goal->version;
+    Standing standing = record_standing(record, goal->position);
+    bool refreshed =
+        standing == STANDING_UNSURE && !entity->feed->has_positions && entity->compared_at >= goal->asked_at;
+    return !entity->transient_error && (standing == STANDING_LEVEL || refreshed);
 }
 
-bool goal_settled(Pipeline *engine, Goal *goal)
+bool goal_settled(Replicator *replicator, CatchUpGoal *goal)
 {
-    if (!goal->fixed && engine->polled_at >= goal->asked_at)
-        *goal = (Goal){ goal->asked_at, true, engine->clock.version };
-    if (goal->fixed)
-        goal->version = MIN(goal->version, engine->clock.version); /* a restore takes the counter back */
-    for (size_t i = 0; goal->fixed && i < engine->entities->len; i++)
-        if (!has_settled(engine_entity(engine, i), goal))
-            return false;
-    return goal->fixed;
+    Position newest = replicator->session.head.newest;
+    /* A restore takes the head back. */
+    if (goal->fixed ? position_compare(newest, goal->position) < 0
+                    : replicator->schedule.polled_at >= goal->asked_at)
+        *goal = (CatchUpGoal){ goal->asked_at, true, newest };
+    bool settled = goal->fixed && replicator->schedule.watched_at >= goal->asked_at;
+    FOR_EACH_ENTITY(entity, replicator)
+        settled = settled && has_settled(entity, goal);
+    return settled;
 }
 
-static void add(Pipeline *engine, Waiter waiter)
+void answer(Replicator *replicator, Request *request, CommandResult *result)
 {
-    g_ptr_array_add(engine->waiters, g_memdup2(&waiter, sizeof waiter));
+    status_publish(replicator, false);
+    request_succeed(request, struct_to_json(&command_result_codec, result));
+    command_result_free(result);
 }
 
-void waiters_add_wait(Pipeline *engine, Request *request)
+void waiters_add_wait(Replicator *replicator, Request *request)
 {
-    add(engine, (Waiter){ request, goal_now(engine), NULL });
+    g_ptr_array_add(replicator->waiters,
+                    g_memdup2(&(Waiter){ request, goal_now(replicator), NULL }, sizeof(Waiter)));
 }
 
-void waiters_add_trial(Pipeline *engine, Request *request, json_t *result)
+void waiters_add_start(Replicator *replicator, Request *request, CommandResult *result)
 {
-    add(engine, (Waiter){ .request = request, .result = result });
+    g_ptr_array_add(replicator->waiters, g_memdup2(&(Waiter){ request, .result = result }, sizeof(Waiter)));
 }
 
-/* Why a settled entity lacks changes up to the version, or NULL. */
-static Finding *shortfall(Pipeline *engine, const Entity *entity, int64_t version)
+/* Sets *shortfall if a settled entity lacks changes. False while its pending rows are yet to be counted. */
+static bool judge(Replicator *replicator, const Entity *entity, Position goal, Finding **shortfall)
 {
     const EntityRecord *record = entity->record;
-    if (!record->held)
-        return finding_copy(record->error);
-    if (!record->layout)
-        return NULL;
-    int64_t pending = record->work != STAGE_LIVE || !entity->ready || entity->config->key;
-    Finding *failure = NULL;
-    if (!pending && record->position.version < version &&
-        !source_count_changes(engine->source, entity->mapping, record->position.version, &pending, &failure))
-        return failure;
-    if (!pending)
-        return NULL;
-    g_autofree char *word = text_shell_word(record->entity);
-    Finding *finding = finding_new(FINDING_ON_HOLD, _("%s is on Hold, and has changes that are not applied."),
-                                   record->entity);
-    return finding_fix(finding_entity(finding, record->entity), FIX_BY_COMMAND,
-                       g_strdup_printf("start %s", word));
-}
-
-static bool answer_wait(Pipeline *engine, Waiter *waiter)
-{
-    if (!goal_settled(engine, &waiter->goal))
-        return false;
-    Finding *finding = NULL;
-    for (size_t i = 0; !finding && i < engine->entities->len; i++)
-        finding = shortfall(engine, engine_entity(engine, i), waiter->goal.version);
-    if (finding)
-        request_fail(waiter->request, finding);
-    else
-        request_succeed(waiter->request, json_pack("{sI}", "version", (json_int_t)waiter->goal.version));
+    const Pending *pending = &entity->pending;
+    Standing standing = record_standing(record, goal);
+    if (record->paused ? !record->layout : !record->error)
+        return true;
+    bool countable = entity->readiness >= ON_TRIAL && entity->feed->has_positions;
+    if (countable && standing == STANDING_UNSURE) {
+        if (position_compare(pending->since, record->progress.position) != 0 ||
+            position_compare(pending->until, goal) < 0) {
+            replicator_wake_at(replicator, replicator->count ? G_MAXINT64 : 0);
+            replicator->schedule.count_due = 0;
+            return false;
+        }
+        standing = pending->rows == 0 ? STANDING_LEVEL : standing;
+        *shortfall = finding_copy(pending->failure);
+    }
+    if (!*shortfall && (!countable || standing != STANDING_LEVEL))
+        *shortfall = why_not_caught_up(record);
     return true;
 }
 
-static bool answer_trial(Pipeline *engine, Waiter *waiter)
+static bool answer_wait(Replicator *replicator, Waiter *waiter)
 {
-    g_autoptr(json_t) refused = json_array();
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        const Entity *entity = engine_entity(engine, i);
-        if (!entity_chosen(entity, waiter->request->command))
-            continue;
-        if (entity->stale || (entity_runs(engine, entity) && entity_on_probation(entity)))
+    if (!goal_settled(replicator, &waiter->goal))
+        return false;
+    Finding *shortfall = finding_copy(replicator->watch_failure);
+    FOR_EACH_ENTITY(entity, replicator)
+        if (!shortfall && !judge(replicator, entity, waiter->goal.position, &shortfall))
             return false;
-        if (entity->record->error && !entity->ready && !entity->record->held && !entity->job)
-            json_array_append_new(refused, finding_to_json(entity->record->error));
+    if (shortfall) {
+        status_publish(replicator, false);
+        request_fail(waiter->request, shortfall);
+        return true;
     }
-    json_array_extend(json_object_get(waiter->result, "refused"), refused);
-    request_succeed(waiter->request, waiter->result);
+    CommandResult *result = command_result_new();
+    result->reached = waiter->goal.position;
+    answer(replicator, waiter->request, result);
+    return true;
+}
+
+static bool answer_start(Replicator *replicator, Waiter *waiter)
+{
+    g_autoptr(GPtrArray) chosen =
+        entities_choose(replicator->entities.all, entity_names, waiter->request->command, NULL);
+    for (guint i = 0; chosen && i < chosen->len; i++) {
+        const Entity *entity = chosen->pdata[i];
+        bool long_alter = entity->readiness == ALTERING && entity->record->stage != STAGE_EMPTYING;
+        if ((is_being_tried(entity) && !long_alter) ||
+            (entity->readiness == ON_TRIAL && entity_runs(replicator, entity)))
+            return false;
+    }
+    for (guint i = 0; chosen && i < chosen->len; i++) {
+        const Entity *entity = chosen->pdata[i];
+        if (record_state(entity->record) == STATE_ERROR && entity->readiness < ON_TRIAL && !entity->task &&
+            !entity->record->unreadable)
+            command_result_add(waiter->result, NULL, finding_copy(entity->record->error));
+    }
+    answer(replicator, waiter->request, waiter->result);
     return true;
 }
 
@@ -127,30 +144,28 @@ static bool answer_cancelled(Waiter *waiter)
     return true;
 }
 
-void waiters_answer(Pipeline *engine)
+void waiters_answer(Replicator *replicator)
 {
-    for (size_t i = 0; i < engine->waiters->len;) {
-        Waiter *waiter = engine->waiters->pdata[i];
+    for (guint i = 0; i < replicator->waiters->len;) {
+        Waiter *waiter = replicator->waiters->pdata[i];
         if (answer_cancelled(waiter) ||
-            (waiter->result ? answer_trial(engine, waiter) : answer_wait(engine, waiter)))
-            g_free(g_ptr_array_remove_index(engine->waiters, i));
+            (waiter->result ? answer_start(replicator, waiter) : answer_wait(replicator, waiter)))
+            g_ptr_array_remove_index(replicator->waiters, i);
         else
             i++;
     }
 }
 
-void waiters_dismiss(Pipeline *engine, const Finding *reason, bool lasting)
+void waiters_dismiss(Replicator *replicator, const Finding *reason, bool lasting)
 {
-    for (size_t i = 0; i < engine->waiters->len;) {
-        Waiter *waiter = engine->waiters->pdata[i];
-        if (waiter->result) {
-            request_succeed(waiter->request, waiter->result); /* the command itself is saved */
-        } else if (!lasting) {
+    for (guint i = replicator->waiters->len; i-- > 0;) {
+        Waiter *waiter = replicator->waiters->pdata[i];
+        if (waiter->result)
+            answer(replicator, waiter->request, waiter->result); /* the command itself is saved */
+        else if (!lasting)
             request_fail(waiter->request, finding_copy(reason));
-        } else if (!answer_cancelled(waiter)) {
-            i++;
+        else if (!answer_cancelled(waiter))
             continue;
-        }
-        g_free(g_ptr_array_remove_index(engine->waiters, i));
+        g_ptr_array_remove_index(replicator->waiters, i);
     }
 }

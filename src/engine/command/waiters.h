@@ -1,4 +1,4 @@
-/* Commands whose answer depends on work still to come. For the engine's thread. */
+/* Commands whose answer depends on work still to come. */
 #ifndef CTSYNC_ENGINE_COMMAND_WAITERS_H
 #define CTSYNC_ENGINE_COMMAND_WAITERS_H
 #include "engine/context.h"
@@ -7,22 +7,21 @@
 typedef struct {
     int64_t asked_at;
     bool fixed;
-    int64_t version;
-} Goal;
+    Position position;
+} CatchUpGoal;
 
-/* Has everything looked at and tried afresh, so that the answer is no older than the question. */
-Goal goal_now(Pipeline *engine);
+/* Has everything watched and tried afresh, so that the answer is no older than the question. */
+CatchUpGoal goal_now(Replicator *replicator);
+bool goal_settled(Replicator *replicator,
+                  CatchUpGoal *goal); /* every entity has either got there or stopped */
 
-/* Whether every entity has either got there or stopped. */
-bool goal_settled(Pipeline *engine, Goal *goal);
+/* Answers after the status shows what the command did. Takes the result, which may be NULL. */
+void answer(Replicator *replicator, Request *request, CommandResult *result);
 
-void waiters_add_wait(Pipeline *engine, Request *request);
-
-/* Answers {entities, refused} once those entities were tried. Takes `result`, which may list refusals. */
-void waiters_add_trial(Pipeline *engine, Request *request, json_t *result);
-
-void waiters_answer(Pipeline *engine);
-
-/* The session has ended. A `wait` outlasts that if `lasting`; every other waiter is answered. */
-void waiters_dismiss(Pipeline *engine, const Finding *reason, bool lasting);
+void waiters_add_wait(Replicator *replicator, Request *request);
+/* Answers once those entities were tried. Takes `result`, which may list refusals. */
+void waiters_add_start(Replicator *replicator, Request *request, CommandResult *result);
+void waiters_answer(Replicator *replicator);
+/* There is no session. A `wait` outlasts that if `lasting`; every other waiter is answered. */
+void waiters_dismiss(Replicator *replicator, const Finding *reason, bool lasting);
 #endif

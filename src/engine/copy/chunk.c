@@ -1,12 +1,14 @@
 #include "engine/copy/chunk.h"
 
+#include "model/change.h"
 #include "model/key.h"
 
 #define CHUNK_BYTES ((int64_t)2 << 20)
 
-Chunk *chunk_new(GBytes *after, int64_t limit)
+Chunk *chunk_new(const Mapping *mapping, GBytes *after, int64_t limit)
 {
     Chunk *chunk = g_new0(Chunk, 1);
+    chunk->mapping = mapping;
     chunk->range = (KeyRange){ .after = after ? g_bytes_ref(after) : NULL, .limit = limit };
     chunk->batches = spool_new(CHUNK_BYTES * 3 / 2);
     return chunk;
@@ -28,40 +30,19 @@ int64_t chunk_next_limit(const Chunk *chunk)
     return CLAMP(fitting, 1, MAX(chunk->rows, 1) * 16);
 }
 
-typedef struct {
-    Chunk *chunk;
-    const Mapping *mapping;
-} Reading;
-
 static bool keep_batch(Rows *batch, void *data, Finding **why)
 {
-    const Reading *reading = data;
-    Chunk *chunk = reading->chunk;
+    Chunk *chunk = data;
     chunk->rows += (int64_t)rows_count(batch);
     chunk->bytes += rows_bytes(batch);
     g_bytes_unref(chunk->last);
-    chunk->last = key_bytes(reading->mapping, batch, rows_count(batch) - 1);
-    return spool_push(chunk->batches, 0, batch, why);
+    chunk->last = key_bytes(chunk->mapping, batch, rows_count(batch) - 1);
+    return spool_push(chunk->batches, CHANGE_WRITE, batch, why);
 }
 
-bool chunk_read(Chunk *chunk, Source *source, const Mapping *mapping, Finding **why)
+bool chunk_read(Chunk *chunk, Source *source, Finding **why)
 {
-    Reading reading = { chunk, mapping };
-    bool complete = source_read_range(source, mapping, &chunk->range, keep_batch, &reading, why);
+    bool complete = source_read_range(source, chunk->mapping, &chunk->range, keep_batch, chunk, why);
     spool_close(chunk->batches);
     return complete;
-}
-
-bool chunk_write(Chunk *chunk, Writer *writer, Finding **why)
-{
-    for (;;) {
-        g_autoptr(Rows) batch = NULL;
-        int tag;
-        if (!spool_take(chunk->batches, &tag, &batch, why))
-            return false;
-        if (!batch)
-            return writer_finish(writer, why);
-        if (!writer_write(writer, batch, why))
-            return false;
-    }
 }

@@ -2,13 +2,13 @@
 #ifndef CTSYNC_ENGINE_COPY_CHUNK_H
 #define CTSYNC_ENGINE_COPY_CHUNK_H
 #include "common/spool.h"
-#include "source/sqlserver/table_reader.h"
-#include "target/mysql/writer.h"
+#include "source/source.h"
 
 typedef enum { CHUNK_READING, CHUNK_READ, CHUNK_WRITING, CHUNK_WRITTEN } ChunkStage;
 
 typedef struct {
     ChunkStage stage;
+    const Mapping *mapping;
     KeyRange range;
     Spool *batches;
     GBytes *last; /* the key that the next chunk comes after; NULL when there is no row */
@@ -16,14 +16,8 @@ typedef struct {
     size_t bytes;
 } Chunk;
 
-Chunk *chunk_new(GBytes *after, int64_t limit);
+Chunk *chunk_new(const Mapping *mapping, GBytes *after, int64_t limit);
 void chunk_free(Chunk *chunk);
-
-/* How many rows the chunk after this one should take. */
-int64_t chunk_next_limit(const Chunk *chunk);
-
-bool chunk_read(Chunk *chunk, Source *source, const Mapping *mapping, Finding **why);
-
-/* Inside the caller's transaction. */
-bool chunk_write(Chunk *chunk, Writer *writer, Finding **why);
+int64_t chunk_next_limit(const Chunk *chunk); /* how many rows the chunk after this one should take */
+bool chunk_read(Chunk *chunk, Source *source, Finding **why);
 #endif

@@ -1,59 +1,36 @@
 #include "engine/copy/copier.h"
 
+#include "common/lock.h"
+#include "common/text.h"
+#include "engine/apply/bulk_writer.h"
 #include "engine/copy/chunk.h"
-#include "engine/task/pool.h"
-#include "source/sqlserver/read_checks.h"
 
 #define FIRST_CHUNK_ROWS 256
 
-/* The engine's lock guards all that changes in these two. */
-struct Copy {
-    Entity *entity; /* NULL once the copy was ended */
-    EntityConfig *config;
-    Mapping *mapping;
-    TargetTable *table;
-    char *name;
-    Speed speed;
-    WriterOptions options;
-
+/* The task's lock guards all of it. */
+typedef struct {
+    Task *task;
     GQueue chunks;  /* in key order, from the first that is not written */
     GBytes *cursor; /* the next chunk comes after this key */
-    bool cursor_taken, exhausted, gate_closed;
+    bool cursor_taken, exhausted;
     bool limit_was_filled; /* otherwise the end is near, and one reader finds it without chasing new rows */
     int64_t limit;
-    int reading, writing;
+    int reading, writing, idle;
+    GPtrArray *helpers; /* threads besides the task's own */
     Finding *failure;
 
     GBytes *copied_to;
-    int64_t rows, rows_before, rows_read, began_at;
-    int64_t since; /* the position when this run of it began */
+    int64_t rows_read;
     bool in_doubt;
-};
+} Copy;
 
-struct Copier {
-    Pipeline *engine;
-    Config *config;
-    Cancel *cancel;
-    GCond changed;
-    GQueue copies; /* whose turn it is, first */
-    GPtrArray *threads;
-    int idle_threads, writing;
-    GQueue targets;
-    int64_t next_read_at; /* under the rows-a-second cap */
-    bool closing;
-};
-
-static void copy_clear(void *data)
+static void copy_free(void *data)
 {
     Copy *copy = data;
     g_queue_clear_full(&copy->chunks, (GDestroyNotify)chunk_free);
-    entity_config_free(copy->config);
-    mapping_unref(copy->mapping);
-    target_table_unref(copy->table);
-    g_free(copy->name);
     g_bytes_unref(copy->cursor);
     g_bytes_unref(copy->copied_to);
-    finding_free(copy->failure);
+    g_free(copy);
 }
 
 static void set_key(GBytes **slot, GBytes *key)
@@ -64,46 +41,39 @@ static void set_key(GBytes **slot, GBytes *key)
     *slot = g_bytes_ref(key);
 }
 
-static size_t chunks_under_way(const Copy *copy)
-{
-    size_t count = 0;
-    for (GList *link = copy->chunks.head; link; link = link->next)
-        count += ((Chunk *)link->data)->stage != CHUNK_WRITTEN;
-    return count;
-}
-
-static void settle(Copier *copier, Copy *copy, Finding *failure)
+/* Takes the failure, which may be NULL. */
+static void settle(Copy *copy, Chunk *chunk, Finding *failure)
 {
     if (failure)
         fail(&copy->failure, failure);
+    if (chunk->stage == CHUNK_WRITTEN)
+        task_leave_gate(copy->task);
     for (Chunk *first; (first = g_queue_peek_head(&copy->chunks)) && first->stage == CHUNK_WRITTEN;) {
         set_key(&copy->copied_to, first->last);
-        copy->rows += first->rows;
+        copy->task->rows_done += first->rows;
         chunk_free(g_queue_pop_head(&copy->chunks));
     }
-    g_cond_broadcast(&copier->changed);
-    if (copy->failure || (g_queue_is_empty(&copy->chunks) && (copy->exhausted || copy->gate_closed)))
-        engine_wake(copier->engine);
+    g_cond_broadcast(&copy->task->changed);
 }
 
-static void release_cursor(Copier *copier, Copy *copy, GBytes *key, bool exhausted)
+static void release_cursor(Copy *copy, GBytes *key, bool exhausted)
 {
     set_key(&copy->cursor, key);
     copy->exhausted = exhausted;
     copy->cursor_taken = false;
-    g_cond_broadcast(&copier->changed);
+    g_cond_broadcast(&copy->task->changed);
 }
 
-/* With several readers, a quick look at the keys alone fixes the chunk's end, so that the next reader need
+/* With several readers, a quick read of the keys alone fixes the chunk's end, so that the next reader need
  * not wait for its rows. It holds for any key type and any skew. */
-static bool bound_chunk(Copier *copier, Copy *copy, Chunk *chunk, Source *source, Finding **why)
+static bool bound_chunk(Copy *copy, Chunk *chunk, Source *source, Finding **why)
 {
-    if (!source_find_boundary(source, copy->mapping, &chunk->range, &chunk->range.up_to, why))
+    if (!source_find_boundary(source, chunk->mapping, &chunk->range, &chunk->range.up_to, why))
         return false;
     if (chunk->range.up_to) {
         chunk->range.limit = 0;
-        LOCKED(copier->engine);
-        release_cursor(copier, copy, chunk->range.up_to, false);
+        HOLDING(&copy->task->lock);
+        release_cursor(copy, chunk->range.up_to, false);
     }
     return true;
 }
@@ -113,313 +83,200 @@ static bool was_last(const Chunk *chunk)
     return chunk->rows < chunk->range.limit;
 }
 
-static bool fetch_chunk(Copier *copier, Copy *copy, Chunk *chunk, bool shared, Source *source, Finding **why)
+static bool is_over(const Copy *copy)
 {
-    if ((shared && !bound_chunk(copier, copy, chunk, source, why)) ||
-        !chunk_read(chunk, source, copy->mapping, why) ||
-        !source_confirm_unaltered(source, copy->config, copy->mapping, NULL, why))
+    return copy->failure || copy->task->cancelled || (copy->exhausted && copy->chunks.length == 0);
+}
+
+static bool fetch_chunk(Copy *copy, Chunk *chunk, bool first, bool shared, Finding **why)
+{
+    Task *task = copy->task;
+    const EntityRecord *record = task->spec.record;
+    g_auto(Loan) from = { 0 };
+    if (!task_take_source(task, &from, why) ||
+        (first && !source_confirm_visible(from.source, chunk->mapping, why)) ||
+        (shared && !bound_chunk(copy, chunk, from.source, why)) || !chunk_read(chunk, from.source, why) ||
+        !source_confirm_unaltered(from.source, chunk->mapping, why))
         return false;
-    g_mutex_lock(&copier->engine->lock);
-    int64_t rows_read = copy->rows_read += chunk->rows;
-    while (was_last(chunk) && copy->reading > 1 && copy->entity && !copy->failure) {
-        g_cond_wait(&copier->changed, &copier->engine->lock);
-        rows_read = copy->rows_read;
-    }
-    g_mutex_unlock(&copier->engine->lock);
-    if (!was_last(chunk))
-        return true;
-    bool in_doubt;
-    if (!source_confirm_copy(source, copy->config, copy->mapping, &(Scan){ rows_read, copy->since },
-                             copy->rows_before > 0, &in_doubt, why))
-        return false;
-    LOCKED(copier->engine);
-    copy->in_doubt = in_doubt;
-    return true;
+    g_mutex_lock(&task->lock);
+    copy->rows_read += chunk->rows;
+    while (was_last(chunk) && copy->reading > 1 && !is_over(copy))
+        g_cond_wait(&task->changed, &task->lock);
+    Scan scan = { copy->rows_read, record->progress.position, record->copied_rows > 0 };
+    g_mutex_unlock(&task->lock);
+    return !was_last(chunk) || source_confirm_copy(from.source, chunk->mapping, &scan, &copy->in_doubt, why);
 }
 
 static bool may_read(const Copy *copy)
 {
-    return !copy->gate_closed && !copy->exhausted && !copy->cursor_taken &&
-           copy->reading < copy->speed.readers &&
-           chunks_under_way(copy) < (size_t)copy->speed.readers + copy->speed.writers;
+    const Task *task = copy->task;
+    return !task->gate_closed && !copy->exhausted && !copy->cursor_taken &&
+           copy->reading < task->spec.speed.readers &&
+           task->inside < task->spec.speed.readers + task->spec.speed.writers;
+}
+
+/* Books so many rows under the cap that all copies share, and waits for their turn. */
+static void await_turn(Task *task, int64_t rows, int64_t cap)
+{
+    int64_t now = g_get_monotonic_time(), turn = task->workers->next_read_at;
+    while (!atomic_compare_exchange_weak(&task->workers->next_read_at, &turn,
+                                         MAX(turn, now) + SECONDS(rows) / cap))
+        continue;
+    cancel_sleep(task->cancel, turn - now);
 }
 
 /* Called with the lock, which it lets go of meanwhile; write_chunk likewise. */
-static void read_chunk(Copier *copier, Copy *copy)
+static void read_chunk(Copy *copy)
 {
-    Pipeline *engine = copier->engine;
-    int64_t limit = copy->speed.batch_rows ? copy->speed.batch_rows : copy->limit;
-    int64_t cap = copier->config->max_rows_per_second, now = g_get_monotonic_time(), delay = 0;
-    if (cap > 0) {
-        limit = MIN(limit, MAX(cap / 4, 1));
-        delay = copier->next_read_at - now;
-        copier->next_read_at = MAX(copier->next_read_at, now) + SECONDS(limit) / cap;
-    }
-    Chunk *chunk = chunk_new(copy->cursor, limit);
-    /* While the writers have enough to do, a second reader would only cost the source its look at the keys.
+    Task *task = copy->task;
+    const Speed *speed = &task->spec.speed;
+    int64_t limit = speed->batch_rows ? speed->batch_rows : copy->limit,
+            cap = task->config->max_rows_per_second;
+    limit = cap > 0 ? MIN(limit, MAX(cap / 4, 1)) : limit;
+    Chunk *chunk = chunk_new(task->spec.plan->mapping, copy->cursor, limit);
+    /* While the writers have enough to do, a second reader would only cost the source its read of the keys.
      */
-    bool shared = copy->speed.readers > 1 && copy->limit_was_filled &&
-                  chunks_under_way(copy) < (size_t)copy->speed.writers;
-    bool first = copy->rows_read == copy->rows_before && copy->reading == 0;
+    bool shared = speed->readers > 1 && copy->limit_was_filled && task->inside < speed->writers;
+    bool first = copy->rows_read == task->spec.record->copied_rows && copy->reading == 0;
     g_queue_push_tail(&copy->chunks, chunk);
     copy->cursor_taken = true;
     copy->reading++;
-    g_mutex_unlock(&engine->lock);
+    task->inside++;
+    g_mutex_unlock(&task->lock);
 
     Finding *failure = NULL;
-    if (delay > 0)
-        cancel_sleep(copier->cancel, delay);
-    Source *source = pool_take(engine->sources, &failure);
-    if (source && (!first || source_confirm_visible(source, copy->config, copy->mapping, &failure)))
-        fetch_chunk(copier, copy, chunk, shared, source, &failure);
-    pool_give(engine->sources, source);
+    if (cap > 0)
+        await_turn(task, limit, cap);
+    fetch_chunk(copy, chunk, first, shared, &failure);
 
-    g_mutex_lock(&engine->lock);
+    g_mutex_lock(&task->lock);
     copy->reading--;
     if (!failure) {
         if (!chunk->range.up_to)
-            release_cursor(copier, copy, chunk->last, was_last(chunk));
+            release_cursor(copy, chunk->last, was_last(chunk));
         copy->limit_was_filled = chunk->rows * 2 > limit;
-        if (chunk->rows)
-            copy->limit = chunk_next_limit(chunk);
+        copy->limit = chunk->rows ? chunk_next_limit(chunk) : copy->limit;
         chunk->stage = chunk->rows ? CHUNK_READ : CHUNK_WRITTEN;
     }
-    settle(copier, copy, failure);
+    settle(copy, chunk, failure);
 }
 
-static bool save_progress(Copier *copier, Copy *copy, const Chunk *own, Target *target, Finding **why)
+static bool save_progress(Copy *copy, const Chunk *own, Txn *txn, Finding **why)
 {
+    Task *task = copy->task;
     g_autoptr(GBytes) key = NULL;
-    g_mutex_lock(&copier->engine->lock);
-    int64_t rows = copy->rows;
-    for (GList *link = copy->chunks.head; link; link = link->next) {
-        const Chunk *chunk = link->data;
-        if (chunk != own && chunk->stage != CHUNK_WRITTEN)
-            break;
-        set_key(&key, chunk->last);
-        rows += chunk->rows;
+    g_mutex_lock(&task->lock);
+    int64_t rows = task->rows_done;
+    for (GList *link = copy->chunks.head;
+         link && (link->data == own || ((Chunk *)link->data)->stage == CHUNK_WRITTEN); link = link->next) {
+        set_key(&key, ((Chunk *)link->data)->last);
+        rows += ((Chunk *)link->data)->rows;
     }
-    g_mutex_unlock(&copier->engine->lock);
-    return !key || state_save_copied(target, copier->engine->name, copy->name, key, rows, why);
+    g_mutex_unlock(&task->lock);
+    g_autofree char *text = bytes_to_text(key);
+    return !key || store_save_copied(txn, task->config->name, task->spec.record->entity, text, rows, why);
 }
 
-static bool store_chunk(Copier *copier, Copy *copy, Chunk *chunk, WriterOptions options, Target *target,
-                        Finding **why)
+static bool store_chunk(Copy *copy, Chunk *chunk, Finding **why)
 {
-    g_autoptr(Writer) writer = writer_new(target, copy->mapping, copy->table, options);
-    if (target_begin(target, why) && chunk_write(chunk, writer, why) &&
-        save_progress(copier, copy, chunk, target, why) && lease_commit(&copier->engine->lease, target, why))
-        return true;
-    target_rollback(target);
-    return false;
+    const TaskSpec *spec = &copy->task->spec;
+    g_auto(Loan) to = { 0 };
+    if (!task_take_target(copy->task, &to, why))
+        return false;
+    g_auto(BulkWriter) bulk =
+        bulk_writer(copy->task, to.target,
+                    (WriterOptions){ .method = spec->speed.copy_method,
+                                     .mostly_new = !spec->record->merging && !spec->record->refilling,
+                                     .only_existing = spec->record->partial });
+    return spool_each(chunk->batches, bulk_write, &bulk, why) && bulk_flush(&bulk, why) &&
+           save_progress(copy, chunk, &bulk.txn, why) && bulk_commit(&bulk, why);
 }
 
-static Chunk *chunk_to_write(const Copier *copier, const Copy *copy)
+static Chunk *chunk_to_write(const Copy *copy)
 {
-    if (copy->writing >= copy->speed.writers || copier->writing >= copier->config->max_concurrency)
-        return NULL;
-    for (GList *link = copy->chunks.head; link; link = link->next)
+    for (GList *link = copy->chunks.head; link && copy->writing < copy->task->spec.speed.writers;
+         link = link->next)
         if (((Chunk *)link->data)->stage == CHUNK_READ)
             return link->data;
     return NULL;
 }
 
-static void write_chunk(Copier *copier, Copy *copy, Chunk *chunk)
+static void write_chunk(Copy *copy, Chunk *chunk)
 {
-    WriterOptions options = copy->options;
-    options.method = copy->speed.copy_method;
-    options.batch_rows = copy->speed.batch_rows;
+    Task *task = copy->task;
     chunk->stage = CHUNK_WRITING;
     copy->writing++;
-    copier->writing++;
-    Target *target = g_queue_pop_head(&copier->targets);
-    g_mutex_unlock(&copier->engine->lock);
+    g_mutex_unlock(&task->lock);
 
     Finding *failure = NULL;
-    if (!target)
-        target = target_connect(&copier->config->target, "copy", copier->cancel, &failure);
-    if (target && !store_chunk(copier, copy, chunk, options, target, &failure))
-        g_clear_pointer(&target, target_close);
-
-    g_mutex_lock(&copier->engine->lock);
-    if (target) {
-        g_queue_push_head(&copier->targets, target);
-        chunk->stage = CHUNK_WRITTEN;
-        if (copy->entity)
-            meter_add(&copy->entity->meter, chunk->rows);
+    if (semaphore_take(task->workers->copy_writers, task->cancel, &failure)) {
+        store_chunk(copy, chunk, &failure);
+        semaphore_give(task->workers->copy_writers);
     }
+
+    g_mutex_lock(&task->lock);
     copy->writing--;
-    copier->writing--;
-    settle(copier, copy, failure);
-}
-
-static void *work(void *data);
-
-static void keep_a_thread_idle(Copier *copier)
-{
-    if (copier->idle_threads > 0 || copier->closing)
-        return;
-    copier->idle_threads++;
-    g_ptr_array_add(copier->threads, g_thread_new("copy", work, copier));
-}
-
-static bool do_one_task(Copier *copier)
-{
-    for (GList *link = copier->copies.head; link; link = link->next) {
-        Copy *copy = link->data;
-        Chunk *chunk = copy->failure ? NULL : chunk_to_write(copier, copy);
-        if (copy->failure || (!chunk && !may_read(copy)))
-            continue;
-        if (!copy->speed.drain_first) {
-            g_queue_unlink(&copier->copies, link);
-            g_queue_push_tail_link(&copier->copies, link);
-        }
-        g_rc_box_acquire(copy);
-        copier->idle_threads--;
-        keep_a_thread_idle(copier);
-        if (chunk)
-            write_chunk(copier, copy, chunk);
-        else
-            read_chunk(copier, copy);
-        copier->idle_threads++;
-        g_rc_box_release_full(copy, copy_clear);
-        return true;
+    if (!failure) {
+        chunk->stage = CHUNK_WRITTEN;
+        task->rows_written += chunk->rows;
     }
-    return false;
+    settle(copy, chunk, failure);
 }
 
 static void *work(void *data)
 {
-    Copier *copier = data;
-    LOCKED(copier->engine);
-    while (!copier->closing)
-        if (!do_one_task(copier))
-            g_cond_wait(&copier->changed, &copier->engine->lock);
+    Copy *copy = data;
+    const Speed *speed = &copy->task->spec.speed;
+    HOLDING(&copy->task->lock);
+    while (!is_over(copy)) {
+        Chunk *chunk = chunk_to_write(copy);
+        if (!chunk && !may_read(copy)) {
+            g_cond_wait(&copy->task->changed, &copy->task->lock);
+            continue;
+        }
+        /* A small table needs no second thread. */
+        if (--copy->idle == 0 && copy->limit_was_filled &&
+            (int)copy->helpers->len + 1 < speed->readers + speed->writers) {
+            copy->idle++;
+            g_ptr_array_add(copy->helpers, g_thread_new("copy", work, copy));
+        }
+        if (chunk)
+            write_chunk(copy, chunk);
+        else
+            read_chunk(copy);
+        copy->idle++;
+    }
     return NULL;
 }
 
-Copier *copier_new(Pipeline *engine)
+static bool run(Task *task, Finding **why)
 {
-    Copier *copier = g_new0(Copier, 1);
-    copier->engine = engine;
-    copier->config = config_ref(engine->config);
-    copier->cancel = cancel_ref(engine->session_stop);
-    copier->threads = g_ptr_array_new();
-    g_cond_init(&copier->changed);
-    return copier;
+    g_autoptr(GPtrArray) helpers = g_ptr_array_new();
+    Copy *copy = task->spec.data;
+    *copy = (Copy){ task,
+                    .cursor = bytes_from_text(task->spec.record->copied_to),
+                    .limit = FIRST_CHUNK_ROWS,
+                    .idle = 1,
+                    .helpers = helpers,
+                    .rows_read = task->spec.record->copied_rows };
+    set_key(&copy->copied_to, copy->cursor);
+    work(copy);
+    FOR_EACH(GThread *, helper, helpers)
+        g_thread_join(helper);
+    return copy->failure ? fail(why, copy->failure) : cancel_check(task->cancel, why);
 }
 
-void copier_free(Copier *copier)
+TaskSpec copy_task(void)
 {
-    g_mutex_lock(&copier->engine->lock);
-    copier->closing = true;
-    g_cond_broadcast(&copier->changed);
-    g_mutex_unlock(&copier->engine->lock);
-    for (size_t i = 0; i < copier->threads->len; i++)
-        g_thread_join(copier->threads->pdata[i]);
-    g_ptr_array_unref(copier->threads);
-    g_queue_clear_full(&copier->targets, (GDestroyNotify)target_close);
-    g_cond_clear(&copier->changed);
-    cancel_unref(copier->cancel);
-    config_unref(copier->config);
-    g_free(copier);
+    return (TaskSpec){ TASK_COPY, run, g_new0(Copy, 1), .free_data = copy_free };
 }
 
-static bool has_room(const Copier *copier)
+char *copy_last_key(const Task *task)
 {
-    for (GList *link = copier->copies.head; link; link = link->next)
-        if (((Copy *)link->data)->speed.drain_first)
-            return false;
-    return copier->copies.length < (guint)copier->config->max_concurrent_copies;
+    return bytes_to_text(((const Copy *)task->spec.data)->copied_to);
 }
 
-void copier_begin(Copier *copier, Entity *entity)
+bool copy_in_doubt(const Task *task)
 {
-    LOCKED(copier->engine);
-    if (!has_room(copier))
-        return;
-    const EntityRecord *record = entity->record;
-    Copy *copy = g_rc_box_new0(Copy);
-    copy->entity = entity;
-    copy->config = entity_config_copy(entity->config);
-    copy->mapping = mapping_ref(entity->mapping);
-    copy->table = target_table_ref(entity->table);
-    copy->name = g_strdup(record->entity);
-    copy->speed = entity->speed;
-    copy->options.mostly_new = !record->merging && !record->refilling;
-    copy->options.only_existing = record->partial;
-    copy->limit = FIRST_CHUNK_ROWS;
-    set_key(&copy->cursor, record->copied_to);
-    set_key(&copy->copied_to, record->copied_to);
-    copy->rows = copy->rows_before = copy->rows_read = record->copied_rows;
-    copy->since = record->position.version;
-    copy->began_at = g_get_monotonic_time();
-
-    entity->copy = copy;
-    g_queue_push_tail(&copier->copies, copy);
-    keep_a_thread_idle(copier);
-    g_cond_broadcast(&copier->changed);
-}
-
-void copier_end(Copier *copier, Entity *entity)
-{
-    LOCKED(copier->engine);
-    Copy *copy = g_steal_pointer(&entity->copy);
-    g_queue_remove(&copier->copies, copy);
-    copy->entity = NULL;
-    g_cond_broadcast(&copier->changed);
-    while (copy->writing > 0)
-        g_cond_wait(&copier->changed, &copier->engine->lock);
-    record_set_copied(entity->record, copy->copied_to, copy->rows);
-    g_rc_box_release_full(copy, copy_clear);
-}
-
-bool copier_busy(const Copier *copier)
-{
-    LOCKED(copier->engine);
-    return copier->copies.length > 0;
-}
-
-void copier_trim(Copier *copier)
-{
-    g_mutex_lock(&copier->engine->lock);
-    GQueue unused = G_QUEUE_INIT;
-    if (g_queue_is_empty(&copier->copies)) {
-        unused = copier->targets;
-        g_queue_init(&copier->targets);
-    }
-    g_mutex_unlock(&copier->engine->lock);
-    g_queue_clear_full(&unused, (GDestroyNotify)target_close);
-}
-
-void copier_set_speed(Copier *copier, Entity *entity)
-{
-    LOCKED(copier->engine);
-    entity->copy->speed = entity->speed;
-    g_cond_broadcast(&copier->changed);
-}
-
-bool copier_close_gate(Copier *copier, Entity *entity)
-{
-    LOCKED(copier->engine);
-    entity->copy->gate_closed = true;
-    return g_queue_is_empty(&entity->copy->chunks);
-}
-
-void copier_open_gate(Copier *copier, Entity *entity)
-{
-    LOCKED(copier->engine);
-    entity->copy->gate_closed = false;
-    g_cond_broadcast(&copier->changed);
-}
-
-CopyProgress copy_progress(const Copy *copy)
-{
-    double seconds = (double)MAX(g_get_monotonic_time() - copy->began_at, 1) / G_USEC_PER_SEC;
-    return (CopyProgress){ copy->rows,
-                           copy->rows_before,
-                           (double)(copy->rows - copy->rows_before) / seconds,
-                           copy->exhausted && copy->chunks.length == 0,
-                           copy->in_doubt,
-                           copy->failure };
+    return ((const Copy *)task->spec.data)->in_doubt;
 }

@@ -1,63 +1,85 @@
-/* An entity's changes of state. For the engine's thread.
- *
- * Whatever takes `why` fails only when the session must end; a fault of the entity itself is recorded. */
+/* One table of the pipeline. Only the replicator's thread sees it, and it outlives reconnects and reloads. */
 #ifndef CTSYNC_ENGINE_ENTITY_ENTITY_H
 #define CTSYNC_ENGINE_ENTITY_ENTITY_H
-#include "engine/context.h"
+#include "checks/describe.h"
+#include "engine/entity/state.h"
+#include "engine/task/task.h"
 
-Entity *entity_new(const EntityConfig *config, EntityRecord *record); /* takes record */
-void entity_free(Entity *entity);
+/* The last count of its pending rows. */
+typedef struct {
+    int64_t rows; /* UNKNOWN after a failure */
+    Position since, until;
+    int64_t quiet_at; /* Unix time at which there were none */
+    Finding *failure;
+} Pending;
+
+/* Why and how its rounds run apart from the others'. */
+typedef struct {
+    GPtrArray *failed_keys; /* are tried before its backlog is written again */
+    int64_t full_retry_at;  /* from then on they are not, since the cause may lie in other rows */
+    int64_t piece_rows;     /* 0 unless its backlog is applied in pieces */
+    int interruptions;      /* rounds in a row that lost their link */
+    int slow_rounds;        /* lately */
+    int64_t slow_at;
+    int64_t missed_since; /* when a shared round was first due without it, or 0 */
+} Isolation;
+
+typedef struct {
+    EntityConfig *config;
+    const FeedClass *feed;
+    Speed speed;          /* a command may have changed it, until the next reload */
+    EntityRecord *record; /* as saved, but for progress that needs no saving */
+    char *target_name;
+
+    Readiness readiness;
+    uint64_t generation; /* an answer about an earlier one is out of date */
+    uint64_t inspected;  /* the generation that an inspection is under way for */
+    int failures;        /* in a row */
+    int silences;        /* as in TaskSpec */
+    int64_t retry_at;    /* 0 without a timer */
+    int64_t retry_cost;  /* how long the failed work took, if a retry has to repeat it */
+    int blocked_alters;  /* in a row, of an ALTER that it can do without */
+    int64_t alter_at;    /* when that is tried again */
+    Finding *unexplained_error, *transient_error, *warning;
+
+    TablePlan *plan; /* NULL until it was inspected, and while its mapping does not fit both tables */
+    int64_t source_rows, target_rows, probed_rows;
+
+    Task *task;  /* a copy, a comparison or DDL */
+    Task *round; /* of its own */
+    Isolation isolation;
+    int64_t round_at;    /* when a round last took it in */
+    int64_t compared_at; /* when the last finished comparison began */
+    Pending pending;
+    double rate; /* rows a second, as of rate_at */
+    int64_t rate_at;
+} Entity;
+
+Entity *entity_new(void);
+void entity_free(Entity *entity); /* its tasks must have ended */
+EntityNames entity_names(const void *entity);
 
 static inline const char *entity_name(const Entity *entity)
 {
     return entity->record->entity;
 }
 
-/* A new string: the table that it writes, or would write. */
-char *entity_target(const Entity *entity);
-bool entity_chosen(const Entity *entity, const json_t *command);
-
-/* Whether it has a Change Tracking position. */
-static inline bool entity_tracked(const Entity *entity)
+static inline bool entity_has_position(const Entity *entity)
 {
-    return entity->record->position.version != NO_VERSION && !entity->config->key;
+    return entity->feed->has_positions && position_known(entity->record->progress.position);
 }
 
-/* Whether it may read and write now. */
-bool entity_runs(const Pipeline *engine, const Entity *entity);
-
-/* It failed before, and no round has succeeded since. */
-static inline bool entity_on_probation(const Entity *entity)
+static inline bool entity_has_task(const Entity *entity, TaskKind kind)
 {
-    return entity_tracked(entity) && !entity->proven && (entity->record->error || entity->obstacle);
+    return entity->task && entity->task->spec.kind == kind;
 }
 
-/* Stores a changed copy of its record, and takes that over. Takes `next`. Any failure is the caller's. */
-bool entity_save(Pipeline *engine, Entity *entity, EntityRecord *next, Finding **why);
+TaskSpec entity_task(const Entity *entity, TaskSpec spec); /* adds what is the entity's */
 
-/* Sets one of its findings, which takes the lock. Takes `finding`, which may be NULL. */
-void entity_note(Pipeline *engine, Finding **slot, Finding *finding);
+void entity_count_rows(Entity *entity, int64_t rows); /* for its rate */
+double entity_rate(const Entity *entity);
 
-/* Ends its copy and its job, keeping the copy's progress, and leaves it not ready. */
-void entity_quiesce(Pipeline *engine, Entity *entity);
-
-/* Quiesces it and has it looked at again. */
-void entity_unsettle(Pipeline *engine, Entity *entity);
-
-/* Has it looked at again later, and later still with each failure in a row. */
-void entity_plan_retry(Pipeline *engine, Entity *entity, int64_t first_delay);
-
-/* Each takes the finding. A failed entity is tried again by itself; a halted one waits for a new start. */
-bool entity_fail(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
-bool entity_halt(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
-
-/* Deals with a failure of its work, as the finding's remedy asks. Takes the finding. */
-bool entity_stumble(Pipeline *engine, Entity *entity, Finding *finding, Finding **why);
-
-/* Its work has got past whatever stopped it. */
-bool entity_recover(Pipeline *engine, Entity *entity, Finding **why);
-
-/* Saves the next step of a start. */
-bool entity_advance(Pipeline *engine, Entity *entity, Stage work, Finding **why);
-bool entity_doubt(Pipeline *engine, Entity *entity, VerifyReason doubt, Finding **why);
+/* A round that had so many of its rows has lost its link. After a few, the backlog goes in ever smaller
+ * pieces. */
+void entity_note_interruption(Entity *entity, int64_t rows);
 #endif

@@ -1,378 +1,360 @@
 #include "engine/entity/inspect.h"
 
 #include "common/text.h"
-#include "engine/entity/entity.h"
-#include "engine/entity/start.h"
-#include "engine/task/task.h"
-#include "source/sqlserver/catalog.h"
-#include "source/sqlserver/ct/validate.h"
-#include "source/sqlserver/read_checks.h"
-#include "source/sqlserver/table_checks.h"
-#include "target/mysql/upkeep.h"
-#include "target/schema/plan.h"
+#include "engine/entity/probe.h"
+#include "engine/entity/start_plan.h"
+#include "state/record_status.h"
 
-#include <glib/gi18n.h>
-
-#define STARTS_PER_LOOK 25 /* creating tables is slow, and rounds wait meanwhile */
-#define PROBE_ROWS 1000
+#define MOST_PASSES 3 /* one may activate a table, and the next create its target */
 
 typedef struct {
-    Pipeline *engine;
-    Entity *entity;
-    Table *table; /* NULL when the login sees none */
-    CtTableStatus mark;
-    SchemaPlan *plan; /* NULL without a table */
-    bool starting;
-    bool passive; /* it changes nothing on either server */
-} Look;
+    Task *task;
+    Source *source;
+    Target *target;
+    FeedHead head;
+    GPtrArray *again;    /* Inspection: something was changed on a server for these */
+    GPtrArray *starting; /* Inspection, with a table in `begins` for each */
+    GArray *begins;
+} Inspector;
 
-static bool is_starting(const Entity *entity)
+void inspection_free(Inspection *inspection)
 {
-    return entity->record->start || !entity->record->layout;
+    description_free(inspection->entity);
+    finding_free(inspection->unexplained);
+    table_plan_unref(inspection->earlier);
+    finding_free(inspection->fault);
+    finding_free(inspection->warning);
+    g_free(inspection->ddl);
+    g_free(inspection);
 }
 
-static bool is_passive(const Pipeline *engine, const Entity *entity)
+static bool inspect_again(Inspector *inspector, Inspection *inspection)
 {
-    return entity->record->held || engine->mode == MODE_REPAIR_ONLY;
-}
-
-static bool is_untracked(const Finding *finding)
-{
-    return finding_has(finding, TRAIT_UNTRACKED);
-}
-
-static bool activate(const Look *look, Finding **why)
-{
-    g_autoptr(GPtrArray) ran = g_ptr_array_new_with_free_func(g_free);
-    bool done = activate_tracking(look->engine->source, look->engine->config, look->table, ran, why);
-    for (size_t i = 0; i < ran->len; i++)
-        engine_event(look->engine, "sql", entity_name(look->entity), "%s", (char *)ran->pdata[i]);
-    look->entity->stale = done && ran->len > 0;
-    return done;
-}
-
-/* Writes go unrecorded while tracking is off, and it may come back with the same begin version. */
-static bool forget_begin_version(const Look *look, Finding **why)
-{
-    const EntityRecord *record = look->entity->record;
-    if (record->position.begin_version == NO_VERSION || look->engine->mode == MODE_REPAIR_ONLY ||
-        (look->engine->clock.version != NO_VERSION && !look->table->can_view_changes))
-        return true;
-    EntityRecord *next = record_copy(record);
-    next->position.begin_version = NO_VERSION;
-    return entity_save(look->engine, look->entity, next, why);
-}
-
-static bool may_copy_untracked(const Look *look)
-{
-    const EntityRecord *record = look->entity->record;
-    if (look->starting)
-        return !member_is(record->start, "from", "now") && look->entity->config->initial_version < 0;
-    return !entity_tracked(look->entity) && record->work != STAGE_LIVE && record->work != STAGE_CATCHING_UP;
-}
-
-/* An untracked table that may still be copied passes, with the reason in *untracked. */
-static bool check_source(const Look *look, Finding **untracked, Finding **why)
-{
-    Pipeline *engine = look->engine;
-    const Entity *entity = look->entity;
-    Finding *fault = check_table_rows(engine->source, engine->config, entity->config, look->table);
-    if (fault || entity->config->key)
-        return !fault || fail(why, fault);
-
-    g_autoptr(Finding) changes =
-        check_table_changes(engine->source, engine->config, look->table, &engine->clock);
-    if (is_untracked(changes)) {
-        if (!forget_begin_version(look, why))
-            return false;
-        if (engine->config->auto_activate && !look->passive && !activate(look, why))
-            return false;
-        if (entity->stale || may_copy_untracked(look)) {
-            *untracked = g_steal_pointer(&changes);
-            return true;
-        }
-    }
-    if (changes)
-        return fail(why, g_steal_pointer(&changes));
-    if (look->mark.begin_version == NO_VERSION || look->mark.min_valid_version == NO_VERSION)
-        fault = finding_remedy(finding_altered(entity_name(entity)), REMEDY_RETRY);
-    else if (!look->starting)
-        fault = check_position(entity_name(entity), &entity->record->position, &look->mark, &engine->clock);
-    return !fault || fail(why, fault);
-}
-
-static bool check_target(const Look *look, Finding **why)
-{
-    const Entity *entity = look->entity;
-    if (!entity->table && !look->starting && entity->mapping)
-        return fail(why, finding_target_gone(entity_name(entity), entity->mapping->target));
-    if (look->plan->stop)
-        return fail(why, finding_remedy(finding_copy(look->plan->stop), REMEDY_FIX));
-    g_assert(entity->mapping);
-    if (g_strcmp0(entity->record->target, entity->mapping->target) == 0)
-        return true;
-    Finding *clash;
-    return state_find_claim(look->engine->target, look->engine->name, entity_name(entity),
-                            entity->mapping->target, &clash, why) &&
-           (!clash || fail(why, clash));
-}
-
-bool look_for_emptied(Pipeline *engine, Entity *entity, bool *emptied, Finding **why)
-{
-    const EntityRecord *record = entity->record;
-    bool expects_rows = entity->source_rows > 0 && record->work == STAGE_LIVE && !record->partial &&
-                        !entity->config->filter && !entity->config->allow_hidden_rows &&
-                        record->doubt == VERIFY_NONE;
-    *emptied = false;
-    if (!expects_rows)
-        return true;
-    int64_t rows;
-    if (!target_count_up_to(engine->target, entity->mapping->target, PROBE_ROWS, &rows, why))
-        return false;
-    /* TRUNCATE leaves the stamp alone, and a busy table has rows again before the next probe. */
-    *emptied = rows == 0 || rows * 2 < MIN(entity->probed_rows, entity->source_rows);
-    entity->probed_rows = rows;
+    inspection->outcome = EVENT_INVALIDATED;
+    g_ptr_array_add(inspector->again, inspection);
     return true;
 }
 
-static void plan_work(const Look *look, EntityRecord *next)
+static bool activate(Inspector *inspector, Inspection *inspection, const FeedClass *feed, Finding **why)
 {
-    if (look->plan->remirror && next->work != STAGE_EMPTYING) {
-        next->work = STAGE_MIRRORING;
+    g_autoptr(GPtrArray) ran = g_ptr_array_new_with_free_func(g_free);
+    bool done =
+        feed->activate(inspector->source, inspector->task->config, inspection->entity->table, ran, why);
+    FOR_EACH(const char *, statement, ran)
+        outbox_event(inspector->task->workers->outbox, LEVEL_SQL, inspection->entity->record->entity, "%s",
+                     statement);
+    return done && (ran->len == 0 || inspect_again(inspector, inspection));
+}
+
+static bool may_copy_untracked(const Description *entity)
+{
+    const EntityRecord *record = entity->record;
+    if (record_is_starting(record))
+        return start_copies(record, entity->config);
+    return !position_known(record->progress.position) && record->stage != STAGE_LIVE &&
+           record->stage != STAGE_CATCHING_UP;
+}
+
+/* An untracked table that may still be copied passes, with the reason as its warning. */
+static bool check_source(Inspector *inspector, Inspection *inspection, const FeedTable *validated,
+                         Finding **why)
+{
+    const Description *entity = inspection->entity;
+    const Config *config = inspector->task->config;
+    const FeedClass *feed = feed_class(config, entity->config);
+    g_autoptr(Finding) fault = source_check_table(inspector->source, config, entity->config, entity->table);
+    fault = fault ? fault : feed->check_table(inspector->source, config, entity->table, &inspector->head);
+    if (finding_has(fault, TRAIT_UNTRACKED)) {
+        if (config->auto_activate && !inspection->passive && !activate(inspector, inspection, feed, why))
+            return false;
+        if (inspection->outcome == EVENT_INVALIDATED || may_copy_untracked(entity)) {
+            inspection->warning = g_steal_pointer(&fault);
+            return true;
+        }
+    }
+    /* A new start needs no position. */
+    if (!fault && validated && validated->fault &&
+        (validated->fault->remedy != REMEDY_COPY || !entity->record->start))
+        fault = finding_copy(validated->fault);
+    if (finding_is(fault, FINDING_TABLE_ALTERED))
+        finding_remedy(fault, REMEDY_RETRY);
+    return !fault || fail(why, g_steal_pointer(&fault));
+}
+
+static bool check_target(const Description *entity, Finding **why)
+{
+    if (!entity->target && !record_is_starting(entity->record) && entity->schema->mapping)
+        return fail(why, finding_target_gone(entity->record->entity, entity->target_name));
+    const Finding *fault = entity->clash ? entity->clash : entity->schema->stop;
+    return !fault || fail(why, finding_copy(fault));
+}
+
+static bool ask_for_ddl(Inspection *inspection, DdlKind kind, char *sql)
+{
+    inspection->outcome = EVENT_DDL_NEEDED;
+    inspection->ddl_kind = kind;
+    inspection->ddl = sql;
+    return true;
+}
+
+static void note_catalogs(const Description *entity)
+{
+    EntityRecord *next = entity->record;
+    text_replace(&next->target, g_strdup(entity->target_name));
+    text_replace(&next->fingerprint, g_strdup(entity->target->fingerprint));
+    layout_free(next->layout);
+    next->layout = g_steal_pointer(&entity->schema->layout);
+}
+
+static bool create_table(Inspector *inspector, Inspection *inspection, Finding **why)
+{
+    const Description *entity = inspection->entity;
+    Workers *workers = inspector->task->workers;
+    g_autofree char *sql =
+        inspector->target->info.dialect->create_table(&inspector->target->info, entity->schema->mapping);
+    outbox_event(workers->outbox, LEVEL_SQL, entity->record->entity, "%s", sql);
+    return lease_run_ddl(workers->lease, inspector->target, entity->target_name, sql, why) &&
+           inspect_again(inspector, inspection);
+}
+
+static void record_start(Inspection *inspection, const StartPlan *plan)
+{
+    const Description *entity = inspection->entity;
+    EntityRecord *next = entity->record;
+    record_set_stage(next, plan->stage);
+    next->merging = plan->merging;
+    next->consented = plan->consented;
+    next->partial = plan->partial;
+    next->refilling = false;
+    next->leftovers = next->differences = next->probed_rows = inspection->probe_mark = 0;
+    next->verified_at = unix_now();
+    next->owed = plan->keeps_position && next->owed == VERIFY_SOURCE_RESET ? next->owed : plan->owed;
+    text_replace(&next->entity, g_strdup(entity->schema->mapping->entity));
+    note_catalogs(entity);
+    record_set_error(next, NULL);
+    record_set_start(next, NULL);
+    inspection->started = true;
+    if (plan->keeps_position)
+        return;
+    next->progress.position = (Position){ "" };
+    g_clear_pointer(&next->proof, g_free);
+    g_clear_pointer(&next->resume, g_free);
+}
+
+static bool start(Inspector *inspector, Inspection *inspection, const FeedTable *validated, bool tracked,
+                  Finding **why)
+{
+    const Description *entity = inspection->entity;
+    const FeedClass *feed = feed_class(inspector->task->config, entity->config);
+    int64_t rows;
+    if (!entity->target)
+        return create_table(inspector, inspection, why);
+    if (!inspector->target->class->count_up_to(inspector->target, entity->target_name, 1, &rows, why))
+        return false;
+    bool lost =
+        feed->has_positions && (!tracked || !validated || validated->fault || entity->record->needs_restart);
+    StartPlan plan;
+    if (!start_plan(entity->record, entity->config, (StartFacts){ entity->target_name, rows > 0, lost },
+                    &plan, why))
+        return false;
+    record_start(inspection, &plan);
+    if (feed->has_positions && tracked && !plan.keeps_position) {
+        g_ptr_array_add(inspector->starting, inspection);
+        feed_tables_add(inspector->begins, entity->table, entity->schema->mapping,
+                        (Checkpoint){ .at = plan.position });
+    }
+    return true;
+}
+
+static void plan_rewrites(Inspection *inspection)
+{
+    const SchemaPlan *schema = inspection->entity->schema;
+    EntityRecord *next = inspection->entity->record;
+    if (schema->rewrite == REWRITE_MIRROR) {
+        record_set_stage(next, STAGE_MIRRORING);
         next->consented = next->refilling = false;
-        record_set_copied(next, NULL, 0);
-    } else if (look->plan->backfill && next->work != STAGE_EMPTYING && next->work != STAGE_MIRRORING) {
-        next->refilling = next->refilling || next->work != STAGE_COPYING;
-        next->work = STAGE_COPYING;
-        record_set_copied(next, NULL, 0);
-        engine_event(look->engine, "info", next->entity,
-                     _("Its mapping has changed, so the rows in the target are filled in again."));
+    } else if (schema->rewrite == REWRITE_BACKFILL && next->stage != STAGE_MIRRORING) {
+        next->refilling = next->refilling || next->stage != STAGE_COPYING;
+        record_set_stage(next, STAGE_COPYING);
+        inspection->backfills = true;
     }
     /* A mirror that is planned already adds those rows, and it may have some to delete. */
-    if (look->plan->unhidden && next->work != STAGE_EMPTYING && next->work != STAGE_MIRRORING)
+    if (schema->unhidden && next->stage != STAGE_MIRRORING)
         record_plan_refill(next);
 }
 
-/* Saves what has changed on either side since the last look, and the work and the doubts that follow. */
-static bool take_note(const Look *look, Finding **why)
+/* Notes what has changed on either side since the last inspection, and the work that follows. */
+static bool take_note(Inspector *inspector, Inspection *inspection, Finding **why)
 {
-    Entity *entity = look->entity;
-    const EntityRecord *record = entity->record;
-    bool emptied;
-    if (!look_for_emptied(look->engine, entity, &emptied, why))
-        return false;
-    g_autoptr(EntityRecord) next = record_copy(record);
-    plan_work(look, next);
-    bool rewritten = next->work == STAGE_EMPTYING || next->work == STAGE_MIRRORING;
+    const Description *entity = inspection->entity;
+    EntityRecord *next = entity->record;
+    int64_t rows;
+    bool emptied = false;
+    if (probe_is_wanted(next, entity->config, entity->table->rows)) {
+        if (!inspector->target->class->count_up_to(inspector->target, entity->target_name, PROBE_ROWS, &rows,
+                                                   why))
+            return false;
+        emptied = probe_shows_loss(next, entity->config, MAX(inspection->probe_mark, next->probed_rows),
+                                   entity->table->rows, rows);
+        inspection->probe_mark = probe_mark(next, entity->config, rows);
+        next->probed_rows = holds_whole_table(next, entity->config) ? 0 : inspection->probe_mark;
+    }
+    plan_rewrites(inspection);
     /* While it was out of the pipeline and had no claim, another entity may have written the table. */
-    bool replaced =
-        !record->target || (g_strcmp0(record->stamp, entity->table->stamp) != 0 && !entity->own_ddl);
-    if ((replaced || emptied) && !rewritten)
-        next->doubt = MAX(next->doubt, VERIFY_TARGET_CHANGED);
-    /* Turning tracking off and on is an ALTER, and at the begin version nothing else shows it. */
-    if (entity_tracked(entity) && record->modified != look->table->modified &&
-        record->position.version == record->position.begin_version)
-        next->doubt = VERIFY_SOURCE_RESET;
-    entity->own_ddl = false;
-
-    next->modified = look->table->modified;
-    if (!*next->position.history.text)
-        next->position.history = look->engine->clock.history;
-    text_replace(&next->target, g_strdup(entity->mapping->target));
-    text_replace(&next->stamp, g_strdup(entity->table->stamp));
-    json_decref(next->layout);
-    next->layout = json_incref(look->plan->layout);
-
-    g_autofree char *before = record_write_details(record), *after = record_write_details(next);
-    bool same = g_str_equal(before, after) && g_strcmp0(record->target, next->target) == 0;
-    return same || entity_save(look->engine, entity, g_steal_pointer(&next), why);
+    bool replaced = !next->target || g_strcmp0(next->fingerprint, entity->target->fingerprint) != 0;
+    if ((replaced || emptied) && next->stage != STAGE_MIRRORING)
+        next->owed = MAX(next->owed, VERIFY_TARGET_CHANGED);
+    note_catalogs(entity);
+    return true;
 }
 
 /* A failure that the catalogs do not explain stands as the server gave it, unless they have changed since. */
-static bool explain_trouble(const Look *look, Finding *trouble, bool catalogs_changed, Finding **why)
+static bool explain(const Inspection *inspection, Finding **why)
 {
-    if (!trouble || catalogs_changed)
+    const Description *entity = inspection->entity;
+    const TablePlan *earlier = inspection->earlier;
+    if (!inspection->unexplained ||
+        (earlier && earlier->table &&
+         (!tables_read_alike(earlier->mapping->table, entity->table) ||
+          !g_str_equal(earlier->table->fingerprint, entity->target->fingerprint))))
         return true;
-    const Finding *advice = look->plan->advice;
-    Finding *finding = finding_copy(trouble);
+    const Finding *advice = entity->schema->advice;
+    Finding *finding = finding_copy(inspection->unexplained);
     if (!finding->fix && advice && advice->fix && !finding_is(advice, FINDING_COLUMN_EXCLUDED))
         finding_fix(finding, advice->fix_kind, g_strdup(advice->fix));
     return fail(why, finding);
 }
 
-static bool decide(const Look *look, Finding *trouble, bool catalogs_changed, Finding **why)
+static bool decide(Inspector *inspector, Inspection *inspection, const FeedTable *validated, Finding **why)
 {
-    Pipeline *engine = look->engine;
-    Entity *entity = look->entity;
-    g_autoptr(Finding) untracked = NULL;
-    if (!check_source(look, &untracked, why))
-        return false;
-    if (entity->stale)
-        return true;
-    g_assert(look->plan); /* a table that the login cannot see has failed above */
-    if (look->plan->follow && entity->config->follow_schema && !look->passive && entity->table &&
-        g_strcmp0(entity->record->target, entity->table->name) == 0) {
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_DDL, .ddl = look->plan->follow });
-        return true;
-    }
-    if (!check_target(look, why))
-        return false;
-    Finding *advice = finding_copy(untracked ? untracked : look->plan->advice);
-    if (advice && !finding_is(entity->advice, advice->kind) && !look->starting && !entity->record->error)
-        engine_event(engine, "warn", entity_name(entity), "%s", advice->cause);
-    entity_note(engine, &entity->advice,
-                advice ? finding_severity(finding_entity(advice, entity_name(entity)), SEVERITY_WARNING)
-                       : NULL);
-
-    if (look->passive) {
-        entity->ready = !look->starting;
-        return true;
-    }
-    if (look->starting || entity->record->work == STAGE_EMPTYING) {
-        const CtTableStatus *mark = untracked || entity->config->key ? NULL : &look->mark;
-        return entity->stale = look->starting ? start_entity(engine, entity, mark, look->plan->layout, why)
-                                              : start_by_emptying(engine, entity, why);
-    }
-    entity->ready = explain_trouble(look, trouble, catalogs_changed, why) && take_note(look, why);
-    return entity->ready;
-}
-
-static bool record_fault(const Look *look, Finding *fault, Finding **why)
-{
-    Pipeline *engine = look->engine;
-    Entity *entity = look->entity;
-    if (fault->remedy == REMEDY_RECONNECT || !source_alive(engine->source) || !target_alive(engine->target))
-        return fail(why, fault);
-    if (engine->mode == MODE_REPAIR_ONLY || (look->passive && fault->remedy != REMEDY_COPY)) {
-        finding_entity(fault, entity_name(entity));
-        entity_note(engine, &entity->advice, finding_severity(fault, SEVERITY_WARNING));
-        entity_plan_retry(engine, entity, SECONDS(4));
-        return true;
-    }
-    entity_note(engine, &entity->advice, NULL);
-    return fault->remedy == REMEDY_FIX ? entity_fail(engine, entity, fault, why)
-                                       : entity_stumble(engine, entity, fault, why);
-}
-
-static bool look_at(Pipeline *engine, Entity *entity, Table *table, TargetTable *target, GHashTable *marks,
-                    Finding **why)
-{
+    const Description *entity = inspection->entity;
     const EntityRecord *record = entity->record;
-    bool starting = is_starting(entity);
-    const TargetInfo *server = target_info(engine->target);
-    g_autoptr(SchemaPlan) plan = NULL;
-    if (table)
-        plan = starting ? schema_plan_afresh(entity->config, table, target, server, record->layout)
-                        : schema_plan(entity->config, table, target, server, record->layout);
-    Look look = { engine,
-                  entity,
-                  table,
-                  marks_find(marks, table ? table->object_id : 0),
-                  plan,
-                  starting,
-                  is_passive(engine, entity) };
-    g_autoptr(Finding) trouble = g_steal_pointer(&entity->trouble);
-    bool catalogs_changed =
-        table && target &&
-        (record->modified != table->modified || g_strcmp0(record->stamp, target->stamp) != 0 ||
-         (entity->mapping && !tables_read_alike(entity->mapping->table, table)));
-
-    g_mutex_lock(&engine->lock);
-    mapping_unref(entity->mapping);
-    entity->mapping = plan && plan->mapping ? mapping_ref(plan->mapping) : NULL;
-    target_table_unref(entity->table);
-    entity->table = target ? target_table_ref(target) : NULL;
-    entity->source_rows = table ? table->rows : -1;
-    g_mutex_unlock(&engine->lock);
-    entity->stale = entity->ready = entity->proven = false;
-    entity->writable = plan && !plan->stop && target;
-    entity->retry_at = 0;
-
-    if (record->halted && !record->start)
+    const SchemaPlan *schema = entity->schema;
+    if (!check_source(inspector, inspection, validated, why) || inspection->outcome == EVENT_INVALIDATED)
+        return !*why;
+    bool tracked = !inspection->warning, starting = record_is_starting(record);
+    if (schema->follow && entity->config->follow_schema && !inspection->passive &&
+        (schema->stop || inspection->may_alter) && g_strcmp0(record->target, entity->target->name) == 0)
+        return ask_for_ddl(inspection, schema->stop ? DDL_ALTER : DDL_OPTIONAL_ALTER,
+                           g_strdup(schema->follow));
+    if (!check_target(entity, why))
+        return false;
+    inspection->warning = tracked ? finding_copy(schema->advice) : inspection->warning;
+    if (inspection->passive) {
+        inspection->outcome = starting ? EVENT_NOTHING_TO_DO : EVENT_PASSED;
         return true;
-    Finding *fault = NULL;
-    if (!decide(&look, trouble, catalogs_changed, &fault))
-        return record_fault(&look, fault, why);
-    if (entity->ready)
-        engine->sweep_due[SWEEP_MARKS] = 0; /* the sweep sees the resets that leave the versions alone */
+    }
+    if (starting && !start(inspector, inspection, validated, tracked, why))
+        return false;
+    const TargetInfo *server = &inspector->target->info;
+    if (record->stage == STAGE_EMPTYING && inspection->outcome == EVENT_PASSED)
+        return ask_for_ddl(inspection, DDL_EMPTY,
+                           server->dialect->empty_table(server->database, entity->target->name));
+    return starting || (explain(inspection, why) && take_note(inspector, inspection, why));
+}
+
+static void inspect_one(Inspector *inspector, Inspection *inspection, FeedTable *validated)
+{
+    EntityRecord *next = inspection->entity->record;
+    g_clear_pointer(&inspection->warning, finding_free);
+    inspection->described = true;
+    inspection->outcome = record_is_blocked(next) ? EVENT_NOTHING_TO_DO : EVENT_PASSED;
+    if (record_is_blocked(next))
+        return;
+    if (validated && validated->reached.proof)
+        text_replace(&next->proof, g_steal_pointer(&validated->reached.proof));
+    if (validated && validated->suspect)
+        next->owed = VERIFY_SOURCE_RESET;
+    if (!decide(inspector, inspection, validated, &inspection->fault))
+        inspection->outcome = EVENT_FAULT;
+}
+
+static void take_positions(Inspector *inspector, const FeedClass *feed)
+{
+    g_autoptr(Finding) failure = NULL;
+    FeedTable *tables = (FeedTable *)inspector->begins->data;
+    if (inspector->begins->len)
+        feed->begin(inspector->source, tables, inspector->begins->len, &failure);
+    FOR_EACH(Inspection *, inspection, inspector->starting) {
+        FeedTable *table = &tables[inspection_at];
+        EntityRecord *next = inspection->entity->record;
+        next->progress.position = table->reached.at;
+        next->progress.current_at = position_known(table->from.at) ? 0 : unix_now();
+        next->proof = g_steal_pointer(&table->reached.proof);
+        inspection->fault = finding_copy(failure ? failure : table->fault);
+        if (finding_is(inspection->fault, FINDING_TABLE_ALTERED))
+            finding_remedy(inspection->fault, REMEDY_RETRY);
+        inspection->outcome = inspection->fault ? EVENT_FAULT : inspection->outcome;
+    }
+}
+
+/* Fails where they could not be described. */
+static bool inspect_together(Inspector *inspector, Inspection **inspections, size_t count, Finding **why)
+{
+    const Config *config = inspector->task->config;
+    const FeedClass *feed = feed_class(config, NULL);
+    g_autoptr(GPtrArray) entities = g_ptr_array_new(), starting = inspector->starting = g_ptr_array_new();
+    g_autoptr(GArray) tables = feed_tables_new(), begins = inspector->begins = feed_tables_new();
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(entities, inspections[i]->entity);
+    if (!descriptions_read(entities, inspector->source, inspector->target, config, why) ||
+        !feed->head(inspector->source, &inspector->head, why))
+        return false;
+    FOR_EACH(const Description *, entity, entities)
+        if (description_has_checkpoint(config, entity))
+            feed_tables_add(tables, entity->table, entity->schema->mapping,
+                            record_checkpoint(entity->record));
+    FeedTable *next = (FeedTable *)tables->data;
+    if (tables->len && !feed->validate(inspector->source, &inspector->head, next, tables->len, why))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        inspect_one(inspector, inspections[i],
+                    description_has_checkpoint(config, inspections[i]->entity) ? next++ : NULL);
+    take_positions(inspector, feed);
     return true;
 }
 
-static GPtrArray *describe_targets(Pipeline *engine, Entity *const *entities, const GPtrArray *tables,
-                                   Finding **why)
+/* Open DDL on one table blocks the catalog for all, and one table's description may be refused. So halves are
+ * inspected until it stands alone. Returns whether that was needed. */
+static bool inspect_around_faults(Inspector *inspector, Inspection **inspections, size_t count)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < tables->len; i++) {
-        const Entity *entity = entities[i];
-        g_autoptr(Mapping) mapping =
-            tables->pdata[i]
-                ? mapping_new(tables->pdata[i], entity->config, &target_info(engine->target)->flavor, NULL)
-                : NULL;
-        g_ptr_array_add(names, mapping ? g_strdup(mapping->target) : entity_target(entity));
-    }
-    return target_describe_tables(engine->target, (const char *const *)names->pdata, names->len, why);
-}
-
-/* A connection keeps the packet size that it began with. */
-static bool check_packet_size(Pipeline *engine, const Entity *entity, Finding **why)
-{
-    bool changed = false;
-    if (finding_is(entity->record->error, FINDING_PACKET_TOO_SMALL) &&
-        !upkeep_packet_changed(engine->target, &changed, why))
+    g_autoptr(Finding) failure = NULL;
+    if (inspect_together(inspector, inspections, count, &failure))
         return false;
-    return !changed ||
-           fail(why, finding_new(FINDING_PACKET_CHANGED, _("The target's max_allowed_packet has changed.")));
-}
-
-/* Fails where the entities could not be described; a later failure, which ends the session, is `fatal`. */
-static bool look_at_all(Pipeline *engine, Entity **entities, size_t count, Finding **fatal, Finding **why)
-{
-    g_autoptr(GPtrArray) configs = g_ptr_array_new();
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(configs, entities[i]->config);
-    g_autoptr(GPtrArray) tables = source_describe_tables(engine->source, configs, why);
-    g_autoptr(GHashTable) marks = tables ? source_read_marks(engine->source, tables, why) : NULL;
-    g_autoptr(GPtrArray) targets =
-        marks && engine_read_clock(engine, why) ? describe_targets(engine, entities, tables, why) : NULL;
-    for (size_t i = 0; targets && i < count && !*fatal; i++)
-        look_at(engine, entities[i], tables->pdata[i], targets->pdata[i], marks, fatal);
-    return targets != NULL;
-}
-
-/* Open DDL on one table blocks the catalog for the whole batch, so halves are looked at until it stands
- * alone. */
-static bool look_around_locks(Pipeline *engine, Entity **entities, size_t count, Finding **why)
-{
-    g_autoptr(Finding) fatal = NULL, failure = NULL;
-    if (look_at_all(engine, entities, count, &fatal, &failure))
-        return !fatal || fail(why, g_steal_pointer(&fatal));
-    if (failure->remedy != REMEDY_RETRY)
-        return fail(why, g_steal_pointer(&failure));
-    if (count > 1)
-        return look_around_locks(engine, entities, count / 2, why) &&
-               look_around_locks(engine, entities + count / 2, count - count / 2, why);
-    Entity *entity = entities[0];
-    entity->stale = entity->ready = false;
-    if (entity->record->halted && !entity->record->start) {
-        entity_plan_retry(engine, entity, SECONDS(4));
+    if (count > 1 && failure->remedy != REMEDY_RECONNECT &&
+        source_shorten_lock_waits(inspector->source, NULL)) {
+        inspect_around_faults(inspector, inspections, count / 2);
+        inspect_around_faults(inspector, inspections + count / 2, count - count / 2);
         return true;
     }
-    Look look = { .engine = engine, .entity = entity, .passive = is_passive(engine, entity) };
-    return record_fault(&look, g_steal_pointer(&failure), why);
+    for (size_t i = 0; i < count; i++) {
+        inspections[i]->described = false;
+        inspections[i]->outcome = EVENT_FAULT;
+        inspections[i]->fault = finding_copy(failure);
+    }
+    return false;
 }
 
-bool look_at_stale(Pipeline *engine, Finding **why)
+static bool run(Task *task, Finding **why)
 {
-    g_autoptr(GPtrArray) entities = g_ptr_array_new();
-    for (size_t i = 0, starts = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        if (!entity->stale || (is_starting(entity) && !entity->record->held && !entity->record->error &&
-                               starts++ >= STARTS_PER_LOOK))
-            continue;
-        if (!check_packet_size(engine, entity, why))
-            return false;
-        job_cancel(engine, entity); /* its keys would be written by a mapping that it does not know */
-        g_ptr_array_add(entities, entity);
+    g_auto(Loan) to = { 0 }, from = { 0 };
+    if (!task_take_target(task, &to, why) || !task_take_source(task, &from, why))
+        return false;
+    Inspector inspector = { task, from.source, .target = to.target };
+    g_autoptr(GPtrArray) pending = g_ptr_array_ref(task->spec.data);
+    bool shortened = false;
+    for (int pass = 0; pass < MOST_PASSES && pending->len > 0; pass++) {
+        inspector.again = g_ptr_array_new();
+        shortened |= inspect_around_faults(&inspector, (Inspection **)pending->pdata, pending->len);
+        g_ptr_array_unref(pending);
+        pending = inspector.again;
     }
-    return entities->len == 0 || look_around_locks(engine, (Entity **)entities->pdata, entities->len, why);
+    if (shortened)
+        cancel_request(from.own); /* other tasks expect the usual waits */
+    return true;
+}
+
+TaskSpec inspection_task(GPtrArray *inspections)
+{
+    return (TaskSpec){ TASK_OTHER, run, inspections, .free_data = (GDestroyNotify)g_ptr_array_unref };
 }

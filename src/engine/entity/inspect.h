@@ -1,12 +1,29 @@
-/* Looks at both catalogs for the entities that are stale, and decides what each may do. Every start, retry
- * and schema change passes through here, so a fix shows on the next look, whoever ran it. */
+/* The task that reads both catalogs for some entities, and decides what each may do. Every start, retry and
+ * schema change passes through here, so a fix shows at the next inspection, whoever ran it. */
 #ifndef CTSYNC_ENGINE_ENTITY_INSPECT_H
 #define CTSYNC_ENGINE_ENTITY_INSPECT_H
-#include "engine/context.h"
+#include "checks/describe.h"
+#include "engine/entity/state.h"
+#include "engine/task/ddl_task.h"
 
-/* Some may be stale afterwards, for another call. */
-bool look_at_stale(Pipeline *engine, Finding **why);
+typedef struct {
+    Description *entity; /* its record ends as the one to save */
+    uint64_t generation;
+    bool passive;         /* nothing is to be changed on either server */
+    bool may_alter;       /* where that is optional */
+    Finding *unexplained; /* a failure for which the catalogs may have a better cause */
+    TablePlan *earlier;   /* the plan under which it failed */
+    int64_t probe_mark;
 
-/* Whether the target table of an entity that should have rows has none, or has just lost most of them. */
-bool look_for_emptied(Pipeline *engine, Entity *entity, bool *emptied, Finding **why);
+    /* Out. */
+    bool described;
+    EntityEvent outcome; /* EVENT_PASSED, or the like; EVENT_FAULT stands for any fault */
+    Finding *fault, *warning;
+    DdlKind ddl_kind;
+    char *ddl;
+    bool started, backfills;
+} Inspection;
+
+TaskSpec inspection_task(GPtrArray *inspections); /* takes them; the array is the task's data */
+void inspection_free(Inspection *inspection);
 #endif

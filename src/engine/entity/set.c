@@ -1,216 +1,187 @@
 #include "engine/entity/set.h"
 
-#include "checks/pipeline.h"
-#include "config/names.h"
-#include "engine/entity/entity.h"
+#include "common/text.h"
+#include "engine/entity/lifecycle.h"
 
 #include <glib/gi18n.h>
 
-static EntityRecord *take_record(Pipeline *engine, const char *name)
+static GPtrArray *records_new(void)
 {
-    EntityRecord *record = records_find(engine->unlisted, name);
-    guint index;
-    return record && g_ptr_array_find(engine->unlisted, record, &index)
-               ? g_ptr_array_steal_index(engine->unlisted, index)
-               : record_new(name);
+    return g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
 }
 
-/* Exact names first: in a case-sensitive database, two tables may differ in case alone. */
-static void add_listed(Pipeline *engine)
+void entities_init(EntitySet *set)
 {
-    const GPtrArray *listed = engine->config->entities;
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < listed->len; i++) {
-        const EntityConfig *config = listed->pdata[i];
-        Entity *entity = entity_new(config, NULL);
-        g_ptr_array_add(engine->entities, entity);
-        g_hash_table_insert(by_name, config->name, entity);
+    *set = (EntitySet){ g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal),
+                        .removed_records = records_new() };
+}
+
+void entities_clear(EntitySet *set)
+{
+    FOR_EACH(Entity *, entity, set->all)
+        entity_free(entity);
+    g_ptr_array_unref(set->all);
+    g_hash_table_unref(set->by_name);
+    g_ptr_array_unref(set->removed_records);
+}
+
+/* Takes the record. `entity` is the one that had this name, or NULL. */
+static void add(Replicator *replicator, Entity *entity, const EntityConfig *config, EntityRecord *record)
+{
+    EntitySet *set = &replicator->entities;
+    entity = entity ? entity : entity_new();
+    record_free(entity->record);
+    entity->record = record;
+    if (!entity->config) {
+        entity->config = entity_config_copy(config);
+        entity->feed = feed_class(replicator->config, config);
+        entity->speed = config->speed;
+        entity->generation = ++set->generations;
+        text_replace(&entity->target_name, entity_target_name(replicator->config, config, record));
     }
-    for (guint i = engine->unlisted->len; i-- > 0;) {
-        Entity *entity = g_hash_table_lookup(by_name, ((EntityRecord *)engine->unlisted->pdata[i])->entity);
-        if (entity)
-            entity->record = g_ptr_array_steal_index(engine->unlisted, i);
+    g_ptr_array_add(set->all, entity);
+    g_hash_table_insert(set->by_name, entity->config->name, entity);
+}
+
+/* Pairs the settings with the records in removed_records, and with the entities that there are. */
+static void refill(Replicator *replicator)
+{
+    EntitySet *set = &replicator->entities;
+    g_autoptr(GPtrArray) configs = pipeline_entities(NULL, replicator->config, NULL);
+    g_autoptr(GPtrArray) records = entities_take_records(configs, replicator->config, set->removed_records);
+    g_autoptr(GHashTable) before = set->by_name;
+    set->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_ptr_array_set_size(set->all, 0);
+    FOR_EACH(const EntityConfig *, config, configs) {
+        void *found = NULL;
+        g_hash_table_steal_extended(before, config->name, NULL, &found);
+        Entity *entity = found;
+        if (entity && !entity_config_equal(entity->config, config))
+            g_clear_pointer(&entity->config, entity_config_free);
+        add(replicator, entity, config, g_steal_pointer(&records->pdata[config_at]));
     }
-    for (size_t i = 0; i < listed->len; i++)
-        if (!engine_entity(engine, i)->record)
-            engine_entity(engine, i)->record = take_record(engine, engine_entity(engine, i)->config->name);
+    g_autoptr(GList) left = g_hash_table_get_values(before);
+    for (GList *link = left; link; link = link->next)
+        entity_free(link->data);
 }
 
-/* A table that a pattern once matched stays an entity when it vanishes, so that someone hears of it. */
-static void add_matched_records(Pipeline *engine)
+void entities_load(Replicator *replicator, GPtrArray *records)
 {
-    for (size_t i = 0; i < engine->unlisted->len;) {
-        const EntityRecord *record = engine->unlisted->pdata[i];
-        g_autofree char *schema = NULL, *table = NULL;
-        if (!table_name_parse(record->entity, &schema, &table, NULL) ||
-            !config_matches(engine->config, schema, table)) {
-            i++;
-            continue;
-        }
-        g_autoptr(EntityConfig) config = entity_config_new(engine->config, schema, table);
-        g_ptr_array_add(engine->entities, entity_new(config, g_ptr_array_steal_index(engine->unlisted, i)));
+    EntitySet *set = &replicator->entities;
+    g_ptr_array_unref(set->removed_records);
+    set->removed_records = records;
+    set->first_run = records->len == 0;
+    set->discovered = false;
+    refill(replicator);
+}
+
+static bool stays_the_same(const Config *config, GHashTable *listed, const Entity *entity)
+{
+    const EntityConfig *own = entity->config, *wanted = g_hash_table_lookup(listed, own->name);
+    g_autoptr(EntityConfig) matched = !wanted && config_matches(config, own->schema, own->table)
+                                          ? entity_config_new(config, own->schema, own->table)
+                                          : NULL;
+    return (wanted || matched) && entity_config_equal(own, wanted ? wanted : matched);
+}
+
+bool entities_reconfigure(Replicator *replicator, Finding **why)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(EntityConfig *, config, replicator->config->entities)
+        g_hash_table_insert(listed, config->name, config);
+    bool well = true;
+    FOR_EACH_ENTITY(entity, replicator) {
+        /* Any other work is cheap to take up again, under the new settings. */
+        bool keeps_work = entity->task && !entity_has_task(entity, TASK_COPY) &&
+                          stays_the_same(replicator->config, listed, entity) &&
+                          g_str_equal(entity_name(entity), entity->config->name);
+        well = (keeps_work || entity_invalidate(replicator, entity, well ? why : NULL)) && well;
+        entity->speed = entity->config->speed;
+        g_ptr_array_add(replicator->entities.removed_records, g_steal_pointer(&entity->record));
     }
+    replicator->entities.discovered = false;
+    refill(replicator);
+    return well;
 }
 
-/* Makes the entities anew from the records in `unlisted`. */
-static void fill(Pipeline *engine)
+bool entities_add(Replicator *replicator, const GPtrArray *wanted, Finding **why)
 {
-    g_ptr_array_set_size(engine->entities, 0);
-    add_listed(engine);
-    add_matched_records(engine);
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        const Speed *chosen = g_hash_table_lookup(engine->chosen_speeds, entity->config->name);
-        entity->speed = chosen ? *chosen : entity->speed;
-    }
-}
-
-void roster_load(Pipeline *engine, GPtrArray *records)
-{
-    LOCKED(engine);
-    g_ptr_array_unref(engine->unlisted);
-    engine->unlisted = records;
-    engine->first_run = records->len == 0;
-    fill(engine);
-}
-
-void roster_rebuild(Pipeline *engine)
-{
-    LOCKED(engine);
-    g_hash_table_remove_all(engine->chosen_speeds);
-    for (size_t i = 0; i < engine->entities->len; i++)
-        g_ptr_array_add(engine->unlisted, g_steal_pointer(&engine_entity(engine, i)->record));
-    fill(engine);
-}
-
-static bool save_all(Pipeline *engine, const GPtrArray *records, Finding **why)
-{
-    if (records->len == 0)
-        return true;
-    bool saved = target_begin(engine->target, why);
-    for (size_t i = 0; saved && i < records->len; i++)
-        saved = state_save(engine->target, engine->name, records->pdata[i], why);
-    if (saved && lease_commit(&engine->lease, engine->target, why))
-        return true;
-    target_rollback(engine->target);
-    return false;
-}
-
-bool roster_discover(Pipeline *engine, Finding **why)
-{
-    if (!engine->config->include || !*engine->config->include)
-        return true;
-    g_autoptr(GPtrArray) wanted = pipeline_entities(engine->source, engine->config, why);
-    if (!wanted)
-        return false;
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        g_hash_table_add(known, engine_entity(engine, i)->config->name);
-        g_hash_table_add(known, engine_entity(engine, i)->record->entity);
-    }
-
-    g_autoptr(GPtrArray) added = g_ptr_array_new();
-    for (size_t i = 0; i < wanted->len; i++) {
-        const EntityConfig *config = wanted->pdata[i];
-        if (g_hash_table_contains(known, config->name))
+    EntitySet *set = &replicator->entities;
+    g_autoptr(GHashTable) recorded = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH_ENTITY(entity, replicator)
+        g_hash_table_add(recorded, entity->record->entity);
+    /* All at once, so that a crash during the first run leaves none of them looking like a later match. */
+    g_auto(Txn) txn = replicator_txn(replicator);
+    FOR_EACH(const EntityConfig *, config, wanted) {
+        if (g_hash_table_contains(set->by_name, config->name) ||
+            g_hash_table_contains(recorded, config->name))
             continue;
         EntityRecord *record = record_new(config->name);
-        record->held = !engine->first_run;
-        if (record->held)
-            engine_event(engine, "info", config->name, _("This new table matches a pattern. It is on Hold."));
-        g_ptr_array_add(added, record);
-        LOCKED(engine);
-        g_ptr_array_add(engine->entities, entity_new(config, record));
+        record->paused = !set->first_run;
+        if (record->paused)
+            LOG(replicator, LEVEL_INFO, config->name, _("This new table matches a pattern. It is on Hold."));
+        add(replicator, NULL, config, record);
+        if (!store_save(&txn, replicator->config->name, record, why))
+            return false;
     }
-    engine->first_run = false;
-    /* All at once, so that a crash during the first run leaves none of them looking like a later match. */
-    return save_all(engine, added, why);
+    set->first_run = false;
+    set->discovered = true;
+    return !txn.open || txn_commit(&txn, why);
 }
 
-const char *roster_foreign_entity(const Pipeline *engine)
+static bool save_if_outdated(Txn *txn, const char *pipeline, EntityRecord *record, Finding **why)
 {
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (engine_entity(engine, i)->record->target)
+    bool outdated = record->format != STATE_FORMAT;
+    record->format = STATE_FORMAT;
+    return !outdated || store_save(txn, pipeline, record, why);
+}
+
+bool entities_save_setup(Replicator *replicator, Finding **why)
+{
+    const char *pipeline = replicator->config->name;
+    bool replicates = replicator->mode != MODE_REPAIR_ONLY;
+    g_auto(Txn) txn = replicator_txn(replicator);
+    FOR_EACH_ENTITY(entity, replicator)
+        if (!save_if_outdated(&txn, pipeline, entity->record, why))
+            return false;
+    FOR_EACH(EntityRecord *, record, replicator->entities.removed_records) {
+        /* The shared position must not move while one that was taken out still follows it. */
+        if (replicates && (record->target || record->progress.follows)) {
+            if (record->target)
+                LOG(replicator, LEVEL_WARN, record->entity,
+                    _("It is not in the file, so its table %s no longer gets changes."), record->target);
+            g_clear_pointer(&record->target, g_free);
+            record->progress.follows = false;
+            record->format = 0;
+        }
+        if (!save_if_outdated(&txn, pipeline, record, why))
+            return false;
+    }
+    return store_save_writer(&txn, replicator->config, replicates, why) && txn_commit(&txn, why);
+}
+
+bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, bool *held, Finding **why)
+{
+    EntitySet *set = &replicator->entities;
+    *held = !g_hash_table_contains(set->by_name, name);
+    EntityRecord *record = NULL;
+    FOR_EACH(EntityRecord *, removed, set->removed_records)
+        record = g_str_equal(removed->entity, name) ? removed : record;
+    if (!*held)
+        return true;
+    if (!record)
+        g_ptr_array_add(set->removed_records, record = record_new(name));
+    finding_free(record_take_command(record, &(Command){ .kind = COMMAND_PAUSE }));
+    return store_save(txn, replicator->config->name, record, why);
+}
+
+const char *entities_foreign(const EntitySet *set)
+{
+    FOR_EACH(const Entity *, entity, set->all)
+        if (entity->record->target)
             return NULL;
-    for (size_t i = 0; i < engine->unlisted->len; i++) {
-        const EntityRecord *record = engine->unlisted->pdata[i];
+    FOR_EACH(const EntityRecord *, record, set->removed_records)
         if (record->target)
             return record->entity;
-    }
     return NULL;
-}
-
-bool roster_release(Pipeline *engine, Finding **why)
-{
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    for (size_t i = 0; i < engine->unlisted->len; i++) {
-        EntityRecord *record = engine->unlisted->pdata[i];
-        if (!record->target && !record->follows)
-            continue;
-        if (record->target)
-            engine_event(engine, "warn", record->entity,
-                         _("It is not in the file, so its table %s no longer gets changes."), record->target);
-        g_clear_pointer(&record->target, g_free);
-        record->follows = false;
-        g_ptr_array_add(changed, record);
-    }
-    return save_all(engine, changed, why);
-}
-
-static Entity *roster_find(const Pipeline *engine, const char *name)
-{
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (g_str_equal(entity_name(engine_entity(engine, i)), name))
-            return engine_entity(engine, i);
-    return NULL;
-}
-
-bool roster_hold_ahead(Pipeline *engine, json_t *names, Finding **why)
-{
-    g_autoptr(GPtrArray) paused = g_ptr_array_new();
-    for (size_t i = json_array_size(names); i-- > 0;) {
-        const char *name = json_string_value(json_array_get(names, i));
-        const Entity *known = name ? roster_find(engine, name) : NULL;
-        if (!name || (known && (known->record->layout || known->job || known->copy)))
-            continue;
-        LOCKED(engine);
-        EntityRecord *record = known ? known->record : records_find(engine->unlisted, name);
-        if (!record) {
-            record = record_new(name);
-            g_ptr_array_add(engine->unlisted, record);
-        }
-        record->held = true;
-        record_set_start(record, NULL);
-        g_ptr_array_add(paused, record);
-        json_array_remove(names, i);
-    }
-    return save_all(engine, paused, why);
-}
-
-GPtrArray *roster_choose(const Pipeline *engine, const json_t *command, Finding **why)
-{
-    const json_t *patterns = json_object_get(command, "entities");
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (size_t p = 0; p < MAX(json_array_size(patterns), 1); p++) {
-        json_t *pattern = json_array_get(patterns, p);
-        const char *text = json_string_value(pattern);
-        Entity *named = text ? roster_find(engine, text) : NULL;
-        g_autoptr(json_t) one = json_pack("{s[O*]}", "entities", pattern);
-        bool matched = !pattern;
-        for (size_t i = 0; i < engine->entities->len; i++) {
-            Entity *entity = engine_entity(engine, i);
-            if (named ? entity != named : !entity_chosen(entity, one))
-                continue;
-            matched = true;
-            if (g_hash_table_add(seen, entity))
-                g_ptr_array_add(chosen, entity);
-        }
-        if (!matched) {
-            fail(why, finding_new(FINDING_UNKNOWN_ENTITY, _("The pipeline has no entity that matches %s."),
-                                  text ? text : ""));
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&chosen);
 }

@@ -3,24 +3,22 @@
 #define CTSYNC_ENGINE_ENTITY_SET_H
 #include "engine/context.h"
 
+void entities_init(EntitySet *set);
+void entities_clear(EntitySet *set);
+
 /* Replaces every record with the saved one. Nothing may be under way. Takes records. */
-void roster_load(Pipeline *engine, GPtrArray *records);
+void entities_load(Replicator *replicator, GPtrArray *records);
+/* Takes up the configuration in force. Only the entities whose settings are the same keep their work. */
+bool entities_reconfigure(Replicator *replicator, Finding **why);
+/* Adds those of the EntityConfigs that are not entities yet. */
+bool entities_add(Replicator *replicator, const GPtrArray *wanted, Finding **why);
 
-/* Takes up the configuration in force. Nothing may be under way. */
-void roster_rebuild(Pipeline *engine);
-
-/* Adds the tables that the patterns match and that are not entities yet. */
-bool roster_discover(Pipeline *engine, Finding **why);
+/* Saves the records that were read in an earlier format, and with them the writer's own. Entities that have
+ * left let go of their target tables, so that another may write those. */
+bool entities_save_setup(Replicator *replicator, Finding **why);
+/* Puts an entity on Hold before a reload adds it. False in *held if it is one already. */
+bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, bool *held, Finding **why);
 
 /* One of the saved entities that have a target table, if the file has none of them; otherwise NULL. */
-const char *roster_foreign_entity(const Pipeline *engine);
-
-/* Lets go of the target tables of entities that left, so that another may write them. */
-bool roster_release(Pipeline *engine, Finding **why);
-
-/* Puts new entities on Hold in one transaction, even before a reload adds them. Removes them from names. */
-bool roster_hold_ahead(Pipeline *engine, json_t *names, Finding **why);
-
-/* The entities that a command chooses. Fails on a name that means none. */
-GPtrArray *roster_choose(const Pipeline *engine, const json_t *command, Finding **why);
+const char *entities_foreign(const EntitySet *set);
 #endif

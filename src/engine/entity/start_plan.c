@@ -1,7 +1,6 @@
 #include "engine/entity/start_plan.h"
 
-#include "common/text.h"
-#include "source/sqlserver/table_checks.h"
+#include "state/record_status.h"
 
 #include <glib/gi18n.h>
 
@@ -20,7 +19,7 @@ static Finding *finding_merge_after_gap(const char *entity)
 static bool plan_copy(const EntityRecord *record, Existing asked, Existing existing, StartFacts facts,
                       StartPlan *plan, Finding **why)
 {
-    bool copied_before = member_is(record->layout, "target", facts.table);
+    bool copied_before = record->layout && g_strcmp0(record->layout->target, facts.table) == 0;
     /* An entity that was out of the file has given up its table, which another may have filled. */
     if (existing == EXISTING_REFUSE && copied_before && record->target) {
         /* The rows are ctsync's own, and copying again is meant to make them exact. */
@@ -28,14 +27,14 @@ static bool plan_copy(const EntityRecord *record, Existing asked, Existing exist
         plan->consented = false;
     }
     if (!facts.has_rows) {
-        plan->work = STAGE_COPYING;
+        plan->stage = STAGE_COPYING;
         return true;
     }
     if (existing == EXISTING_REFUSE)
         return fail(why, finding_target_not_empty(record->entity, facts.table));
-    plan->work = existing == EXISTING_EMPTY    ? STAGE_EMPTYING
-                 : existing == EXISTING_MIRROR ? STAGE_MIRRORING
-                                               : STAGE_COPYING;
+    plan->stage = existing == EXISTING_EMPTY    ? STAGE_EMPTYING
+                  : existing == EXISTING_MIRROR ? STAGE_MIRRORING
+                                                : STAGE_COPYING;
     plan->merging = existing == EXISTING_MERGE;
     /* A merge deletes nothing, so only the old position brings the deletes that are still pending. */
     plan->keeps_position = plan->merging && copied_before && asked != EXISTING_MERGE;
@@ -43,22 +42,26 @@ static bool plan_copy(const EntityRecord *record, Existing asked, Existing exist
            fail(why, finding_merge_after_gap(record->entity));
 }
 
+bool start_copies(const EntityRecord *record, const EntityConfig *config)
+{
+    return (!record->start || record->start->from != FROM_NOW) && config->initial_version < 0;
+}
+
 bool start_plan(const EntityRecord *record, const EntityConfig *config, StartFacts facts, StartPlan *plan,
                 Finding **why)
 {
-    const json_t *command = record->start;
-    bool first = !record->layout, from_now = member_is(command, "from", "now");
-    Existing asked = text_choice(existing_names, member_text(command, "existing"), EXISTING_REFUSE);
-    Existing existing = asked == EXISTING_REFUSE && (first || !from_now) ? config->existing : asked;
-    bool loaded = first && !member_text(command, "from") && config->initial_version >= 0 && facts.has_rows &&
+    const Command *command = record->start ? record->start : &(Command){ 0 };
+    bool first = !record->layout, from_now = command->from == FROM_NOW;
+    Existing asked = command->existing,
+             existing = asked == EXISTING_REFUSE && (first || !from_now) ? config->existing : asked;
+    bool loaded = first && command->from == FROM_UNSAID && config->initial_version >= 0 && facts.has_rows &&
                   asked != EXISTING_EMPTY;
-    *plan = (StartPlan){ .version = NO_VERSION, .consented = !member_flag(command, "unattended") };
+    *plan = (StartPlan){ .consented = !command->unattended };
     if ((!from_now && !loaded) || existing == EXISTING_MIRROR || config->key)
         return plan_copy(record, asked, existing, facts, plan, why);
-
-    plan->work = STAGE_CATCHING_UP;
+    plan->stage = STAGE_CATCHING_UP;
     plan->partial = from_now;
-    plan->version = from_now ? member_int(command, "version", NO_VERSION) : config->initial_version;
-    plan->doubt = loaded ? VERIFY_LOADED : VERIFY_NONE;
+    plan->position = from_now ? command->now : position_from_number(config->initial_version);
+    plan->owed = loaded ? VERIFY_LOADED : VERIFY_NONE;
     return true;
 }

@@ -13,15 +13,16 @@ typedef struct {
 } StartFacts;
 
 typedef struct {
-    Stage work;
-    VerifyReason doubt;
-    int64_t version;                  /* NO_VERSION is the present one */
-    bool keeps_position;              /* instead of that version */
-    bool merging, partial, consented; /* as in Record */
+    Stage stage;
+    VerifyReason owed;
+    Position position;                /* none is the present one */
+    bool keeps_position;              /* instead of that */
+    bool merging, partial, consented; /* as in EntityRecord */
 } StartPlan;
 
 /* For the record's start command, or without one for the first start. Fails where the operator has to say
  * what becomes of the rows. */
 bool start_plan(const EntityRecord *record, const EntityConfig *config, StartFacts facts, StartPlan *plan,
                 Finding **why);
+bool start_copies(const EntityRecord *record, const EntityConfig *config); /* whatever the target holds */
 #endif

@@ -1,178 +1,291 @@
 #include "engine/entity/watch.h"
 
-#include "engine/apply/reader.h"
-#include "engine/entity/entity.h"
-#include "engine/entity/inspect.h"
+#include "common/text.h"
+#include "engine/entity/lifecycle.h"
+#include "engine/entity/probe.h"
 #include "engine/entity/set.h"
-#include "engine/task/task.h"
-#include "source/sqlserver/catalog.h"
-#include "source/sqlserver/table_checks.h"
 
-#define PROBES_PER_SWEEP 20
-#define BLOCKED_PAUSE SECONDS(15) /* rounds wait while a sweep does */
+#define PROBES_PER_WATCH 20
+#define BLOCKED_PAUSE SECONDS(15)
 
-static GPtrArray *ready_entities(const Pipeline *engine)
+typedef struct {
+    uint64_t generation;
+    TablePlan *plan;
+    Checkpoint checkpoint; /* without a position unless it is to be validated */
+    bool probes;
+    int64_t mark_base; /* the mark of a count of none */
+
+    /* Out. */
+    bool changed;
+    FeedTable validated;
+    Finding *probe_failure;
+    TargetTable *table;
+    int64_t source_rows, probed_rows;
+} Watched;
+
+typedef struct {
+    bool due[WATCH_KINDS], blocked[WATCH_KINDS];
+    FeedHead head;
+    GArray *entities; /* Watched */
+    GPtrArray *matched;
+} Watch;
+
+#define FOR_EACH_WATCHED(each, watch)                        \
+    for (Watched *each = (Watched *)(watch)->entities->data; \
+         each && each < (Watched *)(watch)->entities->data + (watch)->entities->len; each++)
+
+static void watch_free(void *data)
 {
-    GPtrArray *ready = g_ptr_array_new();
-    for (size_t i = 0; i < engine->entities->len; i++)
-        if (engine_entity(engine, i)->ready && !engine_entity(engine, i)->stale)
-            g_ptr_array_add(ready, engine_entity(engine, i));
-    return ready;
-}
-
-/* Truncating single partitions may leave no trace in Change Tracking, but it leaves them empty. */
-static bool watch_partitions(Pipeline *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
-{
-    const EntityRecord *record = entity->record;
-    if (mark->filled_partitions == record->filled_partitions || !entity_runs(engine, entity))
-        return true;
-    bool suspect = mark->filled_partitions < record->filled_partitions;
-    if (suspect && mark->filled_partitions == 0 &&
-        !target_has_rows(engine->target, entity->mapping->target, &suspect, why))
-        return false;
-    EntityRecord *next = record_copy(record);
-    next->filled_partitions = mark->filled_partitions;
-    next->doubt = suspect ? VERIFY_SOURCE_RESET : next->doubt;
-    if (suspect)
-        job_cancel_audit(engine, entity);
-    return entity_save(engine, entity, next, why);
-}
-
-static bool check_mark(Pipeline *engine, Entity *entity, const CtTableStatus *mark, Finding **why)
-{
-    if (mark->modified != entity->mapping->table->modified || mark->min_valid_version == NO_VERSION) {
-        entity_unsettle(engine, entity);
-        return true;
+    Watch *watch = data;
+    FOR_EACH_WATCHED(each, watch)
+    {
+        table_plan_unref(each->plan);
+        g_free(each->checkpoint.proof);
+        feed_table_clear(&each->validated);
+        finding_free(each->probe_failure);
+        target_table_unref(each->table);
     }
-    bool doubtful = false;
-    return prove_position(engine->source, entity, mark, &engine->clock, false, &doubtful, why) &&
-           (!doubtful || entity->record->doubt == VERIFY_SOURCE_RESET ||
-            entity_doubt(engine, entity, VERIFY_SOURCE_RESET, why)) &&
-           watch_partitions(engine, entity, mark, why);
+    g_array_unref(watch->entities);
+    g_clear_pointer(&watch->matched, g_ptr_array_unref);
+    g_free(watch);
 }
 
-static bool sweep_marks(Pipeline *engine, const GPtrArray *entities, Finding **why)
+static bool watch_positions(Task *task, Watch *watch, Source *source, Finding **why)
 {
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    for (size_t i = 0; i < entities->len; i++)
-        g_ptr_array_add(tables, ((Entity *)entities->pdata[i])->mapping->table);
-    g_autoptr(GHashTable) marks = source_read_marks(engine->source, tables, why);
-    for (size_t i = 0; marks && i < entities->len; i++) {
-        Entity *entity = entities->pdata[i];
-        CtTableStatus mark = marks_find(marks, entity->record->position.object_id);
-        Finding *fault = NULL;
-        if (entity_tracked(entity) && !check_mark(engine, entity, &mark, &fault) &&
-            !entity_stumble(engine, entity, fault, why))
-            return false;
-    }
-    return marks != NULL;
-}
-
-static bool sweep_catalog(Pipeline *engine, const GPtrArray *ready, Finding **why)
-{
-    g_autoptr(GPtrArray) entities = g_ptr_array_new(), configs = g_ptr_array_new();
-    for (size_t i = 0; i < ready->len; i++) {
-        Entity *entity = ready->pdata[i];
-        /* A view takes several queries to describe, and is proved after each read anyway. */
-        if (entity->mapping->table->is_view)
-            continue;
-        g_ptr_array_add(entities, entity);
-        g_ptr_array_add(configs, entity->config);
-    }
-    g_autoptr(GPtrArray) tables = source_describe_tables(engine->source, configs, why);
-    for (size_t i = 0; tables && i < entities->len; i++) {
-        Entity *entity = entities->pdata[i];
-        const Table *table = tables->pdata[i], *mapped = entity->mapping->table;
-        g_autoptr(Finding) fault = check_table_rows(engine->source, engine->config, entity->config, table);
-        if (fault || !tables_read_alike(table, mapped) ||
-            table->can_view_changes != mapped->can_view_changes) {
-            entity_unsettle(engine, entity);
-            continue;
+    g_autoptr(GArray) tables = feed_tables_new();
+    FOR_EACH_WATCHED(each, watch)
+    if (position_known(each->checkpoint.at))
+        feed_tables_add(tables, each->plan->mapping->table, each->plan->mapping, each->checkpoint);
+    FeedTable *next = (FeedTable *)tables->data;
+    if (tables->len == 0 ||
+        !feed_class(task->config, NULL)->validate(source, &watch->head, next, tables->len, why))
+        return tables->len == 0;
+    FOR_EACH_WATCHED(each, watch)
+    {
+        if (position_known(each->checkpoint.at)) {
+            each->validated = *next;
+            *next++ = (FeedTable){ 0 };
         }
-        LOCKED(engine);
-        entity->source_rows = table->rows;
+    }
+    return true;
+}
+
+static bool watch_source(Task *task, Watch *watch, Source *source, Finding **why)
+{
+    /* A view takes several queries to describe, and is proved after each read anyway. */
+    g_autoptr(GPtrArray) configs = g_ptr_array_new();
+    FOR_EACH_WATCHED(each, watch)
+    if (!each->plan->mapping->table->is_view)
+        g_ptr_array_add(configs, each->plan->mapping->config);
+    g_autoptr(GPtrArray) tables = source_describe_tables(source, configs, why);
+    guint next = 0;
+    FOR_EACH_WATCHED(each, watch)
+    {
+        const Mapping *mapping = each->plan->mapping;
+        if (!tables || mapping->table->is_view)
+            continue;
+        const Table *table = tables->pdata[next++];
+        g_autoptr(Finding) fault = source_check_table(source, task->config, mapping->config, table);
+        each->changed |= fault || !tables_read_alike(table, mapping->table) ||
+                         table->can_view_changes != mapping->table->can_view_changes;
+        each->source_rows = fault ? UNKNOWN : table->rows;
     }
     return tables != NULL;
 }
 
-static bool probe_for_rows(Pipeline *engine, const GPtrArray *entities, Finding **why)
+static bool watch_target(Task *task G_GNUC_UNUSED, Watch *watch, Target *target, Finding **why)
 {
-    for (size_t i = 0; i < MIN(entities->len, PROBES_PER_SWEEP); i++) {
-        Entity *entity = entities->pdata[engine->next_probe++ % entities->len];
-        bool emptied = false;
-        Finding *fault = NULL;
-        if (entity_runs(engine, entity) && !look_for_emptied(engine, entity, &emptied, &fault) &&
-            !entity_stumble(engine, entity, fault, why))
-            return false;
-        if (emptied && !entity_doubt(engine, entity, VERIFY_TARGET_CHANGED, why))
-            return false;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH_WATCHED(each, watch)
+    g_ptr_array_add(names, each->plan->mapping->target);
+    g_autoptr(GPtrArray) tables =
+        target->class->describe(target, (const char *const *)names->pdata, names->len, why);
+    guint next = 0;
+    FOR_EACH_WATCHED(each, watch)
+    {
+        each->table = tables ? g_steal_pointer(&tables->pdata[next++]) : NULL;
+        each->changed |= tables && !each->table;
+        each->probes = each->probes && each->table &&
+                       target->class->count_up_to(target, each->table->name, PROBE_ROWS, &each->probed_rows,
+                                                  &each->probe_failure);
     }
-    return true;
+    return tables != NULL;
 }
 
-static bool sweep_target(Pipeline *engine, const GPtrArray *entities, Finding **why)
+static bool watch_kind(Task *task, Watch *watch, WatchKind kind, Finding **why)
 {
-    g_autofree const char **names = g_new(const char *, entities->len);
-    for (size_t i = 0; i < entities->len; i++)
-        names[i] = ((Entity *)entities->pdata[i])->mapping->target;
-    g_autoptr(GPtrArray) tables = target_describe_tables(engine->target, names, entities->len, why);
-    for (size_t i = 0; tables && i < entities->len; i++) {
-        Entity *entity = entities->pdata[i];
-        TargetTable *table = tables->pdata[i];
-        if (entity->job && job_kind(entity->job) == JOB_DDL)
-            continue;
-        if (!table || !g_str_equal(table->stamp, entity->table->stamp)) {
-            entity_unsettle(engine, entity);
-            continue;
-        }
-        LOCKED(engine);
-        target_table_unref(entity->table);
-        entity->table = target_table_ref(table);
-    }
-    return tables && probe_for_rows(engine, entities, why);
+    g_auto(Loan) loan = { 0 };
+    if (kind == WATCH_TARGET)
+        return task_take_target(task, &loan, why) && watch_target(task, watch, loan.target, why);
+    if (!task_take_source(task, &loan, why))
+        return false;
+    if (kind == WATCH_PATTERNS)
+        return (watch->matched = pipeline_entities(loan.source, task->config, why)) != NULL;
+    return kind == WATCH_POSITIONS ? watch_positions(task, watch, loan.source, why)
+                                   : watch_source(task, watch, loan.source, why);
 }
 
-static bool sweep_patterns(Pipeline *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
+static bool run(Task *task, Finding **why)
 {
-    return roster_discover(engine, why);
-}
-
-static bool sweep_lease(Pipeline *engine, const GPtrArray *entities G_GNUC_UNUSED, Finding **why)
-{
-    return lease_check(&engine->lease, engine->target, why);
-}
-
-static const struct {
-    bool (*run)(Pipeline *engine, const GPtrArray *ready, Finding **why);
-    int64_t shortest, per_entity;
-} sweeps[SWEEP_KINDS] = {
-    [SWEEP_LEASE] = { sweep_lease, SECONDS(2), 0 },
-    [SWEEP_MARKS] = { sweep_marks, SECONDS(2), MILLISECONDS(5) },
-    [SWEEP_CATALOG] = { sweep_catalog, SECONDS(6), MILLISECONDS(60) },
-    [SWEEP_TARGET] = { sweep_target, SECONDS(3), MILLISECONDS(30) },
-    [SWEEP_PATTERNS] = { sweep_patterns, SECONDS(5), MILLISECONDS(30) },
-};
-
-bool sweep_due(Pipeline *engine, Finding **why)
-{
-    for (size_t kind = 0; kind < SWEEP_KINDS; kind++) {
-        if (g_get_monotonic_time() < engine->sweep_due[kind])
-            continue;
-        g_autoptr(GPtrArray) ready = ready_entities(engine);
+    Watch *watch = task->spec.data;
+    for (WatchKind kind = 0; kind < WATCH_KINDS; kind++) {
         g_autoptr(Finding) failure = NULL;
-        bool wanted = ready->len > 0 || kind == SWEEP_PATTERNS || kind == SWEEP_LEASE;
+        bool wanted = kind == WATCH_PATTERNS ? task->config->include && *task->config->include
+                                             : watch->entities->len > 0;
         /* DDL in an open transaction blocks the catalog. Rounds prove their positions themselves. */
-        if (wanted && !sweeps[kind].run(engine, ready, &failure) && failure->remedy != REMEDY_RETRY)
+        watch->blocked[kind] = watch->due[kind] && wanted && !watch_kind(task, watch, kind, &failure);
+        if (failure && failure->remedy != REMEDY_RETRY)
             return fail(why, g_steal_pointer(&failure));
-        engine->sweep_due[kind] =
-            g_get_monotonic_time() +
-            MAX(sweeps[kind].shortest, sweeps[kind].per_entity * engine->entities->len) +
-            (failure ? BLOCKED_PAUSE : 0);
     }
     return true;
 }
 
-void sweep_soon(Pipeline *engine)
+static void add_entities(Replicator *replicator, Watch *watch)
 {
-    memset(engine->sweep_due, 0, sizeof engine->sweep_due);
+    guint count = replicator->entities.all->len,
+          first = (guint)(replicator->schedule.next_probe % MAX(count, 1));
+    replicator->schedule.next_probe += watch->due[WATCH_TARGET] ? PROBES_PER_WATCH : 0;
+    FOR_EACH_ENTITY(entity, replicator) {
+        const EntityRecord *record = entity->record;
+        if (entity->readiness < ON_TRIAL)
+            continue;
+        Watched each = { entity->generation, table_plan_ref(entity->plan),
+                         .mark_base = probe_mark(record, entity->config, 0), .source_rows = UNKNOWN };
+        if (watch->due[WATCH_POSITIONS] && entity_has_position(entity) &&
+            position_compare(record->progress.position, watch->head.newest) <= 0)
+            each.checkpoint = (Checkpoint){ record->progress.position, .proof = g_strdup(record->proof) };
+        each.probes = watch->due[WATCH_TARGET] && (entity_at + count - first) % count < PROBES_PER_WATCH &&
+                      !record->paused && !entity->task &&
+                      probe_is_wanted(record, entity->config, entity->source_rows);
+        g_array_append_val(watch->entities, each);
+    }
+}
+
+void watch_start(Replicator *replicator)
+{
+    static const struct {
+        int64_t shortest, per_entity;
+    } intervals[WATCH_KINDS] = {
+        [WATCH_POSITIONS] = { SECONDS(2), MILLISECONDS(5) },
+        [WATCH_SOURCE] = { SECONDS(6), MILLISECONDS(60) },
+        [WATCH_TARGET] = { SECONDS(3), MILLISECONDS(30) },
+        [WATCH_PATTERNS] = { SECONDS(5), MILLISECONDS(30) },
+    };
+    Watch watch = { .head = replicator->session.head };
+    int64_t now = g_get_monotonic_time(), *due = replicator->schedule.watch_due;
+    bool any = false;
+    for (WatchKind kind = 0; kind < WATCH_KINDS && !replicator->watch; kind++) {
+        any |= watch.due[kind] = now >= due[kind];
+        due[kind] = watch.due[kind] ? now + MAX(intervals[kind].shortest,
+                                                intervals[kind].per_entity * replicator->entities.all->len)
+                                    : due[kind];
+    }
+    if (!any)
+        return;
+    watch.entities = g_array_new(FALSE, FALSE, sizeof(Watched));
+    add_entities(replicator, &watch);
+    replicator->watch = replicator_start(
+        replicator, (TaskSpec){ TASK_OTHER, run, g_memdup2(&watch, sizeof watch), .free_data = watch_free });
+}
+
+static bool note_position(Replicator *replicator, Entity *entity, Watched *each, Finding **why)
+{
+    FeedTable *found = &each->validated;
+    bool lost = found->fault && found->fault->remedy == REMEDY_COPY;
+    if (lost && !entity_stop_work(replicator, entity, why))
+        return false;
+    /* A round may have moved on from the position that has expired. */
+    if (finding_is(found->fault, FINDING_TABLE_ALTERED) ||
+        (lost && position_compare(each->checkpoint.at, entity->record->progress.position) != 0))
+        return entity_invalidate(replicator, entity, why);
+    EntityRecord *next = found->reached.proof ? record_copy(entity->record) : NULL;
+    if (next)
+        text_replace(&next->proof, g_steal_pointer(&found->reached.proof));
+    if (lost)
+        return entity_handle(replicator, entity, EVENT_POSITION_LOST, g_steal_pointer(&found->fault), next,
+                             why);
+    if (found->suspect && (next || entity->record->owed != VERIFY_SOURCE_RESET))
+        return entity_owe_comparison(replicator, entity, VERIFY_SOURCE_RESET, next, why);
+    return (!next || entity_save(replicator, entity, next, why)) &&
+           (!found->fault || entity->record->paused ||
+            entity_handle_failure(replicator, entity, g_steal_pointer(&found->fault), why));
+}
+
+static bool note_probe(Replicator *replicator, Entity *entity, Watched *each, Finding **why)
+{
+    const EntityRecord *record = entity->record;
+    /* A locked table keeps its rounds from it too, if it has any. */
+    if (each->probe_failure && each->probe_failure->remedy == REMEDY_FIX)
+        return entity_handle_failure(replicator, entity, g_steal_pointer(&each->probe_failure), why);
+    if (!each->probes || entity->task || !probe_is_wanted(record, entity->config, entity->source_rows))
+        return true;
+    bool emptied =
+        probe_shows_loss(record, entity->config, entity->probed_rows, entity->source_rows, each->probed_rows);
+    entity->probed_rows = each->mark_base + each->probed_rows;
+    return !emptied || entity_owe_comparison(replicator, entity, VERIFY_TARGET_CHANGED, NULL, why);
+}
+
+static bool note(Replicator *replicator, Entity *entity, Watched *each, Finding **why)
+{
+    bool own_change = entity_has_task(entity, TASK_DDL);
+    if (each->changed || (each->table && !own_change &&
+                          !g_str_equal(each->table->fingerprint, each->plan->table->fingerprint)))
+        return entity_invalidate(replicator, entity, why);
+    entity->source_rows = each->source_rows == UNKNOWN ? entity->source_rows : each->source_rows;
+    if (each->table && !own_change) {
+        table_plan_unref(entity->plan);
+        entity->plan = table_plan_new(each->plan->mapping, each->table);
+        entity->target_rows = each->table->rows;
+    }
+    return note_position(replicator, entity, each, why) &&
+           (entity->generation != each->generation || note_probe(replicator, entity, each, why));
+}
+
+/* One failure may only be a connection that has gone stale. */
+static void note_failure(Replicator *replicator, Finding *failure)
+{
+    replicator->watch_failures = failure ? replicator->watch_failures + 1 : 0;
+    if (replicator->watch_failures == 1) {
+        watch_expedite(replicator);
+        g_clear_pointer(&failure, finding_free);
+    }
+    if (failure && !replicator->watch_failure)
+        LOG(replicator, LEVEL_ERROR, NULL, "%s", failure->cause);
+    finding_free(replicator->watch_failure);
+    replicator->watch_failure = failure;
+}
+
+bool watch_collect(Replicator *replicator, Finding **why)
+{
+    g_autoptr(Task) task = task_collect(&replicator->watch);
+    if (!task)
+        return true;
+    if (task->failure && failure_is_general(replicator, &task->failure, why))
+        return false;
+    Watch *watch = task->spec.data;
+    bool whole = true;
+    for (WatchKind kind = 0; kind < WATCH_KINDS; kind++) {
+        int64_t *due = &replicator->schedule.watch_due[kind];
+        whole &= watch->due[kind];
+        *due += *due && watch->blocked[kind] && !task->failure ? BLOCKED_PAUSE : 0;
+    }
+    /* After a failure, only all kinds together show that it is over. */
+    for (WatchKind kind = 0; task->failure && kind < WATCH_KINDS; kind++)
+        replicator->schedule.watch_due[kind] = g_get_monotonic_time() + SECONDS(2);
+    FOR_EACH_WATCHED(each, watch)
+    {
+        Entity *entity = entity_asked_about(replicator, each->plan->mapping->config->name, each->generation);
+        if (entity && !note(replicator, entity, each, why))
+            return false;
+    }
+    note_failure(replicator, g_steal_pointer(&task->failure));
+    if (whole && replicator->watch_failures != 1)
+        replicator->schedule.watched_at = task->began_at;
+    return !watch->matched || task->config != replicator->config ||
+           entities_add(replicator, watch->matched, why);
+}
+
+void watch_expedite(Replicator *replicator)
+{
+    memset(replicator->schedule.watch_due, 0, sizeof replicator->schedule.watch_due);
 }

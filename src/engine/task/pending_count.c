@@ -1,56 +1,84 @@
 #include "engine/task/pending_count.h"
 
-#include "engine/entity/entity.h"
-#include "engine/task/pool.h"
-#include "source/sqlserver/ct/changes.h"
-
 #define SHORTEST_PAUSE SECONDS(2)
 #define PAUSE_FACTOR 50 /* counting takes a fiftieth of one connection's time at most */
 
-static bool wants_count(const Pipeline *engine, const Entity *entity)
+typedef struct {
+    const FeedClass *feed;
+    Mapping *mapping;
+    Pending pending;
+} Count;
+
+static void count_free(void *data)
+{
+    Count *count = data;
+    mapping_unref(count->mapping);
+    finding_free(count->pending.failure);
+    g_free(count);
+}
+
+/* A failure leaves a count unknown; the entity's own work finds and explains the cause. */
+static bool run(Task *task, Finding **why G_GNUC_UNUSED)
+{
+    FOR_EACH(Count *, count, (GPtrArray *)task->spec.data) {
+        Pending *pending = &count->pending;
+        g_auto(Loan) from = { 0 };
+        if (!task_take_source(task, &from, &pending->failure) ||
+            !count->feed->count_pending(from.source, count->mapping, pending->since, &pending->rows,
+                                        &pending->failure))
+            pending->rows = UNKNOWN;
+    }
+    return true;
+}
+
+static void collect(Replicator *replicator, const Task *task)
+{
+    FOR_EACH(Count *, count, (GPtrArray *)task->spec.data) {
+        Entity *entity = g_hash_table_lookup(replicator->entities.by_name, count->mapping->config->name);
+        if (!entity)
+            continue;
+        count->pending.quiet_at =
+            count->pending.rows == 0 ? count->pending.quiet_at : entity->pending.quiet_at;
+        finding_free(entity->pending.failure);
+        entity->pending = count->pending;
+        count->pending.failure = NULL;
+    }
+    int64_t now = g_get_monotonic_time(), *due = &replicator->schedule.count_due;
+    *due = *due ? now + CLAMP((now - task->began_at) * PAUSE_FACTOR, SHORTEST_PAUSE, SECONDS(300)) : 0;
+}
+
+static bool wants_count(const Entity *entity, Position newest, bool in_long_round)
 {
     const EntityRecord *record = entity->record;
-    int64_t version = record->position.version;
-    if (!entity->mapping || !entity_tracked(entity) || record->halted || version >= engine->clock.version ||
-        (entity->pending.since == version && entity->pending.until == engine->clock.version))
-        return false;
-    bool in_long_round = entity->in_round && g_get_monotonic_time() - engine->round_started > SHORTEST_PAUSE;
-    return record->held || record->error || entity->obstacle || record->work != STAGE_LIVE || in_long_round;
+    Position position = record->progress.position;
+    return entity->plan && entity_has_position(entity) && !record->needs_restart &&
+           position_compare(position, newest) < 0 &&
+           (position_compare(entity->pending.since, position) != 0 ||
+            position_compare(entity->pending.until, newest) != 0) &&
+           (record_state(record) != STATE_ACTIVE || entity->readiness != READY || in_long_round);
 }
 
-/* Entities are only ever added during a session, so an index stays good. */
-static bool count_one(Pipeline *engine, size_t index)
+void pending_counts_tend(Replicator *replicator, bool in_long_round)
 {
-    g_mutex_lock(&engine->lock);
-    Entity *entity = index < engine->entities->len ? engine_entity(engine, index) : NULL;
-    g_autoptr(Mapping) mapping = entity && wants_count(engine, entity) ? mapping_ref(entity->mapping) : NULL;
-    Pending pending = { .since = mapping ? entity->record->position.version : 0,
-                        .until = engine->clock.version };
-    int64_t asked_at = engine->clock_at;
-    g_mutex_unlock(&engine->lock);
-    if (!mapping)
-        return entity != NULL;
-
-    /* A failure leaves the count unknown; the engine's own thread finds and explains the cause. */
-    Source *source = pool_take(engine->sources, NULL);
-    bool counted = source && source_count_changes(source, mapping, pending.since, &pending.rows, NULL);
-    pool_give(engine->sources, source);
-    LOCKED(engine);
-    pending.rows = counted ? pending.rows : -1;
-    pending.quiet_at = pending.rows == 0 ? asked_at : entity->pending.quiet_at;
-    entity->pending = pending;
-    return source != NULL;
-}
-
-void *count_pending(void *data)
-{
-    Pipeline *engine = data;
-    for (int64_t pause = SHORTEST_PAUSE / 2; cancel_sleep(engine->session_stop, pause);) {
-        int64_t began_at = g_get_monotonic_time();
-        for (size_t i = 0; count_one(engine, i); i++)
+    const Session *session = &replicator->session;
+    g_autoptr(Task) ended = task_collect(&replicator->count);
+    if (ended)
+        collect(replicator, ended);
+    if (replicator->count || g_get_monotonic_time() < replicator->schedule.count_due)
+        return;
+    replicator->schedule.count_due = g_get_monotonic_time() + SHORTEST_PAUSE / 2;
+    g_autoptr(GPtrArray) counts = g_ptr_array_new_with_free_func(count_free);
+    FOR_EACH_ENTITY(entity, replicator) {
+        if (!wants_count(entity, session->head.newest, in_long_round))
             continue;
-        pause = CLAMP((g_get_monotonic_time() - began_at) * PAUSE_FACTOR, SHORTEST_PAUSE, SECONDS(300));
-        pool_trim(engine->sources);
+        Count count = { entity->feed,
+                        mapping_ref(entity->plan->mapping),
+                        { 0, entity->record->progress.position, session->head.newest, session->head_at,
+                          NULL } };
+        g_ptr_array_add(counts, g_memdup2(&count, sizeof count));
     }
-    return NULL;
+    if (counts->len > 0)
+        replicator->count =
+            replicator_start(replicator, (TaskSpec){ TASK_OTHER, run, g_steal_pointer(&counts),
+                                                     .free_data = (GDestroyNotify)g_ptr_array_unref });
 }

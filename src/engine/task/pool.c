@@ -1,117 +1,142 @@
 #include "engine/task/pool.h"
 
 #include "common/lock.h"
-#include "source/sqlserver/ct/marks.h"
+#include "common/semaphore.h"
 
-#define IDLE_LIFE ((int64_t)30 * G_USEC_PER_SEC)
+#define IDLE_LIFE SECONDS(10)
+#define REGROWTH_INTERVAL SECONDS(30)
 
 struct Pool {
-    const Endpoint *endpoint;
-    Cancel *cancel;
+    bool of_targets;
+    Endpoint endpoint;
+    Semaphore *places;
     GMutex lock;
-    GCond freed;
-    int vacancies; /* how many more may be in use */
-    GQueue idle;
-    int64_t used_at;
-    GQueue line; /* first come, first served: a copy must not starve the others */
+    GQueue idle; /* Loan, the last one used first */
+    int lent, withheld;
+    int64_t regrowth_at;
 };
 
-Pool *pool_new(const Endpoint *endpoint, int limit, Cancel *cancel)
+static Pool *pool_new(bool of_targets, const Endpoint *endpoint, int limit)
 {
     Pool *pool = g_new0(Pool, 1);
-    pool->endpoint = endpoint;
-    pool->cancel = cancel;
-    pool->vacancies = limit;
+    pool->of_targets = of_targets;
+    endpoint_copy(&pool->endpoint, endpoint);
+    pool->places = semaphore_new(limit);
     g_mutex_init(&pool->lock);
-    g_cond_init(&pool->freed);
     return pool;
+}
+
+Pool *pool_of_sources(const Endpoint *endpoint, int limit)
+{
+    return pool_new(false, endpoint, limit);
+}
+
+Pool *pool_of_targets(const Endpoint *endpoint, int limit)
+{
+    return pool_new(true, endpoint, limit);
+}
+
+static bool is_alive(const Loan *loan)
+{
+    return !cancel_requested(loan->own) &&
+           (loan->pool->of_targets ? target_alive(loan->target) : source_alive(loan->source));
+}
+
+static void disconnect(Loan *loan)
+{
+    if (loan->pool->of_targets)
+        target_close(loan->target);
+    else
+        source_close(loan->source);
+    cancel_unref(loan->own);
+    *loan = (Loan){ 0 };
+}
+
+static void close_idle(Pool *pool, int64_t returned_before)
+{
+    for (;;) {
+        g_mutex_lock(&pool->lock);
+        const Loan *oldest = g_queue_peek_tail(&pool->idle);
+        g_autofree Loan *unused =
+            oldest && oldest->returned_at < returned_before ? g_queue_pop_tail(&pool->idle) : NULL;
+        g_mutex_unlock(&pool->lock);
+        if (!unused)
+            return;
+        disconnect(unused);
+    }
+}
+
+void pool_flush(Pool *pool)
+{
+    close_idle(pool, G_MAXINT64);
 }
 
 void pool_free(Pool *pool)
 {
-    g_queue_clear_full(&pool->idle, (GDestroyNotify)source_close);
-    g_cond_clear(&pool->freed);
+    pool_flush(pool);
+    semaphore_free(pool->places);
+    endpoint_clear(&pool->endpoint);
     g_mutex_clear(&pool->lock);
     g_free(pool);
 }
 
-static void interrupt(void *waiter)
+/* The loan has no connection if none is idle. */
+static void lend(Pool *pool, Cancel *cancel, Loan *loan)
 {
-    Pool *pool = *(Pool **)waiter;
-    HOLDING(&pool->lock);
-    *(Pool **)waiter = NULL;
-    g_cond_broadcast(&pool->freed);
-}
-
-/* Takes a vacancy, and with it an idle connection if there is one. */
-static bool occupy(Pool *pool, Cancel *cancel, Source **idle, Finding **why)
-{
-    Pool *waiter = pool;
-    cancel_watch(cancel, interrupt, &waiter);
     g_mutex_lock(&pool->lock);
-    g_queue_push_tail(&pool->line, &waiter);
-    while (waiter && (pool->vacancies == 0 || g_queue_peek_head(&pool->line) != &waiter))
-        g_cond_wait(&pool->freed, &pool->lock);
-    g_queue_remove(&pool->line, &waiter);
-    g_cond_broadcast(&pool->freed);
-    bool served = waiter != NULL;
-    pool->vacancies -= served;
-    *idle = served ? g_queue_pop_head(&pool->idle) : NULL;
+    g_autofree Loan *idle = g_queue_pop_head(&pool->idle);
+    pool->lent++;
     g_mutex_unlock(&pool->lock);
-    cancel_unwatch(cancel, &waiter);
-    return served || cancel_check(cancel, why);
+    *loan = idle ? *idle : (Loan){ pool, .own = cancel_new() };
+    loan->borrower = cancel;
+    cancel_watch(cancel, (CancelFunc)cancel_request, loan->own);
 }
 
-static void vacate(Pool *pool, Source *idle)
+/* A place that is withheld comes back later. It is only withheld while another connection can serve instead.
+ */
+static bool take_back(Loan *loan, bool withhold)
 {
+    Pool *pool = loan->pool;
+    int64_t now = loan->returned_at = g_get_monotonic_time();
+    cancel_unwatch(loan->borrower, loan->own);
+    if (!is_alive(loan))
+        disconnect(loan);
     HOLDING(&pool->lock);
-    if (idle)
-        g_queue_push_head(&pool->idle, idle);
-    pool->vacancies++;
-    pool->used_at = g_get_monotonic_time();
-    g_cond_broadcast(&pool->freed);
+    if (loan->pool)
+        g_queue_push_head(&pool->idle, g_memdup2(loan, sizeof *loan));
+    *loan = (Loan){ 0 };
+    withhold = --pool->lent + pool->idle.length > 0 && withhold;
+    bool regrows = !withhold && pool->withheld > 0 && now >= pool->regrowth_at;
+    pool->withheld += withhold - regrows;
+    if (withhold || regrows)
+        pool->regrowth_at = now + REGROWTH_INTERVAL;
+    for (int places = !withhold + regrows; places > 0; places--)
+        semaphore_give(pool->places);
+    return withhold;
 }
 
-Source *pool_take(Pool *pool, Finding **why)
+bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why)
 {
-    Source *source;
-    if (!occupy(pool, pool->cancel, &source, why))
-        return NULL;
-    if (!source)
-        source = source_connect_reader(pool->endpoint, "reader", pool->cancel, NULL, why);
-    if (!source)
-        vacate(pool, NULL);
-    return source;
-}
-
-void pool_give(Pool *pool, Source *source)
-{
-    if (!source)
-        return;
-    if (!source_alive(source))
-        g_clear_pointer(&source, source_close);
-    vacate(pool, source);
-}
-
-bool pool_reserve(Pool *pool, Cancel *cancel, Finding **why)
-{
-    g_autoptr(Source) displaced = NULL;
-    return occupy(pool, cancel, &displaced, why);
-}
-
-void pool_release(Pool *pool)
-{
-    vacate(pool, NULL);
-}
-
-void pool_trim(Pool *pool)
-{
-    g_mutex_lock(&pool->lock);
-    GQueue unused = G_QUEUE_INIT;
-    if (g_get_monotonic_time() - pool->used_at > IDLE_LIFE) {
-        unused = pool->idle;
-        g_queue_init(&pool->idle);
+    while (semaphore_take(pool->places, cancel, why)) {
+        g_autoptr(Finding) failure = NULL;
+        lend(pool, cancel, loan);
+        if (!loan->connection)
+            loan->connection = pool->of_targets
+                                   ? (void *)target_connect(&pool->endpoint, "tasks", loan->own, &failure)
+                                   : (void *)source_connect(&pool->endpoint, "tasks", loan->own, &failure);
+        if (is_alive(loan))
+            return true;
+        if (!take_back(loan, finding_has(failure, TRAIT_CROWDED)) && failure)
+            return fail(why, g_steal_pointer(&failure));
     }
-    g_mutex_unlock(&pool->lock);
-    g_queue_clear_full(&unused, (GDestroyNotify)source_close);
+    return false;
+}
+
+void loan_return(Loan *loan)
+{
+    Pool *pool = loan->pool;
+    if (!pool)
+        return;
+    take_back(loan, false);
+    close_idle(pool, g_get_monotonic_time() - IDLE_LIFE);
 }

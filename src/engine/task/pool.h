@@ -1,19 +1,31 @@
-/* The source connections besides the engine's own, never more than a limit. Any thread may call. */
+/* The connections to one server that tasks share, never more than a limit. Any thread may call.
+ * Where the server refuses one more, the pool makes do with fewer for a while. */
 #ifndef CTSYNC_ENGINE_TASK_POOL_H
 #define CTSYNC_ENGINE_TASK_POOL_H
-#include "db/tds/connection.h"
+#include "source/source.h"
+#include "target/target.h"
 
 typedef struct Pool Pool;
 
-Pool *pool_new(const Endpoint *endpoint, int limit, Cancel *cancel); /* borrows both */
-void pool_free(Pool *pool);                                          /* everything must be back */
+Pool *pool_of_sources(const Endpoint *endpoint, int limit);
+Pool *pool_of_targets(const Endpoint *endpoint, int limit);
+void pool_free(Pool *pool);  /* every loan must be back */
+void pool_flush(Pool *pool); /* closes the idle ones, which may be dead or have old rights */
 
-Source *pool_take(Pool *pool, Finding **why); /* waits for a free one */
-void pool_give(Pool *pool, Source *source);   /* accepts NULL */
+/* Begins as { 0 }, and is given back when it goes out of scope. */
+typedef struct {
+    Pool *pool;
+    union {
+        void *connection;
+        Source *source;
+        Target *target;
+    };
+    Cancel *own, *borrower;
+    int64_t returned_at;
+} Loan;
 
-/* Makes room for a connection that the caller opens itself, to bind it to another stop. */
-bool pool_reserve(Pool *pool, Cancel *cancel, Finding **why);
-void pool_release(Pool *pool);
-
-void pool_trim(Pool *pool); /* closes the idle ones if none was used for a while */
+/* Waits for a free one. A request to cancel cuts it for as long as it is on loan. */
+bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why);
+void loan_return(Loan *loan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loan, loan_return)
 #endif

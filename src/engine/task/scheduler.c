@@ -2,149 +2,198 @@
 
 #include "common/text.h"
 #include "engine/copy/copier.h"
-#include "engine/entity/entity.h"
-#include "engine/task/task.h"
-#include "source/sqlserver/ct/validate.h"
-#include "target/mysql/ddl.h"
+#include "engine/entity/lifecycle.h"
+#include "engine/entity/probe.h"
+#include "engine/task/compare_task.h"
+#include "engine/task/ddl_task.h"
+#include "state/record_status.h"
 
 #include <glib/gi18n.h>
 
 #define BACKGROUND_ROWS_PER_SECOND 20000
+/* Readers queue behind DDL while it waits, so it is tried seldom. */
+#define FIRST_DDL_PAUSE SECONDS(5)
+#define LONGEST_DDL_PAUSE SECONDS(60)
 
-static Stage after_copy(const Entity *entity)
+/* The table has at least so many rows now. */
+static bool note_filled(Replicator *replicator, Entity *entity, EntityRecord *next, int64_t rows,
+                        Finding **why)
 {
-    return entity->config->copy_indexes ? STAGE_INDEXING : STAGE_CATCHING_UP;
+    entity->probed_rows = next->partial ? 0 : probe_mark(next, entity->config, MIN(rows, PROBE_ROWS));
+    next->probed_rows = holds_whole_table(next, entity->config) ? 0 : entity->probed_rows;
+    return entity_handle(replicator, entity,
+                         entity->config->copy_indexes ? EVENT_FILLED_WITHOUT_INDEXES : EVENT_FILLED, NULL,
+                         next, why);
 }
 
-static bool tend_copy(Pipeline *engine, Entity *entity, Finding **why)
+static bool finish_copy(Replicator *replicator, Entity *entity, const Task *task, Finding **why)
 {
-    g_mutex_lock(&engine->lock);
-    CopyProgress progress = copy_progress(entity->copy);
-    Finding *failure = finding_copy(progress.failure);
-    g_mutex_unlock(&engine->lock);
-    if (progress.rows > progress.rows_before)
-        engine->copied_at = g_get_monotonic_time();
-    if (failure)
-        return entity_stumble(engine, entity, failure, why);
-    if ((progress.finished || progress.rows > progress.rows_before) && !entity_recover(engine, entity, why))
-        return false;
-    if (!progress.finished)
-        return true;
-    copier_end(engine->copier, entity);
-    g_autofree char *rows = text_count(progress.rows);
-    engine_event(engine, "info", entity_name(entity),
-                 ngettext("%s row was copied.", "%s rows were copied.", progress.rows), rows);
-    if (!progress.in_doubt)
-        return entity_advance(engine, entity, after_copy(entity), why);
-    engine_event(engine, "info", entity_name(entity),
-                 _("The table has more rows than that, so a comparison completes the copy."));
+    int64_t copied = task->rows_done;
+    g_autofree char *rows = text_count(copied);
+    LOG(replicator, LEVEL_INFO, entity_name(entity),
+        ngettext("%s row was copied.", "%s rows were copied.", copied), rows);
     EntityRecord *next = record_copy(entity->record);
-    record_plan_refill(next);
-    return entity_save(engine, entity, next, why);
+    /* Rounds have removed some of those rows, unless there were none meanwhile. */
+    bool quiet =
+        memcmp(&next->progress.counts, &task->spec.record->progress.counts, sizeof(ChangeCounts)) == 0;
+    if (!copy_in_doubt(task))
+        return note_filled(replicator, entity, next, quiet && !task->spec.record->copied_rows ? copied : 0,
+                           why);
+    LOG(replicator, LEVEL_INFO, entity_name(entity),
+        _("The table has more rows than that, so a comparison completes the copy."));
+    next->refilling = true;
+    return entity_handle(replicator, entity, EVENT_COPY_IN_DOUBT, NULL, next, why);
 }
 
-static char *describe_tally(const Tally *tally)
+static char *describe_report(const ComparisonReport *report)
 {
-    return g_strdup_printf(_("Rows missing: %lld, extra: %lld, different: %lld."), (long long)tally->missing,
-                           (long long)tally->extra, (long long)tally->different);
+    return g_strdup_printf(_("Rows missing: %lld, extra: %lld, different: %lld."), (long long)report->missing,
+                           (long long)report->extra, (long long)report->different);
 }
 
-/* Why the entity has to stop over what a comparison found, or NULL. */
-static Finding *finding_for_doubt(const EntityRecord *record, const Tally *tally)
-{
-    const char *name = record->entity;
-    if (record->doubt == VERIFY_SOURCE_RESET)
-        return finding_silent_reset(name, &record->position);
-    if (record->doubt == VERIFY_TARGET_CHANGED)
-        return finding_fix_by_repair(
-            finding_new(FINDING_TARGET_CHANGED,
-                        _("The target table of %s was altered, emptied or replaced, and no longer equals "
-                          "the source."),
-                        name),
-            name);
-    if (record->doubt == VERIFY_LOADED && tally->missing > 0)
-        return finding_fix_by_repair(
-            finding_new(FINDING_TARGET_INCOMPLETE,
-                        _("%s started from initial_version, but its target table lacks some of the rows."),
-                        name),
-            name);
-    return NULL;
-}
-
-static bool settle_doubt(Pipeline *engine, Entity *entity, const Tally *tally, Finding **why)
+static bool finish_verify(Replicator *replicator, Entity *entity, const ComparisonReport *report,
+                          Finding **why)
 {
     const EntityRecord *record = entity->record;
-    bool counts_leftovers = record->doubt == VERIFY_LEFTOVERS;
-    int64_t leftovers = counts_leftovers ? tally->extra : MIN(record->leftovers, tally->extra);
-    int64_t differences = tally->missing + tally->different + tally->extra - leftovers;
-    Finding *stop = differences > 0 ? finding_for_doubt(record, tally) : NULL;
-    g_autofree char *evidence = describe_tally(tally);
+    bool counts_leftovers =
+        record->owed == VERIFY_LEFTOVERS || (record->owed == VERIFY_UNPROVEN && record->merging);
+    int64_t leftovers = counts_leftovers ? report->extra : MIN(record->leftovers, report->extra);
+    int64_t differences = report->missing + report->different + report->extra - leftovers;
+    Checkpoint checkpoint = record_checkpoint(record);
+    Finding *stop = !differences ? NULL
+                    : record->owed == VERIFY_SOURCE_RESET
+                        ? entity->feed->explain_gap(record->entity, &checkpoint)
+                        : finding_target_unequal(record, report->missing > 0);
+    g_autofree char *evidence = describe_report(report);
     if (stop)
-        return entity_halt(engine, entity, finding_evidence(stop, evidence), why);
+        return entity_handle(replicator, entity, EVENT_POSITION_LOST, finding_evidence(stop, evidence), NULL,
+                             why);
 
     EntityRecord *next = record_copy(record);
-    next->doubt = VERIFY_NONE;
+    next->owed = VERIFY_NONE;
     next->leftovers = leftovers;
     next->differences = differences;
-    next->verified_at = time(NULL);
+    next->verified_at = unix_now();
     g_autoptr(Finding) differing = record->differences ? NULL : finding_differing(next);
     g_autoptr(Finding) kept = counts_leftovers ? finding_leftovers(next) : NULL;
     if (differing)
-        engine_event(engine, "warn", record->entity, "%s %s", differing->cause, evidence);
+        LOG(replicator, LEVEL_WARN, record->entity, "%s %s", differing->cause, evidence);
     if (kept)
-        engine_event(engine, "warn", record->entity, "%s", kept->cause);
-    return entity_save(engine, entity, next, why);
+        LOG(replicator, LEVEL_WARN, record->entity, "%s", kept->cause);
+    return entity_save(replicator, entity, next, why);
 }
 
-static bool finish_mirror(Pipeline *engine, Entity *entity, const JobOutcome *outcome, Finding **why)
+/* A comparison that is owed stays so: the cause may have come up after the mirror had passed the rows in
+ * question. */
+static bool finish_mirror(Replicator *replicator, Entity *entity, const CompareTask *mirror, Finding **why)
 {
-    g_autofree char *tally = describe_tally(&outcome->tally);
-    engine_event(engine, "info", entity_name(entity), _("The mirror has compared both sides. %s"), tally);
+    g_autofree char *tally = describe_report(mirror->report);
+    LOG(replicator, LEVEL_INFO, entity_name(entity), _("The mirror has compared both sides. %s"), tally);
     EntityRecord *next = record_copy(entity->record);
-    next->work = outcome->copy_instead ? STAGE_COPYING : after_copy(entity);
     next->merging = next->merging && next->refilling;
-    next->leftovers = next->merging ? outcome->tally.extra : 0;
+    next->leftovers = next->merging ? mirror->report->extra : 0;
     next->differences = 0;
-    next->refilling = outcome->copy_instead;
-    /* A doubt stays: it may have come up after the mirror had passed the rows in question. */
-    return entity_save(engine, entity, next, why);
+    next->refilling = mirror->copy_instead;
+    return mirror->copy_instead ? entity_handle(replicator, entity, EVENT_MOSTLY_DIFFERENT, NULL, next, why)
+                                : note_filled(replicator, entity, next, 0, why);
 }
 
-static bool tend_job(Pipeline *engine, Entity *entity, Finding **why)
+static bool finish_refresh(Replicator *replicator, Entity *entity, const Task *task,
+                           const ComparisonReport *report, Finding **why)
 {
-    job_serve(engine, entity);
-    g_auto(JobOutcome) outcome = { 0 };
-    if (job_kind(entity->job) == JOB_REPAIR || !job_collect(engine, entity, &outcome))
-        return true;
-    /* A background verify that failed waits for its next turn, rather than scanning again at once. */
-    if (outcome.failure && outcome.kind == JOB_AUDIT && !entity->config->key)
-        entity->compared_at = g_get_monotonic_time();
-    /* Looking again would only propose the same statement. */
-    if (outcome.failure && outcome.kind == JOB_DDL && outcome.failure->remedy == REMEDY_FIX)
-        return entity_fail(engine, entity, g_steal_pointer(&outcome.failure), why);
-    if (outcome.failure)
-        return entity_stumble(engine, entity, g_steal_pointer(&outcome.failure), why);
-    if (outcome.kind == JOB_DDL) {
-        bool indexed = entity->ready;
-        entity->own_ddl = true;
-        entity_unsettle(engine, entity);
-        return !indexed || entity_advance(engine, entity, STAGE_CATCHING_UP, why);
-    }
-    entity->compared_at = outcome.began_at;
-    if (outcome.kind == JOB_AUDIT)
-        return entity_recover(engine, entity, why) && settle_doubt(engine, entity, &outcome.tally, why);
-    if (outcome.kind == JOB_MIRROR)
-        return entity_recover(engine, entity, why) && finish_mirror(engine, entity, &outcome, why);
+    EntityRecord *next = record_copy(entity->record);
+    next->progress.counts = counts_add(next->progress.counts,
+                                       (ChangeCounts){ report->missing, report->different, report->extra });
+    next->progress.current_at = unix_now() - (g_get_monotonic_time() - task->began_at) / G_USEC_PER_SEC;
+    next->owed = VERIFY_NONE;
+    return entity_save(replicator, entity, next, why);
+}
 
-    g_mutex_lock(&engine->lock);
-    EntityRecord *record = entity->record;
-    record->inserts += outcome.tally.missing;
-    record->updates += outcome.tally.different;
-    record->deletes += outcome.tally.extra;
-    record->current_at = time(NULL) - (g_get_monotonic_time() - outcome.began_at) / G_USEC_PER_SEC;
-    record->doubt = VERIFY_NONE;
-    g_mutex_unlock(&engine->lock);
-    return entity_recover(engine, entity, why);
+static bool finish_ddl(Replicator *replicator, Entity *entity, const Ddl *ddl, Finding **why)
+{
+    if (!entity_stop_work(replicator, entity, why))
+        return false;
+    EntityRecord *next = record_copy(entity->record);
+    /* If someone else had changed the table before, that still shows. */
+    if (!entity->plan || g_strcmp0(next->fingerprint, entity->plan->table->fingerprint) == 0 ||
+        ddl->kind == DDL_EMPTY)
+        text_replace(&next->fingerprint, g_strdup(ddl->fingerprint));
+    entity->alter_at = entity->blocked_alters = 0;
+    EntityEvent event = ddl->kind == DDL_INDEX                   ? EVENT_INDEXED
+                        : ddl->kind == DDL_EMPTY && !ddl->undone ? EVENT_EMPTIED
+                                                                 : EVENT_DDL_ENDED;
+    return entity_handle(replicator, entity, event, NULL, next, why);
+}
+
+/* Takes the failure. */
+static bool fail_ddl(Replicator *replicator, Entity *entity, const Ddl *ddl, Finding *failure, Finding **why)
+{
+    /* Another inspection would only propose the same statement. */
+    if (failure->remedy == REMEDY_FIX)
+        return entity_handle(replicator, entity, EVENT_FAULT, failure, NULL, why);
+    if (failure->remedy != REMEDY_RETRY)
+        return entity_handle_failure(replicator, entity, failure, why);
+    int64_t next_try =
+        g_get_monotonic_time() + MIN(FIRST_DDL_PAUSE << MIN(entity->blocked_alters, 4), LONGEST_DDL_PAUSE);
+    if (ddl->kind != DDL_OPTIONAL_ALTER) {
+        entity->blocked_alters++;
+        bool well = entity_handle_failure(replicator, entity, failure, why);
+        entity->retry_at = entity->retry_at ? next_try : 0;
+        return well;
+    }
+    if (entity->blocked_alters++ == 0)
+        LOG(replicator, LEVEL_WARN, entity_name(entity), "%s %s", failure->cause,
+            failure->advice ? failure->advice : "");
+    finding_free(failure);
+    entity->alter_at = next_try;
+    return entity_handle(replicator, entity, EVENT_DDL_ENDED, NULL, NULL, why);
+}
+
+static bool finish(Replicator *replicator, Entity *entity, Task *task, Finding **why)
+{
+    TaskKind kind = task->spec.kind;
+    Finding *failure = g_steal_pointer(&task->failure);
+    if (kind == TASK_DDL)
+        return failure ? fail_ddl(replicator, entity, task->spec.data, failure, why)
+                       : finish_ddl(replicator, entity, task->spec.data, why);
+    if (kind == TASK_COPY)
+        entity_keep_copied(entity, task);
+    else if (failure && failure->remedy == REMEDY_FIX)
+        entity->retry_cost = g_get_monotonic_time() - task->began_at;
+    /* A background verify that failed waits for its next turn, rather than scanning again at once. */
+    if (failure && kind == TASK_VERIFY && entity->feed->has_positions)
+        entity->compared_at = g_get_monotonic_time();
+    if (failure)
+        return entity_handle_failure(replicator, entity, failure, why);
+    if (!entity_recover(replicator, entity, why))
+        return false;
+    if (kind == TASK_COPY)
+        return finish_copy(replicator, entity, task, why);
+    const CompareTask *compared = task->spec.data;
+    entity->compared_at = task->began_at;
+    return kind == TASK_VERIFY   ? finish_verify(replicator, entity, compared->report, why)
+           : kind == TASK_MIRROR ? finish_mirror(replicator, entity, compared, why)
+                                 : finish_refresh(replicator, entity, task, compared->report, why);
+}
+
+bool tasks_collect(Replicator *replicator, Finding **why)
+{
+    FOR_EACH_ENTITY(entity, replicator) {
+        int64_t written = entity->task ? atomic_exchange(&entity->task->rows_written, 0) : 0;
+        if (written)
+            entity_count_rows(entity, written);
+        if (written && entity_has_task(entity, TASK_COPY)) {
+            replicator->schedule.progressed_at = g_get_monotonic_time();
+            if (!entity_recover(replicator, entity, why))
+                return false;
+        }
+        if (entity_has_task(entity, TASK_REPAIR) || entity_has_task(entity, TASK_RESYNC))
+            continue;
+        g_autoptr(Task) task = task_collect(&entity->task);
+        if (task && !finish(replicator, entity, task, why))
+            return false;
+    }
+    return true;
 }
 
 static bool elapsed(int64_t since, int seconds)
@@ -152,92 +201,93 @@ static bool elapsed(int64_t since, int seconds)
     return since == 0 || g_get_monotonic_time() - since > SECONDS(seconds);
 }
 
-static void begin_comparison(Pipeline *engine, Entity *entity, size_t jobs)
+static TaskSpec comparison_due(const Replicator *replicator, const Entity *entity, bool none_runs)
 {
     const EntityRecord *record = entity->record;
-    int background = engine->mode == MODE_FOLLOW ? engine->config->background_verify_seconds : 0;
-    if (record->work == STAGE_MIRRORING)
-        job_begin(engine, entity,
-                  (JobOrder){ .kind = JOB_MIRROR, .fills = true, .consented = record->consented });
-    else if (record->doubt == VERIFY_LEFTOVERS || (record->doubt != VERIFY_NONE && !entity->config->key))
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_AUDIT, .fills = record->doubt == VERIFY_LOADED });
-    else if (entity->config->key && (record->doubt != VERIFY_NONE || record->error || entity->obstacle ||
-                                     entity->compared_at < engine->refresh_since ||
-                                     elapsed(entity->compared_at, entity->config->refresh_seconds)))
-        job_begin(engine, entity, (JobOrder){ .kind = JOB_REFRESH, .fills = true });
-    else if (!entity->config->key && background && jobs == 0 &&
-             time(NULL) - record->verified_at >= background && elapsed(entity->compared_at, background))
-        job_begin(engine, entity,
-                  (JobOrder){ .kind = JOB_AUDIT, .max_rows_per_second = BACKGROUND_ROWS_PER_SECOND });
+    bool refreshed = !entity->feed->has_positions;
+    int background = replicator->mode == MODE_FOLLOW ? replicator->config->background_verify_seconds : 0;
+    if (record->stage == STAGE_MIRRORING)
+        return compare_task(TASK_MIRROR, (CompareTask){ .fills = true, .consented = record->consented });
+    if (record->owed == VERIFY_LEFTOVERS || (record->owed != VERIFY_NONE && !refreshed))
+        return compare_task(TASK_VERIFY, (CompareTask){ .fills = record->owed == VERIFY_LOADED });
+    if (refreshed && (record->owed != VERIFY_NONE || record->error || entity->transient_error ||
+                      entity->compared_at < replicator->schedule.refresh_since ||
+                      elapsed(entity->compared_at, entity->config->refresh_seconds)))
+        return compare_task(TASK_REFRESH, (CompareTask){ .fills = true });
+    if (!refreshed && background && none_runs && unix_now() - record->verified_at >= background &&
+        elapsed(entity->compared_at, background))
+        return compare_task(TASK_VERIFY, (CompareTask){ .max_rows_per_second = BACKGROUND_ROWS_PER_SECOND });
+    return (TaskSpec){ 0 };
 }
 
-static bool begin_work(Pipeline *engine, Entity *entity, size_t jobs, Finding **why)
+typedef struct {
+    int copies, others; /* that run */
+    bool draining;      /* a copy is to finish before the next begins */
+} Load;
+
+static void count(Load *load, const Entity *entity)
 {
-    Stage work = entity->record->work;
-    if (work == STAGE_COPYING) {
-        copier_begin(engine->copier, entity);
-    } else if (work == STAGE_INDEXING) {
-        g_autofree char *sql =
-            ddl_add_indexes(entity->mapping, entity->table, target_info(engine->target)->database);
+    bool copies = entity_has_task(entity, TASK_COPY);
+    load->copies += copies;
+    load->others += entity->task && !copies;
+    load->draining |= copies && entity->speed.drain_first;
+}
+
+static bool is_free(const Replicator *replicator, const Entity *entity)
+{
+    return !entity->task && !entity->round && entity->readiness >= ISOLATED &&
+           entity_runs(replicator, entity);
+}
+
+static bool start_filling(Replicator *replicator, Entity *entity, const Load *load, Finding **why)
+{
+    int most = replicator->config->max_concurrent_copies;
+    const TargetInfo *server = &replicator->target->info;
+    if (entity->record->stage == STAGE_COPYING && load->copies < most && !load->draining)
+        entity->task = replicator_start(replicator, entity_task(entity, copy_task()));
+    if (entity->record->stage == STAGE_INDEXING && load->others < most) {
+        char *sql =
+            server->dialect->add_indexes(entity->plan->mapping, entity->plan->table, server->database);
         if (!sql)
-            return entity_advance(engine, entity, STAGE_CATCHING_UP, why);
-        if (jobs < (size_t)engine->config->max_concurrent_copies)
-            job_begin(engine, entity, (JobOrder){ .kind = JOB_DDL, .ddl = sql });
-    } else if (work == STAGE_CATCHING_UP && entity->config->key) {
-        /* The copy could not tell whether the key is unique; the first refresh does. */
-        entity->compared_at = 0;
-        return entity_advance(engine, entity, STAGE_LIVE, why);
-    } else if (work == STAGE_CATCHING_UP && !entity_tracked(entity)) {
-        entity_unsettle(engine, entity);
+            return entity_handle(replicator, entity, EVENT_INDEXED, NULL, NULL, why);
+        entity->task =
+            replicator_start(replicator, entity_task(entity, ddl_task(DDL_INDEX, entity->target_name, sql)));
     }
-    return true;
+    if (entity->record->stage != STAGE_CATCHING_UP || entity_has_position(entity))
+        return true;
+    /* The copy could not tell whether a logical key is unique; the first refresh does. Any other was copied
+     * untracked. */
+    entity->compared_at = 0;
+    return entity_handle(replicator, entity,
+                         entity->feed->has_positions ? EVENT_INVALIDATED : EVENT_CAUGHT_UP, NULL, NULL, why);
 }
 
-static bool is_free(const Pipeline *engine, const Entity *entity)
+bool tasks_start(Replicator *replicator, Finding **why)
 {
-    return !entity->copy && !entity->job && entity_runs(engine, entity) && !entity_on_probation(entity);
-}
-
-/* In turns, since a table whose comparison outlasts its interval is due again at once. */
-static void begin_comparisons(Pipeline *engine, size_t jobs)
-{
-    size_t count = engine->entities->len, first = engine->next_comparison;
-    for (size_t i = first; i < first + count && jobs < (size_t)engine->config->max_concurrent_copies; i++) {
-        Entity *entity = engine_entity(engine, i % count);
-        Stage work = entity->record->work;
-        if (!is_free(engine, entity) || (work != STAGE_LIVE && work != STAGE_MIRRORING))
+    Load load = { 0 };
+    FOR_EACH_ENTITY(entity, replicator)
+        count(&load, entity);
+    FOR_EACH_ENTITY(entity, replicator) {
+        if (!is_free(replicator, entity))
             continue;
-        begin_comparison(engine, entity, jobs);
-        if (entity->job) {
-            jobs++;
-            engine->next_comparison = (i + 1) % count;
-        }
-    }
-}
-
-bool tend_entities(Pipeline *engine, Finding **why)
-{
-    size_t jobs = 0;
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        if ((entity->copy && !tend_copy(engine, entity, why)) ||
-            (entity->job && !tend_job(engine, entity, why)))
+        if (!start_filling(replicator, entity, &load, why))
             return false;
-        jobs += entity->job != NULL;
+        count(&load, entity);
     }
-    for (size_t i = 0; i < engine->entities->len; i++) {
-        Entity *entity = engine_entity(engine, i);
-        /* One step may lead straight to the next. */
-        for (Stage before = (Stage)-1; before != entity->record->work;) {
-            before = entity->record->work;
-            if (!is_free(engine, entity))
-                break;
-            if (!begin_work(engine, entity, jobs, why))
-                return false;
-            jobs += entity->job != NULL;
-        }
+    /* In turns, since a table whose comparison outlasts its interval is due again at once. */
+    const GPtrArray *all = replicator->entities.all;
+    for (size_t first = replicator->schedule.next_comparison, i = first;
+         i < first + all->len && load.others < replicator->config->max_concurrent_copies; i++) {
+        Entity *entity = all->pdata[i % all->len];
+        bool filled = entity->record->stage == STAGE_LIVE || entity->record->stage == STAGE_MIRRORING;
+        TaskSpec spec = filled && is_free(replicator, entity)
+                            ? comparison_due(replicator, entity, load.others == 0)
+                            : (TaskSpec){ 0 };
+        if (!spec.run)
+            continue;
+        entity->task = replicator_start(replicator, entity_task(entity, spec));
+        load.others++;
+        replicator->schedule.next_comparison = (i + 1) % all->len;
     }
-    begin_comparisons(engine, jobs);
-    copier_trim(engine->copier);
     return true;
 }

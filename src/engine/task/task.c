@@ -1,252 +1,149 @@
 #include "engine/task/task.h"
 
-#include "common/text.h"
-#include "engine/apply/rewrite_keys.h"
-#include "engine/entity/entity.h"
-#include "engine/task/pool.h"
-#include "source/sqlserver/read_checks.h"
+#include "common/lock.h"
 
-#include <glib/gi18n.h>
+/* Every kind of task is limited by itself, and this is above their sum. */
+#define MOST_TARGETS 1024
+#define SMALLEST_LIMIT ((int64_t)8 * 1024)
+#define LEARNED_LIMIT_LIFE SECONDS(3600) /* a refusal may have had another cause */
 
-/* Looking a row up by key costs about as much as copying this many. */
-#define LOOKUP_COST 10
-#define FEW_ROWS 5000
-
-struct Job {
-    Pipeline *engine;
-    GThread *thread;
-    Cancel *cancel;
-    JobOrder order;
-    char *ddl;
-    Config *config;
-    EntityConfig *entity;
-    Mapping *mapping;
-    TargetTable *table;
-    bool partial, tracked;
-    bool keeps_extra; /* a mirror that only completes a copy */
-    JobOutcome outcome;
-
-    /* Under the engine's lock. */
-    int64_t rows_compared;
-    Rows *keys; /* handed over, and not written yet */
-    Absent absent;
-    Finding *refusal;
-    bool cancelled, finished;
-};
-
-static void note_progress(int64_t source_rows, void *data)
+Workers *workers_new(const Config *config, Inbox *inbox, Outbox *outbox, Lease *lease)
 {
-    Job *job = data;
-    if (job->order.request)
-        request_progress(job->order.request, job->mapping->entity, source_rows, job->mapping->table->rows);
-    LOCKED(job->engine);
-    job->rows_compared = source_rows;
+    Workers *workers = g_new(Workers, 1);
+    *workers = (Workers){ inbox,
+                          outbox,
+                          lease,
+                          pool_of_sources(&config->source, config->query_parallelism - 1),
+                          pool_of_targets(&config->target, MOST_TARGETS),
+                          .copy_writers = semaphore_new(config->max_concurrency) };
+    return workers;
 }
 
-static bool hand_over(Rows *keys, void *data, Finding **why)
+void workers_free(Workers *workers)
 {
-    Job *job = data;
-    g_mutex_lock(&job->engine->lock);
-    job->keys = keys;
-    engine_wake(job->engine);
-    while (job->keys && !job->cancelled)
-        g_cond_wait(&job->engine->wake, &job->engine->lock);
-    Finding *refusal = g_steal_pointer(&job->refusal);
-    g_mutex_unlock(&job->engine->lock);
-    return refusal ? fail(why, refusal) : cancel_check(job->cancel, why);
+    pool_free(workers->sources);
+    pool_free(workers->targets);
+    semaphore_free(workers->copy_writers);
+    g_free(workers);
 }
 
-static Finding *finding_consent_needed(const Job *job)
+int64_t workers_limit(Workers *workers, const Config *config, const Target *target)
 {
-    const Tally *tally = &job->outcome.tally;
-    const char *entity = job->mapping->entity;
-    g_autofree char *extra = text_count(tally->extra), *all = text_count(tally->target_rows);
-    Finding *finding =
-        finding_new(FINDING_CONSENT_NEEDED,
-                    _("Making %s equal would delete %s of the %s rows in the target, which is over a tenth."),
-                    entity, extra, all);
-    finding_advice(finding, _("Nothing was written. List the rows with repair --dry-run, and continue only "
-                              "if they should be deleted."));
-    finding_fix_by_mirror(finding, entity);
-    if (job->order.kind != JOB_MIRROR) {
-        g_autofree char *word = text_shell_word(entity);
-        finding_fix(finding, FIX_BY_COMMAND, g_strdup_printf("repair %s --yes", word));
-    }
-    return finding;
+    int64_t least = 0, limits[] = { (int64_t)config->max_transaction_mb << 20, target->info.transaction_limit,
+                                    g_get_monotonic_time() - workers->learned_at < LEARNED_LIMIT_LIFE
+                                        ? workers->learned_limit
+                                        : 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        least = limits[i] && (!least || limits[i] < least) ? limits[i] : least;
+    return least;
 }
 
-static bool hand_over_all(Job *job, Differences *differences, DifferenceKind kind, Finding **why)
+bool workers_learn_limit(Workers *workers, const Finding *failure, int64_t bytes)
 {
-    job->absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE : ABSENT_KEEP;
-    return differences_each(differences, kind, hand_over, job, why);
-}
-
-static bool write_differences(Job *job, Differences *differences, Finding **why)
-{
-    const Tally *tally = &job->outcome.tally;
-    if (!job->keeps_extra && !job->order.consented && tally->extra * 10 > tally->target_rows)
-        return fail(why, finding_consent_needed(job));
-    /* Deletes first, since they may free unique values. */
-    if (!job->keeps_extra && !hand_over_all(job, differences, DIFFERENCE_EXTRA, why))
+    if (!finding_is(failure, FINDING_TRANSACTION_TOO_LARGE))
         return false;
-    int64_t to_write = tally->missing + tally->different;
-    job->outcome.copy_instead =
-        job->order.kind == JOB_MIRROR && to_write > FEW_ROWS && to_write * LOOKUP_COST > tally->source_rows;
-    return job->outcome.copy_instead || (hand_over_all(job, differences, DIFFERENCE_DIFFERENT, why) &&
-                                         hand_over_all(job, differences, DIFFERENCE_MISSING, why));
-}
-
-static bool compare_and_write(Job *job, Target *target, Finding **why)
-{
-    g_autoptr(Source) source = source_connect_reader(&job->config->source, "compare", job->cancel, NULL, why);
-    /* The next refresh makes up for what one has missed. */
-    bool fills_once = job->order.fills && job->order.kind != JOB_REFRESH;
-    if (!source || (fills_once && !source_confirm_visible(source, job->entity, job->mapping, why)))
-        return false;
-    int own = job->order.max_rows_per_second, cap = job->config->max_rows_per_second;
-    CompareJob comparison = { .source = source,
-                              .target = target,
-                              .pipeline = job->tracked ? job->config->name : NULL,
-                              .mapping = job->mapping,
-                              .table = job->table,
-                              .partial = job->partial,
-                              .max_rows_per_second = own && cap ? MIN(own, cap) : MAX(own, cap),
-                              .cancel = job->cancel,
-                              .on_progress = note_progress,
-                              .data = job };
-    g_autoptr(Differences) differences = compare(&comparison, why);
-    if (!differences)
-        return false;
-    const Tally *tally = differences_tally(differences);
-    bool writes = job->order.kind != JOB_AUDIT && !job->order.dry_run;
-    bool relied_on = job->order.fills || (writes && tally->extra > 0);
-    if (!source_confirm_comparison(source, job->entity, job->mapping, relied_on, why))
-        return false;
-    job->outcome.tally = *tally;
-    job->outcome.report = differences_to_json(differences);
-    return !writes || write_differences(job, differences, why);
-}
-
-static void perform(Job *job, Finding **why)
-{
-    g_autoptr(Target) target =
-        target_connect(&job->config->target, job->ddl ? "alter" : "compare", job->cancel, why);
-    if (target && job->ddl) {
-        if (lease_check(&job->engine->lease, target, why))
-            target_execute_slow(target, job->ddl, why);
-    } else if (target && pool_reserve(job->engine->sources, job->cancel, why)) {
-        compare_and_write(job, target, why);
-        pool_release(job->engine->sources);
-    }
+    workers->learned_limit = bytes / 2 >= SMALLEST_LIMIT ? bytes / 2 : 0;
+    workers->learned_at = g_get_monotonic_time();
+    return bytes / 2 >= SMALLEST_LIMIT;
 }
 
 static void *run(void *data)
 {
-    Job *job = data;
-    perform(job, &job->outcome.failure);
-    LOCKED(job->engine);
-    job->finished = true;
-    engine_wake(job->engine);
+    Task *task = data;
+    task->spec.run(task, &task->failure);
+    const Finding *failure = cancel_requested(task->cancel) ? NULL : task->failure;
+    if (failure && failure->scope >= SCOPE_CONNECTION)
+        pool_flush(task->workers->sources);
+    if (failure && failure->scope >= SCOPE_ENTITY && failure->remedy != REMEDY_RETRY)
+        pool_flush(task->workers->targets);
+    task->ended = true;
+    inbox_wake(task->workers->inbox);
     return NULL;
 }
 
-void job_begin(Pipeline *engine, Entity *entity, JobOrder order)
+Task *task_start(Workers *workers, Config *config, TaskSpec spec)
 {
-    Job *job = g_new(Job, 1);
-    *job = (Job){ .engine = engine,
-                  .cancel = cancel_new(),
-                  .order = order,
-                  .ddl = g_strdup(order.ddl),
-                  .config = config_ref(engine->config),
-                  .entity = entity_config_copy(entity->config),
-                  .mapping = entity->mapping ? mapping_ref(entity->mapping) : NULL,
-                  .table = entity->table ? target_table_ref(entity->table) : NULL,
-                  .partial = entity->record->partial,
-                  .tracked = entity_tracked(entity) && !entity->record->halted,
-                  .keeps_extra = order.kind == JOB_MIRROR && entity->record->refilling,
-                  .outcome = { .kind = order.kind, .began_at = g_get_monotonic_time() } };
-    if (order.ddl)
-        engine_event(engine, "sql", entity_name(entity), "%s", order.ddl);
-    LOCKED(engine);
-    entity->job = job;
-    job->thread = g_thread_new("job", run, job);
+    Task *task = g_new(Task, 1);
+    spec.plan = table_plan_ref(spec.plan);
+    spec.record = record_copy(spec.record);
+    *task = (Task){ spec, workers, config_ref(config), cancel_new(), .began_at = g_get_monotonic_time() };
+    task->rows_done = spec.kind == TASK_COPY ? spec.record->copied_rows : 0;
+    g_mutex_init(&task->lock);
+    g_cond_init(&task->changed);
+    task->thread = g_thread_new("task", run, task);
+    return task;
 }
 
-void job_serve(Pipeline *engine, Entity *entity)
+void task_end(Task *task)
 {
-    Job *job = entity->job;
-    g_mutex_lock(&engine->lock);
-    Rows *keys = job->keys;
-    g_mutex_unlock(&engine->lock);
-    if (!keys)
+    if (!task->ended) {
+        cancel_request(task->cancel);
+        HOLDING(&task->lock);
+        task->cancelled = true;
+        g_cond_broadcast(&task->changed);
+    }
+    g_clear_pointer(&task->thread, g_thread_join);
+}
+
+void task_free(Task *task)
+{
+    if (!task)
         return;
-    Finding *refusal = NULL;
-    rewrite_keys(engine, entity, keys, job->absent, NULL, &refusal);
-    LOCKED(engine);
-    job->refusal = refusal;
-    g_clear_pointer(&job->keys, rows_free);
-    g_cond_broadcast(&engine->wake);
+    task_end(task);
+    if (task->spec.data)
+        task->spec.free_data(task->spec.data);
+    table_plan_unref(task->spec.plan);
+    record_free(task->spec.record);
+    finding_free(task->failure);
+    cancel_unref(task->cancel);
+    config_unref(task->config);
+    g_cond_clear(&task->changed);
+    g_mutex_clear(&task->lock);
+    g_free(task);
 }
 
-void job_outcome_clear(JobOutcome *outcome)
+Task *task_collect(Task **slot)
 {
-    finding_free(outcome->failure);
-    json_decref(outcome->report);
+    return *slot && (*slot)->ended ? g_steal_pointer(slot) : NULL;
 }
 
-static JobOutcome end(Pipeline *engine, Entity *entity)
+bool task_set_gate(Task *task, bool closed)
 {
-    g_mutex_lock(&engine->lock);
-    Job *job = g_steal_pointer(&entity->job);
-    job->cancelled = true;
-    g_cond_broadcast(&engine->wake);
-    g_mutex_unlock(&engine->lock);
-    g_thread_join(job->thread);
-
-    JobOutcome outcome = job->outcome;
-    rows_free(job->keys);
-    finding_free(job->refusal);
-    cancel_unref(job->cancel);
-    g_free(job->ddl);
-    config_unref(job->config);
-    entity_config_free(job->entity);
-    mapping_unref(job->mapping);
-    target_table_unref(job->table);
-    g_free(job);
-    return outcome;
+    if (!task)
+        return true;
+    HOLDING(&task->lock);
+    if (task->gate_closed && !closed)
+        g_cond_broadcast(&task->changed);
+    task->gate_closed = closed;
+    return task->inside == 0;
 }
 
-bool job_collect(Pipeline *engine, Entity *entity, JobOutcome *outcome)
+bool task_take_target(Task *task, Loan *loan, Finding **why)
 {
-    g_mutex_lock(&engine->lock);
-    bool finished = entity->job->finished;
-    g_mutex_unlock(&engine->lock);
-    if (finished)
-        *outcome = end(engine, entity);
-    return finished;
+    return pool_take(task->workers->targets, task->cancel, loan, why);
 }
 
-void job_cancel(Pipeline *engine, Entity *entity)
+bool task_take_source(Task *task, Loan *loan, Finding **why)
 {
-    if (!entity->job)
-        return;
-    cancel_request(entity->job->cancel);
-    JobOutcome unwanted = end(engine, entity);
-    job_outcome_clear(&unwanted);
+    if (!pool_take(task->workers->sources, task->cancel, loan, why))
+        return false;
+    source_set_timeout(loan->source, endpoint_timeout(&task->config->source) << MIN(task->spec.silences, 6));
+    return true;
 }
 
-void job_cancel_audit(Pipeline *engine, Entity *entity)
+bool task_enter_gate(Task *task, Finding **why)
 {
-    if (entity->job && job_kind(entity->job) == JOB_AUDIT)
-        job_cancel(engine, entity);
+    g_mutex_lock(&task->lock);
+    while (task->gate_closed && !task->cancelled)
+        g_cond_wait(&task->changed, &task->lock);
+    bool entered = !task->cancelled;
+    task->inside += entered;
+    g_mutex_unlock(&task->lock);
+    return entered || cancel_check(task->cancel, why);
 }
 
-JobKind job_kind(const Job *job)
+void task_leave_gate(Task *task)
 {
-    return job->order.kind;
-}
-
-int64_t job_rows_compared(const Job *job)
-{
-    return job->rows_compared;
+    if (--task->inside == 0 && task->gate_closed)
+        inbox_wake(task->workers->inbox);
 }

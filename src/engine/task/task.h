@@ -1,50 +1,91 @@
-/* Long work on one entity, on a thread and connections of its own: a comparison, or slow DDL.
- * A job writes no rows itself; it hands keys to the engine's thread, which calls all of these. */
+/* Work on a thread of its own. It gets copies of what it needs, sees no entity, and leaves its answer in its
+ * `data`, which the replicator reads once the task has ended. */
 #ifndef CTSYNC_ENGINE_TASK_TASK_H
 #define CTSYNC_ENGINE_TASK_TASK_H
-#include "compare/compare.h"
-#include "engine/context.h"
+#include "common/semaphore.h"
+#include "engine/inbox.h"
+#include "engine/outbox.h"
+#include "engine/task/pool.h"
+#include "state/store.h"
+
+#include <stdatomic.h>
+
+/* What all tasks under one lease share. */
+typedef struct {
+    Inbox *inbox;
+    Outbox *outbox;
+    Lease *lease;
+    Pool *sources, *targets;
+    Semaphore *copy_writers;
+    _Atomic int64_t next_read_at;              /* of a copy, under the cap on rows a second */
+    _Atomic int64_t learned_limit, learned_at; /* from a refused transaction */
+} Workers;
+
+Workers *workers_new(const Config *config, Inbox *inbox, Outbox *outbox, Lease *lease);
+void workers_free(Workers *workers); /* after their tasks */
+
+/* The most bytes of rows for one transaction, or 0 where nothing limits it. */
+int64_t workers_limit(Workers *workers, const Config *config, const Target *target);
+/* Takes note if the failure is the target's refusal of so many bytes. False if fewer would hardly help. */
+bool workers_learn_limit(Workers *workers, const Finding *failure, int64_t bytes);
 
 typedef enum {
-    JOB_AUDIT,   /* compares, to settle a doubt or as the background verify */
-    JOB_MIRROR,  /* these three also write the differences */
-    JOB_REFRESH, /* of an entity with a logical key */
-    JOB_REPAIR,
-    JOB_DDL,
-} JobKind;
+    TASK_OTHER,
+    TASK_COPY,
+    TASK_DDL,
+    TASK_VERIFY, /* compares, because that is owed or as the background verify */
+    TASK_MIRROR, /* these three also write the differences */
+    TASK_REFRESH,
+    TASK_REPAIR,
+    TASK_RESYNC,
+} TaskKind;
+
+typedef struct Task Task;
 
 typedef struct {
-    JobKind kind;
-    bool dry_run;
-    bool fills;              /* the table counts as filled afterwards, so every row must have been visible */
-    bool consented;          /* it may delete over a tenth of the table */
-    int max_rows_per_second; /* 0 takes the pipeline's cap */
-    const char *ddl;
-    Request *request; /* gets the progress; borrowed */
-} JobOrder;
+    TaskKind kind;
+    bool (*run)(Task *task, Finding **why);
+    void *data;
+    GDestroyNotify free_data;
+    /* For work on one entity. The task has its own of each. */
+    TablePlan *plan;
+    EntityRecord *record;
+    Speed speed;
+    int silences; /* each doubles the time that the source may take */
+} TaskSpec;
 
-typedef struct {
-    JobKind kind;
+struct Task {
+    TaskSpec spec;
+    Workers *workers;
+    Config *config;
+    Cancel *cancel;
     int64_t began_at;
+    GThread *thread;
     Finding *failure;
-    Tally tally;
-    json_t *report;    /* NULL unless the comparison was completed */
-    bool copy_instead; /* a mirror deleted the extra rows, and left the rest, which is most, to a copy */
-} JobOutcome;
+    atomic_bool ended;
 
-void job_begin(Pipeline *engine, Entity *entity, JobOrder order);
+    _Atomic int64_t rows_done;    /* copied or compared */
+    _Atomic int64_t rows_written; /* since the replicator last took this number */
 
-/* Writes the keys that the job has handed over, if any. */
-void job_serve(Pipeline *engine, Entity *entity);
+    /* The gate. Rows that a task has read must be written before a round writes newer ones. */
+    GMutex lock;
+    GCond changed;
+    bool gate_closed, cancelled;
+    int inside;
+};
 
-/* Ends the job and returns true, if it has finished. */
-bool job_collect(Pipeline *engine, Entity *entity, JobOutcome *outcome);
-void job_outcome_clear(JobOutcome *outcome);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOutcome, job_outcome_clear)
+/* For the replicator. */
+Task *task_start(Workers *workers, Config *config, TaskSpec spec);
+void task_end(Task *task);  /* cancels it unless it has ended, and waits */
+void task_free(Task *task); /* ends it too; accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
+Task *task_collect(Task **slot); /* takes it out of the slot if it has ended; otherwise NULL */
+/* Returns whether nothing is inside. Accepts NULL. */
+bool task_set_gate(Task *task, bool closed);
 
-void job_cancel(Pipeline *engine, Entity *entity); /* accepts an entity without one */
-void job_cancel_audit(Pipeline *engine, Entity *entity);
-
-JobKind job_kind(const Job *job);
-int64_t job_rows_compared(const Job *job); /* under the engine's lock */
+/* For the task. It takes the target's connection first where it needs both, which rules out a deadlock. */
+bool task_take_target(Task *task, Loan *loan, Finding **why);
+bool task_take_source(Task *task, Loan *loan, Finding **why);
+bool task_enter_gate(Task *task, Finding **why);
+void task_leave_gate(Task *task); /* with the lock held */
 #endif

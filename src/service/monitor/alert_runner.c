@@ -44,6 +44,7 @@ static void prepare_child(void *unused G_GNUC_UNUSED)
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGHUP, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
     setsid();
 }
 
@@ -104,9 +105,9 @@ static void *notify(void *data)
     for (Notice *notice; (notice = next_notice(runner)); g_free(notice)) {
         g_autoptr(GError) error = NULL;
         if (out_of_time(runner))
-            mailbox_announce(runner->events, "warn", _("An alert was not sent, since ctsync is ending."));
+            mailbox_announce(runner->events, LEVEL_WARN, _("An alert was not sent, since ctsync is ending."));
         else if (!deliver(runner, notice, &error))
-            mailbox_announce(runner->events, "warn", _("The alert command %s failed: %s"),
+            mailbox_announce(runner->events, LEVEL_WARN, _("The alert command %s failed: %s"),
                              notice->config->alert_command[0], error->message);
         config_unref(notice->config);
         json_decref(notice->alert);
@@ -127,7 +128,7 @@ void alert_runner_send(AlertRunner *runner, Config *config, const json_t *alert)
 {
     HOLDING(&runner->lock);
     if (runner->unsent.length >= MAX_UNSENT) {
-        mailbox_announce(runner->events, "warn", _("An alert was not sent, since too many are waiting."));
+        mailbox_announce(runner->events, LEVEL_WARN, _("An alert was not sent, since too many are waiting."));
         return;
     }
     Notice *notice = g_new(Notice, 1);

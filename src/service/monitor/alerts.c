@@ -5,6 +5,33 @@
 
 #include <glib/gi18n.h>
 
+enum { KEY_OUTAGE = FINDING_KINDS, KEY_LAG };
+
+typedef struct {
+    int key;  /* what makes it the same cause in another status: a FindingKind, KEY_OUTAGE or KEY_LAG */
+    int kind; /* the same, but for an outage the FindingKind that showed it */
+    json_t *alert;
+} Cause;
+
+static void cause_free(void *cause)
+{
+    json_decref(((Cause *)cause)->alert);
+    g_free(cause);
+}
+
+GPtrArray *alert_causes_new(void)
+{
+    return g_ptr_array_new_with_free_func(cause_free);
+}
+
+static Cause *find_cause(const GPtrArray *causes, int key)
+{
+    for (guint i = 0; i < causes->len; i++)
+        if (((Cause *)causes->pdata[i])->key == key)
+            return causes->pdata[i];
+    return NULL;
+}
+
 static json_t *printable_json(const char *text)
 {
     g_autofree char *shown = text ? text_printable(text, false) : NULL;
@@ -12,9 +39,9 @@ static json_t *printable_json(const char *text)
 }
 
 /* An alert command decodes the JSON and passes its texts on, so JSON's own escapes would not be enough. */
-static json_t *printable_finding(const json_t *json)
+static json_t *printable_finding(const Finding *original)
 {
-    g_autoptr(Finding) finding = finding_from_json(json);
+    g_autoptr(Finding) finding = finding_copy(original);
     if (!finding)
         return json_null();
     if (finding->fix)
@@ -28,98 +55,95 @@ static json_t *printable_finding(const json_t *json)
     return finding_to_json(finding);
 }
 
-static void note_cause(json_t *causes, const char *event, const char *id, const char *text, json_t *finding,
-                       const json_t *entity)
+/* Lag has no finding. */
+static void note_cause(GPtrArray *causes, const char *event, const char *text, const Finding *finding,
+                       const char *entity)
 {
-    /* One outage shows as several findings in turn: a lost link, a closed port, a database that is starting.
-     */
-    const char *key = !entity && member_is(finding, "remedy", "reconnect") ? "outage" : id;
-    if (!json_object_get(causes, key))
-        json_object_set_new(causes, key,
-                            json_pack("{ss ss so s[] so}", "event", event, "id", id, "text",
-                                      printable_json(text), "entities", "finding",
-                                      printable_finding(finding)));
+    int kind = finding ? (int)finding->kind : KEY_LAG;
+    /* One outage shows as several findings in turn: a lost link, a closed port, a starting database. */
+    int key = finding && !entity && finding->remedy == REMEDY_RECONNECT ? KEY_OUTAGE : kind;
+    if (!find_cause(causes, key)) {
+        json_t *alert =
+            json_pack("{ss ss so s[] so}", "event", event, "id", finding ? finding->id : "lag", "text",
+                      printable_json(text), "entities", "finding", printable_finding(finding));
+        g_ptr_array_add(causes, g_memdup2(&(Cause){ key, kind, alert }, sizeof(Cause)));
+    }
     if (entity)
-        json_array_append_new(json_object_get(json_object_get(causes, key), "entities"),
-                              printable_json(member_text(entity, "name")));
+        json_array_append_new(json_object_get(find_cause(causes, key)->alert, "entities"),
+                              printable_json(entity));
 }
 
-static void note_finding(json_t *causes, json_t *finding, const json_t *entity)
+static void note_finding(GPtrArray *causes, const Finding *finding, const char *entity)
 {
-    const char *id = member_text(finding, "id"), *cause = member_text(finding, "cause");
-    if (member_is(finding, "severity", "error"))
-        note_cause(causes, "failure", id, cause, finding, entity);
-    else if (g_strcmp0(id, "position-expiring") == 0)
-        note_cause(causes, "expiry", id, cause, finding, entity);
+    if (finding && finding->severity == SEVERITY_ERROR)
+        note_cause(causes, "failure", finding->cause, finding, entity);
+    else if (finding_is(finding, FINDING_POSITION_EXPIRING))
+        note_cause(causes, "expiry", finding->cause, finding, entity);
 }
 
-static void note_findings(json_t *causes, const json_t *findings, const json_t *entity)
-{
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        note_finding(causes, json_array_get(findings, i), entity);
-}
-
-static void note_entities(json_t *causes, const json_t *entities, int lag_seconds)
+static void note_entities(GPtrArray *causes, const GPtrArray *entities, int lag_seconds)
 {
     g_autofree char *limit = text_duration(lag_seconds);
     g_autofree char *late = g_strdup_printf(_("Replication is more than %s behind."), limit);
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        note_finding(causes, json_object_get(entity, "finding"), entity);
-        note_findings(causes, json_object_get(entity, "warnings"), entity);
+    for (guint i = 0; i < entities->len; i++) {
+        const EntityStatus *entity = entities->pdata[i];
+        note_finding(causes, entity->finding, entity->name);
+        for (guint w = 0; w < entity->warnings->len; w++)
+            note_finding(causes, entity->warnings->pdata[w], entity->name);
         /* In the other states lag is expected, or has its own alert. */
-        if (lag_seconds > 0 && member_is(entity, "state", "active") &&
-            json_number_value(json_object_get(entity, "lag_seconds")) > lag_seconds)
-            note_cause(causes, "lag", "lag", late, NULL, entity);
+        if (lag_seconds > 0 && entity->state == STATE_ACTIVE && entity->lag_seconds > lag_seconds)
+            note_cause(causes, "lag", late, NULL, entity->name);
     }
 }
 
-static json_t *add_alert(json_t *alerts, const json_t *cause, const json_t *status)
+static json_t *add_alert(json_t *alerts, const Cause *cause, const PipelineStatus *status)
 {
-    json_t *alert = json_deep_copy(cause);
-    json_object_set_new(alert, "pipeline", printable_json(member_text(status, "pipeline")));
+    json_t *alert = json_deep_copy(cause->alert);
+    json_object_set_new(alert, "pipeline", printable_json(status->pipeline));
     json_object_set_new(alert, "time", json_integer(g_get_real_time() / G_USEC_PER_SEC));
     json_array_append_new(alerts, alert);
     return alert;
 }
 
-static void add_recovery(json_t *alerts, const json_t *cause, const json_t *status)
+static void add_recovery(json_t *alerts, const Cause *cause, const PipelineStatus *status)
 {
-    g_autofree char *text = g_strdup_printf(_("Resolved: %s"), member_text(cause, "text"));
+    g_autofree char *text = g_strdup_printf(_("Resolved: %s"), member_text(cause->alert, "text"));
     json_t *alert = add_alert(alerts, cause, status);
     json_object_set_new(alert, "event", json_string("recovery"));
     json_object_set_new(alert, "text", text_to_json(text));
 }
 
-json_t *alerts_review(json_t *open, const json_t *status, int lag_seconds)
+json_t *alerts_review(GPtrArray *open, const PipelineStatus *status, int lag_seconds)
 {
-    const char *phase = member_text(status, "phase");
-    bool standby = g_strcmp0(phase, "standby") == 0; /* the writer reports on the entities */
-    g_autoptr(json_t) causes = json_object();
-    note_findings(causes, json_object_get(status, "findings"), NULL);
+    bool standby = status->phase == PHASE_STANDBY; /* the writer reports on the entities */
+    g_autoptr(GPtrArray) causes = alert_causes_new();
+    for (guint i = 0; i < status->findings->len; i++)
+        note_finding(causes, status->findings->pdata[i], NULL);
     if (!standby)
-        note_entities(causes, json_object_get(status, "entities"), lag_seconds);
+        note_entities(causes, status->entities, lag_seconds);
 
-    json_t *alerts = json_array(), *cause;
-    const char *id;
-    json_object_foreach(causes, id, cause) {
-        if (!json_object_get(open, id))
+    json_t *alerts = json_array();
+    for (guint i = 0; i < causes->len; i++) {
+        Cause *cause = causes->pdata[i], *reported = find_cause(open, cause->key);
+        if (!reported) {
             add_alert(alerts, cause, status);
-        else if (!member_is(json_object_get(open, id), "id", member_text(cause, "id")))
-            continue; /* the recovery names what the failure did */
-        json_object_set(open, id, cause);
+            g_ptr_array_add(open, g_memdup2(&(Cause){ cause->key, cause->kind, json_incref(cause->alert) },
+                                            sizeof(Cause)));
+        } else if (reported->kind == cause->kind) { /* the recovery names what the failure did */
+            json_object_update(reported->alert, cause->alert);
+        }
     }
 
     /* Without both servers a cause may be out of sight and yet not over. */
-    if (!standby && g_strcmp0(phase, "replicating") != 0)
-        return alerts;
-    g_autoptr(json_t) reported = json_copy(open);
-    json_object_foreach(reported, id, cause) {
-        if (json_object_get(causes, id) ||
-            (standby && json_array_size(json_object_get(cause, "entities")) > 0))
-            continue;
-        add_recovery(alerts, cause, status);
-        json_object_del(open, id);
+    for (guint i = 0; i < open->len && (standby || status->phase == PHASE_REPLICATING);) {
+        const Cause *cause = open->pdata[i];
+        if (find_cause(causes, cause->key) ||
+            (standby && json_array_size(json_object_get(cause->alert, "entities")) > 0)) {
+            i++;
+        } else {
+            add_recovery(alerts, cause, status);
+            g_ptr_array_remove_index(open, i);
+        }
     }
     return alerts;
 }

@@ -11,16 +11,15 @@
 #include <time.h>
 #include <unistd.h>
 
-char *event_line(const json_t *event)
+char *event_line(const Event *event)
 {
-    time_t time = (time_t)json_number_value(json_object_get(event, "time"));
+    time_t time = event->time;
     struct tm local;
     char stamp[40];
     strftime(stamp, sizeof stamp, "%FT%T%z", localtime_r(&time, &local));
-    const char *entity = member_text(event, "entity");
-    g_autofree char *line =
-        g_strdup_printf("%s %-5s %s%s%s", stamp, member_text(event, "level"), entity ? entity : "",
-                        entity ? ": " : "", member_text(event, "text"));
+    const char *entity = event->entity;
+    g_autofree char *line = g_strdup_printf("%s %-5s %s%s%s", stamp, level_names[event->level],
+                                            entity ? entity : "", entity ? ": " : "", event->text);
     return text_printable(g_strdelimit(line, "\n", ' '), false);
 }
 

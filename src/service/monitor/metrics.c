@@ -2,42 +2,56 @@
 
 #include "common/text.h"
 
+#include <inttypes.h>
+
 typedef struct {
     const char *name, *type;
-    const char *member, *inner; /* where the status has it */
-    const char *const *choices; /* for a word: one sample each, labelled with the member's name */
+    int64_t value;
     const char *help;
+    const char *label; /* for an enum, which has one sample for each of its words */
+    const char *const *words;
 } Metric;
 
-static const char *const phases[] = { "connecting", "replicating", "retrying", "standby",
-                                      "suspended",  "stopped",     NULL };
-static const char *const healths[] = { "ok", "warning", "error", NULL };
-static const char *const states[] = { "hold", "copying", "active", "error", NULL };
+/* These two give one without a name after the last. */
+static Metric pipeline_metric(const PipelineStatus *status, size_t index)
+{
+    const Metric metrics[] = {
+        { "up", "gauge", status->running, .help = "Whether the pipeline runs." },
+        { "status_timestamp_seconds", "gauge", status->as_of, .help = "When this file was written." },
+        { "phase", "gauge", status->phase, "What the process is doing.", "phase", phase_names },
+        { "health", "gauge", status->health, "The worst finding of the pipeline and its entities.", "health",
+          health_names },
+        { "source_connected", "gauge", status->source->connected,
+          .help = "Whether SQL Server is connected." },
+        { "target_connected", "gauge", status->target->connected, .help = "Whether MySQL is connected." },
+        { "source_version", "gauge", position_number(status->newest),
+          .help = "The newest Change Tracking version seen." },
+        { "errors_total", "counter", status->errors, .help = "Errors since the process started." },
+        { 0 },
+    };
+    return metrics[index];
+}
 
-static const Metric pipeline_metrics[] = {
-    { "up", "gauge", "running", NULL, NULL, "Whether the pipeline runs." },
-    { "status_timestamp_seconds", "gauge", "as_of", NULL, NULL, "When this file was written." },
-    { "phase", "gauge", "phase", NULL, phases, "What the process is doing." },
-    { "health", "gauge", "health", NULL, healths, "The worst finding of the pipeline and its entities." },
-    { "source_connected", "gauge", "source", "connected", NULL, "Whether SQL Server is connected." },
-    { "target_connected", "gauge", "target", "connected", NULL, "Whether MySQL is connected." },
-    { "source_version", "gauge", "version", NULL, NULL, "The newest Change Tracking version seen." },
-    { "errors_total", "counter", "errors", NULL, NULL, "Errors since the process started." },
-};
-
-static const Metric entity_metrics[] = {
-    { "entity_state", "gauge", "state", NULL, states, "The state of the entity." },
-    { "pending_rows", "gauge", "pending", NULL, NULL, "Changed rows that are not yet applied." },
-    { "lag_seconds", "gauge", "lag_seconds", NULL, NULL,
-      "Age of the oldest change that is not yet applied." },
-    { "expiry_seconds", "gauge", "expires_seconds", NULL, NULL, "Least time until the position may expire." },
-    { "events_total", "counter", "events", NULL, NULL, "Net changes applied." },
-    { "inserts_total", "counter", "inserts", NULL, NULL, "Inserts applied." },
-    { "updates_total", "counter", "updates", NULL, NULL, "Updates applied." },
-    { "deletes_total", "counter", "deletes", NULL, NULL, "Deletes applied." },
-    { "copied_rows", "gauge", "copy", "done", NULL, "Rows written by the copy under way." },
-    { "copy_expected_rows", "gauge", "copy", "total", NULL, "Estimated rows of the copy under way." },
-};
+static Metric entity_metric(const EntityStatus *entity, size_t index)
+{
+    CopyStatus copy = entity->copy ? *entity->copy : (CopyStatus){ .done = UNKNOWN, .total = UNKNOWN };
+    const Metric metrics[] = {
+        { "entity_state", "gauge", entity->state, "The state of the entity.", "state", state_names },
+        { "pending_rows", "gauge", entity->pending, .help = "Changed rows that are not yet applied." },
+        { "lag_seconds", "gauge", entity->lag_seconds,
+          .help = "Age of the oldest change that is not yet applied." },
+        { "expiry_seconds", "gauge", entity->expires_seconds,
+          .help = "Least time until the position may expire." },
+        { "events_total", "counter", entity->events, .help = "Net changes applied." },
+        { "inserts_total", "counter", entity->inserts, .help = "Inserts applied." },
+        { "updates_total", "counter", entity->updates, .help = "Updates applied." },
+        { "deletes_total", "counter", entity->deletes, .help = "Deletes applied." },
+        { "copied_rows", "gauge", copy.done, .help = "Rows written by the copy under way." },
+        { "copy_expected_rows", "gauge", copy.total, .help = "Estimated rows of the copy under way." },
+        { 0 },
+    };
+    return metrics[index];
+}
 
 static void append_label(GString *text, const char *name, const char *value)
 {
@@ -51,46 +65,40 @@ static void append_label(GString *text, const char *name, const char *value)
     g_string_append_c(text, '"');
 }
 
-static void append_samples(GString *text, const Metric *metric, const char *labels, const json_t *subject)
+static void append_samples(GString *text, Metric metric, const char *labels)
 {
-    const json_t *value = json_object_get(subject, metric->member);
-    if (metric->inner)
-        value = json_object_get(value, metric->inner);
-    if (json_is_number(value) || json_is_boolean(value))
-        g_string_append_printf(text, "ctsync_%s{%s} %.17g\n", metric->name, labels,
-                               json_is_true(value) ? 1 : json_number_value(value));
-    for (const char *const *choice = metric->choices; choice && *choice && json_is_string(value); choice++)
-        g_string_append_printf(text, "ctsync_%s{%s,%s=\"%s\"} %d\n", metric->name, labels, metric->member,
-                               *choice, g_str_equal(*choice, json_string_value(value)));
+    if (!metric.words && metric.value != UNKNOWN)
+        g_string_append_printf(text, "ctsync_%s{%s} %" PRId64 "\n", metric.name, labels, metric.value);
+    for (int i = 0; metric.words && metric.words[i]; i++)
+        if (*metric.words[i])
+            g_string_append_printf(text, "ctsync_%s{%s,%s=\"%s\"} %d\n", metric.name, labels, metric.label,
+                                   metric.words[i], i == metric.value);
 }
 
-static void append_heading(GString *text, const Metric *metric)
+static bool append_heading(GString *text, Metric metric)
 {
-    g_string_append_printf(text, "# HELP ctsync_%s %s\n# TYPE ctsync_%s %s\n", metric->name, metric->help,
-                           metric->name, metric->type);
+    if (metric.name)
+        g_string_append_printf(text, "# HELP ctsync_%s %s\n# TYPE ctsync_%s %s\n", metric.name, metric.help,
+                               metric.name, metric.type);
+    return metric.name;
 }
 
-char *metrics_text(const json_t *status)
+char *metrics_text(const PipelineStatus *status)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GString) pipeline = g_string_new(NULL);
-    append_label(pipeline, "pipeline", member_text(status, "pipeline"));
-    for (size_t i = 0; i < G_N_ELEMENTS(pipeline_metrics); i++) {
-        append_heading(text, &pipeline_metrics[i]);
-        append_samples(text, &pipeline_metrics[i], pipeline->str, status);
-    }
+    append_label(pipeline, "pipeline", status->pipeline);
+    for (size_t i = 0; append_heading(text, pipeline_metric(status, i)); i++)
+        append_samples(text, pipeline_metric(status, i), pipeline->str);
 
-    const json_t *entities = json_object_get(status, "entities");
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < json_array_size(entities); i++) {
+    for (guint e = 0; e < status->entities->len; e++) {
         GString *label = g_string_append_c(g_string_new(pipeline->str), ',');
-        append_label(label, "entity", member_text(json_array_get(entities, i), "name"));
+        append_label(label, "entity", ((const EntityStatus *)status->entities->pdata[e])->name);
         g_ptr_array_add(labels, g_string_free(label, FALSE));
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(entity_metrics); i++) {
-        append_heading(text, &entity_metrics[i]);
+    for (size_t i = 0; append_heading(text, entity_metric(&(EntityStatus){ 0 }, i)); i++)
         for (guint e = 0; e < labels->len; e++)
-            append_samples(text, &entity_metrics[i], labels->pdata[e], json_array_get(entities, e));
-    }
+            append_samples(text, entity_metric(status->entities->pdata[e], i), labels->pdata[e]);
     return g_string_free(text, FALSE);
 }

@@ -1,7 +1,7 @@
 /* A status in Prometheus's text format. */
 #ifndef CTSYNC_SERVICE_MONITOR_METRICS_H
 #define CTSYNC_SERVICE_MONITOR_METRICS_H
-#include "common/finding.h"
+#include "protocol/status.h"
 
-char *metrics_text(const json_t *status); /* what is unknown is left out */
+char *metrics_text(const PipelineStatus *status); /* what is unknown is left out */
 #endif

@@ -14,7 +14,7 @@ struct Monitor {
     Pipeline *pipeline;
     Mailbox *events;
     AlertRunner *runner;
-    json_t *open_alerts;
+    GPtrArray *open_alerts;
     bool metrics_failing;
     GThread *thread;
 
@@ -24,18 +24,18 @@ struct Monitor {
     bool muted, stopping;
 };
 
-static void write_metrics(Monitor *monitor, const char *path, const json_t *status)
+static void write_metrics(Monitor *monitor, const char *path, const PipelineStatus *status)
 {
     g_autofree char *text = metrics_text(status);
     g_autoptr(GError) error = NULL;
     bool written = g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error);
     if (!written && !monitor->metrics_failing)
-        mailbox_announce(monitor->events, "warn", _("The metrics file cannot be written: %s"),
+        mailbox_announce(monitor->events, LEVEL_WARN, _("The metrics file cannot be written: %s"),
                          error->message);
     monitor->metrics_failing = !written;
 }
 
-static void report(Monitor *monitor, Config *config, const json_t *status)
+static void report(Monitor *monitor, Config *config, const PipelineStatus *status)
 {
     if (config->metrics_file)
         write_metrics(monitor, config->metrics_file, status);
@@ -46,7 +46,7 @@ static void report(Monitor *monitor, Config *config, const json_t *status)
         alert_runner_send(monitor->runner, config, json_array_get(alerts, i));
 }
 
-static void look_within(Monitor *monitor, int64_t microseconds)
+static void report_within(Monitor *monitor, int64_t microseconds)
 {
     HOLDING(&monitor->lock);
     int64_t due = g_get_monotonic_time() + microseconds;
@@ -76,10 +76,10 @@ static void *observe(void *data)
         g_autoptr(Config) config = pipeline_config(monitor->pipeline);
         if (!config->metrics_file && !config->alert_command)
             continue;
-        g_autoptr(json_t) status = pipeline_status(monitor->pipeline);
+        g_autoptr(PipelineStatus) status = pipeline_status(monitor->pipeline);
         report(monitor, config, status);
         int lag = config->alert_command ? config->alert_lag_seconds : 0;
-        look_within(monitor, (lag > 0 ? MIN(lag, QUIET_SECONDS) : QUIET_SECONDS) * G_TIME_SPAN_SECOND);
+        report_within(monitor, (lag > 0 ? MIN(lag, QUIET_SECONDS) : QUIET_SECONDS) * G_TIME_SPAN_SECOND);
     }
     return NULL;
 }
@@ -90,7 +90,7 @@ Monitor *monitor_start(Pipeline *pipeline, Mailbox *events)
     monitor->pipeline = pipeline;
     monitor->events = events;
     monitor->runner = alert_runner_new(events);
-    monitor->open_alerts = json_object();
+    monitor->open_alerts = alert_causes_new();
     monitor->muted = true;
     g_mutex_init(&monitor->lock);
     g_cond_init(&monitor->changed);
@@ -108,7 +108,7 @@ void monitor_mute(Monitor *monitor, bool muted)
 
 void monitor_nudge(Monitor *monitor)
 {
-    look_within(monitor, settling_time);
+    report_within(monitor, settling_time);
 }
 
 void monitor_stop(Monitor *monitor)
@@ -120,12 +120,12 @@ void monitor_stop(Monitor *monitor)
     g_thread_join(monitor->thread);
 }
 
-void monitor_finish(Monitor *monitor, Config *config, const json_t *status)
+void monitor_finish(Monitor *monitor, Config *config, const PipelineStatus *status)
 {
     if (!monitor->muted)
         report(monitor, config, status);
     alert_runner_free(monitor->runner);
-    json_decref(monitor->open_alerts);
+    g_ptr_array_unref(monitor->open_alerts);
     g_cond_clear(&monitor->changed);
     g_mutex_clear(&monitor->lock);
     g_free(monitor);

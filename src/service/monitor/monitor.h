@@ -9,9 +9,9 @@ typedef struct Monitor Monitor;
 
 Monitor *monitor_start(Pipeline *pipeline, Mailbox *events); /* muted at first */
 void monitor_mute(Monitor *monitor, bool muted); /* while another process here speaks for the pipeline */
-void monitor_nudge(Monitor *monitor);            /* something has happened, so look soon */
+void monitor_nudge(Monitor *monitor);            /* something has happened, so report soon */
 void monitor_stop(Monitor *monitor);             /* lets go of the engine */
 
 /* Reports the last status and frees the stopped monitor. */
-void monitor_finish(Monitor *monitor, Config *config, const json_t *status);
+void monitor_finish(Monitor *monitor, Config *config, const PipelineStatus *status);
 #endif

@@ -1,10 +1,8 @@
 #include "service/socket/client.h"
 
 #include "config/digest.h"
-#include "service/caller.h"
 #include "service/socket/address.h"
 #include "service/socket/channel.h"
-#include "service/socket/mailbox.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -96,10 +94,9 @@ void client_use_file(Client *client, const Config *config)
     client->caller = config_digest(config);
 }
 
-int64_t client_send(Client *client, json_t *command)
+int64_t client_send(Client *client, const Command *command)
 {
-    json_t *numbered = json_deep_copy(command); /* the caller may keep using another reference */
-    json_decref(command);
+    json_t *numbered = struct_to_json(&command_codec, command);
     json_object_set_new(numbered, "id", json_integer(++client->last_id));
     if (client->caller)
         json_object_set_new(numbered, "caller", g_steal_pointer(&client->caller));

@@ -2,8 +2,7 @@
  * writes and parses, and a newer status replaces an unread one. One thread owns a client. */
 #ifndef CTSYNC_SERVICE_SOCKET_CLIENT_H
 #define CTSYNC_SERVICE_SOCKET_CLIENT_H
-#include "common/finding.h"
-#include "config/config.h"
+#include "service/socket/mailbox.h"
 
 typedef struct Client Client;
 
@@ -16,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
  * client_connect does this by itself. */
 void client_use_file(Client *client, const Config *config);
 
-int64_t client_send(Client *client, json_t *command); /* takes command; returns the id that replies carry */
-int client_fd(const Client *client);                  /* readable while there is a message */
+int64_t client_send(Client *client, const Command *command); /* returns the id that replies carry */
+int client_fd(const Client *client);                         /* readable while there is a message */
 
 /* The next message, or NULL: a reply, {status: ...}, {event: ...}, or {closed: true} as the last. */
 json_t *client_take(Client *client);

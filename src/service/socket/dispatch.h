@@ -13,5 +13,5 @@ void dispatcher_free(Dispatcher *dispatcher); /* waits for the workers, so cance
 void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller); /* takes the request */
 Finding *dispatcher_difference(Dispatcher *dispatcher, const json_t *caller);
 
-bool command_changes_status(const char *name);
+Finding *too_many_requests(void);
 #endif

@@ -1,7 +1,6 @@
 #include "service/socket/mailbox.h"
 
 #include "common/lock.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -55,19 +54,28 @@ void mailbox_post(Mailbox *mailbox, json_t *message)
         mailbox->status = mailbox->messages.tail;
 }
 
-json_t *event_new(const char *level, const char *text)
+json_t *event_message(const Event *event)
 {
-    return json_pack("{sI ss sn so}", "time", (json_int_t)(g_get_real_time() / G_USEC_PER_SEC), "level",
-                     level, "entity", "text", text_to_json(text));
+    return json_pack("{so}", "event", struct_to_json(&event_codec, event));
 }
 
-void mailbox_announce(Mailbox *mailbox, const char *level, const char *format, ...)
+Event *message_event(const json_t *message)
+{
+    return struct_from_json(&event_codec, json_object_get(message, "event"));
+}
+
+PipelineStatus *message_status(const json_t *message)
+{
+    return struct_from_json(&status_codec, json_object_get(message, "status"));
+}
+
+void mailbox_announce(Mailbox *mailbox, Level level, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    mailbox_post(mailbox, json_pack("{so}", "event", event_new(level, text)));
+    mailbox_post(mailbox, event_message(&(Event){ time(NULL), level, .text = text }));
 }
 
 json_t *mailbox_take(Mailbox *mailbox)

@@ -93,7 +93,7 @@ void peer_send_event(Peer *peer, const json_t *message)
 
 void peer_send_status(Peer *peer, json_t *status)
 {
-    g_autoptr(json_t) message = json_pack("{sO}", "status", status);
+    g_autoptr(json_t) message = json_pack("{so}", "status", status);
     channel_queue(&peer->channel, message);
     peer->status_due = g_get_monotonic_time() + peer->interval;
 }
@@ -104,8 +104,8 @@ void peer_flush(Peer *peer)
     if (peer->events_missed == 0 || is_behind(peer))
         return;
     peer->events_missed = 0;
-    g_autoptr(json_t) notice = json_pack(
-        "{so}", "event", event_new("warn", _("Some events were read too late; the log file has them all.")));
+    g_autoptr(json_t) notice = event_message(&(Event){
+        time(NULL), LEVEL_WARN, .text = _("Some events were read too late; the log file has them all.") });
     channel_queue(&peer->channel, notice);
 }
 

@@ -1,7 +1,6 @@
 #include "service/socket/server.h"
 
 #include "common/text.h"
-#include "service/caller.h"
 #include "service/socket/dispatch.h"
 #include "service/socket/peer.h"
 
@@ -20,7 +19,7 @@ struct Server {
     GQueue recent;
 };
 
-/* Names the viewer by number, since it may be gone before the answer comes. */
+/* Names the peer by number, since it may be gone before the answer comes. */
 typedef struct {
     Mailbox *mailbox;
     int64_t peer, id;
@@ -54,7 +53,7 @@ static void post_reply(json_t *reply, void *data)
     bool last = json_object_get(reply, "ok");
     /* A copy, since the replying thread may still hold a reference to a part of it. */
     json_t *message =
-        json_pack("{so sI sI sb}", "reply", json_deep_copy(reply), "viewer", (json_int_t)address->peer, "id",
+        json_pack("{so sI sI sb}", "reply", json_deep_copy(reply), "peer", (json_int_t)address->peer, "id",
                   (json_int_t)address->id, "acted", last && address->acts);
     json_decref(reply);
     if (!last)
@@ -69,7 +68,7 @@ bool server_route(Server *server, const json_t *message)
     bool acted = member_flag(message, "acted");
     for (guint i = 0; i < server->peers->len; i++) {
         Peer *peer = server->peers->pdata[i];
-        if (peer->number == member_int(message, "viewer", 0))
+        if (peer->number == member_int(message, "peer", 0))
             peer_reply(peer, member_int(message, "id", 0), json_incref(json_object_get(message, "reply")));
         if (acted)
             peer->status_due = 0;
@@ -101,70 +100,81 @@ static void watch(Server *server, Peer *peer, int64_t interval_ms)
         peer_send_event(peer, event->data);
 }
 
-static void refuse(Peer *peer, const json_t *command, Finding *finding)
+static void refuse(Peer *peer, const json_t *message, Finding *finding)
 {
-    g_autoptr(json_t) message = json_pack("{sO? sb so}", "id", json_object_get(command, "id"), "ok", false,
-                                          "finding", finding_to_json(finding));
-    channel_queue(&peer->channel, message);
+    g_autoptr(json_t) reply = json_pack("{sO? sb so}", "id", json_object_get(message, "id"), "ok", false,
+                                        "finding", finding_to_json(finding));
+    channel_queue(&peer->channel, reply);
     finding_free(finding);
 }
 
-/* The status as this viewer is to see it. */
-static json_t *status_for(Server *server, const Peer *peer, json_t *status)
+static void succeed(Peer *peer, int64_t id, json_t *result)
+{
+    peer_reply(peer, id, json_pack("{sb so}", "ok", true, "result", result));
+}
+
+/* The status as this peer is to see it. */
+static json_t *status_for(Server *server, const Peer *peer, const PipelineStatus *status)
 {
     Finding *difference = dispatcher_difference(server->dispatcher, peer->caller);
-    json_t *own = difference ? json_deep_copy(status) : json_incref(status);
-    json_status_add_finding(own, difference);
-    return own;
+    if (!difference)
+        return struct_to_json(&status_codec, status);
+    g_autoptr(PipelineStatus) own = struct_copy(&status_codec, status);
+    status_add_finding(own, difference);
+    return struct_to_json(&status_codec, own);
 }
 
-/* Out of the command, which the engine may save. */
-static void take_caller(Peer *peer, json_t *command)
+static Command *read_command(const json_t *message, Finding **why)
 {
-    json_t *caller = json_object_get(command, "caller");
-    if (!caller)
-        return;
-    json_decref(peer->caller);
-    peer->caller = json_incref(caller);
-    json_object_del(command, "caller");
-}
-
-static void obey(Server *server, Peer *peer, json_t *command)
-{
-    take_caller(peer, command);
-    const char *name = member_text(command, "command");
-    if (!name || !json_is_integer(json_object_get(command, "id"))) {
-        refuse(
-            peer, command,
-            finding_new(FINDING_USAGE, _("A request is one line of JSON with a numeric id and a command.")));
-        return;
+    const char *name = member_text(message, "command");
+    if (!name || !json_is_integer(json_object_get(message, "id"))) {
+        *why =
+            finding_new(FINDING_USAGE, _("A request is one line of JSON with a numeric id and a command."));
+        return NULL;
     }
-    int64_t id = member_int(command, "id", 0);
-    Cancel *cancel = peer_open_request(peer, id);
+    bool known = text_choice(command_names, name, COMMAND_NONE) != COMMAND_NONE;
+    Command *command = known ? struct_from_json(&command_codec, message) : NULL;
+    if (!command)
+        *why = finding_new(FINDING_USAGE,
+                           known ? _("An argument of the command \"%s\" has a wrong type or value.")
+                                 : _("The running pipeline has no command \"%s\"."),
+                           name);
+    return command;
+}
+
+static void obey(Server *server, Peer *peer, const json_t *message)
+{
+    if (json_object_get(message, "caller")) {
+        json_decref(peer->caller);
+        peer->caller = json_incref(json_object_get(message, "caller"));
+    }
+    Finding *why = NULL;
+    g_autoptr(Command) command = read_command(message, &why);
+    int64_t id = member_int(message, "id", 0);
+    Cancel *cancel = command ? peer_open_request(peer, id) : NULL;
     if (!cancel) {
-        refuse(peer, command,
-               finding_new(FINDING_TOO_MANY_REQUESTS,
-                           _("Too many commands are under way. Try again when one has ended.")));
-    } else if (g_str_equal(name, "watch")) {
-        peer_reply(peer, id, json_pack("{sb s{}}", "ok", true, "result"));
-        watch(server, peer, member_int(command, "interval_ms", 1000));
-    } else if (g_str_equal(name, "status")) {
-        g_autoptr(json_t) status = pipeline_status(server->pipeline);
-        peer_reply(peer, id, json_pack("{sb so}", "ok", true, "result", status_for(server, peer, status)));
-    } else if (g_str_equal(name, "cancel")) {
-        peer_cancel(peer, member_int(command, "request", id));
-        peer_reply(peer, id, json_pack("{sb s{}}", "ok", true, "result"));
+        refuse(peer, message, why ? why : too_many_requests());
+    } else if (command->kind == COMMAND_WATCH) {
+        succeed(peer, id, json_object());
+        watch(server, peer, command->interval_ms);
+    } else if (command->kind == COMMAND_STATUS) {
+        g_autoptr(PipelineStatus) status = pipeline_status(server->pipeline);
+        succeed(peer, id, status_for(server, peer, status));
+    } else if (command->kind == COMMAND_CANCEL) {
+        peer_cancel(peer, command->request);
+        succeed(peer, id, json_object());
     } else {
         ReturnAddress *address = g_new(ReturnAddress, 1);
-        *address = (ReturnAddress){ server->mailbox, peer->number, id, command_changes_status(name) };
+        *address =
+            (ReturnAddress){ server->mailbox, peer->number, id, command_has(command->kind, COMMAND_ACTS) };
         dispatch(server->dispatcher, request_new(command, cancel, post_reply, address), peer->caller);
     }
 }
 
-/* Returns when the next status is due. Viewers that are due together share one. */
+/* Returns when the next status is due. Peers that are due together share one. */
 static int64_t speak(Server *server)
 {
-    g_autoptr(json_t) status = NULL;
+    g_autoptr(PipelineStatus) status = NULL;
     int64_t now = g_get_monotonic_time(), next = G_MAXINT64;
     for (guint i = 0; i < server->peers->len; i++) {
         Peer *peer = server->peers->pdata[i];
@@ -172,8 +182,7 @@ static int64_t speak(Server *server)
         if (peer_status_due(peer) <= now) {
             if (!status)
                 status = pipeline_status(server->pipeline);
-            g_autoptr(json_t) own = status_for(server, peer, status);
-            peer_send_status(peer, own);
+            peer_send_status(peer, status_for(server, peer, status));
             peer_flush(peer);
         }
         next = MIN(next, peer_status_due(peer));
@@ -181,7 +190,7 @@ static int64_t speak(Server *server)
     return next;
 }
 
-/* One command a turn, so that each answer is counted against the viewer's backlog before the next is made.
+/* One command a turn, so that each answer is counted against the peer's backlog before the next is made.
  * Returns whether more may be waiting. */
 static bool listen_to_peers(Server *server)
 {
@@ -240,13 +249,13 @@ void server_stop(Server *server)
     server->pipeline = NULL;
 }
 
-void server_finish(Server *server, json_t *status)
+void server_finish(Server *server, const PipelineStatus *status)
 {
     int64_t deadline = g_get_monotonic_time() + FAREWELL_MS * G_TIME_SPAN_MILLISECOND;
     for (guint i = 0; i < server->peers->len; i++) {
         Peer *peer = server->peers->pdata[i];
         if (peer->interval > 0)
-            peer_send_status(peer, status);
+            peer_send_status(peer, struct_to_json(&status_codec, status));
         struct pollfd writable = { .fd = peer->channel.fd, .events = POLLOUT };
         do
             channel_send(&peer->channel);

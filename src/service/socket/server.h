@@ -1,6 +1,6 @@
-/* Speaks the control protocol with every viewer. Service thread only.
+/* Speaks the control protocol with every peer. Service thread only.
  *
- * A viewer sends lines of {id, command, ...}. Each gets any number of {id, progress}, then one
+ * A peer sends lines of {id, command, ...}. Each gets any number of {id, progress}, then one
  * {id, ok: true, result} or {id, ok: false, finding}. After `watch` it also gets the recent and all new
  * {event}, and a {status} every interval_ms (none if that is 0) and after events and commands that act.
  * `cancel` names an open request; closing the socket cancels them all.
@@ -19,12 +19,13 @@ typedef struct Server Server;
 Server *server_new(Pipeline *pipeline, Mailbox *mailbox);
 void server_admit(Server *server, int socket, bool watching);
 
-/* Waits for the sockets, the mailbox or the monotonic deadline, and serves the viewers. */
+/* Waits for the sockets, the mailbox or the monotonic deadline, and serves the peers. */
 void server_serve(Server *server, Listener *listener, int64_t deadline);
 
 bool server_route(Server *server, const json_t *message); /* true when it ends a command that acts */
 void server_broadcast(Server *server, json_t *event);     /* a whole {event} message */
 
-void server_stop(Server *server);                   /* cancels all requests and lets go of the engine */
-void server_finish(Server *server, json_t *status); /* says the last words and frees the server */
+void server_stop(Server *server); /* cancels all requests and lets go of the engine */
+void server_finish(Server *server,
+                   const PipelineStatus *status); /* sends the last status and frees the server */
 #endif

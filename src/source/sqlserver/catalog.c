@@ -1,7 +1,8 @@
-#include "source/sqlserver/catalog.h"
+#include "source/source.h"
 
 #include "common/sql_format.h"
 #include "source/sqlserver/catalog_sql.h"
+#include "source/sqlserver/server.h"
 #include "source/sqlserver/views.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static void listing_free(void *data)
 
 GPtrArray *source_list_tables(Source *source, Finding **why)
 {
-    g_autoptr(Rows) rows = source_query(
+    g_autoptr(Rows) rows = tds_query(
         source,
         "SELECT s.name, o.name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, k.object_id, t.object_id, p.total "
         "FROM " TSQL_USER_OBJECTS " "
@@ -55,13 +56,13 @@ static char *untrackable_sql(Source *source)
 {
     return g_strconcat(
         "CASE WHEN u.is_filetable = 1 THEN 'FileTable' ",
-        source_at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' "
-                                                 : "",
-        source_at_least(source, SQL_SERVER_2016)
+        tds_at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' "
+                                              : "",
+        tds_at_least(source, SQL_SERVER_2016)
             ? "WHEN u.temporal_type = 1 THEN 'temporal history' WHEN u.is_external = 1 THEN 'external' "
             : "",
-        source_at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "",
-        "END", NULL);
+        tds_at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "", "END",
+        NULL);
 }
 
 static Rows *query_objects(Source *source, const char *names, bool any_case, Finding **why)
@@ -79,7 +80,7 @@ static Rows *query_objects(Source *source, const char *names, bool any_case, Fin
         "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
         "WHERE o.type IN ('U', 'V') AND o.name{r} IN ({r})",
         untrackable, any_case ? " COLLATE Latin1_General_100_CI_AS" : "", names);
-    return source_query(source, sql, why);
+    return tds_query(source, sql, why);
 }
 
 static Table *read_table(const Rows *rows, size_t row)
@@ -193,9 +194,9 @@ static Rows *query_columns(const Batch *batch, Finding **why)
                       "FROM " TSQL_USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
                       "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, "
                       "c.column_id",
-        source_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
-        source_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
-    return source_query(source, sql, why);
+        tds_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
+        tds_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
+    return tds_query(source, sql, why);
 }
 
 static bool read_columns(const Batch *batch, Finding **why)
@@ -229,7 +230,7 @@ static bool read_indexes(const Batch *batch, Finding **why)
         "ON k.object_id = i.object_id AND k.index_id = i.index_id "
         "WHERE i.object_id IN ({r}) AND k.key_ordinal > 0 ORDER BY i.object_id, i.index_id, k.key_ordinal",
         batch->ids->str);
-    g_autoptr(Rows) rows = source_query(batch->source, sql, why);
+    g_autoptr(Rows) rows = tds_query(batch->source, sql, why);
     Index *index = NULL;
     for (size_t i = 0; rows && i < rows_count(rows); i++) {
         Table *table = table_of(batch, rows, i, 0);
@@ -250,12 +251,12 @@ static bool read_indexes(const Batch *batch, Finding **why)
 
 static bool read_policies(const Batch *batch, Finding **why)
 {
-    if (!source_at_least(batch->source, SQL_SERVER_2016))
+    if (!tds_at_least(batch->source, SQL_SERVER_2016))
         return true;
     g_autofree char *sql = tsql_format("SELECT f.target_object_id, " TSQL_POLICY_NAME
                                        " FROM " TSQL_ROW_FILTERS " AND f.target_object_id IN ({r})",
                                        batch->ids->str);
-    g_autoptr(Rows) rows = source_query(batch->source, sql, why);
+    g_autoptr(Rows) rows = tds_query(batch->source, sql, why);
     for (size_t i = 0; rows && i < rows_count(rows); i++) {
         Table *table = table_of(batch, rows, i, 0);
         if (!table->policy)
@@ -266,7 +267,7 @@ static bool read_policies(const Batch *batch, Finding **why)
 
 static bool read_views(const Batch *batch, Finding **why)
 {
-    bool has_masks = source_at_least(batch->source, SQL_SERVER_2016);
+    bool has_masks = tds_at_least(batch->source, SQL_SERVER_2016);
     GHashTableIter each;
     g_hash_table_iter_init(&each, batch->by_id);
     for (Table *table; g_hash_table_iter_next(&each, NULL, (void **)&table);)

@@ -66,7 +66,7 @@ const char *catalog_unmask_sql(Source *source)
 {
 #define UNMASKS_ALL "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')"
     /* UNMASK can be granted below the database since SQL Server 2022. */
-    return source_at_least(source, SQL_SERVER_2022)
-               ? "COALESCE(" TSQL_HOLDS_ON_COLUMN("UNMASK") ", " UNMASKS_ALL ")"
-               : UNMASKS_ALL;
+    return tds_at_least(source, SQL_SERVER_2022) ? "COALESCE(" TSQL_HOLDS_ON_COLUMN("UNMASK") ", " UNMASKS_ALL
+                                                                                              ")"
+                                                 : UNMASKS_ALL;
 }

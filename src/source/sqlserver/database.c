@@ -21,7 +21,7 @@ GPtrArray *source_list_databases(Source *source, Finding **why)
         source_is_azure_database(source)
             ? "d.name <> N'master'"
             : "d.database_id > 4 AND d.name <> N'rdsadmin' AND HAS_DBACCESS(d.name) = 1");
-    g_autoptr(Rows) rows = source_query(source, sql, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     if (!rows)
         return NULL;
     GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
@@ -36,7 +36,7 @@ GPtrArray *source_list_databases(Source *source, Finding **why)
 
 bool source_read_database(Source *source, DatabaseState *state, Finding **why)
 {
-    g_autoptr(Rows) rows = source_query(
+    g_autoptr(Rows) rows = tds_query(
         source,
         "SELECT t.retention_period, t.retention_period_units, t.is_auto_cleanup_on, "
         "d.snapshot_isolation_state, d.compatibility_level, "
@@ -70,7 +70,7 @@ bool source_read_database(Source *source, DatabaseState *state, Finding **why)
 
 bool source_is_azure_database(const Source *source)
 {
-    return source_info(source)->engine_edition == AZURE_SQL_DATABASE;
+    return tds_info(source)->engine_edition == AZURE_SQL_DATABASE;
 }
 
 char *source_user_name_in(Source *source, const char *database, Finding **why)
@@ -79,7 +79,7 @@ char *source_user_name_in(Source *source, const char *database, Finding **why)
     static const char query[] = "SELECT COALESCE(NULLIF(USER_NAME(), N'guest'), SUSER_SNAME())";
     g_autofree char *sql =
         database ? tsql_format("EXEC {}.sys.sp_executesql {s}", database, query) : g_strdup(query);
-    g_autoptr(Rows) rows = source_query(source, sql, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     return rows ? g_strdup(rows_count(rows) && rows_text(rows, 0, 0) ? rows_text(rows, 0, 0) : "") : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The source's databases and their settings. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_DATABASE_H
 #define CTSYNC_SOURCE_SQLSERVER_DATABASE_H
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
 
 #define DEFAULT_RETENTION_MINUTES (7 * 24 * 60)
 

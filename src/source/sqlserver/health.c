@@ -15,47 +15,47 @@
 
 Rows *source_read_table_sizes(Source *source, Finding **why)
 {
-    return source_query(source,
-                        "SELECT s.name, t.name, " SIZE_COLUMNS " FROM sys.tables AS t "
-                        "JOIN sys.schemas AS s ON s.schema_id = t.schema_id " SIZE_JOINS
-                        "WHERE p.index_id < 2 GROUP BY s.name, t.name",
-                        why);
+    return tds_query(source,
+                     "SELECT s.name, t.name, " SIZE_COLUMNS " FROM sys.tables AS t "
+                     "JOIN sys.schemas AS s ON s.schema_id = t.schema_id " SIZE_JOINS
+                     "WHERE p.index_id < 2 GROUP BY s.name, t.name",
+                     why);
 }
 
 Rows *source_read_tracked_tables(Source *source, Finding **why)
 {
-    return source_query(source,
-                        "SELECT c.object_id, s.name, t.name, c.min_valid_version, c.begin_version, "
-                        "c.cleanup_version FROM sys.change_tracking_tables AS c "
-                        "JOIN sys.tables AS t ON t.object_id = c.object_id "
-                        "JOIN sys.schemas AS s ON s.schema_id = t.schema_id ORDER BY s.name, t.name",
-                        why);
+    return tds_query(source,
+                     "SELECT c.object_id, s.name, t.name, c.min_valid_version, c.begin_version, "
+                     "c.cleanup_version FROM sys.change_tracking_tables AS c "
+                     "JOIN sys.tables AS t ON t.object_id = c.object_id "
+                     "JOIN sys.schemas AS s ON s.schema_id = t.schema_id ORDER BY s.name, t.name",
+                     why);
 }
 
 Rows *source_read_side_tables(Source *source, Finding **why)
 {
-    return source_query(source,
-                        "SELECT CASE t.internal_type WHEN 209 THEN t.parent_id ELSE 0 END, " SIZE_COLUMNS
-                        " FROM sys.internal_tables AS t " SIZE_JOINS
-                        "WHERE t.internal_type IN (209, 210) GROUP BY t.internal_type, t.parent_id",
-                        why);
+    return tds_query(source,
+                     "SELECT CASE t.internal_type WHEN 209 THEN t.parent_id ELSE 0 END, " SIZE_COLUMNS
+                     " FROM sys.internal_tables AS t " SIZE_JOINS
+                     "WHERE t.internal_type IN (209, 210) GROUP BY t.internal_type, t.parent_id",
+                     why);
 }
 
 bool source_sees_sessions(Source *source, bool *visible, Finding **why)
 {
     g_autoptr(Rows) rows =
-        source_query(source,
-                     source_is_azure_database(source)
-                         ? "SELECT HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DATABASE STATE')"
-                         : "SELECT HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE')",
-                     why);
+        tds_query(source,
+                  source_is_azure_database(source)
+                      ? "SELECT HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DATABASE STATE')"
+                      : "SELECT HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE')",
+                  why);
     *visible = rows && rows_count(rows) && rows_int(rows, 0, 0, 0);
     return rows != NULL;
 }
 
 Rows *source_read_sessions(Source *source, Finding **why)
 {
-    return source_query(
+    return tds_query(
         source,
         "SELECT s.session_id, s.program_name, s.status, LEFT(q.text, 400), r.blocking_session_id, "
         "(SELECT COUNT(*) FROM sys.dm_exec_requests AS w WHERE w.blocking_session_id = s.session_id), "
@@ -80,12 +80,12 @@ Rows *source_read_blockers(Source *source, const Securable *table, Finding **why
         "AND l.resource_associated_entity_id = {r} AND l.request_status = N'GRANT' "
         "AND s.session_id <> @@SPID ORDER BY s.session_id",
         id);
-    return source_query(source, sql, why);
+    return tds_query(source, sql, why);
 }
 
 bool source_read_commit_age(Source *source, int64_t *minutes, Finding **why)
 {
-    g_autoptr(Rows) rows = source_query(
+    g_autoptr(Rows) rows = tds_query(
         source,
         "SELECT CASE WHEN COUNT(*) = 100 THEN DATEDIFF(minute, MAX(c.commit_time), GETUTCDATE()) END "
         "FROM (SELECT TOP (100) commit_time FROM sys.dm_tran_commit_table ORDER BY commit_ts) AS c",
@@ -96,17 +96,17 @@ bool source_read_commit_age(Source *source, int64_t *minutes, Finding **why)
 
 bool source_run_change(Source *source, const Statement *statement, Finding **why)
 {
-    g_autoptr(Rows) before = source_query(
-        source, "SELECT @@LOCK_TIMEOUT; SET LOCK_TIMEOUT " G_STRINGIFY(SETUP_LOCK_TIMEOUT_MS), why);
+    g_autoptr(Rows) before =
+        tds_query(source, "SELECT @@LOCK_TIMEOUT; SET LOCK_TIMEOUT " G_STRINGIFY(SETUP_LOCK_TIMEOUT_MS), why);
     if (!before)
         return false;
     source_set_timeout(source, CHANGE_TIMEOUT_SECONDS);
-    bool ran = source_run(source, statement, NULL, NULL, why);
+    bool ran = tds_run(source, statement, NULL, NULL, why);
     source_set_timeout(source, 0);
     g_autofree char *restore =
         tsql_format("SET LOCK_TIMEOUT {d}", rows_count(before) ? rows_int(before, 0, 0, -1) : (int64_t)-1);
     /* If this fails, so does whatever the connection is asked next. */
     if (source_alive(source))
-        source_execute(source, restore, NULL);
+        tds_execute(source, restore, NULL);
     return ran;
 }

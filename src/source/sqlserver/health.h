@@ -2,7 +2,7 @@
  * Each function returns rows with the columns of the enum before it. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_HEALTH_H
 #define CTSYNC_SOURCE_SQLSERVER_HEALTH_H
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/securable.h"
 
 enum { SIZE_SCHEMA, SIZE_TABLE, SIZE_ROWS, SIZE_BYTES };

@@ -45,7 +45,7 @@ static Finding *check_masks(Source *source, const EntityConfig *entity, const Ta
         finding_masked(entity->name, names->str),
         _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them out, "
           "list the columns in exclude_columns."));
-    Securable on = source_at_least(source, SQL_SERVER_2022) ? table_securable(table) : whole_database;
+    Securable on = tds_at_least(source, SQL_SERVER_2022) ? table_securable(table) : whole_database;
     return with_grant(finding, source, RIGHT_UNMASK, &on, NULL);
 }
 

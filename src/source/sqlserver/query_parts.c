@@ -2,7 +2,6 @@
 
 #include "common/sql_format.h"
 #include "model/key.h"
-#include "source/sqlserver/table_reader.h"
 
 #include <glib/gi18n.h>
 
@@ -103,21 +102,72 @@ void batcher_clear(Batcher *batcher)
     g_clear_pointer(&batcher->rows, rows_free);
 }
 
-static bool batch_row(const SourceRow *row, void *batcher, Finding **why)
+static bool batch_row(const TdsRow *row, void *batcher, Finding **why)
 {
     return batcher_add(batcher, row->values, why);
 }
 
 bool batcher_run(Batcher *batcher, Source *source, const Statement *statement, Finding **why)
 {
-    return source_run(source, statement, batch_row, batcher, why) && batcher_flush(batcher, why);
+    return tds_run(source, statement, batch_row, batcher, why) && batcher_flush(batcher, why);
 }
 
-bool keep_last_key(Rows *batch, void *last_key, Finding **why G_GNUC_UNUSED)
+#define MAX_PARAMETERS 2000 /* SQL Server takes 2,100 in one call */
+#define MAX_KEYS 256
+
+/* T-SQL has no row comparison. (a, b) > (x, y) becomes a >= x AND (a > x OR b > y), whose first term seeks.
+ */
+static void append_beyond(GString *sql, const Mapping *mapping, const char *alias, GStrv bound,
+                          const char *direction, bool inclusive)
 {
-    LastKey *last = last_key;
-    g_bytes_unref(last->key);
-    last->key = key_bytes(last->mapping, batch, rows_count(batch) - 1);
-    rows_free(batch);
-    return true;
+    size_t last = mapping->key->len - 1;
+    for (size_t i = 0; i <= last; i++) {
+        const char *name = ((const Column *)mapping->key->pdata[i])->name;
+        if (i < last)
+            tsql_append(sql, "{r}.{} {r}= {r} AND ({r}.{} {r} {r} OR ", alias, name, direction, bound[i],
+                        alias, name, direction, bound[i]);
+        else
+            tsql_append(sql, "{r}.{} {r}{r} {r}", alias, name, direction, inclusive ? "=" : "", bound[i]);
+    }
+    for (size_t i = 0; i < last; i++)
+        g_string_append_c(sql, ')');
+}
+
+bool query_append_bound(Statement *statement, const Mapping *mapping, const char *alias, GBytes *key,
+                        const char *direction, bool inclusive, Finding **why)
+{
+    if (!key)
+        return true;
+    g_auto(GStrv) bound = query_bind_packed(statement, mapping, key, why);
+    if (bound)
+        append_beyond(statement->sql, mapping, alias, bound, direction, inclusive);
+    return bound != NULL;
+}
+
+/* The list is padded to a power of two by repeating the last key, so that few plans serve. */
+size_t query_append_key_list(Statement *statement, const Mapping *mapping, const Rows *keys, size_t first)
+{
+    size_t most = MAX_KEYS;
+    while (most * mapping->key->len > MAX_PARAMETERS)
+        most /= 2;
+    size_t count = MIN(rows_count(keys) - first, most), padded = 1;
+    while (padded < count)
+        padded *= 2;
+
+    g_string_append(statement->sql, "(VALUES ");
+    for (size_t i = 0; i < padded; i++) {
+        g_auto(GStrv) bound = columns_bind_key(statement, mapping, keys, first + MIN(i, count - 1));
+        g_autofree char *values = g_strjoinv(", ", bound);
+        tsql_append(statement->sql, "{r}({r}, {d})", i ? ", " : "", values, (int64_t)i);
+    }
+    g_string_append(statement->sql, ") AS k (");
+    query_append_key(statement->sql, mapping, NULL, "");
+    g_string_append(statement->sql, ", ctsync_ordinal)");
+    return count;
+}
+
+void query_append_unpadded(Statement *statement, size_t count)
+{
+    tsql_append(statement->sql, " WHERE k.ctsync_ordinal < {r}",
+                statement_bind_int(statement, "int", (int64_t)count));
 }

@@ -2,6 +2,7 @@
 #ifndef CTSYNC_SOURCE_SQLSERVER_QUERY_PARTS_H
 #define CTSYNC_SOURCE_SQLSERVER_QUERY_PARTS_H
 #include "source/sqlserver/select_list.h"
+#include "source/sqlserver/server.h"
 
 void query_append_table(GString *sql, const Mapping *mapping);
 
@@ -26,6 +27,14 @@ void query_append_match(GString *sql, const Mapping *mapping, const char *alias,
 /* Binds a packed key as columns_bind_key does. */
 GStrv query_bind_packed(Statement *statement, const Mapping *mapping, GBytes *key, Finding **why);
 
+/* The keys of the alias that lie beyond a packed one, in the direction < or >. Nothing for a NULL key. */
+bool query_append_bound(Statement *statement, const Mapping *mapping, const char *alias, GBytes *key,
+                        const char *direction, bool inclusive, Finding **why);
+/* `(VALUES ...) AS k (key columns, ctsync_ordinal)` for some keys from `first` on. Returns how many, for the
+ * WHERE clause that the second appends. */
+size_t query_append_key_list(Statement *statement, const Mapping *mapping, const Rows *keys, size_t first);
+void query_append_unpadded(Statement *statement, size_t count);
+
 /* The change `c` is more than updates: its key was inserted or deleted. */
 #define TSQL_IS_TURNOVER "(c.SYS_CHANGE_OPERATION <> N'U' OR c.SYS_CHANGE_CREATION_VERSION IS NOT NULL)"
 
@@ -48,11 +57,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Batcher, batcher_clear)
 
 /* Runs a statement whose only result is the batcher's columns. */
 bool batcher_run(Batcher *batcher, Source *source, const Statement *statement, Finding **why);
-
-/* A RowsFunc that keeps the packed key of the last row. */
-typedef struct {
-    const Mapping *mapping;
-    GBytes *key;
-} LastKey;
-bool keep_last_key(Rows *batch, void *last_key, Finding **why);
 #endif

@@ -108,30 +108,35 @@ static EncodeResult store(const Field *field, const Value *inputs, Rows *into)
         return variant_store(field, inputs, into);
     if (byte_count(inputs) == SHORT_BYTES && is_short_text(field))
         return ENCODE_UNEXPECTED;
-    return value_store(field, inputs, into);
+    return field->encode(field, inputs, into);
 }
 
 /* The key of a row that could not be decoded. A part that is itself at fault is shown as its bytes. */
-static char *failed_key_text(const Mapping *mapping, const Value *values, ColumnSet set)
+static Rows *failed_key(const Mapping *mapping, const Value *values, ColumnSet set, bool *is_exact)
 {
-    g_autoptr(Rows) key = rows_new(mapping->fields->len);
+    Rows *key = rows_new(mapping->fields->len);
     const Value *inputs = values;
+    bool exact = true;
     for (size_t i = 0; i < mapping->fields->len; i++) {
         const Field *field = mapping_field(mapping, i);
         if (input_count(field) && (set == COLUMNS_ALL || field->of_key)) {
             inputs = values;
             values += input_count(field);
         }
-        if (!field->of_key || !field->column) {
+        if (!field->column && exact) {
+            key_derive(mapping, field, key);
+        } else if (!field->of_key || !field->column) {
             rows_add(key, NULL, 0);
         } else if (byte_count(inputs) > SHORT_BYTES || store(field, inputs, key) != ENCODED) {
             size_t length = MIN(byte_count(inputs), SHORT_BYTES);
             char *start = rows_reserve(key, 2 + 2 * length);
             char *end = format_hex(g_stpcpy(start, "0x"), length ? inputs->bytes.data : NULL, length);
+            exact = false;
             rows_commit(key, (size_t)(end - start));
         }
     }
-    return key_text(mapping, key, 0);
+    *is_exact = exact;
+    return key;
 }
 
 static Finding *explain(const Mapping *mapping, const Field *field, const char *key, EncodeResult outcome)
@@ -181,8 +186,12 @@ bool columns_decode(const Mapping *mapping, const Value *values, ColumnSet set, 
         EncodeResult outcome = bytes > COLUMNS_MAX_ROW_BYTES ? ENCODE_TOO_LARGE : store(field, inputs, into);
         if (outcome != ENCODED) {
             rows_truncate(into, rows_count(into));
-            g_autofree char *key = failed_key_text(mapping, values, set);
-            return fail(why, finding_entity(explain(mapping, field, key, outcome), mapping->entity));
+            bool exact;
+            g_autoptr(Rows) keys = failed_key(mapping, values, set, &exact);
+            g_autofree char *key = key_text(mapping, keys, 0);
+            Finding *finding = finding_entity(explain(mapping, field, key, outcome), mapping->entity);
+            finding->key = exact ? key_bytes(mapping, keys, 0) : NULL;
+            return fail(why, finding);
         }
     }
     return true;

@@ -1,8 +1,8 @@
 /* Moves a mapping's values out of the source, and its keys back in, without changing any. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SELECT_LIST_H
 #define CTSYNC_SOURCE_SQLSERVER_SELECT_LIST_H
-#include "db/tds/connection.h"
 #include "model/mapping.h"
+#include "source/sqlserver/server.h"
 
 #define COLUMNS_MAX_ROW_BYTES (512 << 20) /* as UTF-8 that is at most three times as much */
 

@@ -21,7 +21,7 @@ bool source_retype_view(Source *source, Table *view, Finding **why)
         "SELECT c.error_message, c.system_type_id, c.user_type_id, c.user_type_name, " TSQL_COLUMN_TYPE
         " FROM sys.dm_exec_describe_first_result_set({s}, NULL, 0) AS c ORDER BY c.column_ordinal",
         query->str);
-    g_autoptr(Rows) rows = source_query(source, sql, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     if (!rows)
         return false;
     if (rows_count(rows) != columns->len || rows_text(rows, 0, 0)) {
@@ -81,7 +81,7 @@ static void add_reference(Trace *trace, const Reference *from, const Rows *rows,
     const char *server = rows_text(rows, row, PART_SERVER), *schema = rows_text(rows, row, PART_SCHEMA);
     const char *database = rows_text(rows, row, PART_DATABASE), *column = rows_text(rows, row, PART_COLUMN);
     database = database ? database : from->database;
-    if (g_strcmp0(database, source_info(trace->source)->database) == 0)
+    if (g_strcmp0(database, tds_info(trace->source)->database) == 0)
         database = NULL;
     g_autofree char *name = schema ? tsql_format("{}.{}", schema, rows_text(rows, row, PART_OBJECT))
                                    : tsql_format("{}", rows_text(rows, row, PART_OBJECT));
@@ -115,7 +115,7 @@ static Rows *ask(Trace *trace, const Reference *reference, const char *query, Fi
     g_autofree char *sql = tsql_format("EXEC {r}sys.sp_executesql {s}, N'@name nvarchar(517)', {s}", database,
                                        query, reference->name);
     g_autoptr(Finding) failure = NULL;
-    Rows *rows = source_query(trace->source, sql, &failure);
+    Rows *rows = tds_query(trace->source, sql, &failure);
     if (rows)
         return rows;
     if (failure->remedy != REMEDY_FIX) {

@@ -1,10 +1,10 @@
 #include "source/sqlserver/visibility.h"
 
 #include "common/sql_format.h"
+#include "source/source.h"
 #include "source/sqlserver/catalog_sql.h"
-#include "source/sqlserver/ct/marks.h"
+#include "source/sqlserver/ct/status.h"
 #include "source/sqlserver/query_parts.h"
-#include "source/sqlserver/table_reader.h"
 
 enum { FEWEST_COUNTS = 3, SAMPLES = 15 };
 #define COUNTING_TIME G_TIME_SPAN_SECOND /* a small table is counted more often, to catch it at rest */
@@ -15,12 +15,12 @@ bool source_rules_out_policy(Source *source, const Table *table, bool *ruled_out
     g_autoptr(Statement) statement = statement_new("SELECT " TSQL_SEES_DEFINITIONS ", ");
     tsql_append(statement->sql, "(SELECT COUNT(*) FROM " TSQL_ROW_FILTERS " AND f.target_object_id = {r})",
                 statement_bind_int(statement, "int", table->object_id));
-    g_autoptr(Rows) row = source_fetch(source, statement, why);
+    g_autoptr(Rows) row = tds_fetch(source, statement, why);
     *ruled_out = row && rows_int(row, 0, 0, 0) == 1 && rows_int(row, 0, 1, 1) == 0;
     return row != NULL;
 }
 
-static bool take_number(const SourceRow *row, void *numbers, Finding **why G_GNUC_UNUSED)
+static bool take_number(const TdsRow *row, void *numbers, Finding **why G_GNUC_UNUSED)
 {
     ((int64_t *)numbers)[row->result] = row->values[0].kind == VALUE_INTEGER ? row->values[0].integer : 0;
     return true;
@@ -30,7 +30,7 @@ static bool take_number(const SourceRow *row, void *numbers, Finding **why G_GNU
 static bool read_numbers(Source *source, const Statement *statement, int64_t *numbers, Finding **why)
 {
     source_set_timeout(source, SCAN_TIMEOUT_SECONDS);
-    bool read = source_run(source, statement, take_number, numbers, why);
+    bool read = tds_run(source, statement, take_number, numbers, why);
     source_set_timeout(source, 0);
     return read;
 }
@@ -109,11 +109,11 @@ static bool advance_count(Source *source, const Mapping *mapping, int64_t *versi
     }
     append_listed(statement, mapping);
     g_string_append(statement->sql, "SELECT CHANGE_TRACKING_CURRENT_VERSION()");
-    bool read = source_begin(source, why) && read_numbers(source, statement, numbers, why);
+    bool read = tds_begin(source, why) && read_numbers(source, statement, numbers, why);
     *version = numbers[REACHED];
     count->counted += numbers[GAINED];
     count->listed = numbers[LISTED];
-    return source_alive(source) && source_end(source, why) && read;
+    return source_alive(source) && tds_end(source, why) && read;
 }
 
 /* A snapshot's count is exact, and Change Tracking carries it forward. Only the transactions that are open at
@@ -146,8 +146,8 @@ bool source_count_rows(Source *source, const Mapping *mapping, bool insist, RowC
             continue;
         if (count->visibility != ROWS_UNCOUNTABLE || !insist)
             break;
-        FeedHead clock;
-        if (!source_read_clock(source, &clock, why))
+        CtClock clock;
+        if (!ct_read_clock(source, &clock, why))
             return false;
         if (clock.snapshot_allowed && has_changes_table(mapping))
             return count_in_motion(source, mapping, count, why);
@@ -172,8 +172,8 @@ bool source_has_unread_rows(Source *source, const Mapping *mapping, const Scan *
     } else {
         append_listed(statement, mapping);
     }
-    if (has_changes_table(mapping) && scan->since != NO_VERSION)
-        append_turnover(statement, mapping, statement_bind_int(statement, "bigint", scan->since));
+    if (has_changes_table(mapping) && position_known(scan->since))
+        append_turnover(statement, mapping, statement_bind_int(statement, "bigint", version_of(scan->since)));
     bool read = read_numbers(source, statement, numbers, why);
     *unread = numbers[PRESENT] > scan->rows + numbers[TURNOVER];
     return read;

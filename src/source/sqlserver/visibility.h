@@ -2,8 +2,8 @@
  * can only hold the rows that it sees against the catalog's count, which no policy filters. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_VISIBILITY_H
 #define CTSYNC_SOURCE_SQLSERVER_VISIBILITY_H
-#include "db/tds/connection.h"
 #include "model/mapping.h"
+#include "source/sqlserver/server.h"
 
 /* Whether the login sees every policy, and none filters the table. */
 bool source_rules_out_policy(Source *source, const Table *table, bool *ruled_out, Finding **why);
@@ -18,12 +18,6 @@ typedef struct {
 /* It counts the table, without locks. A table that gains or loses rows meanwhile is uncountable; with
  * `insist` it is tried again, and in a snapshot. */
 bool source_count_rows(Source *source, const Mapping *mapping, bool insist, RowCount *count, Finding **why);
-
-/* A read of the whole table that has just ended. */
-typedef struct {
-    int64_t rows;
-    int64_t since; /* a version from before it began, or NO_VERSION */
-} Scan;
 
 /* Whether the entity has more rows now than the scan and the inserts since account for. */
 bool source_has_unread_rows(Source *source, const Mapping *mapping, const Scan *scan, bool *unread,

@@ -22,7 +22,8 @@ static char *grant_pattern(const TargetAccount *account, const char *database)
 
 static bool read_name_rule(Target *target, TargetAccount *account, Finding **why)
 {
-    g_autoptr(Rows) rows = target_query(target, "SHOW GLOBAL VARIABLES LIKE 'partial_revokes'", why);
+    g_autoptr(Rows) rows =
+        myconn_query(target->connection, "SHOW GLOBAL VARIABLES LIKE 'partial_revokes'", why);
     account->literal_names = rows && rows_count(rows) && g_strcmp0(rows_text(rows, 0, 1), "ON") == 0;
     return rows != NULL;
 }
@@ -36,7 +37,7 @@ static bool read_privileged(Target *admin, const char *database, TargetAccount *
         "SELECT PRIVILEGE_TYPE FROM information_schema.SCHEMA_PRIVILEGES WHERE GRANTEE = {s} "
         "AND TABLE_SCHEMA IN ({s}, {s})",
         grantee, grantee, database, pattern);
-    g_autoptr(Rows) rows = target_query(admin, sql, why);
+    g_autoptr(Rows) rows = myconn_query(admin->connection, sql, why);
     g_auto(GStrv) needed = g_strsplit(TARGET_PRIVILEGES, ", ", -1);
     guint held = 0;
     for (size_t row = 0; rows && row < rows_count(rows); row++)
@@ -54,7 +55,7 @@ bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount 
         return true;
     g_autofree char *find_database =
         mysql_format("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {s}", endpoint->database);
-    g_autoptr(Rows) databases = target_query(admin, find_database, why);
+    g_autoptr(Rows) databases = myconn_query(admin->connection, find_database, why);
     if (!databases || !read_name_rule(admin, account, why))
         return false;
     account->database_exists = rows_count(databases) > 0;
@@ -64,7 +65,7 @@ bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount 
         mysql_format("SELECT Host FROM mysql.user WHERE User = {s} "
                      "ORDER BY Host = SUBSTRING_INDEX(USER(), '@', -1) DESC, Host = '%' DESC LIMIT 1",
                      endpoint->user);
-    g_autoptr(Rows) users = target_query(admin, find_user, NULL);
+    g_autoptr(Rows) users = myconn_query(admin->connection, find_user, NULL);
     account->user_exists = users && rows_count(users) > 0;
     if (account->user_exists)
         text_replace(&account->host, g_strdup(rows_text(users, 0, 0)));
@@ -73,7 +74,7 @@ bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount 
 
 bool target_read_own_account(Target *target, TargetAccount *account, Finding **why)
 {
-    g_autoptr(Rows) rows = target_query(target, "SELECT CURRENT_USER()", why);
+    g_autoptr(Rows) rows = myconn_query(target->connection, "SELECT CURRENT_USER()", why);
     if (!rows)
         return false;
     account->user = g_strdup(rows_count(rows) && rows_text(rows, 0, 0) ? rows_text(rows, 0, 0) : "");
@@ -110,9 +111,9 @@ bool target_find_missing_privileges(Target *target, GString *missing, Finding **
     for (size_t i = 0; i < G_N_ELEMENTS(trials); i++) {
         g_autofree char *sql = mysql_format(trials[i].statement, table);
         g_autoptr(Finding) failure = NULL;
-        if (target_execute(target, sql, &failure))
+        if (myconn_execute(target->connection, sql, &failure))
             continue;
-        if (!target_alive(target))
+        if (!myconn_alive(target->connection))
             return fail(why, g_steal_pointer(&failure));
         if (failure->code != TABLE_ACCESS_DENIED)
             continue;
@@ -144,9 +145,9 @@ char *ddl_grant(const TargetAccount *account, const char *privileges, const char
     return mysql_format("GRANT {r} ON {}.* TO {}@{};", privileges, pattern, account->user, account->host);
 }
 
-char *ddl_set_variable(const Flavor *flavor, const char *name, int64_t value)
+char *ddl_set_variable(const TargetInfo *server, const char *name, int64_t value)
 {
-    return mysql_format("SET {r} {r} = {d};", flavor->mariadb ? "GLOBAL" : "PERSIST", name, value);
+    return mysql_format("SET {r} {r} = {d};", is_mariadb(server) ? "GLOBAL" : "PERSIST", name, value);
 }
 
 /* The offset of the first such text outside quotes, or of the end. */
@@ -173,9 +174,9 @@ static bool run_statement(Target *target, const char *shown, const char *passwor
     if (secret)
         mysql_append(g_string_truncate(sent, blank), "{s}{r}", password,
                      shown + blank + strlen(PASSWORD_BLANK));
-    TargetStatement statement = { .sql = sent->str, .length = sent->len, .shown = shown, .slow = true };
+    MysqlStatement statement = { .sql = sent->str, .length = sent->len, .shown = shown, .slow = true };
     Finding *failure = NULL;
-    if (target_run(target, &statement, &failure))
+    if (myconn_run(target->connection, &statement, &failure))
         return true;
     /* A syntax error quotes the rest of the statement. */
     if (secret && failure->code == SYNTAX_ERROR)
@@ -185,7 +186,7 @@ static bool run_statement(Target *target, const char *shown, const char *passwor
 
 bool target_run_statements(Target *target, const char *sql, const char *password, Finding **why)
 {
-    if (!target_check_writable(target, why))
+    if (!myconn_check_writable(target->connection, why))
         return false;
     while (*(sql += strspn(sql, "; \t\r\n"))) {
         size_t length = find_unquoted(sql, ";");

@@ -1,12 +1,9 @@
 /* The pipeline's database and user on the target, and the server settings that ctsync depends on. */
 #ifndef CTSYNC_TARGET_MYSQL_ACCOUNT_H
 #define CTSYNC_TARGET_MYSQL_ACCOUNT_H
-#include "db/mysql/connection.h"
+#include "target/mysql/server.h"
 
 #define TARGET_PRIVILEGES "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, DROP"
-
-/* Stands for a new user's password. It is a syntax error until someone replaces it. */
-#define PASSWORD_BLANK "<password>"
 
 typedef struct {
     char *user, *host;
@@ -29,7 +26,7 @@ char *ddl_create_database(const char *database);
 char *ddl_create_user(const TargetAccount *account);
 char *ddl_drop_user(const TargetAccount *account);
 char *ddl_grant(const TargetAccount *account, const char *privileges, const char *database);
-char *ddl_set_variable(const Flavor *flavor, const char *name, int64_t value);
+char *ddl_set_variable(const TargetInfo *server, const char *name, int64_t value);
 
 /* Runs statements that are separated by semicolons. A password, unless NULL, fills in the blank. */
 bool target_run_statements(Target *target, const char *sql, const char *password, Finding **why);

@@ -7,93 +7,25 @@
 
 #define NAMES_PER_QUERY 1000
 
-static void free_column(void *data)
-{
-    TargetColumn *column = data;
-    g_free(column->name);
-    g_free(column->type);
-    g_free(column->collation);
-    g_free(column->comment);
-    g_free(column);
-}
-
-static void free_index(void *data)
-{
-    TargetIndex *index = data;
-    g_free(index->name);
-    g_strfreev(index->columns);
-    g_free(index);
-}
-
-TargetTable *target_table_new(const char *name)
-{
-    TargetTable *table = g_atomic_rc_box_new0(TargetTable);
-    table->name = g_strdup(name);
-    table->columns = g_ptr_array_new_with_free_func(free_column);
-    table->indexes = g_ptr_array_new_with_free_func(free_index);
-    return table;
-}
-
-TargetTable *target_table_ref(TargetTable *table)
-{
-    return g_atomic_rc_box_acquire(table);
-}
-
-static void clear_table(void *data)
-{
-    TargetTable *table = data;
-    g_free(table->name);
-    g_free(table->engine);
-    g_free(table->stamp);
-    g_ptr_array_unref(table->columns);
-    g_ptr_array_unref(table->indexes);
-}
-
-void target_table_unref(TargetTable *table)
-{
-    if (table)
-        g_atomic_rc_box_release_full(table, clear_table);
-}
-
-const TargetColumn *target_table_column(const TargetTable *table, const char *name)
-{
-    for (guint i = 0; i < table->columns->len; i++) {
-        const TargetColumn *column = table->columns->pdata[i];
-        if (names_equal(column->name, name))
-            return column;
-    }
-    return NULL;
-}
-
-const TargetIndex *target_table_primary_key(const TargetTable *table)
-{
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const TargetIndex *index = table->indexes->pdata[i];
-        if (index->primary)
-            return index;
-    }
-    return NULL;
-}
-
 /* A table while it is being read. */
 typedef struct {
     TargetTable *table;
-    GChecksum *stamp;
+    GChecksum *fingerprint;
 } Draft;
 
 static void free_draft(void *data)
 {
     Draft *draft = data;
     target_table_unref(draft->table);
-    g_checksum_free(draft->stamp);
+    g_checksum_free(draft->fingerprint);
     g_free(draft);
 }
 
-static void stamp_cells(Draft *draft, const Rows *rows, size_t row, size_t first)
+static void fingerprint_cells(Draft *draft, const Rows *rows, size_t row, size_t first)
 {
     for (size_t column = first; column < rows->width; column++) {
         Cell cell = rows_cell(rows, row, column);
-        g_checksum_update(draft->stamp, (const guchar *)(cell.data ? cell.data : ""),
+        g_checksum_update(draft->fingerprint, (const guchar *)(cell.data ? cell.data : ""),
                           (gssize)cell.length + 1);
     }
 }
@@ -109,7 +41,8 @@ static void read_table(Draft *draft, const Rows *rows, size_t row)
     draft->table->rows = rows_int(rows, row, 1, 0);
     draft->table->transactional = mentions(rows, row, 2, "YES");
     draft->table->engine = g_strdup(rows_text(rows, row, 3));
-    stamp_cells(draft, rows, row, 3);
+    draft->table->is_view = !draft->table->engine;
+    fingerprint_cells(draft, rows, row, 3);
 }
 
 static void read_column(Draft *draft, const Rows *rows, size_t row)
@@ -125,7 +58,7 @@ static void read_column(Draft *draft, const Rows *rows, size_t row)
     column->invisible = mentions(rows, row, 6, "INVISIBLE");
     column->comment = g_strdup(rows_text(rows, row, 7));
     g_ptr_array_add(draft->table->columns, column);
-    stamp_cells(draft, rows, row, 1);
+    fingerprint_cells(draft, rows, row, 1);
 }
 
 static void read_index_part(Draft *draft, const Rows *rows, size_t row)
@@ -146,7 +79,7 @@ static void read_index_part(Draft *draft, const Rows *rows, size_t row)
     index->columns[count + 1] = NULL;
     index->prefix |= rows_text(rows, row, 4) != NULL;
     if (index->unique)
-        stamp_cells(draft, rows, row, 1);
+        fingerprint_cells(draft, rows, row, 1);
 }
 
 static void read_trigger(Draft *draft, G_GNUC_UNUSED const Rows *rows, G_GNUC_UNUSED size_t row)
@@ -154,8 +87,8 @@ static void read_trigger(Draft *draft, G_GNUC_UNUSED const Rows *rows, G_GNUC_UN
     draft->table->has_triggers = true;
 }
 
-/* Each query's first column is the table's name. The stamp takes in the time of creation and the comment,
- * whose random part tells apart two tables made in one second. */
+/* Each query's first column is the table's name. The fingerprint takes in the time of creation and the
+ * comment, whose random part tells apart two tables made in one second. */
 static const struct {
     const char *sql;
     void (*read)(Draft *draft, const Rows *rows, size_t row);
@@ -178,14 +111,14 @@ static const struct {
 
 static char *lookup_name(Target *target, const char *name)
 {
-    return target_info(target)->flavor.folds_case ? name_folded(name) : g_strdup(name);
+    return target->info.folds_case ? name_folded(name) : g_strdup(name);
 }
 
 static bool read_drafts(Target *target, const char *names, GHashTable *drafts, Finding **why)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(queries); i++) {
         g_autofree char *sql = mysql_format(queries[i].sql, names);
-        g_autoptr(Rows) rows = target_query(target, sql, why);
+        g_autoptr(Rows) rows = myconn_query(target->connection, sql, why);
         if (!rows)
             return false;
         for (size_t row = 0; row < rows_count(rows); row++) {
@@ -210,7 +143,7 @@ static bool describe(Target *target, const char *const *names, size_t count, GPt
 {
     g_autoptr(GString) list = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
-        if (names[i] && name_fits_column(names[i]))
+        if (names[i] && name_is_storable(names[i]))
             mysql_append(list, list->len ? ", {s}" : "{s}", names[i]);
     g_autoptr(GHashTable) drafts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
     if (list->len && !read_drafts(target, list->str, drafts, why))
@@ -219,14 +152,14 @@ static bool describe(Target *target, const char *const *names, size_t count, GPt
     for (size_t i = 0; i < count; i++) {
         g_autofree char *name = lookup_name(target, names[i] ? names[i] : "");
         Draft *draft = g_hash_table_lookup(drafts, name);
-        if (draft && !draft->table->stamp)
-            draft->table->stamp = g_strndup(g_checksum_get_string(draft->stamp), 32);
+        if (draft && !draft->table->fingerprint)
+            draft->table->fingerprint = g_strndup(g_checksum_get_string(draft->fingerprint), 32);
         g_ptr_array_add(into, draft ? target_table_ref(draft->table) : NULL);
     }
     return true;
 }
 
-GPtrArray *target_describe_tables(Target *target, const char *const *names, size_t count, Finding **why)
+GPtrArray *catalog_describe(Target *target, const char *const *names, size_t count, Finding **why)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_unref);
     for (size_t first = 0; first < count; first += NAMES_PER_QUERY)
@@ -235,19 +168,11 @@ GPtrArray *target_describe_tables(Target *target, const char *const *names, size
     return g_steal_pointer(&tables);
 }
 
-bool target_has_rows(Target *target, const char *table, bool *has_rows, Finding **why)
-{
-    g_autofree char *sql = mysql_format("SELECT 1 FROM {} LIMIT 1", table);
-    g_autoptr(Rows) rows = target_query(target, sql, why);
-    *has_rows = rows && rows_count(rows);
-    return rows != NULL;
-}
-
-bool target_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why)
+bool catalog_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why)
 {
     g_autofree char *sql =
         mysql_format("SELECT COUNT(*) FROM (SELECT 1 FROM {} LIMIT {d}) AS t", table, most);
-    g_autoptr(Rows) rows = target_query(target, sql, why);
+    g_autoptr(Rows) rows = myconn_query(target->connection, sql, why);
     *count = rows ? rows_int(rows, 0, 0, 0) : 0;
     return rows != NULL;
 }

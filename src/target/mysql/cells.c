@@ -1,8 +1,10 @@
 #include "target/mysql/cells.h"
 
 #include "common/charset.h"
+#include "common/text.h"
 #include "model/value_format.h"
 #include "model/value_parse.h"
+#include "target/mysql/types.h"
 
 #include <float.h>
 #include <math.h>
@@ -27,9 +29,9 @@ static size_t cut_text(const TargetType *to, const char *text, size_t length)
 static EncodeResult finish(const Field *field, Rows *into, const char *start, const char *end)
 {
     size_t length = (size_t)(end - start);
-    if (field->lossy && target_type_is_text(&field->to))
-        length = cut_text(&field->to, start, length);
-    while (field->to.kind == TO_CHAR && length && start[length - 1] == ' ')
+    if (field->lossy && target_type_is_text(field_type(field)))
+        length = cut_text(field_type(field), start, length);
+    while (field_type(field)->kind == TO_CHAR && length && start[length - 1] == ' ')
         length--;
     rows_commit(into, length);
     return ENCODED;
@@ -46,8 +48,8 @@ static EncodeResult store_double(const Field *field, double number, Rows *into)
     if (!isfinite(number))
         return ENCODE_UNEXPECTED;
     char *start = rows_reserve(into, FORMAT_ROOM);
-    if (field->to.kind == TO_DECIMAL && fabs(number) < 1e65) {
-        int length = g_snprintf(start, FORMAT_ROOM, "%.*f", field->to.scale, number);
+    if (field_type(field)->kind == TO_DECIMAL && fabs(number) < 1e65) {
+        int length = g_snprintf(start, FORMAT_ROOM, "%.*f", field_type(field)->scale, number);
         if (*start == '-' && strspn(start, "-0.") == (size_t)length)
             memmove(start, start + 1, (size_t)length--);
         return finish(field, into, start, start + length);
@@ -55,7 +57,7 @@ static EncodeResult store_double(const Field *field, double number, Rows *into)
     /* Without an exponent, MySQL would read an integer and lose the sign. */
     if (number == 0 && signbit(number) && field->kind == CELL_FLOAT && !field->of_key)
         return finish(field, into, start, g_stpcpy(start, "-0e0"));
-    if (field->to.kind == TO_FLOAT && fabs(number) <= FLT_MAX) {
+    if (field_type(field)->kind == TO_FLOAT && fabs(number) <= FLT_MAX) {
         if (!field->lossy && (float)number != number)
             return ENCODE_UNEXPECTED;
         number = (float)number;
@@ -67,15 +69,15 @@ static EncodeResult store_double(const Field *field, double number, Rows *into)
 
 static EncodeResult store_number(const Field *field, const Value *value, Rows *into)
 {
-    if (value->kind == VALUE_INTEGER && field->to.kind == TO_INTEGER)
+    if (value->kind == VALUE_INTEGER && field_type(field)->kind == TO_INTEGER)
         return store_integer(field, value->integer, into);
     if (value->kind != VALUE_INTEGER && value->kind != VALUE_DECIMAL)
         return ENCODE_UNEXPECTED;
 
     char *start = rows_reserve(into, FORMAT_ROOM);
     bool cut;
-    char *end =
-        format_decimal(start, value, field->kind == CELL_NUMBER ? field->to.scale : field->from.scale, &cut);
+    char *end = format_decimal(
+        start, value, field->kind == CELL_NUMBER ? field_type(field)->scale : field->from.scale, &cut);
     if (cut && !field->lossy)
         return ENCODE_UNEXPECTED;
     if (field->kind == CELL_FLOAT) {
@@ -84,7 +86,7 @@ static EncodeResult store_number(const Field *field, const Value *value, Rows *i
                    ? ENCODE_UNEXPECTED
                    : store_double(field, g_ascii_strtod(start, NULL), into);
     }
-    if (field->to.kind == TO_BIT) {
+    if (field_type(field)->kind == TO_BIT) {
         if (end - start != 1 || *start > '1')
             return ENCODE_UNEXPECTED;
         *start -= '0';
@@ -112,15 +114,16 @@ static EncodeResult store_moment(const Field *field, const Value *value, Rows *i
     if (field->part == PART_OFFSET)
         return store_integer(field, value->moment.offset, into);
 
-    bool as_text = target_type_is_text(&field->to), dated = field->from.family != FAMILY_TIME;
-    bool timed = as_text ? field->from.family != FAMILY_DATE : field->to.kind != TO_DATE;
+    bool as_text = target_type_is_text(field_type(field)), dated = field->from.family != FAMILY_TIME;
+    bool timed = as_text ? field->from.family != FAMILY_DATE : field_type(field)->kind != TO_DATE;
     char *start = rows_reserve(into, FORMAT_ROOM), *end = start;
     if (dated)
         end = format_date(end, value->moment.days);
     if (dated && timed)
         *end++ = ' ';
     if (timed)
-        end = format_time(end, value->moment.ticks, as_text ? MIN(field->from.scale, 6) : field->to.scale);
+        end = format_time(end, value->moment.ticks,
+                          as_text ? MIN(field->from.scale, 6) : field_type(field)->scale);
     return finish(field, into, start, end);
 }
 
@@ -144,10 +147,10 @@ static EncodeResult store_bytes(const Field *field, const Value *value, Rows *in
 {
     if (value->kind != VALUE_BYTES)
         return ENCODE_UNEXPECTED;
-    size_t length = value->bytes.length, size = (size_t)field->to.size;
+    size_t length = value->bytes.length, size = (size_t)field_type(field)->size;
     if (field->lossy)
         length = MIN(length, size);
-    size_t padded = field->to.kind == TO_BINARY ? MAX(length, size) : length;
+    size_t padded = field_type(field)->kind == TO_BINARY ? MAX(length, size) : length;
     char *start = rows_reserve(into, padded);
     if (length)
         memcpy(start, value->bytes.data, length);
@@ -167,7 +170,7 @@ static EncodeResult store_guid(const Field *field, const Value *value, Rows *int
     return finish(field, into, start, start + 16);
 }
 
-EncodeResult value_store(const Field *field, const Value *value, Rows *into)
+static EncodeResult value_store(const Field *field, const Value *value, Rows *into)
 {
     if (value->kind == VALUE_NULL) {
         rows_add(into, NULL, 0);
@@ -196,31 +199,18 @@ EncodeResult value_store(const Field *field, const Value *value, Rows *into)
     }
 }
 
-static GString *cell_text(const Field *field, Cell cell)
+void field_set_type(Field *field, const TargetType *type)
 {
-    if (!cell.data)
-        return NULL;
-    if (field->to.kind == TO_BIT)
-        return g_string_new(*cell.data ? "1" : "0");
-    if (field->kind == CELL_FLOAT) {
-        char text[FORMAT_ROOM];
-        return g_string_new_len(text, format_double_briefly(text, g_ascii_strtod(cell.data, NULL)) - text);
-    }
-    if (field->kind != CELL_BYTES)
-        return g_string_new_len(cell.data, (gssize)cell.length);
-    GString *hex = g_string_set_size(g_string_new("0x"), 2 + 2 * cell.length);
-    format_hex(hex->str + 2, (const uint8_t *)cell.data, cell.length);
-    return hex;
-}
-
-GString *value_text(const Mapping *mapping, size_t field, const Rows *rows, size_t row)
-{
-    GString *text = cell_text(mapping_field(mapping, field), rows_cell(rows, row, field));
-    size_t next = field + 1;
-    if (text && next < mapping->fields->len && mapping_field(mapping, next)->part == PART_100NS &&
-        rows_text(rows, row, next))
-        g_string_append(text, rows_text(rows, row, next));
-    return text;
+    text_replace(&field->type, target_type_name(type));
+    g_free(field->storage);
+    field->storage = g_memdup2(type, sizeof *type);
+    field->encode = value_store;
+    if (type->kind == TO_INTEGER || type->kind == TO_DECIMAL)
+        field->kind = CELL_NUMBER;
+    else if (type->kind == TO_FLOAT || type->kind == TO_DOUBLE)
+        field->kind = CELL_FLOAT;
+    else
+        field->kind = type->kind == TO_BIT ? CELL_BIT : target_type_is_bytes(type) ? CELL_BYTES : CELL_TEXT;
 }
 
 char *value_sample(const Mapping *mapping, const Column *column, const Rows *rows, size_t row,
@@ -233,10 +223,10 @@ char *value_sample(const Mapping *mapping, const Column *column, const Rows *row
     if (text && type) {
         Field field = *mapping_field(mapping, (size_t)index);
         TargetType to = target_type_parse(type);
-        field.type = NULL;
+        field.type = field.storage = NULL;
         field.lossy = true;
         field_set_type(&field, &to);
-        g_free(field.type);
+        G_GNUC_UNUSED g_autofree void *owned_type = field.type, *owned_storage = field.storage;
 
         Value value;
         g_autoptr(Rows) stored = rows_new(1);

@@ -24,7 +24,7 @@ static Spelling extra_spelling(const MappedColumn *slot)
 
 static Spelling field_spelling(const Field *field)
 {
-    if (field->to.kind == TO_BIT)
+    if (field->kind == CELL_BIT)
         return SPELL_BIT;
     if (field->kind == CELL_BYTES)
         return SPELL_BYTES;

@@ -1,7 +1,7 @@
 /* A mapping laid over the target table as it really is, which a DBA may have made or changed. */
 #ifndef CTSYNC_TARGET_MYSQL_COLUMN_MAP_H
 #define CTSYNC_TARGET_MYSQL_COLUMN_MAP_H
-#include "target/mysql/catalog.h"
+#include "target/mysql/server.h"
 
 typedef enum {
     SPELL_BARE,

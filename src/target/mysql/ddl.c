@@ -3,6 +3,7 @@
 #include "common/sql_format.h"
 #include "common/text.h"
 #include "target/mysql/account.h"
+#include "target/mysql/cells.h"
 #include "target/mysql/naming.h"
 #include "target/mysql/row_size.h"
 
@@ -19,13 +20,13 @@ static void append_table(GString *sql, const char *database, const char *table)
 }
 
 static void append_field(GString *sql, const Field *field, const char *type, bool nullable,
-                         const Flavor *flavor)
+                         const TargetInfo *server)
 {
     mysql_append(sql, "{} {r} {r}", field->name, type, nullable ? "NULL" : "NOT NULL");
     /* MariaDB wants a default for whatever an INSERT without column names cannot set. */
     if (field->invisible && !nullable)
         g_string_append(sql, field->kind == CELL_NUMBER ? " DEFAULT 0" : " DEFAULT ''");
-    if (field->invisible && (flavor->mariadb || flavor->version >= 80023))
+    if (field->invisible && (is_mariadb(server) || server->version >= 80023))
         g_string_append(sql, " INVISIBLE");
 }
 
@@ -45,18 +46,17 @@ static void append_primary_key(GString *sql, const Mapping *mapping)
     g_string_append_c(sql, ')');
 }
 
-char *ddl_create_table(const Mapping *mapping, const char *database, const Flavor *flavor)
+char *ddl_create_table(const TargetInfo *server, const Mapping *mapping)
 {
     GString *sql = g_string_new("CREATE TABLE ");
-    append_table(sql, database, mapping->target);
+    append_table(sql, server->database, mapping->target);
     g_string_append(sql, " (\n  ");
     for (guint i = 0; i < mapping->fields->len; i++) {
         const Field *field = mapping_field(mapping, i);
         /* A collation implies its character set. */
-        g_autofree char *name = target_type_name(&field->to);
-        g_autofree char *type =
-            g_strjoin(" COLLATE ", name, *field->to.collation ? field->to.collation : NULL, NULL);
-        append_field(sql, field, type, field->nullable, flavor);
+        const char *collation = field_type(field)->collation;
+        g_autofree char *type = g_strjoin(" COLLATE ", field->type, *collation ? collation : NULL, NULL);
+        append_field(sql, field, type, field->nullable, server);
         g_string_append(sql, ",\n  ");
     }
     if (mapping->soft_delete)
@@ -80,11 +80,12 @@ char *ddl_alter_table(const char *database, const char *table, const GPtrArray *
     return g_string_free(g_string_append_c(sql, ';'), FALSE);
 }
 
-char *ddl_add_column(const Field *field, const TargetType *type, const char *comment, const Flavor *flavor)
+char *ddl_add_column(const Field *field, const TargetType *type, const char *comment,
+                     const TargetInfo *server)
 {
     GString *sql = g_string_new("ADD COLUMN ");
     g_autofree char *declaration = target_type_declaration(type);
-    append_field(sql, field, declaration, !field->primary, flavor);
+    append_field(sql, field, declaration, !field->primary, server);
     mysql_append(sql, " COMMENT {s}", comment);
     return g_string_free(sql, FALSE);
 }
@@ -115,14 +116,12 @@ char *ddl_change_column(const TargetColumn *column, const char *name, const Targ
     return g_string_free(sql, FALSE);
 }
 
-char *ddl_rename_column(const char *name, const char *new_name)
+char *ddl_column_clause(ColumnClause kind, const TargetColumn *column, const char *new_name)
 {
-    return mysql_format("RENAME COLUMN {} TO {}", name, new_name);
-}
-
-char *ddl_drop_column(const char *name)
-{
-    return mysql_format("DROP COLUMN {}", name);
+    if (kind == CLAUSE_SET_ASIDE)
+        return ddl_change_column(column, new_name, NULL, true);
+    return mysql_format(kind == CLAUSE_DROP ? "DROP COLUMN {}" : "RENAME COLUMN {} TO {}", column->name,
+                        new_name);
 }
 
 char *ddl_drop_index(const TargetIndex *index)
@@ -188,14 +187,14 @@ static char *index_parts(const GPtrArray *fields)
 {
     int64_t total = 0, share = INDEX_MAX_BYTES / MAX(fields->len, 1);
     for (guint i = 0; i < fields->len; i++)
-        total += target_type_bytes(&((const Field *)fields->pdata[i])->to);
+        total += target_type_bytes(field_type(fields->pdata[i]));
     GString *parts = g_string_new(NULL);
     for (guint i = 0; i < fields->len; i++) {
         const Field *field = fields->pdata[i];
         mysql_append(parts, i ? ", {}" : "{}", field->name);
-        if (target_type_is_large(&field->to) ||
-            (total > INDEX_MAX_BYTES && target_type_bytes(&field->to) > share))
-            mysql_append(parts, "({d})", MIN(share, target_type_bytes(&field->to)) / 4);
+        if (target_type_is_large(field_type(field)) ||
+            (total > INDEX_MAX_BYTES && target_type_bytes(field_type(field)) > share))
+            mysql_append(parts, "({d})", MIN(share, target_type_bytes(field_type(field))) / 4);
     }
     return g_string_free(parts, FALSE);
 }

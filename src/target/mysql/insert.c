@@ -37,9 +37,9 @@ static char *build_head(const ColumnMap *map, size_t columns)
 
 /* MySQL warns of VALUES(), and MariaDB knows no row alias. A key that is no number is assigned too, since its
  * column may call two spellings equal. */
-static char *build_upsert_tail(const ColumnMap *map, const Flavor *flavor)
+static char *build_upsert_tail(const ColumnMap *map, const TargetInfo *server)
 {
-    bool aliased = !flavor->mariadb && flavor->version >= 80019;
+    bool aliased = !is_mariadb(server) && server->version >= 80019;
     const char *alias = g_ascii_strcasecmp(map->table->name, "new") ? "new" : "new_row";
     GString *sql = g_string_new(NULL);
     mysql_append(sql, aliased ? " AS {} ON DUPLICATE KEY UPDATE " : " ON DUPLICATE KEY UPDATE ", alias);
@@ -67,7 +67,7 @@ Inserter *inserter_new(Target *target, const ColumnMap *map, size_t columns, int
                             .columns = columns,
                             .batch_rows = batch_rows > 0 ? (size_t)batch_rows : SIZE_MAX,
                             .head = build_head(map, columns),
-                            .upsert_tail = build_upsert_tail(map, &target_info(target)->flavor) };
+                            .upsert_tail = build_upsert_tail(map, &target->info) };
     inserter->shown = g_strconcat(inserter->head, "...", NULL);
     return inserter;
 }
@@ -99,7 +99,7 @@ static void append_tuple(const Inserter *inserter, GString *sql, const Rows *row
 
 static size_t largest_statement(const Inserter *inserter)
 {
-    return target_info(inserter->target)->max_packet - PACKET_OVERHEAD;
+    return inserter->target->info.max_packet - PACKET_OVERHEAD;
 }
 
 /* Builds the statement for as much of the span as fits, which is at least one row, and ends the span there.
@@ -125,10 +125,10 @@ static bool send_span(const Inserter *inserter, GString *sql, Span *span, Findin
 {
     build_statement(inserter, sql, span);
     if (sql->len > largest_statement(inserter))
-        return fail(why, explain_row_too_large(inserter->map, target_info(inserter->target), span->rows,
-                                               span->first, sql->len + PACKET_OVERHEAD));
-    TargetStatement statement = { .sql = sql->str, .length = sql->len, .shown = inserter->shown };
-    return target_run(inserter->target, &statement, why) &&
+        return fail(why, explain_row_too_large(inserter->map, inserter->target, span->rows, span->first,
+                                               sql->len + PACKET_OVERHEAD));
+    MysqlStatement statement = { .sql = sql->str, .length = sql->len, .shown = inserter->shown };
+    return myconn_run(inserter->target->connection, &statement, why) &&
            check_warnings(inserter->target, statement.warnings, why);
 }
 
@@ -153,8 +153,7 @@ static Finding *blame_row(const Inserter *inserter, GString *sql, Span span, Fin
     }
     if (!error_is_of_row(said))
         return said;
-    Finding *finding =
-        explain_row_error(inserter->map, target_info(inserter->target), span.rows, span.first, said);
+    Finding *finding = explain_row_error(inserter->map, &inserter->target->info, span.rows, span.first, said);
     finding_free(said);
     return finding;
 }

@@ -2,8 +2,12 @@
 
 #include "common/sql_format.h"
 #include "target/mysql/encoding.h"
+#include <stdatomic.h>
 
 enum { LOAD_BYTES = 1024 * 1024 };
+
+/* A proxy has refused a load that the server allows. */
+static atomic_bool ever_refused;
 
 struct Loader {
     Target *target;
@@ -29,11 +33,11 @@ static bool loads_exactly(const ColumnMap *map)
 Loader *loader_new(Target *target, const ColumnMap *map, bool replace, int batch_rows)
 {
     /* A trigger would fire twice for a row that INSERT settles. */
-    if (!target_info(target)->local_infile || !loads_exactly(map) || map->table->has_triggers ||
+    if (!target->info.bulk_load || ever_refused || !loads_exactly(map) || map->table->has_triggers ||
         map->uniques->len > 0)
         return NULL;
     /* REPLACE resets extra columns and fires DELETE triggers, which MySQL hides from a plain user. */
-    replace = replace && map->extras == 0 && target_info(target)->flavor.mariadb;
+    replace = replace && map->extras == 0 && is_mariadb(&target->info);
 
     GString *sql = g_string_new(NULL);
     mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET binary " LOAD_FORMAT " (",
@@ -64,12 +68,14 @@ bool loader_load(Loader *loader, const Rows *rows, size_t *loaded, Finding **why
         for (g_string_truncate(data, 0); count < most && data->len < LOAD_BYTES; count++)
             encode_load_line(data, loader->map->slots, rows, *loaded + count);
 
-        TargetStatement statement = {
+        MysqlStatement statement = {
             .sql = loader->sql->str, .length = loader->sql->len, .load = data->str, .load_length = data->len
         };
         Finding *said = NULL;
-        if (!target_run(loader->target, &statement, &said)) {
-            if (said->remedy != REMEDY_FIX || !target_alive(loader->target))
+        if (!myconn_run(loader->target->connection, &statement, &said)) {
+            if (finding_is(said, FINDING_TARGET_BULK_LOAD_REFUSED))
+                ever_refused = true;
+            if (said->remedy != REMEDY_FIX || !myconn_alive(loader->target->connection))
                 return fail(why, said);
             finding_free(said); /* only the statement was undone, and INSERT will succeed or explain */
             return true;

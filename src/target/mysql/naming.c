@@ -1,5 +1,7 @@
 #include "target/mysql/naming.h"
 
+#include "common/text.h"
+
 #include <string.h>
 
 #define MAX_CHARACTERS 64
@@ -34,9 +36,15 @@ static bool has_reserved_prefix(const char *table)
     return g_ascii_strncasecmp(table, "_ctsync_", 8) == 0 || g_str_has_prefix(table, "#mysql50#");
 }
 
-bool name_fits_column(const char *name)
+bool name_is_storable(const char *name)
 {
     return fits(name, G_MAXINT);
+}
+
+bool name_fits_column(const char *name)
+{
+    static const char *const reserved[] = { "DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", "FTS_DOC_ID", NULL };
+    return name_is_storable(name) && text_choice(reserved, name, -1) < 0;
 }
 
 bool name_fits_table(const char *name)
@@ -62,54 +70,27 @@ static char *with_hash(const char *wanted, int attempt, int most_bytes)
     return g_string_free(name, FALSE);
 }
 
-char *name_for_column(const char *wanted)
-{
-    return name_fits_column(wanted) ? g_strdup(wanted) : with_hash(wanted, 0, G_MAXINT);
-}
-
-char *name_for_table(const char *wanted)
+static char *name_for_table(const char *wanted)
 {
     g_autofree char *name = g_strconcat(has_reserved_prefix(wanted) ? "t" : "", wanted, NULL);
     return name_fits_table(name) ? g_steal_pointer(&name) : with_hash(name, 0, MAX_FILE_BYTES);
 }
 
-char *name_folded(const char *name)
-{
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    GString *folded = g_string_new(NULL);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at))
-        g_string_append_unichar(folded, g_unichar_tolower(g_utf8_get_char(at)));
-    return g_string_free(folded, FALSE);
-}
-
-bool names_equal(const char *a, const char *b)
-{
-    if (g_str_is_ascii(a) && g_str_is_ascii(b))
-        return g_ascii_strcasecmp(a, b) == 0;
-    g_autofree char *folded_a = name_folded(a), *folded_b = name_folded(b);
-    return strcmp(folded_a, folded_b) == 0;
-}
-
-NameSet *name_set_new(void)
-{
-    static const char *const reserved[] = { "DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", "FTS_DOC_ID" };
-    NameSet *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
-        name_set_add(names, reserved[i]);
-    return names;
-}
-
-bool name_set_add(NameSet *names, const char *name)
-{
-    return g_hash_table_add(names, name_folded(name));
-}
-
 char *name_set_claim(NameSet *names, const char *wanted)
 {
     char *name = g_strdup(wanted);
-    for (int attempt = 0; !name_fits_column(name) || !name_set_add(names, name); attempt++) {
+    for (int attempt = 0; !name_fits_column(name) || (names && !name_set_add(names, name)); attempt++) {
         g_free(name);
         name = with_hash(wanted, attempt, G_MAXINT);
     }
     return name;
+}
+
+char *name_of_table(const TargetInfo *server, const EntityConfig *entity, const Table *table)
+{
+    const char *schema = table ? table->schema : entity->schema, *own = table ? table->name : entity->table;
+    g_autofree char *joined =
+        g_ascii_strcasecmp(schema, "dbo") == 0 ? g_strdup(own) : g_strconcat(schema, "_", own, NULL);
+    g_autofree char *name = entity->target ? g_strdup(entity->target) : name_for_table(joined);
+    return server->folds_case ? name_folded(name) : g_steal_pointer(&name);
 }

@@ -23,10 +23,11 @@ static GString *begin_select(const ColumnMap *map, ReadSet set, bool by_key)
     return sql;
 }
 
-bool reader_scan(Target *target, const ColumnMap *map, RowsFunc on_batch, void *data, Finding **why)
+bool reader_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why)
 {
+    g_autoptr(ColumnMap) map = column_map_new(plan->mapping, plan->table);
     g_autoptr(GString) sql = g_string_append(begin_select(map, READ_ROWS, false), "TRUE");
-    return target_stream(target, sql->str, on_batch, data, why);
+    return myconn_stream(target->connection, sql->str, true, on_batch, data, why);
 }
 
 static bool fetch_matching(Target *target, const ColumnMap *map, GString *sql, const size_t *matched,
@@ -35,8 +36,8 @@ static bool fetch_matching(Target *target, const ColumnMap *map, GString *sql, c
     size_t head = sql->len;
     for (size_t row = 0; row < rows_count(keys);) {
         g_string_truncate(sql, head);
-        row = encode_match(sql, map->slots, matched, count, keys, row, target_info(target)->max_packet);
-        if (!target_stream(target, sql->str, on_batch, data, why))
+        row = encode_match(sql, map->slots, matched, count, keys, row, target->info.max_packet);
+        if (!myconn_stream(target->connection, sql->str, false, on_batch, data, why))
             return false;
     }
     return true;
@@ -50,18 +51,17 @@ bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows 
                           on_batch, data, why);
 }
 
+bool reader_fetch_rows(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
+                       Finding **why)
+{
+    g_autoptr(ColumnMap) map = column_map_new(plan->mapping, plan->table);
+    return reader_fetch(target, map, READ_ROWS, keys, on_batch, data, why);
+}
+
 bool reader_fetch_alike(Target *target, const ColumnMap *map, const Rows *keys, RowsFunc on_batch, void *data,
                         Finding **why)
 {
     g_autoptr(GString) sql = begin_select(map, READ_KEYS, false);
     size_t fold = map->mapping->fold_field;
     return fetch_matching(target, map, sql, &fold, 1, keys, on_batch, data, why);
-}
-
-bool reader_collect(Rows *batch, void *rows, G_GNUC_UNUSED Finding **why)
-{
-    for (size_t row = 0; row < rows_count(batch); row++)
-        rows_add_row(rows, batch, row);
-    rows_free(batch);
-    return true;
 }

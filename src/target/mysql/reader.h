@@ -9,8 +9,10 @@ typedef enum {
     READ_EXTRAS, /* rows of keys followed by the extra columns, of soft-deleted rows too */
 } ReadSet;
 
-/* Streams the whole table, in any order. */
-bool reader_scan(Target *target, const ColumnMap *map, RowsFunc on_batch, void *data, Finding **why);
+/* As in TargetClass. */
+bool reader_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why);
+bool reader_fetch_rows(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
+                       Finding **why);
 
 /* Streams the rows that have these rows' keys, in any order. */
 bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows *keys, RowsFunc on_batch,
@@ -20,6 +22,4 @@ bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows 
 bool reader_fetch_alike(Target *target, const ColumnMap *map, const Rows *keys, RowsFunc on_batch, void *data,
                         Finding **why);
 
-/* A RowsFunc that appends to the Rows that is its data. */
-bool reader_collect(Rows *batch, void *rows, Finding **why);
 #endif

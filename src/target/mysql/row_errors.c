@@ -3,7 +3,9 @@
 #include "common/sql_format.h"
 #include "common/text.h"
 #include "model/key.h"
+#include "target/mysql/cells.h"
 #include "target/mysql/ddl.h"
+#include "target/mysql/types.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -66,7 +68,7 @@ bool check_warnings(Target *target, unsigned count, Finding **why)
 {
     if (count == 0)
         return true;
-    g_autoptr(Rows) warnings = target_query(target, "SHOW WARNINGS", why);
+    g_autoptr(Rows) warnings = myconn_query(target->connection, "SHOW WARNINGS", why);
     if (!warnings)
         return false;
     for (size_t i = 0; i < rows_count(warnings); i++) {
@@ -111,7 +113,7 @@ static char *widen_column(const Field *field, const TargetColumn *column)
 {
     if (!column || field->part != PART_VALUE)
         return NULL;
-    bool small = !field->chosen && type_fit(&field->from, &field->to) != FIT_EXACT;
+    bool small = !field->chosen && type_fit(&field->from, field_type(field)) != FIT_EXACT;
     if (!small && (column->nullable || !field->nullable))
         return NULL;
     TargetType roomy = type_default(&field->from, PART_VALUE);
@@ -186,19 +188,28 @@ Finding *explain_row_error(const ColumnMap *map, const TargetInfo *server, const
     Finding *finding = said->code == MYSQL_DUPLICATE_ENTRY ? explain_conflict(map, server, key, said)
                                                            : explain_value(map, server, key, said);
     finding->code = said->code;
+    finding->key = key_bytes(map->mapping, rows, row);
     return finding_entity(finding_evidence(finding, said->evidence), map->mapping->entity);
 }
 
-Finding *explain_row_too_large(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
+Finding *explain_row_too_large(const ColumnMap *map, Target *target, const Rows *rows, size_t row,
                                size_t bytes)
 {
+    /* A connection keeps the packet size that it began with. */
+    const TargetInfo *server = &target->info;
+    g_autoptr(Rows) now = myconn_query(target->connection, "SELECT @@GLOBAL.max_allowed_packet", NULL);
+    if (now && (size_t)rows_int(now, 0, 0, 0) > server->max_packet) {
+        myconn_cut(target->connection);
+        return finding_new(FINDING_PACKET_CHANGED, _("The target's max_allowed_packet has changed."));
+    }
+
     g_autofree char *key = key_text(map->mapping, rows, row);
     g_autofree char *needed = text_count((int64_t)bytes), *allowed = text_count((int64_t)server->max_packet);
     Finding *finding =
         finding_new(FINDING_PACKET_TOO_SMALL,
                     _("The row with %s takes %s bytes, but the target's max_allowed_packet is %s."), key,
                     needed, allowed);
-    finding_entity(finding, map->mapping->entity);
+    finding_entity(finding, map->mapping->entity)->key = key_bytes(map->mapping, rows, row);
     int64_t mebibytes = 1;
     while ((size_t)mebibytes * MEBIBYTE <= bytes + bytes / 4 && mebibytes < LARGEST_PACKET_MEBIBYTES)
         mebibytes *= 2;

@@ -15,6 +15,6 @@ bool check_warnings(Target *target, unsigned count, Finding **why);
 Finding *explain_row_error(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
                            const Finding *said);
 
-Finding *explain_row_too_large(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
+Finding *explain_row_too_large(const ColumnMap *map, Target *target, const Rows *rows, size_t row,
                                size_t bytes);
 #endif

@@ -1,7 +1,5 @@
-/* The steps on the target: its database and user, and what the server allows. */
-#include "source/sqlserver/setup/setup.h"
+#include "target/mysql/setup.h"
 
-#include "source/sqlserver/setup/context.h"
 #include "target/mysql/account.h"
 
 #include <glib/gi18n.h>
@@ -86,12 +84,11 @@ static bool check_privileges(GPtrArray *findings, Target *target, const Config *
 static Finding *setting_tip(Finding *finding, const TargetInfo *info, const char *name, int64_t wanted,
                             int64_t present)
 {
-    if (info->flavor.mariadb)
+    if (is_mariadb(info))
         finding_advice(finding, "%s %s", finding->advice,
                        _("Put the setting into the server's option file too, so that it lasts."));
-    finding_fix(finding, FIX_ON_TARGET, ddl_set_variable(&info->flavor, name, wanted));
-    return finding_severity(finding_undo(finding, ddl_set_variable(&info->flavor, name, present)),
-                            SEVERITY_TIP);
+    finding_fix(finding, FIX_ON_TARGET, ddl_set_variable(info, name, wanted));
+    return finding_severity(finding_undo(finding, ddl_set_variable(info, name, present)), SEVERITY_TIP);
 }
 
 static Finding *check_packet_size(const TargetInfo *info)
@@ -107,7 +104,7 @@ static Finding *check_packet_size(const TargetInfo *info)
 
 Finding *check_bulk_load(const TargetInfo *info)
 {
-    if (info->local_infile)
+    if (info->bulk_load)
         return NULL;
     Finding *finding =
         finding_new(FINDING_BULK_LOAD_OFF,
@@ -119,15 +116,15 @@ Finding *check_bulk_load(const TargetInfo *info)
 
 GPtrArray *check_target(Target *target, const Config *config, Finding **why)
 {
-    const TargetInfo *info = target_info(target);
-    int version = info->flavor.version;
+    const TargetInfo *info = &target->info;
+    int version = info->version;
     g_autoptr(GPtrArray) findings = findings_new();
     findings_add(findings, SEVERITY_OK,
                  finding_new(FINDING_TARGET_VERSION, _("The target is %s %d.%d.%d."),
-                             info->flavor.mariadb ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
+                             is_mariadb(info) ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
                              version % 100));
     Finding *unwritable = NULL;
-    if (!target_check_writable(target, &unwritable))
+    if (!myconn_check_writable(target->connection, &unwritable))
         g_ptr_array_add(findings, unwritable);
     else if (!check_privileges(findings, target, config, why))
         return NULL;
@@ -138,4 +135,22 @@ GPtrArray *check_target(Target *target, const Config *config, Finding **why)
                                                                   _("The target allows bulk loading.")),
                                                       SEVERITY_OK));
     return g_steal_pointer(&findings);
+}
+
+bool confirm_account(Target *admin, Target *own, const Endpoint *endpoint, Finding **why)
+{
+    /* MySQL has an account for each host, and each has a password of its own. */
+    g_auto(TargetAccount) proved = { 0 }, grantee = { 0 };
+    if (!target_read_own_account(own, &proved, why) || !target_read_account(admin, endpoint, &grantee, why))
+        return false;
+    if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
+        return true;
+    Finding *finding =
+        finding_new(FINDING_LOGIN_UNPROVED,
+                    _("The given password signs in to the account %s@%s, so nothing is granted "
+                      "to the account %s@%s."),
+                    proved.user, proved.host, grantee.user, grantee.host);
+    finding_advice(finding, _("Choose another name, or grant the rights to the account that signs in."));
+    return fail(
+        why, finding_fix(finding, FIX_ON_TARGET, ddl_grant(&proved, TARGET_PRIVILEGES, endpoint->database)));
 }

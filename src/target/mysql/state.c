@@ -1,327 +1,168 @@
 #include "target/mysql/state.h"
 
 #include "common/sql_format.h"
-#include "target/mysql/row_errors.h"
 
-#include <glib/gi18n.h>
+enum { NO_SUCH_TABLE = 1146, LOCK_WAITS = 10 };
 
-#define STATE_FORMAT 1
-#define ERROR_NO_SUCH_TABLE 1146
+#define PIPELINE "pipeline VARCHAR(64) NOT NULL"
+#define POSITION "version VARCHAR(32) NOT NULL DEFAULT '-1'"
 
-#define TABLE_OPTIONS " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
-
-static const char *const definitions[] = {
-    "CREATE TABLE IF NOT EXISTS _ctsync_pipelines (pipeline VARCHAR(64) NOT NULL PRIMARY KEY, "
-    "format INT NOT NULL, epoch BIGINT NOT NULL)" TABLE_OPTIONS,
-    "CREATE TABLE IF NOT EXISTS _ctsync_versions (pipeline VARCHAR(64) NOT NULL PRIMARY KEY, "
-    "version BIGINT NOT NULL, current_at BIGINT NOT NULL)" TABLE_OPTIONS,
-    "CREATE TABLE IF NOT EXISTS _ctsync_entities (pipeline VARCHAR(64) NOT NULL, entity VARCHAR(520) NOT "
-    "NULL, "
-    "target_table VARCHAR(64) NULL, version BIGINT NOT NULL DEFAULT -1, follows TINYINT NOT NULL DEFAULT 0, "
-    "current_at BIGINT NOT NULL DEFAULT 0, inserts BIGINT NOT NULL DEFAULT 0, updates BIGINT NOT NULL "
-    "DEFAULT 0, "
-    "deletes BIGINT NOT NULL DEFAULT 0, applied_at BIGINT NOT NULL DEFAULT 0, "
-    "copied_rows BIGINT NOT NULL DEFAULT 0, copied_to BLOB NULL, details LONGTEXT NULL, "
-    "PRIMARY KEY (pipeline, entity), UNIQUE KEY target_table (target_table))" TABLE_OPTIONS,
-    "CREATE TABLE IF NOT EXISTS _ctsync_wishes (id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, "
-    "pipeline VARCHAR(64) NOT NULL, command LONGTEXT NOT NULL)" TABLE_OPTIONS,
-    "CREATE TABLE IF NOT EXISTS _ctsync_writers (pipeline VARCHAR(64) NOT NULL PRIMARY KEY, "
-    "digest TEXT NOT NULL)" TABLE_OPTIONS,
+static const struct {
+    const char *name, *key, *columns;
+    /* What format 2 added, and a column by which that shows. Pipelines of format 1 may still share the table.
+     */
+    const char *upgrade, *sign;
+} tables[] = {
+    [TABLE_PIPELINES] = { "_ctsync_pipelines", "pipeline",
+                          PIPELINE ", format INT NOT NULL, epoch BIGINT NOT NULL, holder TEXT NULL",
+                          "ADD holder TEXT NULL", "holder text" },
+    [TABLE_POSITIONS] = { "_ctsync_versions", "pipeline",
+                          PIPELINE ", " POSITION ", current_at BIGINT NOT NULL", "MODIFY " POSITION,
+                          "version varchar" },
+    [TABLE_ENTITIES] = { "_ctsync_entities", "pipeline, entity",
+                         PIPELINE
+                         ", entity VARCHAR(520) NOT NULL, target_table VARCHAR(64) NULL UNIQUE, " POSITION
+                         ", "
+                         "follows TINYINT NOT NULL DEFAULT 0, current_at BIGINT NOT NULL DEFAULT 0, "
+                         "inserts BIGINT NOT NULL DEFAULT 0, updates BIGINT NOT NULL DEFAULT 0, deletes "
+                         "BIGINT NOT NULL DEFAULT 0, "
+                         "applied_at BIGINT NOT NULL DEFAULT 0, copied_rows BIGINT NOT NULL DEFAULT 0, "
+                         "copied_to BLOB NULL, "
+                         "details LONGTEXT NULL, split_at LONGTEXT NULL",
+                         "MODIFY " POSITION ", ADD split_at LONGTEXT NULL", "split_at longtext" },
+    [TABLE_COMMANDS] = { "_ctsync_wishes", "id",
+                         "id BIGINT NOT NULL AUTO_INCREMENT, " PIPELINE ", command LONGTEXT NOT NULL", NULL,
+                         NULL },
+    [TABLE_WRITERS] = { "_ctsync_writers", "pipeline", PIPELINE ", digest TEXT NOT NULL", NULL, NULL },
 };
 
-static bool execute_owned(Target *target, char *sql, Finding **why)
+/* Lock names are server-wide and hold 64 characters. */
+bool state_lock(Target *target, const char *name, LockAction action, int64_t *holder, Finding **why)
 {
-    g_autofree char *owned = sql;
-    return target_execute(target, owned, why);
+    static const char *const first[] = {
+        [LOCK_TRY] = "GET_LOCK({s}, 0)", [LOCK_ASK] = "0", [LOCK_RELEASE] = "0 * RELEASE_LOCK({s})"
+    };
+    g_autofree char *whole = mysql_format("{}.{}", target->info.database, name);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
+    g_autofree char *lock = g_strdup_printf("ctsync:%.48s", digest), *act = mysql_format(first[action], lock);
+    g_autofree char *sql = mysql_format("SELECT {r}, IS_USED_LOCK({s})", act, lock);
+    g_autoptr(Rows) row = myconn_query(target->connection, sql, why);
+    *holder = row ? rows_int(row, 0, 1, 0) : 0;
+    /* A proxy may have moved the session to another connection since the login. */
+    if (row && rows_int(row, 0, 0, 0))
+        target->info.session = *holder;
+    return row != NULL;
 }
 
-static Rows *query_owned(Target *target, char *sql, Finding **why)
+static bool has_column(const Rows *columns, const char *table, const char *sign)
 {
-    g_autofree char *owned = sql;
-    return target_query(target, owned, why);
+    for (size_t row = 0; row < rows_count(columns); row++)
+        if (g_str_equal(rows_text(columns, row, 0), table) &&
+            (!sign || g_str_equal(rows_text(columns, row, 1), sign)))
+            return true;
+    return false;
 }
 
-/* Before the first run there are no tables, which reads as no rows. */
-static Rows *read_state(Target *target, char *sql, Finding **why)
+bool state_prepare(Target *target, bool upgrade, Finding **why)
 {
+    g_autoptr(GString) sql =
+        g_string_new("SELECT table_name, CONCAT(column_name, ' ', data_type) FROM "
+                     "information_schema.columns WHERE table_schema = DATABASE() AND table_name IN (''");
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        mysql_append(sql, ", {s}", tables[i].name);
+    g_autoptr(Rows) columns = myconn_query(target->connection, g_string_append_c(sql, ')')->str, why);
+    for (size_t i = 0; columns && i < G_N_ELEMENTS(tables); i++) {
+        g_string_truncate(sql, 0);
+        if (!has_column(columns, tables[i].name, NULL))
+            mysql_append(
+                sql,
+                "CREATE TABLE IF NOT EXISTS {r} ({r}, PRIMARY KEY ({r})) ENGINE=InnoDB ROW_FORMAT=DYNAMIC "
+                "DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
+                tables[i].name, tables[i].columns, tables[i].key);
+        else if (upgrade && !has_column(columns, tables[i].name, tables[i].sign))
+            mysql_append(sql, "ALTER TABLE {r} {r}", tables[i].name, tables[i].upgrade);
+        /* Another pipeline's process may be doing the same. */
+        g_autoptr(Finding) failure = NULL;
+        if (sql->len && !myconn_execute_slow(target->connection, sql->str, &failure) && failure->code != 1060)
+            return fail(why, g_steal_pointer(&failure));
+    }
+    return columns != NULL;
+}
+
+static void append_cells(GString *sql, const StateCell *cells, const char *first, const char *joint)
+{
+    for (const StateCell *cell = cells; cell && cell->column; cell++)
+        mysql_append(sql, "{r}{r} = {s}", cell == cells ? first : joint, cell->column, cell->value);
+}
+
+Rows *state_read(Target *target, StateTable table, const char *const *columns, const StateCell *where,
+                 Finding **why)
+{
+    g_autofree char *list = g_strjoinv(", ", (char **)columns);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    mysql_append(sql, "SELECT {r} FROM {r}", list, tables[table].name);
+    append_cells(sql, where, " WHERE ", " AND ");
+    mysql_append(sql, " ORDER BY {r}", tables[table].key);
     g_autoptr(Finding) failure = NULL;
-    Rows *rows = query_owned(target, sql, &failure);
-    if (failure && failure->code == ERROR_NO_SUCH_TABLE)
+    Rows *rows = myconn_query(target->connection, sql->str, &failure);
+    if (failure && failure->code == NO_SUCH_TABLE)
         return rows_new(1);
     if (failure)
         fail(why, g_steal_pointer(&failure));
     return rows;
 }
 
-static bool create_tables(Target *target, Finding **why)
+/* Another connection's commit may hold these rows for longer than an entity's rows are waited for. A timeout
+ * undoes only its own statement, unless the server is set up otherwise. */
+static bool run_patiently(Target *target, MysqlStatement *statement, Finding **why)
 {
-    g_autoptr(Rows) present = target_query(
-        target,
-        "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name IN "
-        "('_ctsync_pipelines', '_ctsync_versions', '_ctsync_entities', '_ctsync_wishes', '_ctsync_writers')",
-        why);
-    if (!present)
-        return false;
-    bool complete = rows_int(present, 0, 0, 0) == G_N_ELEMENTS(definitions);
-    for (size_t i = 0; !complete && i < G_N_ELEMENTS(definitions); i++)
-        if (!target_execute(target, definitions[i], why))
-            return false;
-    return true;
-}
-
-static bool check_format(Target *target, const char *pipeline, Finding **why)
-{
-    g_autoptr(Rows) row = read_state(
-        target, mysql_format("SELECT format FROM _ctsync_pipelines WHERE pipeline = {s}", pipeline), why);
-    if (!row || rows_count(row) == 0 || rows_int(row, 0, 0, 0) == STATE_FORMAT)
-        return row != NULL;
-    Finding *finding = finding_new(FINDING_STATE_FORMAT,
-                                   _("The saved state has format %s, and this ctsync reads format %d."),
-                                   rows_text(row, 0, 0), STATE_FORMAT);
-    return fail(why, finding_advice(finding, _("Run the release of ctsync that wrote it, or a later one.")));
-}
-
-bool state_create(Target *target, const char *pipeline, Finding **why)
-{
-    return target_check_writable(target, why) && check_format(target, pipeline, why) &&
-           create_tables(target, why) &&
-           execute_owned(
-               target,
-               mysql_format("INSERT INTO _ctsync_pipelines (pipeline, format, epoch) VALUES ({s}, {d}, 0) "
-                            "ON DUPLICATE KEY UPDATE epoch = epoch",
-                            pipeline, (int64_t)STATE_FORMAT),
-               why);
-}
-
-static EntityRecord *read_record(const Rows *rows, size_t row, const char *pipeline, Finding **why)
-{
-    g_autoptr(EntityRecord) record = record_new(rows_text(rows, row, 0));
-    record->target = g_strdup(rows_text(rows, row, 1));
-    record->position.version = rows_int(rows, row, 2, NO_VERSION);
-    record->current_at = rows_int(rows, row, 3, 0);
-    record->follows = rows_int(rows, row, 4, 0);
-    if (record->follows) {
-        record->position.version = MAX(record->position.version, rows_int(rows, row, 5, NO_VERSION));
-        record->current_at = MAX(record->current_at, rows_int(rows, row, 6, 0));
+    for (int waits = 1;; waits++) {
+        g_autoptr(Finding) failure = NULL;
+        int64_t began_at = g_get_monotonic_time();
+        if (myconn_run(target->connection, statement, &failure))
+            return true;
+        bool brief = finding_is(failure, FINDING_TARGET_LOCK_TIMEOUT) &&
+                     g_get_monotonic_time() - began_at < SECONDS(5);
+        g_autoptr(Rows) undone =
+            brief && waits < LOCK_WAITS
+                ? myconn_query(target->connection, "SELECT @@innodb_rollback_on_timeout + 0", NULL)
+                : NULL;
+        if (!undone || rows_int(undone, 0, 0, 1))
+            return fail(why, g_steal_pointer(&failure));
     }
-    record->inserts = rows_int(rows, row, 7, 0);
-    record->updates = rows_int(rows, row, 8, 0);
-    record->deletes = rows_int(rows, row, 9, 0);
-    record->applied_at = rows_int(rows, row, 10, 0);
-    record->copied_rows = rows_int(rows, row, 11, 0);
-    Cell key = rows_cell(rows, row, 12);
-    record->copied_to = key.data ? g_bytes_new(key.data, key.length) : NULL;
-    if (rows_text(rows, row, 13) && record_read_details(record, rows_text(rows, row, 13)))
-        return g_steal_pointer(&record);
-
-    Finding *finding =
-        finding_new(FINDING_STATE_DAMAGED, _("The saved state of %s cannot be read."), record->entity);
-    finding_advice(finding, _("Delete its row, then start the entity with a full copy."));
-    fail(why, finding_fix(finding, FIX_ON_TARGET,
-                          mysql_format("DELETE FROM _ctsync_entities WHERE pipeline = {s} AND entity = {s};",
-                                       pipeline, record->entity)));
-    return NULL;
 }
 
-static GPtrArray *load_records(Target *target, const char *pipeline, const char *entity, Finding **why)
+bool state_write(Target *target, StateTable table, StateChange change, const StateCell *where,
+                 const StateCell *values, Finding **why)
 {
-    g_autofree char *only = mysql_format(entity ? " AND e.entity = {s}" : "", entity);
-    g_autoptr(Rows) rows = read_state(
-        target,
-        mysql_format(
-            "SELECT e.entity, e.target_table, e.version, e.current_at, e.follows, v.version, v.current_at, "
-            "e.inserts, e.updates, e.deletes, e.applied_at, e.copied_rows, e.copied_to, e.details "
-            "FROM _ctsync_entities AS e LEFT JOIN _ctsync_versions AS v ON v.pipeline = e.pipeline "
-            "WHERE e.pipeline = {s}{r} ORDER BY e.entity",
-            pipeline, only),
-        why);
-    if (!rows)
-        return NULL;
-    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    for (size_t i = 0; i < rows_count(rows); i++) {
-        EntityRecord *record = read_record(rows, i, pipeline, why);
-        if (!record)
-            return NULL;
-        g_ptr_array_add(records, record);
+    static const char *const verbs[] = {
+        [STATE_ADD] = "INSERT INTO", [STATE_SET] = "UPDATE", [STATE_REMOVE] = "DELETE FROM"
+    };
+    g_autoptr(GString) sql = g_string_new(NULL);
+    mysql_append(sql, "{r} {r}", verbs[change], tables[table].name);
+    if (change == STATE_ADD) {
+        append_cells(sql, where, " SET ", ", ");
+        append_cells(sql, values, ", ", ", ");
+        g_string_append(sql, " ON DUPLICATE KEY UPDATE pipeline = pipeline");
+    } else {
+        append_cells(sql, values, " SET ", ", ");
+        append_cells(sql, where, " WHERE ", " AND ");
     }
-    return g_steal_pointer(&records);
+    return run_patiently(target, &(MysqlStatement){ .sql = sql->str }, why);
 }
 
-GPtrArray *state_load(Target *target, const char *pipeline, Finding **why)
+bool state_raise_epoch(Target *target, const char *pipeline, int64_t step, int64_t *epoch, Finding **why)
 {
-    return check_format(target, pipeline, why) ? load_records(target, pipeline, NULL, why) : NULL;
+    g_autofree char *sql = mysql_format("UPDATE _ctsync_pipelines SET epoch = LAST_INSERT_ID(epoch + {d}) "
+                                        "WHERE pipeline = {s} AND " SQL_IS_WRITABLE,
+                                        step, pipeline);
+    MysqlStatement statement = { .sql = sql };
+    bool ran = run_patiently(target, &statement, why);
+    *epoch = statement.affected ? (int64_t)statement.insert_id : 0;
+    return ran;
 }
 
-bool state_load_one(Target *target, const char *pipeline, const char *entity, EntityRecord **record,
-                    Finding **why)
+char *state_release_claim(const char *table)
 {
-    g_autoptr(GPtrArray) records = load_records(target, pipeline, entity, why);
-    *record = records && records->len ? g_ptr_array_steal_index(records, 0) : NULL;
-    return records != NULL;
-}
-
-bool state_find_claim(Target *target, const char *pipeline, const char *entity, const char *table,
-                      Finding **clash, Finding **why)
-{
-    g_autoptr(Rows) owner =
-        read_state(target,
-                   mysql_format("SELECT pipeline, entity FROM _ctsync_entities WHERE "
-                                "target_table = {s} AND NOT (pipeline = {s} AND entity = {s})",
-                                table, pipeline, entity),
-                   why);
-    *clash = NULL;
-    if (!owner || rows_count(owner) == 0)
-        return owner != NULL;
-    *clash = finding_new(FINDING_TARGET_CLAIMED,
-                         _("The target table %s already belongs to %s in the pipeline %s."), table,
-                         rows_text(owner, 0, 1), rows_text(owner, 0, 0));
-    g_autofree char *release =
-        mysql_format("UPDATE _ctsync_entities SET target_table = NULL WHERE target_table = {s};", table);
-    finding_advice(finding_entity(*clash, entity),
-                   _("Give this entity another target, or remove the other one from its pipeline. If that "
-                     "pipeline will never run again, release the table with: %s"),
-                   release);
-    return true;
-}
-
-bool state_add_wish(Target *target, const char *pipeline, const json_t *command, Finding **why)
-{
-    g_autofree char *text = json_dumps(command, JSON_COMPACT);
-    return state_create(target, pipeline, why) &&
-           execute_owned(target,
-                         mysql_format("INSERT INTO _ctsync_wishes (pipeline, command) VALUES ({s}, {s})",
-                                      pipeline, text),
-                         why);
-}
-
-static void wish_free(void *data)
-{
-    Wish *wish = data;
-    json_decref(wish->command);
-    g_free(wish);
-}
-
-GPtrArray *state_load_wishes(Target *target, const char *pipeline, Finding **why)
-{
-    g_autoptr(Rows) rows = read_state(
-        target,
-        mysql_format("SELECT id, command FROM _ctsync_wishes WHERE pipeline = {s} ORDER BY id", pipeline),
-        why);
-    if (!rows)
-        return NULL;
-    GPtrArray *wishes = g_ptr_array_new_with_free_func(wish_free);
-    for (size_t i = 0; i < rows_count(rows); i++) {
-        Wish wish = { rows_int(rows, i, 0, 0), json_loads(rows_text(rows, i, 1), 0, NULL) };
-        g_ptr_array_add(wishes, g_memdup2(&wish, sizeof wish));
-    }
-    return wishes;
-}
-
-bool state_drop_wish(Target *target, int64_t id, Finding **why)
-{
-    return execute_owned(target, mysql_format("DELETE FROM _ctsync_wishes WHERE id = {d}", id), why);
-}
-
-bool state_read_epoch(Target *target, const char *pipeline, int64_t *epoch, Finding **why)
-{
-    g_autoptr(Rows) row = read_state(
-        target, mysql_format("SELECT epoch FROM _ctsync_pipelines WHERE pipeline = {s}", pipeline), why);
-    *epoch = row && rows_count(row) ? rows_int(row, 0, 0, 0) : 0;
-    return row != NULL;
-}
-
-bool state_save_writer(Target *target, const char *pipeline, const json_t *digest, Finding **why)
-{
-    g_autofree char *text = json_dumps(digest, JSON_COMPACT);
-    return execute_owned(
-        target,
-        mysql_format("REPLACE INTO _ctsync_writers (pipeline, digest) VALUES ({s}, {s})", pipeline, text),
-        why);
-}
-
-bool state_load_writer(Target *target, const char *pipeline, json_t **digest, Finding **why)
-{
-    g_autoptr(Rows) row = read_state(
-        target, mysql_format("SELECT digest FROM _ctsync_writers WHERE pipeline = {s}", pipeline), why);
-    *digest = row && rows_count(row) ? json_loads(rows_text(row, 0, 0), 0, NULL) : NULL;
-    return row != NULL;
-}
-
-static char *key_literal(GBytes *key)
-{
-    if (!key)
-        return g_strdup("NULL");
-    gsize length;
-    const guchar *bytes = g_bytes_get_data(key, &length);
-    g_autofree char *text = g_base64_encode(bytes, length);
-    return mysql_format("FROM_BASE64({s})", text);
-}
-
-static bool update_entity(Target *target, const char *pipeline, const EntityRecord *record, const char *more,
-                          Finding **why)
-{
-    return execute_owned(
-        target,
-        mysql_format(
-            "UPDATE _ctsync_entities SET version = {d}, follows = {d}, current_at = {d}, inserts = {d}, "
-            "updates = {d}, deletes = {d}, applied_at = {d}{r} WHERE pipeline = {s} AND entity = {s}",
-            record->position.version, (int64_t)record->follows, record->current_at, record->inserts,
-            record->updates, record->deletes, record->applied_at, more, pipeline, record->entity),
-        why);
-}
-
-bool state_save_position(Target *target, const char *pipeline, const EntityRecord *record, Finding **why)
-{
-    return update_entity(target, pipeline, record, "", why);
-}
-
-bool state_save(Target *target, const char *pipeline, const EntityRecord *record, Finding **why)
-{
-    g_autofree char *details = record_write_details(record), *key = key_literal(record->copied_to);
-    g_autofree char *more =
-        mysql_format(", target_table = {s}, copied_rows = {d}, copied_to = {r}, details = {s}",
-                     record->target, record->copied_rows, key, details);
-    /* Not one upsert: on a claimed table it would overwrite the other pipeline's row. */
-    g_autoptr(Finding) failure = NULL;
-    if (execute_owned(target,
-                      mysql_format("INSERT INTO _ctsync_entities (pipeline, entity) VALUES ({s}, {s}) "
-                                   "ON DUPLICATE KEY UPDATE entity = entity",
-                                   pipeline, record->entity),
-                      &failure) &&
-        update_entity(target, pipeline, record, more, &failure))
-        return true;
-    Finding *clash = NULL;
-    if (failure->code == MYSQL_DUPLICATE_ENTRY)
-        state_find_claim(target, pipeline, record->entity, record->target, &clash, NULL);
-    return fail(why, clash ? clash : g_steal_pointer(&failure));
-}
-
-bool state_save_copied(Target *target, const char *pipeline, const char *entity, GBytes *key, int64_t rows,
-                       Finding **why)
-{
-    g_autofree char *literal = key_literal(key);
-    return execute_owned(target,
-                         mysql_format("UPDATE _ctsync_entities SET copied_to = {r}, copied_rows = {d} "
-                                      "WHERE pipeline = {s} AND entity = {s} AND copied_rows < {d}",
-                                      literal, rows, pipeline, entity, rows),
-                         why);
-}
-
-bool state_save_version(Target *target, const char *pipeline, int64_t version, int64_t current_at,
-                        Finding **why)
-{
-    return execute_owned(
-        target,
-        mysql_format("INSERT INTO _ctsync_versions (pipeline, version, current_at) VALUES ({s}, {d}, {d}) "
-                     "ON DUPLICATE KEY UPDATE version = {d}, current_at = {d}",
-                     pipeline, version, current_at, version, current_at),
-        why);
-}
-
-bool state_forget(Target *target, const char *pipeline, const char *entity, Finding **why)
-{
-    return execute_owned(
-        target,
-        mysql_format("DELETE FROM _ctsync_entities WHERE pipeline = {s} AND entity = {s}", pipeline, entity),
-        why);
+    return mysql_format("UPDATE _ctsync_entities SET target_table = NULL WHERE target_table = {s};", table);
 }

@@ -1,7 +1,11 @@
+#include "target/mysql/table_review.h"
+
 #include "common/text.h"
+#include "target/mysql/cells.h"
 #include "target/mysql/ddl.h"
 #include "target/mysql/naming.h"
 #include "target/mysql/row_size.h"
+#include "target/mysql/types.h"
 #include "target/schema/diff.h"
 
 #include <glib/gi18n.h>
@@ -21,10 +25,11 @@ static Fit field_fit(const Field *field, const TargetType *actual)
         return field->lossy && fit != FIT_NEVER ? FIT_EXACT : fit;
     }
     if (field->part == PART_VALUE)
-        return target_type_same(&field->to, actual) ? FIT_EXACT : FIT_NEVER;
+        return target_type_same(field_type(field), actual) ? FIT_EXACT : FIT_NEVER;
     bool grows = actual->kind == TO_VARCHAR || (actual->kind == TO_INTEGER && !actual->is_unsigned);
-    bool roomy = grows ? actual->size >= field->to.size : target_type_same(&field->to, actual);
-    return actual->kind == field->to.kind && roomy ? FIT_EXACT : FIT_NEVER;
+    bool roomy =
+        grows ? actual->size >= field_type(field)->size : target_type_same(field_type(field), actual);
+    return actual->kind == field_type(field)->kind && roomy ? FIT_EXACT : FIT_NEVER;
 }
 
 /* The type that each field would be given by an ALTER, so that the table's row still fits. */
@@ -40,10 +45,10 @@ static RowColumn *propose_types(const SchemaDiff *diff)
         TargetType actual = column ? actual_type(column) : (TargetType){ .kind = TO_OTHER };
         bool stays = column && field_fit(field, &actual) == FIT_EXACT;
         columns[count] =
-            (RowColumn){ stays ? actual : field->to, field->primary,
+            (RowColumn){ stays ? actual : *field_type(field), field->primary,
                          !stays && field->part == PART_VALUE && !field->primary && !field->chosen };
         bool keeps_collation = !field->of_key && g_str_has_prefix(actual.collation, "utf8mb4_");
-        const char *wanted = *field->to.collation ? field->to.collation : actual.collation;
+        const char *wanted = *field_type(field)->collation ? field_type(field)->collation : actual.collation;
         target_type_collate(&columns[count].type, keeps_collation ? actual.collation : wanted);
         g_hash_table_add(mapped, (void *)column);
     }
@@ -57,9 +62,10 @@ static RowColumn *propose_types(const SchemaDiff *diff)
 /* The comment differs from that of any earlier column of this name, which shows that it needs filling. */
 static char *add_clause(const SchemaDiff *diff, const Field *field, const TargetType *type)
 {
-    const char *earlier = member_text(diff_saved_field(diff, field), "mark");
+    const LayoutField *saved = diff_saved_field(diff, field);
+    const char *earlier = saved ? saved->mark : NULL;
     g_autofree char *mark = g_strdup_printf(COLUMN_MARK "%08x", g_str_hash(earlier ? earlier : field->name));
-    return ddl_add_column(field, type, mark, &diff->server->flavor);
+    return ddl_add_column(field, type, mark, diff->server);
 }
 
 static const Field *value_field(const SchemaDiff *diff, const Field *field)
@@ -122,12 +128,11 @@ static void diff_missing(SchemaDiff *diff, const Field *field, const TargetType 
 static void replace_column(SchemaDiff *diff, const Field *field, const TargetType *type, Finding *fault)
 {
     const TargetColumn *column = target_table_column(diff->target, field->name);
-    const char *saved_aside = member_text(diff_saved_field(diff, field), "aside");
-    g_autofree char *aside = saved_aside ? g_strdup(saved_aside) : diff_name_aside(diff, column->name);
+    const LayoutField *saved = diff_saved_field(diff, field);
+    g_autofree char *aside = saved ? g_strdup(saved->aside) : diff_name_aside(diff, column->name);
     finding_advice(fault, _("Keep the old column under another name, and add one for ctsync to fill."));
     diff_report(diff, STOPS, fault,
-                column->generated ? ddl_rename_column(column->name, aside)
-                                  : ddl_change_column(column, aside, NULL, true));
+                ddl_column_clause(column->generated ? CLAUSE_RENAME : CLAUSE_SET_ASIDE, column, aside));
     diff_add_clause(diff, STOPS, add_clause(diff, field, type));
 }
 
@@ -147,7 +152,7 @@ static bool keeps_keys_apart(const TargetType *type)
 static Finding *explain_type(const Field *field, const TargetColumn *column, Fit fit)
 {
     if (field->chosen || field->part != PART_VALUE) {
-        g_autofree char *wanted = target_type_name(&field->to);
+        g_autofree char *wanted = target_type_name(field_type(field));
         return finding_new(FINDING_TARGET_TYPE_DIFFERS,
                            _("The target's column %s is %s, but is mapped as %s."), column->name,
                            column->type, wanted);
@@ -326,10 +331,10 @@ static void diff_extra_columns(SchemaDiff *diff)
     }
 }
 
-void diff_target(SchemaDiff *diff)
+void review_table(SchemaDiff *diff)
 {
     const TargetTable *table = diff->target;
-    if (!table->engine) {
+    if (table->is_view) {
         Finding *fault = finding_new(FINDING_TARGET_NOT_A_TABLE,
                                      _("%s is a view in the target, not a table."), table->name);
         diff_report(diff, STOPS, finding_advice(fault, _("Give the entity another target.")), NULL);
@@ -346,4 +351,17 @@ void diff_target(SchemaDiff *diff)
     if (diff->mapping->soft_delete)
         diff_soft_delete(diff);
     diff_extra_columns(diff);
+}
+
+static TargetKind spelling_of(const TargetType *type)
+{
+    return type->kind == TO_TEXT ? TO_VARCHAR : type->kind == TO_BLOB ? TO_VARBINARY : type->kind;
+}
+
+TypeChange compare_type(const char *earlier, const Field *field)
+{
+    const TargetType old = target_type_parse(earlier), *type = field_type(field);
+    return (target_type_same(&old, type) ? 0 : TYPE_CHANGED) |
+           (spelling_of(&old) != spelling_of(type) ? TYPE_RESPELLED : 0) |
+           (old.scale != type->scale ? TYPE_RESCALED : 0);
 }

@@ -20,16 +20,6 @@ bool part_is_companion_of(Part part, const SourceType *type)
     }
 }
 
-const char *part_suffix(Part part)
-{
-    static const char *const suffixes[] = {
-        [PART_VALUE] = "",           [PART_100NS] = "__100ns",     [PART_OFFSET] = "__offset",
-        [PART_BASE_TYPE] = "__type", [PART_SRID] = "__srid",       [PART_NATIVE] = "__native",
-        [PART_HASH] = "_ctsync_key", [PART_FOLD] = "_ctsync_fold",
-    };
-    return suffixes[part];
-}
-
 static TargetType default_integer(const SourceType *type)
 {
     int bytes = type->most > INT32_MAX ? 8 : type->most > INT16_MAX ? 4 : type->most > UINT8_MAX ? 2 : 1;

@@ -3,6 +3,7 @@
 #include "common/spool.h"
 #include "common/sql_format.h"
 #include "model/key_index.h"
+#include "target/mysql/column_map.h"
 #include "target/mysql/encoding.h"
 #include "target/mysql/insert.h"
 #include "target/mysql/load_data.h"
@@ -29,10 +30,10 @@ static bool reinserts(const Writer *writer)
     return writer->map->uniques->len > 0;
 }
 
-Writer *writer_new(Target *target, const Mapping *mapping, const TargetTable *table, WriterOptions options)
+Writer *writer_new(Target *target, const TablePlan *plan, WriterOptions options)
 {
     Writer *writer = g_new(Writer, 1);
-    ColumnMap *map = column_map_new(mapping, table);
+    ColumnMap *map = column_map_new(plan->mapping, plan->table);
     *writer = (Writer){ .target = target, .map = map, .options = options };
     size_t columns = map->fields + (reinserts(writer) ? map->extras : 0);
     writer->inserter = inserter_new(target, map, columns, options.batch_rows);
@@ -61,9 +62,9 @@ static bool run_for_keys(Writer *writer, const char *head, const Rows *keys, Fin
     for (size_t row = 0; row < rows_count(keys);) {
         g_string_assign(sql, head);
         row = encode_match(sql, map->slots, &g_array_index(map->primary, size_t, 0), map->primary->len, keys,
-                           row, target_info(writer->target)->max_packet);
-        TargetStatement statement = { .sql = sql->str, .length = sql->len, .shown = shown };
-        if (!target_run(writer->target, &statement, why))
+                           row, writer->target->info.max_packet);
+        MysqlStatement statement = { .sql = sql->str, .length = sql->len, .shown = shown };
+        if (!myconn_run(writer->target->connection, &statement, why))
             return false;
     }
     return true;
@@ -77,7 +78,7 @@ static bool remove_rows(Writer *writer, const Rows *keys, Finding **why)
     return run_for_keys(writer, head, keys, why);
 }
 
-bool writer_delete(Writer *writer, const Rows *keys, Finding **why)
+static bool delete_keys(Writer *writer, const Rows *keys, Finding **why)
 {
     const char *marker = writer->map->mapping->soft_delete;
     if (!marker)
@@ -93,7 +94,7 @@ static Rows *add_present_extras(Writer *writer, const Rows *rows, Finding **why)
     const ColumnMap *map = writer->map;
     size_t columns = map->fields + map->extras;
     g_autoptr(Rows) present = rows_new(columns);
-    if (!reader_fetch(writer->target, map, READ_EXTRAS, rows, reader_collect, present, why))
+    if (!reader_fetch(writer->target, map, READ_EXTRAS, rows, rows_collect, present, why))
         return NULL;
     g_autoptr(GHashTable) index = key_index_new(map->mapping, present);
     Rows *whole = rows_new(columns + 1);
@@ -129,7 +130,7 @@ static Rows *keep_existing(Writer *writer, const Rows *rows, Finding **why)
 {
     const Mapping *mapping = writer->map->mapping;
     g_autoptr(Rows) present = rows_new(rows->width);
-    if (!reader_fetch(writer->target, writer->map, READ_KEYS, rows, reader_collect, present, why))
+    if (!reader_fetch(writer->target, writer->map, READ_KEYS, rows, rows_collect, present, why))
         return NULL;
     g_autoptr(GHashTable) index = key_index_new(mapping, present);
     Rows *kept = rows_new(rows->width);
@@ -139,7 +140,7 @@ static Rows *keep_existing(Writer *writer, const Rows *rows, Finding **why)
     return kept;
 }
 
-bool writer_write(Writer *writer, const Rows *rows, Finding **why)
+static bool write_rows(Writer *writer, const Rows *rows, Finding **why)
 {
     g_autoptr(Rows) existing = NULL;
     if (writer->options.only_existing && !(rows = existing = keep_existing(writer, rows, why)))
@@ -158,26 +159,27 @@ bool writer_write(Writer *writer, const Rows *rows, Finding **why)
     return inserter_upsert(writer->inserter, rows, loaded, why);
 }
 
+bool writer_apply(Writer *writer, ChangeKind kind, const Rows *rows, Finding **why)
+{
+    return kind == CHANGE_WRITE ? write_rows(writer, rows, why) : delete_keys(writer, rows, why);
+}
+
 bool writer_holds_back(const Writer *writer)
 {
     return writer->held_back != NULL;
 }
 
+static bool insert_held_back(int tag G_GNUC_UNUSED, const Rows *rows, void *inserter, Finding **why)
+{
+    return inserter_insert(inserter, rows, NULL, why);
+}
+
 bool writer_finish(Writer *writer, Finding **why)
 {
-    if (writer->held_back)
-        spool_close(writer->held_back);
-    while (writer->held_back) {
-        g_autoptr(Rows) rows = NULL;
-        int tag = 0;
-        if (!spool_take(writer->held_back, &tag, &rows, why))
-            return false;
-        if (!rows)
-            g_clear_pointer(&writer->held_back, spool_free);
-        else if (!inserter_insert(writer->inserter, rows, NULL, why))
-            return false;
-    }
-    return true;
+    g_autoptr(Spool) rows = g_steal_pointer(&writer->held_back);
+    if (rows)
+        spool_close(rows);
+    return !rows || spool_each(rows, insert_held_back, writer->inserter, why);
 }
 
 bool writer_find_spellings(Writer *writer, const Rows *rows, Rows *candidates, Finding **why)
@@ -186,7 +188,7 @@ bool writer_find_spellings(Writer *writer, const Rows *rows, Rows *candidates, F
     if (mapping->fold_field < 0)
         return true;
     g_autoptr(Rows) alike = rows_new(rows->width);
-    if (!reader_fetch_alike(writer->target, writer->map, rows, reader_collect, alike, why))
+    if (!reader_fetch_alike(writer->target, writer->map, rows, rows_collect, alike, why))
         return false;
     g_autoptr(GHashTable) seen = key_index_new(mapping, rows);
     for (size_t row = 0; row < rows_count(alike); row++)

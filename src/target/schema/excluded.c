@@ -1,9 +1,4 @@
-/* Finds the target's columns that hold what exclude_columns keeps out. The layout says which ones ctsync
- * wrote. Others can only be known by their names, and may be the target's own, so they stop nothing. */
-#include "common/text.h"
-#include "target/mysql/ddl.h"
-#include "target/mysql/naming.h"
-#include "target/schema/diff.h"
+#include "target/schema/excluded.h"
 
 #include <glib/gi18n.h>
 
@@ -15,7 +10,7 @@ static bool has_name(NameSet *names, const char *name)
     return g_hash_table_contains(names, folded);
 }
 
-bool diff_is_excluded(const SchemaDiff *diff, const json_t *saved)
+bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved)
 {
     for (guint i = 0; i < diff->excluded->len; i++)
         if (diff_is_saved_column(diff, saved, diff->excluded->pdata[i]))
@@ -29,11 +24,9 @@ static bool is_taken_over(const SchemaDiff *diff, const char *name)
     const Field *field = mapping_field_named(diff->mapping, name);
     if (!field || !diff->layout)
         return field != NULL;
-    size_t i;
-    const json_t *saved;
-    json_array_foreach(json_object_get(diff->layout, "fields"), i, saved)
+    FOR_EACH(const LayoutField *, saved, diff->layout->fields)
         if (diff_is_saved_field(diff, saved, field))
-            return !target_table_column(diff->target, saved_text(saved, "name"));
+            return !target_table_column(diff->target, saved->name);
     return false;
 }
 
@@ -46,14 +39,12 @@ static void mark(SchemaDiff *diff, const char *name)
 
 static void mark_written(SchemaDiff *diff)
 {
-    size_t i;
-    const json_t *saved, *fields = json_object_get(diff->earlier, "fields");
-    json_array_foreach(fields, i, saved)
-        if (diff_is_excluded(diff, saved) && !is_taken_over(diff, saved_text(saved, "name")))
-            mark(diff, saved_text(saved, "name"));
+    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
+        if (diff_is_excluded(diff, saved) && !is_taken_over(diff, saved->name))
+            mark(diff, saved->name);
 
     /* The hashes of an earlier key would give its columns away. */
-    json_array_foreach(json_object_get(diff->earlier, "key"), i, saved) {
+    FOR_EACH(const LayoutField *, saved, diff->earlier->key) {
         if (g_hash_table_size(diff->dropped) && diff_is_excluded(diff, saved)) {
             mark(diff, part_suffix(PART_HASH));
             mark(diff, part_suffix(PART_FOLD));
@@ -69,26 +60,25 @@ static NameSet *names_in_use(const SchemaDiff *diff)
         name_set_add(names, mapping_field(diff->mapping, i)->name);
     if (diff->mapping->soft_delete)
         name_set_add(names, diff->mapping->soft_delete);
-    size_t i;
-    const json_t *saved;
-    json_array_foreach(json_object_get(diff->earlier, "fields"), i, saved)
+    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
         if (!diff_is_excluded(diff, saved))
-            name_set_add(names, saved_text(saved, "name"));
-    g_autoptr(json_t) kept = diff_kept(diff);
-    json_array_foreach(kept, i, saved)
-        name_set_add(names, json_string_value(saved));
+            name_set_add(names, saved->name);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+    diff_list_kept(diff, kept);
+    FOR_EACH(const char *, name, kept)
+        name_set_add(names, name);
     return names;
 }
 
 /* Adds the name, its companions' names, and those under which a fix may have set any of them aside. */
-static void add_family(NameSet *family, const char *name)
+static void add_family(const SchemaDiff *diff, NameSet *family, const char *name)
 {
     for (Part part = PART_VALUE; part < PART_HASH; part++) {
         g_autofree char *wanted = g_strconcat(name, part_suffix(part), NULL);
-        g_autofree char *member = name_for_column(wanted);
+        g_autofree char *member = diff->server->dialect->column_name(NULL, wanted);
         name_set_add(family, member);
         for (int number = 1; number <= MOST_ASIDES; number++) {
-            g_autofree char *aside = aside_name(member, number);
+            g_autofree char *aside = aside_name(diff, member, number);
             name_set_add(family, aside);
         }
     }
@@ -106,7 +96,7 @@ static char *name_if_mapped(const SchemaDiff *diff, const EntityConfig *config, 
     g_autoptr(NameSet) names = name_set_new();
     for (guint i = 0; table->columns->pdata[i] != column; i++)
         name_set_add(names, ((const Column *)table->columns->pdata[i])->name);
-    return name_set_claim(names, column->name);
+    return diff->server->dialect->column_name(names, column->name);
 }
 
 static void mark_by_name(SchemaDiff *diff, const EntityConfig *config)
@@ -124,13 +114,11 @@ static void mark_by_name(SchemaDiff *diff, const EntityConfig *config)
     g_autoptr(NameSet) family = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < diff->excluded->len; i++) {
         g_autofree char *name = name_if_mapped(diff, config, diff->excluded->pdata[i]);
-        add_family(family, name);
+        add_family(diff, family, name);
     }
-    size_t s;
-    const json_t *saved;
-    json_array_foreach(json_object_get(diff->earlier, "fields"), s, saved)
+    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
         if (diff_is_excluded(diff, saved))
-            add_family(family, saved_text(saved, "name"));
+            add_family(diff, family, saved->name);
     for (guint i = 0; i < others->len; i++)
         if (has_name(family, others->pdata[i]))
             mark(diff, others->pdata[i]);
@@ -169,7 +157,7 @@ static Finding *explain(const SchemaDiff *diff, const char *names, bool written)
 void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
 {
     const TargetTable *table = diff->target;
-    if (!diff->excluded->len || !table || !table->engine)
+    if (!diff->excluded->len || !table || table->is_view)
         return;
     if (diff_same_target(diff))
         mark_written(diff);
@@ -177,11 +165,11 @@ void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
     mark_by_name(diff, config);
 
     g_autoptr(GPtrArray) clauses = g_ptr_array_new();
-    /* MySQL would keep it over the remaining columns, and then refuse rows that the source has. */
+    /* The server would keep it over the remaining columns, and then refuse rows that the source has. */
     for (guint i = 0; i < table->indexes->len; i++) {
         const TargetIndex *index = table->indexes->pdata[i];
         if (index->unique && loses_column(diff, index))
-            g_ptr_array_add(clauses, ddl_drop_index(index));
+            g_ptr_array_add(clauses, diff->server->dialect->drop_index(index));
     }
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < table->columns->len; i++) {
@@ -189,7 +177,7 @@ void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
         if (!g_hash_table_contains(diff->dropped, column))
             continue;
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
-        g_ptr_array_add(clauses, ddl_drop_column(column->name));
+        g_ptr_array_add(clauses, diff->server->dialect->column_clause(CLAUSE_DROP, column, NULL));
         stops |= column_needs_value(column);
     }
     if (!clauses->len)
@@ -202,9 +190,7 @@ void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
 
 bool diff_wrote_excluded(const SchemaDiff *diff)
 {
-    size_t i;
-    const json_t *saved;
-    json_array_foreach(json_object_get(diff->earlier, "fields"), i, saved)
+    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
         if (diff_is_excluded(diff, saved))
             return true;
     return false;

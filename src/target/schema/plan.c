@@ -1,69 +1,10 @@
 #include "target/schema/plan.h"
 
 #include "common/text.h"
-#include "target/mysql/ddl.h"
-#include "target/mysql/naming.h"
-#include "target/schema/diff.h"
+#include "model/key_fold.h"
+#include "target/schema/excluded.h"
 
 #include <glib/gi18n.h>
-
-#define MAX_CAUSES 4
-
-static FaultList *faults_for(SchemaDiff *diff, FaultEffect effect)
-{
-    return effect == STOPS || effect == STOPS_UNLESS_FOLLOWED ? &diff->stop : &diff->advice;
-}
-
-void diff_add_clause(SchemaDiff *diff, FaultEffect effect, char *clause)
-{
-    g_ptr_array_add(faults_for(diff, effect)->clauses, clause);
-    if (effect == STOPS_UNLESS_FOLLOWED || effect == WARNS_UNLESS_FOLLOWED)
-        g_ptr_array_add(diff->follow, g_strdup(clause));
-}
-
-void diff_report(SchemaDiff *diff, FaultEffect effect, Finding *fault, char *clause)
-{
-    FaultList *faults = faults_for(diff, effect);
-    diff->needs_person |= effect == STOPS;
-    if (clause)
-        diff_add_clause(diff, effect, clause);
-    if (!faults->count++) {
-        faults->finding = fault;
-        return;
-    }
-    if (faults->count <= MAX_CAUSES)
-        text_replace(&faults->finding->cause, g_strjoin(" ", faults->finding->cause, fault->cause, NULL));
-    finding_free(fault);
-}
-
-char *aside_name(const char *name, int number)
-{
-    g_autofree char *wanted =
-        number > 1 ? g_strdup_printf("%s__old%d", name, number) : g_strconcat(name, "__old", NULL);
-    return name_for_column(wanted);
-}
-
-char *diff_name_aside(const SchemaDiff *diff, const char *name)
-{
-    for (int number = 1;; number++) {
-        g_autofree char *aside = aside_name(name, number);
-        if (!diff->target || !target_table_column(diff->target, aside))
-            return g_steal_pointer(&aside);
-    }
-}
-
-const Field *mapping_field_named(const Mapping *mapping, const char *name)
-{
-    for (guint i = 0; i < mapping->fields->len; i++)
-        if (names_equal(mapping_field(mapping, i)->name, name))
-            return mapping_field(mapping, i);
-    return NULL;
-}
-
-bool column_needs_value(const TargetColumn *column)
-{
-    return !column->nullable && !column->has_default && !column->auto_increment && !column->generated;
-}
 
 static GPtrArray *unmapped_columns(const Mapping *mapping)
 {
@@ -84,26 +25,86 @@ static Finding *conclude(const SchemaDiff *diff, FaultList *faults)
         text_replace(&finding->cause, g_strjoin(" ", finding->cause, rest, NULL));
     }
     if (finding && faults->clauses->len && !finding->fix)
-        finding_fix(finding, FIX_ON_TARGET,
-                    ddl_alter_table(diff->server->database, diff->target->name, faults->clauses));
+        finding_fix(
+            finding, FIX_ON_TARGET,
+            diff->server->dialect->alter_table(diff->server->database, diff->target->name, faults->clauses));
     g_ptr_array_unref(faults->clauses);
     return finding ? finding_entity(finding, diff->mapping->entity) : NULL;
 }
 
-static SchemaPlan *make_plan(const EntityConfig *config, Table *source, const TargetTable *target,
-                             const TargetInfo *server, const json_t *layout, const json_t *earlier)
+static LayoutField *add_column(GPtrArray *list, const Column *column)
+{
+    LayoutField *saved = g_new0(LayoutField, 1);
+    if (column)
+        *saved = (LayoutField){ g_strdup(column->name), column->id, .source = column_declaration(column) };
+    g_ptr_array_add(list, saved);
+    return saved;
+}
+
+static void fill_layout(const SchemaDiff *diff, Layout *layout)
+{
+    const Mapping *mapping = diff->mapping;
+    layout->target = g_strdup(mapping->target);
+    layout->object_id = mapping->table->object_id;
+    layout->filter = g_strdup(mapping->filter);
+    layout->soft_delete = g_strdup(mapping->soft_delete);
+    layout->hidden_rows = mapping->config->allow_hidden_rows;
+    layout->fold = FOLD_VERSION;
+    FOR_EACH(const Column *, column, mapping->key)
+        add_column(layout->key, column);
+    FOR_EACH(const Field *, field, mapping->fields) {
+        LayoutField *saved = add_column(layout->fields, field->column);
+        saved->name = g_strdup(field->name);
+        saved->part = g_strdup(part_suffix(field->part));
+        saved->type = g_strdup(field->type);
+        saved->lossy = field->lossy;
+        saved->mark = g_strdup(column_mark(diff, field));
+        saved->aside = diff_name_aside(diff, field->name);
+    }
+    diff_list_kept(diff, layout->kept);
+}
+
+/* The id of the column that an excluded name meant, if that has been dropped since; otherwise 0. */
+static int dropped_id(const Layout *earlier, const Table *table, const char *name)
+{
+    int id = 0;
+    FOR_EACH(const LayoutField *, saved, earlier->excluded)
+        if (g_str_equal(saved->column, name) && !table->is_view && earlier->object_id == table->object_id)
+            id = saved->id;
+    FOR_EACH(const Column *, column, table->columns)
+        id = column->id == id ? 0 : id;
+    return id;
+}
+
+/* Notes the exclusions in the layout, and returns those that still have to be found in the table. */
+static GPtrArray *note_exclusions(const Layout *earlier, const Table *table, GStrv names, Layout *layout)
+{
+    GPtrArray *present = g_ptr_array_new();
+    for (; names && *names; names++) {
+        const Column *column = table_find_column(table, *names);
+        LayoutField *saved = add_column(layout->excluded, NULL);
+        saved->column = g_strdup(*names);
+        saved->id = column ? column->id : dropped_id(earlier, table, *names);
+        if (column || !saved->id)
+            g_ptr_array_add(present, *names);
+    }
+    g_ptr_array_add(present, NULL);
+    return present;
+}
+
+SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetTable *target,
+                        const TargetInfo *server, const Layout *layout, bool afresh)
 {
     SchemaPlan *plan = g_new0(SchemaPlan, 1);
-    g_autoptr(GPtrArray) excluded = g_ptr_array_new();
-    g_autoptr(json_t) exclusions = layout_exclusions(layout, source, config->exclude_columns, excluded);
-    g_ptr_array_add(excluded, NULL);
+    g_autoptr(Layout) next = layout_new(), none = layout_new();
+    const Layout *applied = afresh ? NULL : layout;
+    g_autoptr(GPtrArray) excluded =
+        note_exclusions(applied ? applied : none, source, config->exclude_columns, next);
     EntityConfig effective = *config;
     effective.exclude_columns = (GStrv)excluded->pdata;
-    g_autoptr(Mapping) mapping = mapping_new(source, &effective, &server->flavor, &plan->stop);
-    if (!mapping) {
-        plan->layout = json_deep_copy(layout);
+    g_autoptr(Mapping) mapping = dialect_map(server, source, &effective, &plan->stop);
+    if (!mapping)
         return plan;
-    }
 
     g_autoptr(GPtrArray) follow = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) left_out = unmapped_columns(mapping);
@@ -111,53 +112,33 @@ static SchemaPlan *make_plan(const EntityConfig *config, Table *source, const Ta
     SchemaDiff diff = { mapping,
                         target,
                         server,
-                        json_is_object(layout) ? layout : NULL,
-                        earlier,
+                        applied,
+                        layout ? layout : none,
                         left_out,
                         dropped,
                         .stop.clauses = g_ptr_array_new_with_free_func(g_free),
                         .advice.clauses = g_ptr_array_new_with_free_func(g_free),
                         .follow = follow };
     diff_excluded(&diff, config);
-    if (diff.layout)
+    if (applied)
         diff_changes(&diff);
     if (target && !diff.stop.count)
-        diff_target(&diff);
-
+        server->dialect->review_table(&diff);
     plan->stop = conclude(&diff, &diff.stop);
     plan->advice = conclude(&diff, &diff.advice);
     if (plan->advice)
         finding_severity(plan->advice, SEVERITY_WARNING);
     if (target && !diff.needs_person)
-        plan->follow = ddl_alter_table(server->database, target->name, follow);
-    if (plan->stop) {
-        plan->layout = json_deep_copy(layout);
+        plan->follow = server->dialect->alter_table(server->database, target->name, follow);
+    if (plan->stop)
         return plan;
-    }
-    if (diff.layout && target)
-        diff_rewrites(&diff, plan);
-    plan->unhidden = member_flag(diff.layout, "hidden_rows") && !config->allow_hidden_rows;
-    plan->layout = diff_layout(&diff);
-    if (config->allow_hidden_rows)
-        json_object_set_new(plan->layout, "hidden_rows", json_true());
-    json_object_set(plan->layout, "excluded", exclusions);
-    g_autoptr(json_t) kept = diff_kept(&diff);
-    if (json_array_size(kept) > 0)
-        json_object_set(plan->layout, "kept", kept);
+
+    plan->rewrite = applied && target ? diff_rewrites(&diff) : REWRITE_NONE;
+    plan->unhidden = applied && applied->hidden_rows && !config->allow_hidden_rows;
+    fill_layout(&diff, next);
+    plan->layout = g_steal_pointer(&next);
     plan->mapping = g_steal_pointer(&mapping);
     return plan;
-}
-
-SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetTable *target,
-                        const TargetInfo *server, const json_t *layout)
-{
-    return make_plan(config, source, target, server, layout, layout);
-}
-
-SchemaPlan *schema_plan_afresh(const EntityConfig *config, Table *source, const TargetTable *target,
-                               const TargetInfo *server, const json_t *layout)
-{
-    return make_plan(config, source, target, server, NULL, layout);
 }
 
 void schema_plan_free(SchemaPlan *plan)
@@ -168,6 +149,6 @@ void schema_plan_free(SchemaPlan *plan)
     finding_free(plan->stop);
     finding_free(plan->advice);
     g_free(plan->follow);
-    json_decref(plan->layout);
+    layout_free(plan->layout);
     g_free(plan);
 }

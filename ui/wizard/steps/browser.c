@@ -1,7 +1,7 @@
 /* Step 3: choosing the tables. */
 #include "common/text.h"
 #include "config/names.h"
-#include "source/sqlserver/catalog.h"
+#include "source/source.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/list.h"
 #include "ui/wizard/questions.h"
@@ -47,7 +47,7 @@ static void candidate_free(void *data)
     g_free(candidate);
 }
 
-static void list_tables(Task *task, Job *job)
+static void list_tables(StepTask *task, Job *job)
 {
     g_autoptr(Source) source = NULL;
     task->result = g_ptr_array_new_with_free_func(candidate_free);
@@ -115,7 +115,7 @@ static bool is_matched(const Config *config, const Candidate *candidate)
     return !candidate->is_view && config_matches(config, candidate->schema, candidate->table);
 }
 
-static void on_listed(void *self, Task *task)
+static void on_listed(void *self, StepTask *task)
 {
     Browser *browser = self;
     const Config *config = browser->wizard->draft.config;
@@ -175,8 +175,8 @@ static void on_recheck(void *self)
 {
     Browser *browser = self;
     keep_choice(browser);
-    task_start(browser->wizard, self, _("Listing the tables..."),
-               (Task){ .work = list_tables, .done = on_listed });
+    step_task_start(browser->wizard, self, _("Listing the tables..."),
+                    (StepTask){ .work = list_tables, .done = on_listed });
 }
 
 static void on_continue(void *self)

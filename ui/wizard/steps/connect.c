@@ -106,7 +106,7 @@ static void picker_open(Connect *connect, GPtrArray *databases, GPtrArray *about
     app_push(&class, picker);
 }
 
-static void try_source(Task *task, Job *job)
+static void try_source(StepTask *task, Job *job)
 {
     g_autoptr(Source) source = NULL;
     if (!draft_open_source(&task->draft, job_cancellation(job), &source, &task->failure) || !source ||
@@ -116,7 +116,7 @@ static void try_source(Task *task, Job *job)
     task->result = source_list_databases(source, &task->failure);
 }
 
-static void on_tried(void *self, Task *task)
+static void on_tried(void *self, StepTask *task)
 {
     Connect *connect = self;
     Questions *page = &connect->page;
@@ -178,8 +178,8 @@ static void on_connect(void *self)
     else if (by_password && !*admin->password && form_focused(page->form) != connect->password)
         form_focus(page->form, connect->password);
     else
-        task_start(page->wizard, self, _("Connecting to the source..."),
-                   (Task){ .work = try_source, .done = on_tried });
+        step_task_start(page->wizard, self, _("Connecting to the source..."),
+                        (StepTask){ .work = try_source, .done = on_tried });
 }
 
 static void on_skip(void *self)

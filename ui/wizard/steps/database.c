@@ -7,7 +7,7 @@
 
 enum { OPTION_RETENTION, OPTION_SNAPSHOTS };
 
-static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities G_GNUC_UNUSED,
+static GPtrArray *check(StepTask *task, Source *source, const GPtrArray *entities G_GNUC_UNUSED,
                         Cancel *cancel G_GNUC_UNUSED)
 {
     GPtrArray *findings = check_database(source, task->draft.config, &task->failure);
@@ -16,7 +16,7 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities G_
     return findings;
 }
 
-static void look(Task *task, Job *job)
+static void look(StepTask *task, Job *job)
 {
     review_check_source(task, job, check);
 }

@@ -1,7 +1,5 @@
 /* Step 6: the fields of one table, shown on a real value. */
 #include "common/text.h"
-#include "target/mysql/cells.h"
-#include "target/mysql/naming.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/pager.h"
@@ -40,13 +38,13 @@ static const Column *current(const Editor *editor)
 
 static bool names_column(const TablePreview *preview, const char *name, const Column *column)
 {
-    return table_find_column(preview->table, name) == column;
+    return table_find_column(preview->entity->table, name) == column;
 }
 
 static ColumnConfig *find_setting(const TablePreview *preview, const Column *column)
 {
-    for (guint i = 0; i < preview->entity->columns->len; i++) {
-        ColumnConfig *setting = preview->entity->columns->pdata[i];
+    for (guint i = 0; i < preview->entity->config->columns->len; i++) {
+        ColumnConfig *setting = preview->entity->config->columns->pdata[i];
         if (names_column(preview, setting->name, column))
             return setting;
     }
@@ -56,7 +54,7 @@ static ColumnConfig *find_setting(const TablePreview *preview, const Column *col
 static ColumnConfig *setting_to_edit(const Editor *editor)
 {
     if (!find_setting(editor->preview, current(editor)))
-        g_ptr_array_add(editor->preview->entity->columns, column_config_new(current(editor)->name));
+        g_ptr_array_add(editor->preview->entity->config->columns, column_config_new(current(editor)->name));
     return find_setting(editor->preview, current(editor));
 }
 
@@ -70,14 +68,14 @@ static bool is_among(const TablePreview *preview, GStrv names, const Column *col
 
 static bool is_left_out(const TablePreview *preview, const Column *column)
 {
-    return is_among(preview, preview->entity->exclude_columns, column);
+    return is_among(preview, preview->entity->config->exclude_columns, column);
 }
 
 static bool is_key(const TablePreview *preview, const Column *column)
 {
-    const Index *key = table_primary_key(preview->table);
-    return preview->entity->key ? is_among(preview, preview->entity->key, column)
-                                : key && g_ptr_array_find(key->columns, column, NULL);
+    const Index *key = table_primary_key(preview->entity->table);
+    return preview->entity->config->key ? is_among(preview, preview->entity->config->key, column)
+                                        : key && g_ptr_array_find(key->columns, column, NULL);
 }
 
 static void fill_preview(Editor *editor)
@@ -93,22 +91,23 @@ static void fill_preview(Editor *editor)
         doc_text(editor->effects, ROLE_PLAIN, _("The target table fits the mapping."));
 }
 
-static void on_paired(void *self, Task *task)
+static void on_paired(void *self, StepTask *task)
 {
     Editor *editor = self;
-    TablePreview *fresh = task->result ? task->result->pdata[0] : NULL;
+    TablePreview *fresh = task->result && task->result->len ? task->result->pdata[0] : NULL;
     if (task->failure)
         app_say(ROLE_ERROR, "%s", task->failure->cause);
-    if (!fresh || !fresh->table)
+    if (!fresh || !fresh->entity->table)
         return;
-    /* The entity stays, since it may have been edited meanwhile. */
+    /* The settings stay, since they may have been edited meanwhile. */
     TablePreview old = *editor->preview;
+    EntityConfig *edited = old.entity->config;
+    old.entity->config = fresh->entity->config;
+    fresh->entity->config = edited;
     *editor->preview = *fresh;
-    editor->preview->entity = old.entity;
-    old.entity = fresh->entity;
     *fresh = old;
-    list_set_rows(editor->list, editor->preview->table->columns);
-    preview_plan(editor->preview);
+    list_set_rows(editor->list, editor->preview->entity->table->columns);
+    description_plan(editor->preview->entity, &editor->preview->server);
     fill_preview(editor);
 }
 
@@ -116,15 +115,15 @@ static void look(void *self)
 {
     Editor *editor = self;
     GPtrArray *input = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
-    g_ptr_array_add(input, entity_config_copy(editor->preview->entity));
-    task_start(editor->wizard, editor, _("Reading a sample..."),
-               (Task){ .work = preview_one, .done = on_paired, .input = input });
+    g_ptr_array_add(input, entity_config_copy(editor->preview->entity->config));
+    step_task_start(editor->wizard, editor, _("Reading a sample..."),
+                    (StepTask){ .work = preview_one, .done = on_paired, .input = input });
 }
 
 /* A table that a pattern matches gets a line of its own in the file, once it is edited. */
 static void commit(Editor *editor)
 {
-    EntityConfig *entity = editor->preview->entity;
+    EntityConfig *entity = editor->preview->entity->config;
     for (guint i = entity->columns->len; i-- > 0;) {
         const ColumnConfig *setting = entity->columns->pdata[i];
         if (!setting->target && !setting->type && !setting->allow_loss)
@@ -135,7 +134,7 @@ static void commit(Editor *editor)
     if (g_ptr_array_find(config->entities, config_find_entity(config, entity->name), &place))
         g_ptr_array_remove_index(config->entities, place);
     g_ptr_array_insert(config->entities, (int)MIN(place, config->entities->len), entity_config_copy(entity));
-    preview_plan(editor->preview);
+    description_plan(editor->preview->entity, &editor->preview->server);
     fill_preview(editor);
     wizard_remember(editor->wizard);
 }
@@ -151,14 +150,14 @@ static void on_use(void *self)
         return;
     }
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (char **name = preview->entity->exclude_columns; name && *name; name++)
+    for (char **name = preview->entity->config->exclude_columns; name && *name; name++)
         if (!names_column(preview, *name, column))
             g_strv_builder_add(names, *name);
     if (!was_out)
         g_strv_builder_add(names, column->name);
     g_auto(GStrv) left_out = g_strv_builder_end(names);
-    g_strfreev(preview->entity->exclude_columns);
-    preview->entity->exclude_columns = *left_out ? g_steal_pointer(&left_out) : NULL;
+    g_strfreev(preview->entity->config->exclude_columns);
+    preview->entity->config->exclude_columns = *left_out ? g_steal_pointer(&left_out) : NULL;
     commit(editor);
     if (!preview->sample || (was_out && mapping_find_column(preview->sample_mapping, column) < 0))
         look(editor);
@@ -192,7 +191,7 @@ static void ask(Editor *editor, const char *title, const char *text, const char 
 
 static char *take_name(Editor *editor, const char *name)
 {
-    if (name && !name_fits_column(name))
+    if (name && !editor->preview->server.dialect->is_column_name(name))
         return g_strdup(_("MySQL cannot store that name."));
     bool usual = !name || g_str_equal(name, current(editor)->name);
     text_replace(&setting_to_edit(editor)->target, usual ? NULL : g_strdup(name));
@@ -210,9 +209,9 @@ static void on_rename(void *self)
 
 static char *take_table(Editor *editor, const char *name)
 {
-    if (name && !name_fits_table(name))
+    if (name && !editor->preview->server.dialect->is_table_name(name))
         return g_strdup(_("MySQL cannot store that name."));
-    text_replace(&editor->preview->entity->target, g_strdup(name));
+    text_replace(&editor->preview->entity->config->target, g_strdup(name));
     commit(editor);
     look(editor);
     return NULL;
@@ -221,9 +220,9 @@ static char *take_table(Editor *editor, const char *name)
 static void on_table(void *self)
 {
     Editor *editor = self;
-    ask(editor, editor->preview->entity->name,
+    ask(editor, editor->preview->entity->config->name,
         _("The table in MySQL: a new one, or one that exists. Empty takes the usual name."), _("Table"),
-        editor->preview->entity->target, take_table);
+        editor->preview->entity->config->target, take_table);
 }
 
 /* The first value that is not NULL, as it is or as it would be in that type. */
@@ -235,7 +234,8 @@ static char *sample_of(const TablePreview *preview, const Column *column, const 
     size_t row = 0;
     while (row + 1 < rows_count(preview->sample) && !rows_text(preview->sample, row, (size_t)field))
         row++;
-    g_autofree char *value = value_sample(preview->sample_mapping, column, preview->sample, row, type);
+    g_autofree char *value =
+        preview->server.dialect->sample(preview->sample_mapping, column, preview->sample, row, type);
     return value ? g_utf8_substring(value, 0, MIN(g_utf8_strlen(value, -1), LONGEST_SAMPLE)) : NULL;
 }
 
@@ -268,7 +268,7 @@ static char *take_type(Editor *editor, const char *type)
 {
     const Column *column = current(editor);
     g_autofree char *how = NULL;
-    Fit fit = type ? type_judge(column, type, &how) : FIT_EXACT;
+    Fit fit = type ? editor->preview->server.dialect->judge_type(column, type, &how) : FIT_EXACT;
     if (fit == FIT_NEVER)
         return g_steal_pointer(&how);
     if (type && !column_type_valid(type))
@@ -291,7 +291,8 @@ static void on_type(void *self)
     Editor *editor = self;
     const Column *column = current(editor);
     const ColumnConfig *setting = find_setting(editor->preview, column);
-    g_autofree char *source = column_type_text(column), *proposal = type_proposal(column);
+    g_autofree char *source = column_type_text(column),
+                    *proposal = editor->preview->server.dialect->propose_type(column);
     if (!proposal) {
         app_say(ROLE_WARNING, _("This column cannot be replicated. Space leaves it out."));
         return;
@@ -312,13 +313,13 @@ static void on_details(void *self)
     Editor *editor = self;
     g_autoptr(GPtrArray) findings = findings_new();
     g_ptr_array_add(findings, finding_copy(preview_problem(editor->preview)));
-    details_open(editor->wizard, findings, editor->preview->layout ? NULL : look, editor);
+    details_open(editor->wizard, findings, editor->preview->entity->record->layout ? NULL : look, editor);
 }
 
 static bool is_new(void *self)
 {
     const TablePreview *preview = ((Editor *)self)->preview;
-    return preview->plan->mapping && !preview->existing;
+    return preview->entity->schema->mapping && !preview->entity->target;
 }
 
 static void on_view(void *self)
@@ -355,13 +356,13 @@ static char *note_cell(const TablePreview *preview, const Column *column, const 
 
 static char *target_cell(const TablePreview *preview, const Column *column, const ColumnConfig *setting)
 {
-    const Mapping *mapping = preview->plan->mapping;
+    const Mapping *mapping = preview->entity->schema->mapping;
     int field = mapping ? mapping_find_column(mapping, column) : -1;
     if (field >= 0)
-        return target_type_name(&mapping_field(mapping, (size_t)field)->to);
+        return g_strdup(mapping_field(mapping, (size_t)field)->type);
     if (is_left_out(preview, column))
         return g_strdup("-");
-    return setting && setting->type ? g_strdup(setting->type) : type_proposal(column);
+    return setting && setting->type ? g_strdup(setting->type) : preview->server.dialect->propose_type(column);
 }
 
 static char *column_cell(void *self, const void *row, int index, Role *role)
@@ -396,24 +397,25 @@ static void draw_sample(const Editor *editor, Rect area)
     g_autofree char *sample = sample_sentence(editor->preview, column, setting ? setting->type : NULL);
     if (sample)
         draw_text(cut_top(&area, 1), ROLE_PLAIN, sample);
-    if (type_note(column) && !(setting && setting->allow_loss))
-        draw_wrapped(area, ROLE_DIM, type_note(column));
+    if (editor->preview->server.dialect->type_note(column) && !(setting && setting->allow_loss))
+        draw_wrapped(area, ROLE_DIM, editor->preview->server.dialect->type_note(column));
 }
 
 static void editor_draw(void *self, Rect area)
 {
     Editor *editor = self;
     const TablePreview *preview = editor->preview;
-    g_autofree char *subject = g_strdup_printf("%s -> %s", preview->entity->name, preview->target_name);
+    g_autofree char *subject =
+        g_strdup_printf("%s -> %s", preview->entity->config->name, preview->entity->target_name);
     wizard_draw_title(editor->wizard, &area, subject,
-                      preview->existing ? _("existing table") : _("new table"));
+                      preview->entity->target ? _("existing table") : _("new table"));
     int most = area.height - (SAMPLE_ROWS + 1) - LEAST_PREVIEW_ROWS;
-    list_draw(editor->list, cut_top(&area, MIN((int)preview->table->columns->len + 1, most)), true);
+    list_draw(editor->list, cut_top(&area, MIN((int)preview->entity->table->columns->len + 1, most)), true);
     draw_sample(editor, cut_top(&area, SAMPLE_ROWS + 1));
     draw_rule(cut_top(&area, 1),
-              preview_problem(preview) ? _("Needs a decision")
-              : preview->existing      ? _("Target")
-                                       : _("Created when the entity starts"),
+              preview_problem(preview)  ? _("Needs a decision")
+              : preview->entity->target ? _("Target")
+                                        : _("Created when the entity starts"),
               NULL);
     doc_draw(editor->effects, inset(area, 1));
 }
@@ -421,13 +423,13 @@ static void editor_draw(void *self, Rect area)
 static void editor_draw_status(void *self, Rect line)
 {
     const TablePreview *preview = ((Editor *)self)->preview;
-    if (preview->layout && preview_problem(preview)) {
+    if (preview->entity->record->layout && preview_problem(preview)) {
         draw_text(line, ROLE_WARNING, _("After saving, press ! on the dashboard to run the fix."));
         return;
     }
-    guint count = preview->table->columns->len, used = 0, lossy = 0;
+    guint count = preview->entity->table->columns->len, used = 0, lossy = 0;
     for (guint i = 0; i < count; i++) {
-        const Column *column = preview->table->columns->pdata[i];
+        const Column *column = preview->entity->table->columns->pdata[i];
         const ColumnConfig *setting = find_setting(preview, column);
         used += !is_left_out(preview, column);
         lossy += setting && setting->allow_loss && !is_left_out(preview, column);
@@ -486,7 +488,7 @@ void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, vo
                         .effects = doc_new(),
                         .changed = changed,
                         .owner = owner };
-    list_set_rows(editor->list, preview->table->columns);
+    list_set_rows(editor->list, preview->entity->table->columns);
     fill_preview(editor);
     app_push(&class, editor);
     look(editor);

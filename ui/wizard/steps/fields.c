@@ -35,13 +35,13 @@ static void on_open(void *self)
 {
     Fields *fields = self;
     TablePreview *preview = list_current(fields->list);
-    if (preview && preview->table)
+    if (preview && preview->entity->table)
         field_editor_open(fields->wizard, preview, fill_list, fields);
     else if (preview)
         app_say(ROLE_WARNING, _("ctsync cannot see the columns of this table yet."));
 }
 
-static void on_paired(void *self, Task *task)
+static void on_paired(void *self, StepTask *task)
 {
     Fields *fields = self;
     finding_free(fields->failure);
@@ -55,14 +55,14 @@ static void on_paired(void *self, Task *task)
     fill_list(fields);
     list_go_to(fields->list, wanted);
     const TablePreview *current = list_current(fields->list);
-    if (wanted && current && g_str_equal(current->entity->name, wanted) && app_is_top(fields))
+    if (wanted && current && g_str_equal(current->entity->config->name, wanted) && app_is_top(fields))
         on_open(fields);
 }
 
 static void on_recheck(void *self)
 {
-    task_start(((Fields *)self)->wizard, self, _("Reading the columns on both sides..."),
-               (Task){ .work = preview_all, .done = on_paired });
+    step_task_start(((Fields *)self)->wizard, self, _("Reading the columns on both sides..."),
+                    (StepTask){ .work = preview_all, .done = on_paired });
 }
 
 /* An editor holds one of the pairings, so none may open while new ones are on their way. */
@@ -143,7 +143,7 @@ static void on_back(void *self)
 
 static const char *preview_name(const void *row)
 {
-    return ((const TablePreview *)row)->entity->name;
+    return ((const TablePreview *)row)->entity->config->name;
 }
 
 static Role preview_attention(const void *row)
@@ -156,23 +156,24 @@ static char *preview_cell(void *self G_GNUC_UNUSED, const void *row, int column,
 {
     const TablePreview *preview = row;
     if (column != COLUMN_STATE)
-        return g_strdup(column == COLUMN_TABLE ? preview->entity->name : preview->target_name);
+        return g_strdup(column == COLUMN_TABLE ? preview->entity->config->name
+                                               : preview->entity->target_name);
     *role = preview_attention(row);
-    return g_strdup(preview_problem(preview) ? _("needs a decision")
-                    : !preview->table        ? _("not seen yet")
-                    : !preview->target_asked ? _("target not seen")
-                    : preview->existing      ? _("exists, and fits")
-                                             : _("new table"));
+    return g_strdup(preview_problem(preview)  ? _("needs a decision")
+                    : !preview->entity->table ? _("not seen yet")
+                    : !preview->target_asked  ? _("target not seen")
+                    : preview->entity->target ? _("exists, and fits")
+                                              : _("new table"));
 }
 
 static void draw_preview(const TablePreview *preview, Rect area)
 {
     g_autoptr(Doc) doc = doc_new();
     g_autofree char *create = preview_create_table(preview);
-    draw_rule(cut_top(&area, 1), preview->entity->name, create ? _("created when it starts") : NULL);
+    draw_rule(cut_top(&area, 1), preview->entity->config->name, create ? _("created when it starts") : NULL);
     if (preview_problem(preview))
         doc_finding(doc, preview_problem(preview));
-    else if (!preview->table)
+    else if (!preview->entity->table)
         doc_text(
             doc, ROLE_PLAIN,
             _("Until ctsync can read this table, every column gets its proposed type, which loses nothing."));

@@ -104,7 +104,7 @@ static void add_proof(GPtrArray *findings, const Config *config, const GPtrArray
     g_ptr_array_extend_and_steal(findings, proof);
 }
 
-static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, Cancel *cancel)
+static GPtrArray *check(StepTask *task, Source *source, const GPtrArray *entities, Cancel *cancel)
 {
     const Config *config = task->draft.config;
     g_autofree char *ticket_user = !config->source.user && source && !task->draft.source_admin.user
@@ -137,7 +137,7 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, C
     return findings;
 }
 
-static void look(Task *task, Job *job)
+static void look(StepTask *task, Job *job)
 {
     review_check_source(task, job, check);
 }

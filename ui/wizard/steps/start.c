@@ -2,7 +2,7 @@
 #include "checks/fixes.h"
 #include "common/text.h"
 #include "config/saved.h"
-#include "engine/pipeline.h"
+#include "service/saved_state.h"
 #include "source/sqlserver/setup/context.h"
 #include "source/sqlserver/setup/setup.h"
 #include "ui/widgets/dialog.h"
@@ -45,7 +45,7 @@ static bool add_unsettled(GPtrArray *findings, GPtrArray *more)
 }
 
 /* What was skipped comes up again, so that one script can hold it all. */
-static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, Cancel *cancel)
+static GPtrArray *check(StepTask *task, Source *source, const GPtrArray *entities, Cancel *cancel)
 {
     const Draft *draft = &task->draft;
     const Config *config = draft->config;
@@ -69,12 +69,12 @@ static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, C
     return g_steal_pointer(&findings);
 }
 
-static void look_at_all(Task *task, Job *job)
+static void look_at_all(StepTask *task, Job *job)
 {
     review_check_source(task, job, check);
 }
 
-static void look_at_file(Task *task, Job *job G_GNUC_UNUSED)
+static void look_at_file(StepTask *task, Job *job G_GNUC_UNUSED)
 {
     task->findings = findings_new();
     add_file(task->findings, task->draft.config);
@@ -97,13 +97,14 @@ static GPtrArray *added_entities(const Wizard *wizard)
 }
 
 /* Before the file names them, since a pipeline starts to copy an entity that it has never heard of. */
-static void hold_added(Task *task, Job *job)
+static void hold_added(StepTask *task, Job *job)
 {
-    g_autoptr(json_t) command = json_pack("{ss sb s[]}", "command", "pause", "ahead", true, "entities");
+    g_autofree char **names = g_new0(char *, task->input->len + 1);
     for (guint i = 0; i < task->input->len; i++)
-        json_array_append_new(json_object_get(command, "entities"),
-                              text_to_json(((const EntityConfig *)task->input->pdata[i])->name));
-    json_decref(store_command(task->draft.config, command, job_cancellation(job), &task->failure));
+        names[i] = ((const EntityConfig *)task->input->pdata[i])->name;
+    Command command = { COMMAND_PAUSE, names, .ahead = true };
+    command_result_free(
+        store_command(task->draft.config, &command, job_cancellation(job), NULL, &task->failure));
 }
 
 static void finish(void *wizard)
@@ -111,7 +112,7 @@ static void finish(void *wizard)
     wizard_finish(wizard);
 }
 
-static void on_held(void *self, Task *task)
+static void on_held(void *self, StepTask *task)
 {
     Wizard *wizard = ((Review *)self)->wizard;
     if (!task->failure) {
@@ -132,8 +133,8 @@ static void proceed(Review *review)
     if (added->len == 0)
         wizard_finish(review->wizard);
     else
-        task_start(review->wizard, review, _("Putting the new entities on Hold..."),
-                   (Task){ .work = hold_added, .done = on_held, .input = g_steal_pointer(&added) });
+        step_task_start(review->wizard, review, _("Putting the new entities on Hold..."),
+                        (StepTask){ .work = hold_added, .done = on_held, .input = g_steal_pointer(&added) });
 }
 
 static void add_name(Review *review)

@@ -4,12 +4,13 @@
 
 #include <glib/gi18n.h>
 
-static GPtrArray *check(Task *task, Source *source, const GPtrArray *entities, Cancel *cancel G_GNUC_UNUSED)
+static GPtrArray *check(StepTask *task, Source *source, const GPtrArray *entities,
+                        Cancel *cancel G_GNUC_UNUSED)
 {
     return check_tracking(source, task->draft.config, entities, &task->failure);
 }
 
-static void look(Task *task, Job *job)
+static void look(StepTask *task, Job *job)
 {
     review_check_source(task, job, check);
 }

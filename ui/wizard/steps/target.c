@@ -46,13 +46,13 @@ static void keep(void *data)
         password_fields_read(&self->password, &self->page);
 }
 
-static void try_target(Task *task, Job *job)
+static void try_target(StepTask *task, Job *job)
 {
     g_autoptr(Target) target = NULL;
     draft_open_target(&task->draft, job_cancellation(job), &target, &task->failure);
 }
 
-static void on_tried(void *data, Task *task)
+static void on_tried(void *data, StepTask *task)
 {
     TargetPage *self = data;
     if (task->failure)
@@ -69,8 +69,8 @@ static void on_continue(void *data)
 {
     TargetPage *self = data;
     if (read_form(self) && password_fields_read(&self->password, &self->page))
-        task_start(self->page.wizard, self, _("Connecting to the target..."),
-                   (Task){ .work = try_target, .done = on_tried });
+        step_task_start(self->page.wizard, self, _("Connecting to the target..."),
+                        (StepTask){ .work = try_target, .done = on_tried });
 }
 
 static void on_skip(void *data)
@@ -115,7 +115,7 @@ void target_open(Wizard *wizard)
     update(self);
 }
 
-static void look(Task *task, Job *job)
+static void look(StepTask *task, Job *job)
 {
     const Draft *draft = &task->draft;
     const Config *config = draft->config;
@@ -125,7 +125,8 @@ static void look(Task *task, Job *job)
     if (draft->target_admin.user && !draft_open_target(draft, job_cancellation(job), &admin, &task->failure))
         return;
     g_autoptr(GPtrArray) findings =
-        admin || !own ? check_target_account(admin, config, &task->failure) : findings_new();
+        admin || !own ? target_class(&config->target)->check_account(admin, config, &task->failure)
+                      : findings_new();
     if (!findings)
         return;
     if (findings_count_steps(findings) > 0) {
@@ -144,7 +145,7 @@ static void look(Task *task, Job *job)
         g_ptr_array_add(findings, g_steal_pointer(&refusal));
     } else {
         g_ptr_array_unref(findings);
-        findings = check_target(own, config, &task->failure);
+        findings = own->class->check(own, config, &task->failure);
     }
     task->findings = g_steal_pointer(&findings);
 }

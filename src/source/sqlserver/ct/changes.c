@@ -2,8 +2,8 @@
 
 #include "common/sql_format.h"
 #include "model/key.h"
+#include "source/sqlserver/ct/changed_keys.h"
 #include "source/sqlserver/query_parts.h"
-#include "source/sqlserver/table_reader.h"
 
 #include <glib/gi18n.h>
 
@@ -52,12 +52,12 @@ static bool keep_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
     return true;
 }
 
-static bool take_change(const SourceRow *row, void *data, Finding **why)
+static bool take_change(const TdsRow *row, void *data, Finding **why)
 {
     Reader *reader = data;
     ChangeRead *read = reader->read;
     if (row->result > 0) {
-        read->mark = tracking_take_mark(row);
+        read->status = ct_take_status(row);
         return true;
     }
     const Value *key = row->values + 3;
@@ -67,6 +67,13 @@ static bool take_change(const SourceRow *row, void *data, Finding **why)
         read->counts.inserts += operation == 'I';
         read->counts.updates += operation == 'U';
         read->counts.deletes += operation == 'D';
+    }
+    if (++read->rows == read->limit) {
+        const Mapping *mapping = reader->writes.mapping;
+        g_autoptr(Rows) last = rows_new(mapping->fields->len);
+        if (!columns_decode(mapping, key, COLUMNS_KEY, last, why))
+            return false;
+        read->last = key_bytes(mapping, last, 0);
     }
     if (found == ROW_PRESENT)
         return batcher_add(&reader->writes, key + reader->key_width, why);
@@ -92,7 +99,7 @@ static bool explain_phantoms(Source *source, const Mapping *mapping, const Rows 
                              Finding **why)
 {
     g_autofree bool *deleted = g_new(bool, rows_count(keys));
-    if (!source_keys_changed(source, mapping, keys, until, INSERT_OR_DELETE, deleted, why))
+    if (!ct_keys_changed(source, mapping, keys, until, INSERT_OR_DELETE, deleted, why))
         return false;
     for (size_t row = 0; row < rows_count(keys); row++)
         if (!deleted[row])
@@ -100,8 +107,8 @@ static bool explain_phantoms(Source *source, const Mapping *mapping, const Rows 
     return true;
 }
 
-bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
-                         void *data, Finding **why)
+bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
+                     void *data, Finding **why)
 {
     g_autoptr(GPtrArray) unexplained = g_ptr_array_new_with_free_func((GDestroyNotify)rows_free);
     Reader reader = { .read = read, .on_batch = on_batch, .data = data, .unexplained = unexplained };
@@ -109,12 +116,15 @@ bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *rea
     reader.writes = (Batcher){ mapping, COLUMNS_ALL, deliver_writes, &reader, NULL };
     reader.deletes = (Batcher){ mapping, COLUMNS_KEY, deliver_deletes, &reader, NULL };
     read->counts = (ChangeCounts){ 0 };
-    read->mark = tracking_take_mark(NULL);
+    read->status = ct_take_status(NULL);
 
-    g_autoptr(Statement) statement = statement_new("SELECT c.SYS_CHANGE_VERSION, c.SYS_CHANGE_OPERATION, ");
+    g_autoptr(Statement) statement = statement_new("SELECT ");
     GString *sql = statement->sql;
+    if (read->limit)
+        tsql_append(sql, "TOP ({r}) ", statement_bind_int(statement, "bigint", read->limit));
+    g_string_append(sql, "c.SYS_CHANGE_VERSION, c.SYS_CHANGE_OPERATION, ");
     tsql_append(sql, "CASE WHEN t.{} IS NULL THEN {d}", first_key_column(mapping),
-                (int64_t)(read->hidden_rows_allowed ? ROW_FILTERED_OUT : ROW_ABSENT));
+                (int64_t)(mapping->config->allow_hidden_rows ? ROW_FILTERED_OUT : ROW_ABSENT));
     if (mapping->filter)
         tsql_append(sql, " WHEN t.ctsync_wanted = 0 THEN {d}", (int64_t)ROW_FILTERED_OUT);
     tsql_append(sql, " ELSE {d} END, ", (int64_t)ROW_PRESENT);
@@ -122,27 +132,22 @@ bool source_read_changes(Source *source, const Mapping *mapping, ChangeRead *rea
     g_string_append(sql, ", ");
     columns_append(sql, mapping, "t", COLUMNS_ALL);
     append_joined(statement, mapping, read->since);
-    tracking_append_mark(statement, mapping);
+    g_string_append(sql, read->after ? " WHERE " : "");
+    if (!query_append_bound(statement, mapping, "c", read->after, ">", false, why))
+        return false;
+    if (read->limit)
+        query_append_key(g_string_append(sql, " ORDER BY "), mapping, "c", "");
+    ct_append_status(statement, mapping);
 
-    bool complete = source_run(source, statement, take_change, &reader, why) &&
+    bool complete = tds_run(source, statement, take_change, &reader, why) &&
                     batcher_flush(&reader.deletes, why) && batcher_flush(&reader.writes, why) &&
                     batcher_flush(&reader.phantoms, why);
     batcher_clear(&reader.phantoms);
     batcher_clear(&reader.writes);
     batcher_clear(&reader.deletes);
     for (guint i = 0; complete && i < unexplained->len; i++)
-        complete = explain_phantoms(source, mapping, unexplained->pdata[i], read->until, why);
+        complete = explain_phantoms(source, mapping, unexplained->pdata[i], read->newest, why);
     return complete;
-}
-
-bool source_count_changes(Source *source, const Mapping *mapping, int64_t since, int64_t *count,
-                          Finding **why)
-{
-    g_autoptr(Statement) statement = statement_new("SELECT COUNT_BIG(*) FROM ");
-    query_append_changes(statement->sql, mapping, statement_bind_int(statement, "bigint", since));
-    g_autoptr(Rows) result = source_fetch(source, statement, why);
-    *count = result && rows_count(result) ? rows_int(result, 0, 0, 0) : 0;
-    return result != NULL;
 }
 
 bool ct_check_sentinel(Source *source, const Mapping *mapping, GBytes *key, int64_t since,
@@ -156,7 +161,7 @@ bool ct_check_sentinel(Source *source, const Mapping *mapping, GBytes *key, int6
     query_append_table(row->sql, mapping);
     g_string_append(row->sql, " AS t WHERE ");
     query_append_match(row->sql, mapping, "t", bound);
-    g_autoptr(Rows) present = source_fetch(source, row, why);
+    g_autoptr(Rows) present = tds_fetch(source, row, why);
 
     g_autoptr(Statement) change =
         statement_new("SELECT c.SYS_CHANGE_OPERATION, c.SYS_CHANGE_CREATION_VERSION FROM ");
@@ -164,7 +169,7 @@ bool ct_check_sentinel(Source *source, const Mapping *mapping, GBytes *key, int6
     query_append_changes(change->sql, mapping, statement_bind_int(change, "bigint", since));
     g_string_append(change->sql, " WHERE ");
     query_append_match(change->sql, mapping, "c", bound_again);
-    g_autoptr(Rows) changed = present ? source_fetch(source, change, why) : NULL;
+    g_autoptr(Rows) changed = present ? tds_fetch(source, change, why) : NULL;
     if (!changed)
         return false;
 

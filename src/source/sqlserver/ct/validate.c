@@ -1,8 +1,43 @@
 #include "source/sqlserver/ct/validate.h"
 
+#include "common/codec.h"
 #include "common/text.h"
+#include "config/names.h"
+#include "source/sqlserver/ct/changes.h"
 
 #include <glib/gi18n.h>
+
+typedef struct {
+    int64_t object_id;
+    int64_t begin_version; /* NO_VERSION once the position is known to be lost */
+    char *fork;
+    char *sentinel; /* a key that existed at the begin version, while the position lies there */
+    int64_t modified, filled_partitions; /* when last seen */
+} Proof;
+
+static const Member members[] = {
+    MEMBER(Proof, object_id, &int64_codec),
+    MEMBER(Proof, begin_version, &count_codec),
+    MEMBER_AS(Proof, fork, "history", &text_codec),
+    MEMBER_AS(Proof, sentinel, "witness", &text_codec),
+    MEMBER(Proof, modified, &int64_codec),
+    MEMBER(Proof, filled_partitions, &int64_codec),
+    { 0 },
+};
+static const Codec proof_codec = { STRUCT_CODEC(Proof, members) };
+
+static void proof_free(Proof *proof)
+{
+    struct_free(&proof_codec, proof);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proof, proof_free)
+
+/* One that cannot be read proves nothing. */
+static Proof *proof_of(const Checkpoint *checkpoint)
+{
+    Proof *proof = struct_from_text(&proof_codec, checkpoint->proof);
+    return proof ? proof : struct_from_text(&proof_codec, "{}");
+}
 
 static Finding *position_lost(Finding *finding, const char *entity)
 {
@@ -12,28 +47,28 @@ static Finding *position_lost(Finding *finding, const char *entity)
     return finding_fix_by_mirror(finding, entity);
 }
 
-static Finding *finding_restored(const char *entity, const Checkpoint *position, const FeedHead *clock)
+static Finding *finding_restored(const char *entity, int64_t version, const char *fork, const FeedHead *head)
 {
     Finding *finding =
         finding_new(FINDING_SOURCE_RESTORED,
                     _("The source database was restored, or failed over to an older history, so "
                       "the saved version %lld of %s means something else now."),
-                    (long long)position->version, entity);
+                    (long long)version, entity);
     g_autofree char *evidence =
         g_strdup_printf("CHANGE_TRACKING_CURRENT_VERSION() = %lld\nrecovery_fork_guid: %s -> %s",
-                        (long long)clock->version, position->history.text, clock->history.text);
+                        (long long)version_of(head->newest), fork ? fork : "", head->identity);
     return finding_evidence(finding, evidence);
 }
 
-static Finding *finding_cleaned_up(const char *entity, const Checkpoint *position, const CtTableStatus *mark,
-                                   const FeedHead *clock)
+static Finding *finding_cleaned_up(const char *entity, int64_t version, const CtTableStatus *status,
+                                   const FeedHead *head)
 {
     Finding *finding =
         finding_new(FINDING_POSITION_EXPIRED,
                     _("The position of %s has expired: the saved version is %lld, and the oldest "
                       "available is %lld. Cleanup has probably removed the changes in between."),
-                    entity, (long long)position->version, (long long)mark->min_valid_version);
-    g_autofree char *retention = text_duration(clock->retention_minutes * 60);
+                    entity, (long long)version, (long long)status->min_valid_version);
+    g_autofree char *retention = text_duration(head->retention_minutes * 60);
     return finding_advice(
         finding,
         _("Raise the retention (now %s) so that it outlasts the longest stop, then start a full copy. Choose "
@@ -41,104 +76,156 @@ static Finding *finding_cleaned_up(const char *entity, const Checkpoint *positio
         retention);
 }
 
-static Finding *finding_reset(const char *entity, const Checkpoint *position, int64_t oldest)
+static Finding *finding_reset(const char *entity, int64_t version, int64_t oldest)
 {
     return finding_new(
         FINDING_POSITION_EXPIRED,
         _("The position of %s has expired: the saved version is %lld, and the oldest available "
           "is %lld. The table was probably truncated, or its tracking was turned off and on."),
-        entity, (long long)position->version, (long long)oldest);
+        entity, (long long)version, (long long)oldest);
 }
 
-Finding *finding_silent_reset(const char *entity, const Checkpoint *position)
+Finding *ct_explain_gap(const char *entity, const Checkpoint *checkpoint)
 {
-    Finding *finding = finding_reset(entity, position, position->begin_version);
-    finding_evidence(finding, _("Rows have changed that Change Tracking does not list."));
-    return position_lost(finding, entity);
+    g_autoptr(Proof) proof = proof_of(checkpoint);
+    Finding *finding = finding_reset(entity, version_of(checkpoint->at), proof->begin_version);
+    return position_lost(
+        finding_evidence(finding, _("Rows have changed that Change Tracking does not list.")), entity);
 }
 
-static bool same_history(const RecoveryFork *saved, const RecoveryFork *present)
+static Finding *check_position(const char *entity, int64_t version, const Proof *proof,
+                               const CtTableStatus *status, const FeedHead *head)
 {
-    return !*saved->text || !*present->text || g_str_equal(saved->text, present->text);
-}
-
-Finding *check_position(const char *entity, const Checkpoint *position, const CtTableStatus *mark,
-                        const FeedHead *clock)
-{
-    if (position->version == NO_VERSION)
+    if (version == NO_VERSION)
         return position_lost(finding_new(FINDING_COPY_NEEDED,
                                          _("%s was copied before it was tracked, so it needs a fresh copy."),
                                          entity),
                              entity);
-    if (!same_history(&position->history, &clock->history) || clock->version < position->version)
-        return position_lost(finding_restored(entity, position, clock), entity);
-    if (mark->object_id != position->object_id)
+    bool forked = proof->fork && *proof->fork && *head->identity && !g_str_equal(proof->fork, head->identity);
+    if (forked || version_of(head->newest) < version)
+        return position_lost(finding_restored(entity, version, proof->fork, head), entity);
+    if (status->object_id != proof->object_id)
         return position_lost(finding_new(FINDING_TABLE_RECREATED,
                                          _("%s was dropped and created again, or replaced by another table."),
                                          entity),
                              entity);
-
     Finding *finding;
-    if (mark->begin_version != position->begin_version || mark->min_valid_version == NO_VERSION)
-        finding = finding_reset(entity, position, mark->min_valid_version);
-    else if (position->version < mark->min_valid_version)
-        finding = finding_cleaned_up(entity, position, mark, clock);
+    if (status->begin_version != proof->begin_version)
+        finding = finding_reset(entity, version, status->min_valid_version);
+    else if (version < status->min_valid_version)
+        finding = finding_cleaned_up(entity, version, status, head);
     else
         return NULL;
     g_autofree char *evidence =
         g_strdup_printf("CHANGE_TRACKING_MIN_VALID_VERSION() = %lld\nbegin_version: %lld -> %lld",
-                        (long long)mark->min_valid_version, (long long)position->begin_version,
-                        (long long)mark->begin_version);
+                        (long long)status->min_valid_version, (long long)proof->begin_version,
+                        (long long)status->begin_version);
     return position_lost(finding_evidence(finding, evidence), entity);
 }
 
-bool position_time_left(int64_t current_at, const FeedHead *clock, int64_t *seconds)
+static bool is_tracked(const CtTableStatus *status, const FeedHead *head)
 {
-    *seconds = MAX(current_at + clock->retention_minutes * 60 - time(NULL), 0);
-    return clock->auto_cleanup && clock->retention_minutes > 0 && current_at > 0;
+    return status->begin_version != NO_VERSION && status->min_valid_version != NO_VERSION &&
+           position_known(head->newest);
 }
 
-Finding *finding_fix_by_repair(Finding *finding, const char *entity)
+bool ct_prove_position(Source *source, const FeedHead *head, FeedTable *table, const CtTableStatus *status,
+                       bool changed, Finding **why)
 {
-    g_autofree char *word = text_shell_word(entity);
-    if (!finding->advice)
-        finding_advice(finding, _("A repair writes only the rows that differ."));
-    return finding_fix(finding_entity(finding, entity), FIX_BY_COMMAND, g_strdup_printf("repair %s", word));
+    g_autofree char *entity = table_name_format(table->table->schema, table->table->name);
+    /* The catalog tells whether it was dropped, hidden or untracked. */
+    if (!is_tracked(status, head))
+        return fail(why, finding_altered(entity));
+    g_autoptr(Proof) proof = proof_of(&table->from);
+    int64_t version = version_of(table->from.at);
+    Finding *lost = check_position(entity, version, proof, status, head);
+    if (lost)
+        return fail(why, lost);
+
+    /* A reset at the begin version leaves the table empty, or else filled again by changes. */
+    if (version != proof->begin_version || !proof->sentinel || !table->mapping ||
+        (!changed && status->filled_partitions > 0))
+        return true;
+    g_autoptr(GBytes) key = bytes_from_text(proof->sentinel);
+    SentinelState state;
+    if (!ct_check_sentinel(source, table->mapping, key, version, &state, why))
+        return false;
+    table->suspect |= state == SENTINEL_UNCLEAR;
+    return state != SENTINEL_VANISHED || fail(why, ct_explain_gap(entity, &table->from));
 }
 
-Finding *finding_differing(const EntityRecord *record)
+static void validate(Source *source, const FeedHead *head, FeedTable *table, const CtTableStatus *status)
 {
-    if (record->differences == 0)
-        return NULL;
-    g_autofree char *rows = text_count(record->differences);
-    Finding *finding = finding_new(FINDING_REPLICA_DIFFERS,
-                                   ngettext("A comparison found %s row of %s that differs from the source.",
-                                            "A comparison found %s rows of %s that differ from the source.",
-                                            record->differences),
-                                   rows, record->entity);
-    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_WARNING);
+    g_autoptr(Proof) proof = proof_of(&table->from);
+    g_autofree char *before = struct_to_text(&proof_codec, proof);
+    bool at_begin = version_of(table->from.at) == proof->begin_version;
+    if (is_tracked(status, head) && status->modified != table->table->modified) {
+        g_autofree char *entity = table_name_format(table->table->schema, table->table->name);
+        table->fault = finding_altered(entity);
+    } else if (ct_prove_position(source, head, table, status, false, &table->fault)) {
+        /* Turning tracking off and on is an ALTER, and at the begin version nothing else shows it. Truncating
+         * single partitions may leave no trace either, but it leaves them empty. */
+        table->suspect |= (at_begin && status->modified != proof->modified) ||
+                          status->filled_partitions < proof->filled_partitions;
+        proof->modified = status->modified;
+        proof->filled_partitions = status->filled_partitions;
+        if (!proof->fork || !*proof->fork)
+            text_replace(&proof->fork, g_strdup(head->identity));
+        if (!at_begin)
+            g_clear_pointer(&proof->sentinel, g_free);
+    }
+    /* Tracking may come back with the same begin version, and a restored version will catch up. */
+    bool untracked =
+        !position_known(head->newest) || (!table->table->tracked && table->table->can_view_changes);
+    if (untracked || finding_is(table->fault, FINDING_SOURCE_RESTORED))
+        proof->begin_version = NO_VERSION;
+    g_autofree char *after = struct_to_text(&proof_codec, proof);
+    table->reached.proof = g_str_equal(before, after) ? NULL : g_steal_pointer(&after);
 }
 
-Finding *finding_load_unproven(const EntityRecord *record)
+bool ct_validate(Source *source, const FeedHead *head, FeedTable *tables, size_t count, Finding **why)
 {
-    if (record->doubt != VERIFY_LOADED || record->error)
-        return NULL;
-    Finding *finding = finding_new(
-        FINDING_LOAD_UNPROVEN,
-        _("%s started from initial_version, and has not been compared with the source yet."), record->entity);
-    return finding_severity(finding, SEVERITY_WARNING);
+    g_autoptr(GHashTable) statuses = ct_read_statuses(source, tables, count, why);
+    for (size_t i = 0; statuses && i < count; i++) {
+        CtTableStatus status = ct_find_status(statuses, tables[i].table->object_id);
+        validate(source, head, &tables[i], &status);
+    }
+    return statuses != NULL;
 }
 
-Finding *finding_leftovers(const EntityRecord *record)
+/* While the position lies at the begin version, a reset would leave every version as it is. A key that exists
+ * at that version can tell; if the version moves before one is found, any reset moves the begin version. */
+static bool find_sentinel(Source *source, const FeedTable *table, int64_t version, char **sentinel,
+                          Finding **why)
 {
-    if (record->leftovers == 0)
-        return NULL;
-    g_autofree char *rows = text_count(record->leftovers);
-    Finding *finding = finding_new(
-        FINDING_ROWS_LEFT_BEHIND,
-        ngettext("Keep and merge left %s row in the target that %s does not have.",
-                 "Keep and merge left %s rows in the target that %s does not have.", record->leftovers),
-        rows, record->entity);
-    finding_advice(finding, _("A repair deletes them."));
-    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_TIP);
+    g_autoptr(GBytes) key = NULL;
+    CtClock clock;
+    if (!source_find_boundary(source, table->mapping, &(KeyRange){ .limit = 1 }, &key, why) ||
+        !ct_read_clock(source, &clock, why))
+        return false;
+    *sentinel = clock.version == version ? bytes_to_text(key) : NULL;
+    return true;
+}
+
+bool ct_begin(Source *source, FeedTable *tables, size_t count, Finding **why)
+{
+    CtClock clock;
+    g_autoptr(GHashTable) statuses = ct_read_statuses(source, tables, count, why);
+    if (!statuses || !ct_read_clock(source, &clock, why))
+        return false;
+    for (FeedTable *table = tables; table < tables + count; table++) {
+        CtTableStatus status = ct_find_status(statuses, table->table->object_id);
+        int64_t version = position_known(table->from.at) ? version_of(table->from.at) : clock.version;
+        g_autofree char *sentinel = NULL;
+        if (status.begin_version == NO_VERSION || status.min_valid_version == NO_VERSION ||
+            clock.version == NO_VERSION)
+            table->fault = finding_altered(table->mapping->entity);
+        else if (version == status.begin_version && version == clock.version)
+            find_sentinel(source, table, version, &sentinel, &table->fault);
+        Proof proof = { status.object_id, status.begin_version,   clock.fork,
+                        sentinel,         table->table->modified, status.filled_partitions };
+        table->reached =
+            (Checkpoint){ position_from_number(version), .proof = struct_to_text(&proof_codec, &proof) };
+    }
+    return true;
 }

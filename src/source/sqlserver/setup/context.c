@@ -1,7 +1,7 @@
 #include "source/sqlserver/setup/context.h"
 
 #include "common/text.h"
-#include "source/sqlserver/catalog.h"
+#include "source/source.h"
 
 bool setup_context_read(SetupContext *context, Source *source, const GPtrArray *entities, Finding **why)
 {
@@ -40,12 +40,6 @@ Securable table_securable(const Table *table)
     return (Securable){ table->schema, table->name, table->is_view };
 }
 
-Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding)
-{
-    g_ptr_array_add(findings, finding);
-    return finding_severity(finding, severity);
-}
-
 Finding *finding_change(Finding *finding, const SetupStep *change)
 {
     return finding_undo(finding_fix(finding, FIX_ON_SOURCE, change_make(change)), g_strdup(change->undo));
@@ -56,38 +50,4 @@ Finding *finding_grant(Finding *finding, Right right, const Securable *on, const
 {
     finding_fix(finding, FIX_ON_SOURCE, tsql_grant(right, on, columns, user));
     return finding_undo(finding, tsql_revoke(right_name(right), on, columns, user));
-}
-
-Finding *finding_undo(Finding *finding, char *undo)
-{
-    text_replace(&finding->undo, undo);
-    return finding;
-}
-
-Finding *finding_words(Finding *finding, const Finding *failure)
-{
-    finding->code = failure->code;
-    return finding_evidence(finding, failure->evidence ? failure->evidence : failure->cause);
-}
-
-void findings_add_once(GPtrArray *findings, Finding *finding)
-{
-    for (guint i = 0; !finding->entity && i < findings->len; i++) {
-        const Finding *listed = findings->pdata[i];
-        if (!listed->entity && finding_is(listed, finding->kind)) {
-            finding_free(finding);
-            return;
-        }
-    }
-    g_ptr_array_add(findings, finding);
-}
-
-bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure)
-{
-    if (!more) {
-        g_ptr_array_add(findings, g_steal_pointer(failure));
-        return false;
-    }
-    g_ptr_array_extend_and_steal(findings, more);
-    return true;
 }

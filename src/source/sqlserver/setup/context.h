@@ -27,19 +27,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SetupContext, setup_context_clear)
 Securable table_securable(const Table *table);
 
 /* Each returns the finding. */
-Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding);
 Finding *finding_change(Finding *finding,
-                        const SetupStep *change);                 /* its fix makes the change and notes it */
-Finding *finding_undo(Finding *finding, char *undo);              /* takes undo */
-Finding *finding_words(Finding *finding, const Finding *failure); /* takes over what the server said */
+                        const SetupStep *change); /* its fix makes the change and notes it */
 
 /* Its fix grants the right, on the whole securable where columns is NULL. */
 Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
                        const char *user);
 
-/* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
-void findings_add_once(GPtrArray *findings, Finding *finding);
-
-/* Moves a step's findings over, or with NULL the reason why there are none. */
-bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure);
 #endif

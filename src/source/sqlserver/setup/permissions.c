@@ -12,7 +12,7 @@ static bool read_login(Source *source, const char *login, Account *account, Find
         "IS_SRVROLEMEMBER('sysadmin', {s}), "
         "(SELECT COUNT(*) FROM sys.databases WHERE database_id = DB_ID() AND replica_id IS NOT NULL)",
         login, login);
-    g_autoptr(Rows) rows = source_query(source, sql, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     if (!rows)
         return false;
     /* It goes into statements as it is. */
@@ -22,7 +22,7 @@ static bool read_login(Source *source, const char *login, Account *account, Find
         account->owner = rows_int(rows, 0, 1, 0);
     }
     account->replicated = rows_count(rows) && rows_int(rows, 0, 2, 0) &&
-                          source_info(source)->engine_edition != AZURE_MANAGED_INSTANCE;
+                          tds_info(source)->engine_edition != AZURE_MANAGED_INSTANCE;
     return true;
 }
 
@@ -47,7 +47,7 @@ bool source_read_account(Source *source, const char *login, Account *account, Fi
         "FROM sys.database_principals AS u WHERE u.name = {s} OR (u.type <> 'R' AND u.sid = {r}) "
         "ORDER BY mapped DESC",
         sid, own_login, login, own_login, login, sid);
-    g_autoptr(Rows) rows = source_query(source, sql, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     if (!rows)
         return false;
     if (rows_count(rows) == 0)
@@ -74,15 +74,15 @@ bool source_find_other_user(Source *source, const char *login, char **database, 
     *database = NULL;
     /* rdsadmin is Amazon's own, and closed to its customers. */
     g_autoptr(Rows) names =
-        source_query(source,
-                     "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID() "
-                     "AND name <> N'rdsadmin'",
-                     why);
+        tds_query(source,
+                  "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID() "
+                  "AND name <> N'rdsadmin'",
+                  why);
     for (size_t row = 0; names && !*database && row < rows_count(names); row++) {
         g_autofree char *sql =
             tsql_format("SELECT name FROM {}.sys.database_principals WHERE sid = SUSER_SID({s})",
                         rows_text(names, row, 0), login);
-        g_autoptr(Rows) users = source_query(source, sql, why);
+        g_autoptr(Rows) users = tds_query(source, sql, why);
         if (!users)
             return false;
         if (rows_count(users) > 0)
@@ -93,7 +93,7 @@ bool source_find_other_user(Source *source, const char *login, char **database, 
 
 Rows *source_read_ctsync_logins(Source *source, Finding **why)
 {
-    return source_query(
+    return tds_query(
         source,
         "SELECT DISTINCT login_name FROM sys.dm_exec_sessions WHERE program_name LIKE N'ctsync%' "
         "AND database_id = DB_ID() AND session_id <> @@SPID",
@@ -117,7 +117,7 @@ Grants *source_read_grants(Source *source, const char *user, Finding **why)
         "WHERE p.class IN (0, 1, 3) AND (p.class = 0 OR s.name IS NOT NULL) AND p.state IN ('G', 'W') "
         "AND (u.name = {s} OR p.permission_name = N'VIEW CHANGE TRACKING')",
         user);
-    Rows *rows = source_query(source, sql, why);
+    Rows *rows = tds_query(source, sql, why);
     if (!rows)
         return NULL;
     Grants *grants = g_new0(Grants, 1);
@@ -173,7 +173,7 @@ GStrv source_read_broad_rights(Source *source, Finding **why)
         tsql_append(sql, rights[i].of_server && source_is_azure_database(source) ? "0" : rights[i].test,
                     rights[i].name);
     }
-    g_autoptr(Rows) rows = source_query(source, sql->str, why);
+    g_autoptr(Rows) rows = tds_query(source, sql->str, why);
     if (!rows)
         return NULL;
     g_autoptr(GStrvBuilder) held = g_strv_builder_new();

@@ -1,8 +1,8 @@
 /* Logins, users and their rights, as far as the connected login may see them. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
-#include "db/tds/connection.h"
 #include "model/table.h"
+#include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/securable.h"
 
 typedef struct {

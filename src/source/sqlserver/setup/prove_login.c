@@ -2,18 +2,18 @@
 #include "source/sqlserver/setup/setup.h"
 
 #include "common/text.h"
-#include "source/sqlserver/ct/marks.h"
+#include "source/feed.h"
+#include "source/sqlserver/ct/status.h"
 #include "source/sqlserver/database.h"
 #include "source/sqlserver/setup/context.h"
 #include "source/sqlserver/setup/permissions.h"
 #include "source/sqlserver/table_checks.h"
-#include "target/mysql/account.h"
 
 #include <glib/gi18n.h>
 
 #define READS_PER_BATCH 100
 
-static Finding *finding_unproved(const char *login)
+Finding *finding_unproved(const char *login)
 {
     return finding_advice(
         finding_new(FINDING_LOGIN_UNPROVED,
@@ -37,47 +37,13 @@ bool prove_source_password(Source *admin, const Endpoint *endpoint, Cancel *canc
     if (!contained)
         text_replace(&own.database, NULL);
     g_autoptr(Finding) failure = NULL;
-    g_autoptr(Source) source = source_connect(&own, "proof", cancel, &failure);
+    g_autoptr(Source) source = tds_connect(&own, "proof", cancel, &failure);
     /* The server turns to the login's default database only once it has accepted the password. */
     if (source || (!contained && finding_is(failure, FINDING_SOURCE_DATABASE_UNAVAILABLE)))
         return true;
     return fail(why, finding_is(failure, FINDING_SOURCE_LOGIN_FAILED)
                          ? finding_words(finding_unproved(endpoint->user), failure)
                          : g_steal_pointer(&failure));
-}
-
-bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why)
-{
-    g_auto(Endpoint) own = { 0 };
-    endpoint_copy(&own, endpoint);
-    text_replace(&own.database, NULL);
-    g_autoptr(Finding) failure = NULL;
-    g_autoptr(Target) target = target_connect(&own, "proof", cancel, &failure);
-    if (finding_is(failure, FINDING_TARGET_LOGIN_FAILED) ||
-        finding_is(failure, FINDING_TARGET_HOST_REFUSED)) {
-        Finding *finding = finding_words(finding_unproved(endpoint->user), failure);
-        return fail(why, finding_advice(finding, "%s %s", finding->advice,
-                                        _("If it may connect only from another machine, set up from there, "
-                                          "or use the script.")));
-    }
-    if (!target)
-        return fail(why, g_steal_pointer(&failure));
-
-    /* MySQL has an account for each host, and each has a password of its own. */
-    g_auto(TargetAccount) proved = { 0 }, grantee = { 0 };
-    if (!target_read_own_account(target, &proved, why) ||
-        !target_read_account(admin, endpoint, &grantee, why))
-        return false;
-    if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
-        return true;
-    Finding *finding =
-        finding_new(FINDING_LOGIN_UNPROVED,
-                    _("The given password signs in to the account %s@%s, so nothing is granted "
-                      "to the account %s@%s."),
-                    proved.user, proved.host, grantee.user, grantee.host);
-    finding_advice(finding, _("Choose another name, or grant the rights to the account that signs in."));
-    return fail(
-        why, finding_fix(finding, FIX_ON_TARGET, ddl_grant(&proved, TARGET_PRIVILEGES, endpoint->database)));
 }
 
 static bool read_tables(Source *source, const SetupTable *const *tables, size_t count, int64_t version,
@@ -90,7 +56,7 @@ static bool read_tables(Source *source, const SetupTable *const *tables, size_t 
         if (!tables[i]->entity->key)
             tsql_append_changes_read(sql, &tables[i]->on, version);
     }
-    return source_execute(source, sql->str, why);
+    return tds_execute(source, sql->str, why);
 }
 
 /* Returns how many could be read. */
@@ -120,10 +86,11 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
 {
     GPtrArray *findings = findings_new();
     Finding *failure = NULL;
-    FeedHead clock;
+    FeedHead head;
     g_auto(SetupContext) context = { 0 };
-    g_autoptr(Source) source = source_connect_reader(&config->source, "proof", cancel, &clock, &failure);
-    if (!source || !setup_context_read(&context, source, entities, &failure)) {
+    g_autoptr(Source) source = source_connect(&config->source, "proof", cancel, &failure);
+    if (!source || !feed_class(config, NULL)->head(source, &head, &failure) ||
+        !setup_context_read(&context, source, entities, &failure)) {
         g_ptr_array_add(findings, failure);
         return findings;
     }
@@ -132,15 +99,15 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
 
     g_autoptr(GPtrArray) readable = g_ptr_array_new();
     for (SetupTable *each = context.tables; each < context.tables + context.count; each++) {
-        Finding *finding = check_table_rows(source, config, each->entity, each->table);
-        if (!finding && !each->entity->key)
-            finding = check_table_changes(source, config, each->table, &clock);
+        Finding *finding = source_check_table(source, config, each->entity, each->table);
+        if (!finding)
+            finding = feed_class(config, each->entity)->check_table(source, config, each->table, &head);
         if (finding)
             findings_add_once(findings, finding);
         else
             g_ptr_array_add(readable, each);
     }
-    unsigned long proved = prove_tables(findings, source, readable, clock.version);
+    unsigned long proved = prove_tables(findings, source, readable, version_of(head.newest));
     if (proved > 0)
         findings_add(findings, SEVERITY_OK,
                      finding_new(FINDING_LOGIN_PROVED,

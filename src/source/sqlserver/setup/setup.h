@@ -6,8 +6,7 @@
  * holds EntityConfig. Every call waits on the server. Those with `why` return NULL when they cannot look. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_H
-#include "db/mysql/connection.h"
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
 
 /* Version and edition. source_list_databases, in source/sqlserver/database.h, has the databases to pick from.
  */
@@ -26,10 +25,10 @@ GPtrArray *check_tracking(Source *source, const Config *config, const GPtrArray 
 GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *entities, bool password_policy,
                        Finding **why);
 
-/* Each signs in as the pipeline's login or user, which need have no right in the database yet. `admin` tells
+/* Signs in as the pipeline's login, which need have no right in the database yet. `admin` tells
  * what kind of account it is. A refusal fails with the id "login-unproved". */
 bool prove_source_password(Source *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why);
-bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why);
+Finding *finding_unproved(const char *login);
 
 const char *script_cannot_prove(void); /* the advice that takes the place of that proof */
 
@@ -42,16 +41,6 @@ GPtrArray *check_needless_rights(Source *source, const Config *config, Finding *
 /* Notes on the source that the pipeline config->name uses these tables, so that the teardown of another
  * pipeline leaves them alone. It comes last, once the pipeline has its name. */
 GPtrArray *check_usage(Source *source, const Config *config, const GPtrArray *entities, Finding **why);
-
-/* Creates the database and the user of config->target, and grants the least. `admin` may be NULL, and need
- * not be connected to any database. */
-GPtrArray *check_target_account(Target *admin, const Config *config, Finding **why);
-
-/* Privileges, read-only state, version, packet size and bulk loading, for the pipeline's own connection. */
-GPtrArray *check_target(Target *target, const Config *config, Finding **why);
-
-/* The tip on how to allow bulk loading; NULL when it is allowed. It asks no server. */
-Finding *check_bulk_load(const TargetInfo *info);
 
 typedef struct {
     int64_t rows, bytes; /* approximate, of the tables that the login sees */

@@ -125,7 +125,7 @@ static void list_user(GPtrArray *users, const char *name)
 
 SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **why)
 {
-    Rows *rows = source_query(
+    Rows *rows = tds_query(
         source,
         "SELECT s.name, o.name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, p.name, "
         "CAST(p.value AS nvarchar(200)) FROM sys.extended_properties AS p "

@@ -2,7 +2,7 @@
  * changed, so that it is written by a saved script too, and goes when its table is dropped. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_LOG_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_LOG_H
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/securable.h"
 
 typedef enum {

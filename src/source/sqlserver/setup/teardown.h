@@ -1,7 +1,7 @@
 /* Undoes the setup on the source. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_TEARDOWN_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_TEARDOWN_H
-#include "db/tds/connection.h"
+#include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/setup_log.h"
 
 typedef struct {

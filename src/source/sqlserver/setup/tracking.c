@@ -14,7 +14,7 @@
 
 GPtrArray *check_source_server(Source *source)
 {
-    const SourceInfo *info = source_info(source);
+    const TdsInfo *info = tds_info(source);
     GPtrArray *findings = findings_new();
     findings_add(findings, SEVERITY_OK,
                  finding_new(FINDING_SOURCE_VERSION, _("The source is SQL Server %s, %s."), info->version,

@@ -1,0 +1,139 @@
+#include "checks/describe.h"
+
+#include "common/text.h"
+#include "state/store.h"
+
+#include <glib/gi18n.h>
+
+char *entity_target_name(const Config *config, const EntityConfig *entity, const EntityRecord *record)
+{
+    TargetInfo server = target_assume(&config->target);
+    return record->target && !entity->target ? g_strdup(record->target)
+                                             : server.dialect->table_name(&server, entity, NULL);
+}
+
+Description *description_new(const Config *config, const EntityConfig *entity, const EntityRecord *record)
+{
+    Description *description = g_new0(Description, 1);
+    description->config = entity_config_copy(entity);
+    description->record = record_copy(record);
+    description->target_name = entity_target_name(config, entity, record);
+    return description;
+}
+
+static void forget_catalogs(Description *description)
+{
+    g_clear_pointer(&description->table, table_unref);
+    g_clear_pointer(&description->target, target_table_unref);
+    g_clear_pointer(&description->schema, schema_plan_free);
+    g_clear_pointer(&description->clash, finding_free);
+}
+
+void description_free(Description *description)
+{
+    forget_catalogs(description);
+    entity_config_free(description->config);
+    record_free(description->record);
+    g_free(description->target_name);
+    g_free(description);
+}
+
+EntityNames description_names(const void *data)
+{
+    const Description *description = data;
+    return (EntityNames){ description->config, description->record->entity, description->target_name };
+}
+
+void description_plan(Description *description, const TargetInfo *server)
+{
+    const EntityRecord *record = description->record;
+    schema_plan_free(description->schema);
+    description->schema = description->table
+                              ? schema_plan(description->config, description->table, description->target,
+                                            server, record->layout, record_is_starting(record))
+                              : NULL;
+}
+
+bool description_has_checkpoint(const Config *config, const Description *description)
+{
+    return description->table && description->record->layout &&
+           feed_class(config, description->config)->has_positions;
+}
+
+Checkpoint record_checkpoint(const EntityRecord *record)
+{
+    return (Checkpoint){ record->progress.position, record->proof, record->resume };
+}
+
+GPtrArray *descriptions_list(Source *source, Target *target, const Config *config, Finding **why)
+{
+    g_autoptr(GPtrArray) entities = pipeline_entities(source, config, why);
+    g_autoptr(GPtrArray) saved = !entities ? NULL
+                                 : target  ? store_load(target, config->name ? config->name : "", NULL, why)
+                                           : g_ptr_array_new();
+    if (!saved)
+        return NULL;
+    g_autoptr(GPtrArray) records = entities_take_records(entities, config, saved);
+    GPtrArray *descriptions = g_ptr_array_new_with_free_func((GDestroyNotify)description_free);
+    for (guint i = 0; i < entities->len; i++)
+        g_ptr_array_add(descriptions, description_new(config, entities->pdata[i], records->pdata[i]));
+    return descriptions;
+}
+
+static bool has_claim(const Description *description)
+{
+    return g_strcmp0(description->record->target, description->target_name) == 0;
+}
+
+void descriptions_find_rivals(const GPtrArray *descriptions, const GPtrArray *all)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = all->len; i-- > 0;)
+        g_hash_table_insert(writers, ((Description *)all->pdata[i])->target_name,
+                            ((Description *)all->pdata[i])->config->name);
+    FOR_EACH(Description *, each, descriptions) {
+        const char *name = each->config->name, *rival = g_hash_table_lookup(writers, each->target_name);
+        if (rival && !g_str_equal(rival, name) && !each->clash && !has_claim(each))
+            each->clash = finding_advice(
+                finding_entity(finding_new(FINDING_TARGET_CLAIMED,
+                                           _("%s and %s would both be written to the table %s."), rival, name,
+                                           each->target_name),
+                               name),
+                _("Give one of them another target."));
+    }
+}
+
+bool descriptions_read(const GPtrArray *descriptions, Source *source, Target *target, const Config *config,
+                       Finding **why)
+{
+    TargetInfo assumed = target_assume(&config->target);
+    const TargetInfo *server = target ? &target->info : &assumed;
+    g_autoptr(GPtrArray) entities = g_ptr_array_new(), names = g_ptr_array_new();
+    FOR_EACH(Description *, each, descriptions) {
+        forget_catalogs(each);
+        g_ptr_array_add(entities, each->config);
+    }
+    g_autoptr(GPtrArray) tables = source ? source_describe_tables(source, entities, why) : NULL;
+    if (source && !tables)
+        return false;
+    FOR_EACH(Description *, each, descriptions) {
+        each->table = tables && tables->pdata[each_at] ? table_ref(tables->pdata[each_at]) : NULL;
+        if (each->table)
+            text_replace(&each->target_name, server->dialect->table_name(server, each->config, each->table));
+        g_ptr_array_add(names, each->target_name);
+    }
+    g_autoptr(GPtrArray) targets =
+        target ? target->class->describe(target, (const char *const *)names->pdata, names->len, why) : NULL;
+    if (target && !targets)
+        return false;
+    FOR_EACH(Description *, each, descriptions) {
+        each->target = targets && targets->pdata[each_at] ? target_table_ref(targets->pdata[each_at]) : NULL;
+        description_plan(each, server);
+        if (target && each->table && !has_claim(each) &&
+            !store_find_claim(target, config->name ? config->name : "", each->record->entity,
+                              each->target_name, &each->clash, why))
+            return false;
+    }
+    descriptions_find_rivals(descriptions, descriptions);
+    return true;
+}

@@ -1,0 +1,42 @@
+/* An entity as both catalogs and the saved state describe it. The engine, `check`, the queries and the wizard
+ * all begin here. */
+#ifndef CTSYNC_CHECKS_DESCRIBE_H
+#define CTSYNC_CHECKS_DESCRIBE_H
+#include "checks/entity_list.h"
+#include "source/feed.h"
+#include "target/schema/plan.h"
+#include "target/target.h"
+
+typedef struct {
+    EntityConfig *config;
+    EntityRecord *record;
+    char *target_name;
+    Table *table;        /* NULL when the login does not see it */
+    TargetTable *target; /* NULL when there is none */
+    SchemaPlan *schema;  /* NULL without the table */
+    Finding *clash;      /* something else writes to that target table */
+} Description;
+
+Description *description_new(const Config *config, const EntityConfig *entity,
+                             const EntityRecord *record); /* copies */
+void description_free(Description *description);
+EntityNames description_names(const void *description);
+void description_plan(Description *description,
+                      const TargetInfo *server); /* again, after its settings changed */
+
+/* Whether it was started, and its table is there for a feed to validate its checkpoint. */
+bool description_has_checkpoint(const Config *config, const Description *description);
+Checkpoint record_checkpoint(const EntityRecord *record); /* borrows its strings */
+
+/* The table that an entity writes, as far as that can be told without a server. */
+char *entity_target_name(const Config *config, const EntityConfig *entity, const EntityRecord *record);
+
+/* Every entity with its record, and not yet described. Either server may be NULL. */
+GPtrArray *descriptions_list(Source *source, Target *target, const Config *config, Finding **why);
+/* Asks the catalogs, in a few queries however many there are. A NULL server leaves its part unknown. Of two
+ * that would write one table, the later has the clash. */
+bool descriptions_read(const GPtrArray *descriptions, Source *source, Target *target, const Config *config,
+                       Finding **why);
+/* Marks a clash with any earlier one of those entities, whether it is described or not. */
+void descriptions_find_rivals(const GPtrArray *descriptions, const GPtrArray *all);
+#endif

@@ -1,0 +1,22 @@
+/* What one comparison works on. */
+#ifndef CTSYNC_COMPARE_COMPARISON_H
+#define CTSYNC_COMPARE_COMPARISON_H
+#include "source/source.h"
+#include "target/target.h"
+
+typedef struct {
+    const Config *config;
+    const TablePlan *plan;
+    Source *source;
+    Target *target;
+    bool has_position;       /* the saved one tells which keys are in flight */
+    bool partial;            /* rows that the target lacks are no difference */
+    int max_rows_per_second; /* 0 is no cap */
+    Cancel *cancel;
+    /* Both may be NULL, and are called on the caller's thread. The second gives the connection for the next
+     * chunk. */
+    void (*on_progress)(int64_t source_rows, void *data);
+    Source *(*renew_source)(void *data, Finding **why);
+    void *data;
+} Comparison;
+#endif

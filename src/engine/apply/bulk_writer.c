@@ -1,0 +1,67 @@
+#include "engine/apply/bulk_writer.h"
+
+BulkWriter bulk_writer(Task *task, Target *target, WriterOptions options)
+{
+    options.batch_rows = task->spec.speed.batch_rows;
+    return (BulkWriter){ task,
+                         { target, task->workers->lease, false, false },
+                         target->class->writer_new(target, task->spec.plan, options),
+                         .limit = workers_limit(task->workers, task->config, target) };
+}
+
+void bulk_writer_clear(BulkWriter *bulk)
+{
+    txn_rollback(&bulk->txn);
+    bulk->txn.target->class->writer_free(bulk->writer);
+}
+
+/* Takes the failure, which may be NULL. */
+static bool learn(const BulkWriter *bulk, Finding *failure, Finding **why)
+{
+    workers_learn_limit(bulk->task->workers, failure, bulk->bytes);
+    return !failure || fail(why, failure);
+}
+
+bool bulk_flush(BulkWriter *bulk, Finding **why)
+{
+    Finding *failure = NULL;
+    bulk->txn.target->class->flush(bulk->writer, &failure);
+    return learn(bulk, failure, why);
+}
+
+bool bulk_commit(BulkWriter *bulk, Finding **why)
+{
+    Finding *failure = NULL;
+    if (txn_commit(&bulk->txn, &failure))
+        bulk->bytes = 0;
+    return learn(bulk, failure, why);
+}
+
+static bool write_within_limit(BulkWriter *bulk, ChangeKind kind, const Rows *rows, Finding **why)
+{
+    const TargetClass *class = bulk->txn.target->class;
+    bool full = bulk->limit && bulk->bytes > 0 && bulk->bytes + (int64_t)rows_bytes(rows) > bulk->limit;
+    if (full && !class->holds_back(bulk->writer) && !(bulk_flush(bulk, why) && bulk_commit(bulk, why)))
+        return false;
+    Finding *failure = NULL;
+    bulk->bytes += (int64_t)rows_bytes(rows);
+    if (txn_begin(&bulk->txn, &failure))
+        class->write(bulk->writer, kind, rows, &failure);
+    return learn(bulk, failure, why);
+}
+
+bool bulk_write(int kind, const Rows *rows, void *data, Finding **why)
+{
+    BulkWriter *bulk = data;
+    bulk->rows += kind == CHANGE_WRITE ? (int64_t)rows_count(rows) : 0;
+    if (!bulk->limit || (int64_t)rows_bytes(rows) <= bulk->limit)
+        return write_within_limit(bulk, kind, rows, why);
+    for (size_t row = 0; row < rows_count(rows);) {
+        g_autoptr(Rows) part = rows_new(rows->width);
+        while (row < rows_count(rows) && (int64_t)rows_bytes(part) <= bulk->limit / 4)
+            rows_add_row(part, rows, row++);
+        if (!write_within_limit(bulk, kind, part, why))
+            return false;
+    }
+    return true;
+}

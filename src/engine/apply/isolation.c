@@ -1,0 +1,183 @@
+#include "engine/apply/isolation.h"
+
+#include "engine/apply/own_round.h"
+#include "engine/entity/lifecycle.h"
+
+#include <glib/gi18n.h>
+
+/* How often a copy makes way for its table's changes, which keeps its position from expiring. */
+#define COPY_ROUND_INTERVAL SECONDS(5)
+/* While many small tables are being copied, those that are done become Active in groups. */
+#define PROMOTION_INTERVAL SECONDS(2)
+/* One that was slow twice within this time stays apart for as long again, since quiet rounds prove little. */
+#define SLOW_MEMORY SECONDS(60)
+#define FIRST_PIECE_ROWS 10000
+#define FULL_RETRY_FACTOR 50
+
+/* A position above the head is a new one, which the next poll covers. */
+bool entity_takes_rounds(const Replicator *replicator, const Entity *entity)
+{
+    return entity_runs(replicator, entity) && entity_has_position(entity) &&
+           position_compare(entity->record->progress.position, replicator->session.head.newest) <= 0;
+}
+
+bool entity_is_due(const Replicator *replicator, const Entity *entity, bool others_copy)
+{
+    const EntityRecord *record = entity->record;
+    int64_t now = g_get_monotonic_time();
+    if (!entity_takes_rounds(replicator, entity))
+        return false;
+    if (entity->readiness == ON_TRIAL || entity->isolation.piece_rows)
+        return true;
+    if (record->stage == STAGE_CATCHING_UP)
+        return !others_copy || now - replicator->schedule.promoted_at > PROMOTION_INTERVAL;
+    return position_compare(record->progress.position, replicator->session.head.newest) != 0 &&
+           (record->stage == STAGE_LIVE || record->stage == STAGE_MIRRORING ||
+            now - entity->round_at > COPY_ROUND_INTERVAL);
+}
+
+bool entity_conclude_round(Replicator *replicator, Entity *entity, Finding **why)
+{
+    Stage stage = entity->record->stage;
+    entity->round_at = g_get_monotonic_time();
+    entity->isolation.interruptions = 0;
+    g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
+    /* Otherwise it may be its copy or its comparison that fails, and only the success of that says otherwise.
+     */
+    bool has_other_work =
+        stage == STAGE_LIVE ? entity->record->owed != VERIFY_NONE : stage != STAGE_CATCHING_UP;
+    if (!has_other_work && !entity_recover(replicator, entity, why))
+        return false;
+    if (stage != STAGE_CATCHING_UP)
+        return true;
+    replicator->schedule.promoted_at = entity->round_at;
+    LOG(replicator, LEVEL_INFO, entity_name(entity),
+        _("It is up to date at version %s, and follows changes."), entity->record->progress.position.text);
+    return entity_handle(replicator, entity, EVENT_CAUGHT_UP, NULL, NULL, why);
+}
+
+bool entity_isolate_slow(Replicator *replicator, Entity *entity, Finding **why)
+{
+    Isolation *isolation = &entity->isolation;
+    int64_t now = g_get_monotonic_time();
+    isolation->slow_rounds = isolation->slow_at && now - isolation->slow_at < SLOW_MEMORY ? 2 : 1;
+    isolation->slow_at = now;
+    return entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+}
+
+bool entity_split(Replicator *replicator, Entity *entity, const RoundMember *member, int64_t limit,
+                  Finding **why)
+{
+    int64_t fitting = (int64_t)((double)member->rows * (double)limit / (double)member->bytes * 0.8);
+    int64_t *rows = &entity->isolation.piece_rows;
+    *rows = MAX(*rows ? MIN(fitting, *rows - 1) : fitting, 1);
+    return entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+}
+
+void entity_note_failed_keys(Entity *entity, RoundMember *member, const Finding *failure, int64_t took)
+{
+    Isolation *isolation = &entity->isolation;
+    g_clear_pointer(&isolation->failed_keys, g_ptr_array_unref);
+    isolation->failed_keys = g_steal_pointer(&member->failed_keys);
+    isolation->full_retry_at =
+        failure->scope == SCOPE_ROW ? G_MAXINT64 : g_get_monotonic_time() + took * FULL_RETRY_FACTOR;
+    entity->retry_cost = !isolation->failed_keys && failure->remedy == REMEDY_FIX ? took : 0;
+}
+
+static bool start(Replicator *replicator, Entity *entity, Finding **why)
+{
+    Isolation *isolation = &entity->isolation;
+    /* From here on only the task writes its position. */
+    if (entity->record->progress.follows &&
+        !entity_save(replicator, entity, record_copy(entity->record), why))
+        return false;
+    if (entity->record->resume && !isolation->piece_rows)
+        isolation->piece_rows = FIRST_PIECE_ROWS;
+    OwnRound round = { entity->feed,
+                       replicator->session.head,
+                       replicator->session.head_at,
+                       isolation->piece_rows,
+                       g_get_monotonic_time() < isolation->full_retry_at ? isolation->failed_keys : NULL,
+                       .read_first = entity->record->error || entity->transient_error,
+                       .prefers_shared = entity->failures <= 1 && !entity->record->error &&
+                                         !isolation->piece_rows && isolation->slow_rounds < 2 };
+    entity->round = replicator_start(replicator, entity_task(entity, own_round_task(round)));
+    return true;
+}
+
+bool own_rounds_start(Replicator *replicator, Finding **why)
+{
+    FOR_EACH_ENTITY(entity, replicator) {
+        Isolation *isolation = &entity->isolation;
+        if (entity->readiness == READY || entity->round)
+            continue;
+        bool was_slow_long_ago =
+            isolation->slow_rounds && g_get_monotonic_time() - isolation->slow_at > SLOW_MEMORY;
+        /* One that was slow once gets its trial at once. */
+        bool due =
+            entity_is_due(replicator, entity, false) ||
+            (entity_takes_rounds(replicator, entity) && (isolation->slow_rounds == 1 || was_slow_long_ago));
+        if (task_set_gate(entity->task, due) && due && !start(replicator, entity, why))
+            return false;
+    }
+    return true;
+}
+
+static bool handle_failure(Replicator *replicator, Entity *entity, Task *task, Finding **why)
+{
+    OwnRound *own = task->spec.data;
+    RoundMember *member = &own->member;
+    if (own->too_large && member->rows > 0 && own->piece_rows != 1)
+        return entity_split(
+            replicator, entity, member,
+            own->byte_limit && member->bytes > own->byte_limit ? own->byte_limit : member->bytes / 2, why);
+    if (task->failure->remedy == REMEDY_RECONNECT && !finding_has(task->failure, TRAIT_SILENCE))
+        entity_note_interruption(entity, member->rows ? member->rows : member->rows_read);
+    else if (own->tried_all)
+        entity_note_failed_keys(entity, member, task->failure, g_get_monotonic_time() - task->began_at);
+    return entity_handle_failure(replicator, entity, g_steal_pointer(&task->failure), why);
+}
+
+static bool handle_success(Replicator *replicator, Entity *entity, const OwnRound *own, Finding **why)
+{
+    Isolation *isolation = &entity->isolation;
+    int64_t now = g_get_monotonic_time();
+    if (own->outcome == ROUND_SUSPECT)
+        return entity_owe_comparison(replicator, entity, VERIFY_SOURCE_RESET, NULL, why);
+    if (own->outcome == ROUND_COMMITTED && own->member.rows > 0)
+        replicator->schedule.wrote_at = replicator->schedule.progressed_at = now;
+    bool more_pieces = own->resume || (own->outcome == ROUND_COMMITTED &&
+                                       position_compare(own->progress.position, own->head.newest) != 0);
+    if (more_pieces) {
+        bool has_room = !own->byte_limit || own->member.bytes * 2 < own->byte_limit;
+        isolation->piece_rows +=
+            has_room && own->member.rows >= isolation->piece_rows ? isolation->piece_rows / 4 + 1 : 0;
+        return (entity->record->stage != STAGE_LIVE || entity_recover(replicator, entity, why)) &&
+               entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+    }
+    isolation->piece_rows = 0;
+    if (own->outcome == ROUND_COMMITTED && !entity_conclude_round(replicator, entity, why))
+        return false;
+    if (own->slow)
+        return entity_isolate_slow(replicator, entity, why);
+    if (isolation->slow_rounds < 2 || now - isolation->slow_at > SLOW_MEMORY)
+        isolation->slow_rounds = 0;
+    return entity_handle(replicator, entity, isolation->slow_rounds ? EVENT_HEAVY_ROUND : EVENT_LIGHT_ROUND,
+                         NULL, NULL, why);
+}
+
+bool own_rounds_collect(Replicator *replicator, Finding **why)
+{
+    FOR_EACH_ENTITY(entity, replicator) {
+        g_autoptr(Task) task = task_collect(&entity->round);
+        if (!task)
+            continue;
+        entity_count_rows(entity, task->rows_written);
+        task_set_gate(entity->task, false);
+        if (!entity_keep_round(replicator, entity, task, why) ||
+            !(task->failure ? handle_failure(replicator, entity, task, why)
+                            : handle_success(replicator, entity, task->spec.data, why)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,84 @@
+#include "engine/apply/own_round.h"
+
+#include "engine/apply/rewrite_keys.h"
+#include "model/key.h"
+
+static void own_round_free(void *data)
+{
+    OwnRound *own = data;
+    g_clear_pointer(&own->trial, g_ptr_array_unref);
+    g_clear_pointer(&own->member.failed_keys, g_ptr_array_unref);
+    g_free(own->resume);
+    g_free(own);
+}
+
+static bool try_keys(Task *task, const GPtrArray *packed, Finding **why)
+{
+    const Mapping *mapping = task->spec.plan->mapping;
+    g_autoptr(Rows) keys = rows_new(mapping->fields->len);
+    FOR_EACH(GBytes *, key, packed)
+        key_unpack(mapping, g_bytes_get_data(key, NULL), g_bytes_get_size(key), keys);
+    return rewrite_keys(task, keys, ABSENT_TRIAL, NULL, why);
+}
+
+static void count_rows(void *task, int64_t rows, void *data G_GNUC_UNUSED)
+{
+    ((Task *)task)->rows_written += rows;
+}
+
+static bool conclude(Task *task, Round *round, Finding **why)
+{
+    OwnRound *own = task->spec.data;
+    const EntityRecord *record = task->spec.record;
+    const FeedTable *table = round_table(round, 0);
+    own->slow = round_was_slow(round, 0);
+    bool quick = g_get_monotonic_time() - task->began_at < SECONDS(1);
+    /* The debt is saved before the position moves, since that may erase the evidence. */
+    if (table->suspect && record->owed != VERIFY_SOURCE_RESET) {
+        own->outcome = ROUND_SUSPECT;
+    } else if (own->prefers_shared && quick && round->txn.open) {
+        own->outcome = ROUND_ROLLED_BACK;
+    } else {
+        own->progress = round_progress(round, 0, record->progress);
+        own->resume = g_strdup(table->reached.resume);
+        if (!store_save_progress(&round->txn, task->config->name, record->entity, &own->progress, own->resume,
+                                 why) ||
+            !txn_commit(&round->txn, why))
+            return false;
+        own->outcome = ROUND_COMMITTED;
+    }
+    return true;
+}
+
+static bool run(Task *task, Finding **why)
+{
+    OwnRound *own = task->spec.data;
+    g_auto(Loan) to = { 0 }, from = { 0 };
+    if ((own->trial && !try_keys(task, own->trial, why)) || !task_take_target(task, &to, why) ||
+        !task_take_source(task, &from, why))
+        return false;
+    own->byte_limit = workers_limit(task->workers, task->config, to.target);
+    g_auto(Round) round = { own->feed,
+                            own->head,
+                            own->head_at,
+                            from.source,
+                            { to.target, task->workers->lease, false, false },
+                            own->piece_rows,
+                            own->byte_limit,
+                            own->read_first,
+                            .on_batch = count_rows };
+    round_add(&round, task->spec.plan, task->spec.record, task->spec.speed, task);
+    bool done = round_apply(&round, why) && conclude(task, &round, why);
+    own->tried_all = true;
+    own->outcome = round.txn.in_doubt ? ROUND_IN_DOUBT : own->outcome;
+    own->too_large = !done && (round.over_limit || workers_learn_limit(task->workers, *why, round.bytes));
+    own->member = *round_member(&round, 0);
+    round_member(&round, 0)->failed_keys = NULL;
+    return done;
+}
+
+TaskSpec own_round_task(OwnRound round)
+{
+    round.trial = round.trial ? g_ptr_array_ref(round.trial) : NULL;
+    return (TaskSpec){ TASK_OTHER, run, g_memdup2(&round, sizeof round), .free_data = own_round_free };
+}

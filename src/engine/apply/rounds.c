@@ -1,0 +1,238 @@
+#include "engine/apply/rounds.h"
+
+#include "engine/apply/isolation.h"
+#include "engine/apply/round.h"
+#include "engine/entity/lifecycle.h"
+
+#define ATTEMPTS 3
+/* How long the others wait for one that has dropped out, so that a brief failure splits no transaction. */
+#define GRACE MILLISECONDS(800)
+/* If many are slow at once, a server or the link probably is. They are tried one by one at most this often.
+ */
+#define MASS_TRIAL_INTERVAL SECONDS(60)
+
+typedef struct {
+    Replicator *replicator;
+    void (*on_progress)(Replicator *);
+    int64_t began_at;
+} Ticker;
+
+/* Whether the shared position may stand for its own. */
+static bool in_step(const Replicator *replicator, const Entity *entity)
+{
+    return entity->readiness == READY && entity->record->stage == STAGE_LIVE &&
+           entity_takes_rounds(replicator, entity);
+}
+
+/* Saves what the round, which may be NULL, leads to. Quiet entities cost nothing here: they follow the shared
+ * position, and one that stays behind stops following in the same transaction. */
+static bool commit_positions(Replicator *replicator, const Round *round, Txn *txn, Finding **why)
+{
+    const Session *session = &replicator->session;
+    const char *pipeline = replicator->config->name;
+    g_autofree RoundProgress *next = g_new(RoundProgress, replicator->entities.all->len);
+    guint index = 0;
+    FOR_EACH_ENTITY(entity, replicator) {
+        const EntityRecord *record = entity->record;
+        RoundProgress *progress = &next[entity_at];
+        bool takes_part = round && index < round->members->len && round_member(round, index)->owner == entity;
+        *progress = takes_part ? round_progress(round, index++, record->progress) : record->progress;
+        progress->follows =
+            in_step(replicator, entity) && position_compare(progress->position, session->head.newest) == 0;
+        bool counted = memcmp(&progress->counts, &record->progress.counts, sizeof progress->counts) != 0;
+        if ((progress->follows != record->progress.follows ||
+             (takes_part && (counted || !progress->follows))) &&
+            !store_save_progress(txn, pipeline, record->entity, progress, record->resume, why))
+            return false;
+    }
+    if (!store_save_shared(txn, pipeline, session->head.newest, session->head_at, why) ||
+        !txn_commit(txn, why))
+        return false;
+    replicator->schedule.saved_at = g_get_monotonic_time();
+    FOR_EACH_ENTITY(entity, replicator)
+        entity_advance(entity, next[entity_at], entity->record->resume);
+    return true;
+}
+
+bool rounds_save_positions(Replicator *replicator, Finding **why)
+{
+    g_auto(Txn) txn = replicator_txn(replicator);
+    return commit_positions(replicator, NULL, &txn, why);
+}
+
+static bool is_new_suspect(const Round *round, size_t index)
+{
+    return round_table(round, index)->suspect &&
+           ((const Entity *)round_member(round, index)->owner)->record->owed != VERIFY_SOURCE_RESET;
+}
+
+static bool commit(Replicator *replicator, Round *round, Finding **why)
+{
+    Schedule *schedule = &replicator->schedule;
+    bool wrote = round->txn.open, must_save = wrote;
+    for (guint i = 0; i < round->members->len; i++)
+        must_save |= ((const Entity *)round_member(round, i)->owner)->record->stage != STAGE_LIVE;
+    if (must_save && !commit_positions(replicator, round, &round->txn, why))
+        return false;
+    for (guint i = 0; !must_save && i < round->members->len; i++) {
+        Entity *entity = round_member(round, i)->owner;
+        entity_advance(entity, round_progress(round, i, entity->record->progress), NULL);
+    }
+    if (wrote)
+        schedule->wrote_at = schedule->progressed_at = g_get_monotonic_time();
+    return true;
+}
+
+static bool conclude(Replicator *replicator, const Round *round, Finding **why)
+{
+    guint slow = 0;
+    for (guint i = 0; i < round->members->len; i++)
+        slow += round_was_slow(round, i);
+    int64_t now = g_get_monotonic_time(), *tried_at = &replicator->schedule.mass_trial_at;
+    bool isolates = slow == 1 || !*tried_at || now - *tried_at > MASS_TRIAL_INTERVAL;
+    *tried_at = slow > 1 && isolates ? now : *tried_at;
+    for (guint i = 0; i < round->members->len; i++) {
+        Entity *entity = round_member(round, i)->owner;
+        entity->isolation.missed_since = entity->silences = 0;
+        if (!entity_conclude_round(replicator, entity, why) ||
+            (isolates && round_was_slow(round, i) && replicator->entities.all->len > 1 &&
+             !entity_isolate_slow(replicator, entity, why)))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the failure. */
+static bool handle_failure(Replicator *replicator, Round *round, Finding *failure, int64_t took,
+                           Finding **why)
+{
+    g_autoptr(Finding) cause = failure;
+    bool too_large = round->over_limit || workers_learn_limit(replicator->workers, cause, round->bytes);
+    bool link_lost = !source_alive(round->source) || !target_alive(round->txn.target), explained = too_large;
+    for (guint i = 0; i < round->members->len; i++) {
+        RoundMember *member = round_member(round, i);
+        Entity *entity = member->owner;
+        bool blamed = round_table(round, i)->fault;
+        bool well = true;
+        if (too_large && member->rows > 0) {
+            well = entity_split(replicator, entity, member,
+                                round->over_limit ? round->byte_limit : round->bytes / 2, why);
+        } else if (link_lost && blamed && finding_has(cause, TRAIT_SILENCE)) {
+            entity->silences += finding_is(cause, FINDING_SOURCE_SILENT);
+            well = entity_isolate_slow(replicator, entity, why);
+        } else if (link_lost) {
+            entity_note_interruption(entity, member->rows ? member->rows : member->rows_read);
+            well = !entity->isolation.piece_rows ||
+                   entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+        } else if (blamed && !too_large) {
+            explained = true;
+            entity_note_failed_keys(entity, member, cause, took);
+            well = entity_handle_failure(replicator, entity, finding_copy(cause), why);
+        }
+        if (!well)
+            return false;
+    }
+    return (explained && !link_lost) || fail(why, g_steal_pointer(&cause));
+}
+
+static void tick(void *owner, int64_t rows, void *data)
+{
+    const Ticker *ticker = data;
+    entity_count_rows(owner, rows);
+    inbox_note_progress(ticker->replicator->inbox);
+    if (g_get_monotonic_time() - ticker->began_at > MILLISECONDS(250))
+        ticker->on_progress(ticker->replicator);
+}
+
+static bool run_shared(Replicator *replicator, const GPtrArray *members, void (*on_progress)(Replicator *),
+                       bool *done, Finding **why)
+{
+    const Session *session = &replicator->session;
+    for (int attempts = 1;; attempts++) {
+        Ticker ticker = { replicator, on_progress, g_get_monotonic_time() };
+        g_auto(Round) round = { feed_class(replicator->config, NULL),
+                                session->head,
+                                session->head_at,
+                                session->source,
+                                replicator_txn(replicator),
+                                .byte_limit = workers_limit(replicator->workers, replicator->config,
+                                                            replicator->target),
+                                .on_batch = tick,
+                                .data = &ticker };
+        FOR_EACH(Entity *, entity, members)
+            round_add(&round, entity->plan, entity->record, entity->speed, entity);
+        g_autoptr(Finding) failure = NULL;
+        bool read = round_apply(&round, &failure), suspects = false;
+        for (guint i = 0; read && i < members->len; i++)
+            suspects |= is_new_suspect(&round, i);
+        if (read && !suspects && commit(replicator, &round, &failure))
+            return *done = conclude(replicator, &round, why);
+        txn_rollback(&round.txn);
+
+        /* The debt is saved before the position moves, since that may erase the evidence. */
+        for (guint i = 0; suspects && i < members->len; i++)
+            if (is_new_suspect(&round, i) &&
+                !entity_owe_comparison(replicator, members->pdata[i], VERIFY_SOURCE_RESET, NULL, why))
+                return false;
+        /* A quick failure, such as a deadlock, is no reason to let the tables drift apart. */
+        int64_t took = g_get_monotonic_time() - ticker.began_at;
+        bool again = !failure || (failure->remedy == REMEDY_RETRY &&
+                                  !finding_is(failure, FINDING_TRANSACTION_TOO_LARGE) &&
+                                  took < MILLISECONDS(900) && attempts < ATTEMPTS);
+        if (!again)
+            return handle_failure(replicator, &round, g_steal_pointer(&failure), took, why);
+    }
+}
+
+/* Until when the shared round is to wait for it. Its gate is closed by now. */
+static int64_t awaited_until(Entity *entity)
+{
+    const EntityRecord *record = entity->record;
+    if (record_state(record) != STATE_ACTIVE || !entity_has_position(entity) || entity->isolation.piece_rows)
+        return 0;
+    if (!entity->isolation.missed_since)
+        entity->isolation.missed_since = g_get_monotonic_time();
+    return entity->isolation.missed_since + GRACE;
+}
+
+bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool *done, Finding **why)
+{
+    bool any_due = false, copying = false;
+    FOR_EACH_ENTITY(entity, replicator)
+        copying |= entity_has_task(entity, TASK_COPY);
+    FOR_EACH_ENTITY(entity, replicator) {
+        bool due = entity->readiness == READY && entity_is_due(replicator, entity, copying);
+        any_due |= due && (task_set_gate(entity->task, true) || entity->record->stage == STAGE_LIVE);
+    }
+    /* The snapshot may be newer than the head, so all that are in step take part in any round. */
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    int64_t held_until = 0;
+    FOR_EACH_ENTITY(entity, replicator) {
+        bool wanted = entity->readiness == READY && (entity_is_due(replicator, entity, copying) ||
+                                                     (any_due && in_step(replicator, entity)));
+        bool clear = entity->readiness != READY || task_set_gate(entity->task, wanted);
+        if (wanted && clear)
+            g_ptr_array_add(members, entity);
+        else if (any_due)
+            held_until = MAX(held_until, awaited_until(entity));
+    }
+    *done = members->len == 0 && !any_due;
+    if (held_until > g_get_monotonic_time()) {
+        replicator_wake_at(replicator, held_until);
+    } else if (members->len > 0) {
+        bool well = run_shared(replicator, members, on_progress, done, why);
+        FOR_EACH(Entity *, entity, members)
+            task_set_gate(entity->task, false);
+        replicator_wake_at(replicator, *done ? G_MAXINT64 : 0);
+        if (!well)
+            return false;
+    }
+    FOR_EACH_ENTITY(entity, replicator) {
+        RoundProgress level = entity->record->progress;
+        level.current_at = replicator->session.head_at;
+        if (entity_has_position(entity) && !entity->record->needs_restart &&
+            position_compare(level.position, replicator->session.head.newest) == 0)
+            entity_advance(entity, level, NULL);
+    }
+    return true;
+}

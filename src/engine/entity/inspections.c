@@ -1,0 +1,186 @@
+#include "engine/entity/inspections.h"
+
+#include "common/text.h"
+#include "engine/entity/inspect.h"
+#include "engine/entity/lifecycle.h"
+
+#include <glib/gi18n.h>
+
+#define STARTS_PER_TASK 25 /* creating tables is slow, and their copies wait meanwhile */
+
+static bool has_failed(const Entity *entity)
+{
+    return entity->record->error || entity->transient_error || entity->failures;
+}
+
+static Inspection *inspection_new(const Replicator *replicator, Entity *entity)
+{
+    Inspection inspection = { description_new(replicator->config, entity->config, entity->record),
+                              entity->generation,
+                              entity_is_passive(replicator, entity),
+                              g_get_monotonic_time() >= entity->alter_at,
+                              finding_copy(entity->unexplained_error),
+                              table_plan_ref(entity->plan),
+                              .probe_mark = entity->probed_rows };
+    return g_memdup2(&inspection, sizeof inspection);
+}
+
+bool inspections_start(Replicator *replicator, Finding **why)
+{
+    GPtrArray *batches[G_N_ELEMENTS(replicator->inspections)] = { NULL };
+    int starts = 0;
+    bool well = true;
+    FOR_EACH_ENTITY(entity, replicator) {
+        bool timed = entity->retry_at && !entity->task;
+        if (timed && entity->retry_at > g_get_monotonic_time())
+            replicator_wake_at(replicator, entity->retry_at);
+        else if (timed && well)
+            well = entity_handle(replicator, entity, EVENT_TIMER, NULL, NULL, why);
+        /* Those that keep failing may keep an inspection waiting, so they have their own. */
+        size_t lane = has_failed(entity);
+        if (entity->readiness != NEEDS_INSPECTION || entity->inspected == entity->generation ||
+            replicator->inspections[lane] ||
+            (!lane && record_is_starting(entity->record) && !entity->record->paused &&
+             starts++ >= STARTS_PER_TASK))
+            continue;
+        if (!batches[lane])
+            batches[lane] = g_ptr_array_new_with_free_func((GDestroyNotify)inspection_free);
+        entity_stop_task(entity); /* a repair's keys would be written by a mapping that it does not know */
+        entity->inspected = entity->generation;
+        g_ptr_array_add(batches[lane], inspection_new(replicator, entity));
+    }
+    for (size_t lane = 0; lane < G_N_ELEMENTS(batches); lane++)
+        if (batches[lane])
+            replicator->inspections[lane] = replicator_start(replicator, inspection_task(batches[lane]));
+    return well;
+}
+
+static void take_plan(Entity *entity, const Description *found)
+{
+    table_plan_unref(entity->plan);
+    entity->plan = found->schema && found->schema->mapping
+                       ? table_plan_new(found->schema->mapping, found->target)
+                       : NULL;
+    entity->source_rows = found->table ? found->table->rows : UNKNOWN;
+    entity->target_rows = found->target ? found->target->rows : entity->plan ? 0 : UNKNOWN;
+    text_replace(&entity->target_name, g_strdup(found->target_name));
+}
+
+/* The record to save, or NULL if it is the same. */
+static EntityRecord *changed_record(const Replicator *replicator, const Entity *entity,
+                                    const Inspection *inspection)
+{
+    EntityRecord *next = inspection->entity->record;
+    if (replicator->mode == MODE_REPAIR_ONLY || (inspection->started && inspection->fault))
+        return NULL;
+    if (inspection->started)
+        return record_copy(next);
+    next->progress = entity->record->progress;
+    return structs_equal(&record_codec, next, entity->record) ? NULL : record_copy(next);
+}
+
+static bool record_fault(Replicator *replicator, Entity *entity, Finding *fault, EntityRecord *next,
+                         Finding **why)
+{
+    if (failure_is_general(replicator, &fault, why)) {
+        record_free(next);
+        return false;
+    }
+    EntityEvent event = fault->remedy == REMEDY_FIX ? EVENT_FAULT : failure_event(fault, entity->failures);
+    if (replicator->mode == MODE_REPAIR_ONLY || record_is_blocked(entity->record) ||
+        (entity->record->paused && event != EVENT_POSITION_LOST))
+        event = EVENT_FAULT_WHILE_PAUSED;
+    g_clear_pointer(&entity->warning, finding_free);
+    return entity_handle(replicator, entity, event, fault, next, why);
+}
+
+static void announce_start(Replicator *replicator, Entity *entity)
+{
+    const char *position = entity->record->progress.position.text, *name = entity_name(entity);
+    if (!entity_has_position(entity))
+        LOG(replicator, LEVEL_INFO, name, _("A full copy has started."));
+    else if (entity->record->stage != STAGE_CATCHING_UP)
+        LOG(replicator, LEVEL_INFO, name, _("A full copy has started at version %s."), position);
+    else
+        LOG(replicator, LEVEL_INFO, name, _("It starts at version %s, without a copy."), position);
+    g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
+    g_clear_pointer(&entity->transient_error, finding_free);
+    entity->isolation = (Isolation){ 0 };
+    entity->compared_at = entity->failures = 0;
+    entity->round_at = g_get_monotonic_time();
+}
+
+static bool act(Replicator *replicator, Entity *entity, Inspection *inspection, Finding **why)
+{
+    const EntityRecord *found = inspection->entity->record;
+    const Isolation *isolation = &entity->isolation;
+    EntityRecord *next = changed_record(replicator, entity, inspection);
+    if (inspection->described) {
+        take_plan(entity, inspection->entity);
+        g_clear_pointer(&entity->unexplained_error, finding_free);
+    }
+    if (inspection->fault)
+        return record_fault(replicator, entity, g_steal_pointer(&inspection->fault), next, why);
+
+    const Finding *warning = inspection->warning;
+    if (warning && !finding_is(entity->warning, warning->kind) && !record_is_starting(entity->record) &&
+        !found->error)
+        LOG(replicator, LEVEL_WARN, entity_name(entity), "%s", warning->cause);
+    finding_free(entity->warning);
+    entity->warning = g_steal_pointer(&inspection->warning);
+    entity->probed_rows = inspection->probe_mark;
+    bool troubled = found->error || entity->transient_error || found->resume || isolation->piece_rows ||
+                    isolation->slow_rounds;
+    bool on_trial = inspection->outcome == EVENT_PASSED && troubled && !inspection->started &&
+                    entity_has_position(entity);
+    Finding *failure = NULL;
+    if (!entity_handle(replicator, entity, on_trial ? EVENT_PASSED_AFTER_TROUBLE : inspection->outcome, NULL,
+                       next, &failure))
+        return finding_is(failure, FINDING_TARGET_CLAIMED)
+                   ? entity_handle(replicator, entity, EVENT_FAULT, failure, NULL, why)
+                   : fail(why, failure);
+
+    if (inspection->started)
+        announce_start(replicator, entity);
+    if (inspection->backfills)
+        LOG(replicator, LEVEL_INFO, entity_name(entity),
+            _("Its mapping has changed, so the rows in the target are filled in again."));
+    if (inspection->ddl)
+        entity->task = replicator_start(
+            replicator, entity_task(entity, ddl_task(inspection->ddl_kind, entity->target_name,
+                                                     g_steal_pointer(&inspection->ddl))));
+    else if (!inspection->may_alter)
+        entity->retry_at = entity->alter_at;
+    return true;
+}
+
+static bool collect(Replicator *replicator, Task *task, Finding **why)
+{
+    const GPtrArray *inspections = task->spec.data;
+    /* Whatever becomes of this answer, another may be asked for. */
+    FOR_EACH(const Inspection *, inspection, inspections) {
+        Entity *entity =
+            entity_asked_about(replicator, inspection->entity->config->name, inspection->generation);
+        if (entity)
+            entity->inspected = 0;
+    }
+    replicator->schedule.poll_due = 0; /* a new position may be ahead of the head */
+    FOR_EACH(Inspection *, inspection, inspections) {
+        Entity *entity =
+            entity_asked_about(replicator, inspection->entity->config->name, inspection->generation);
+        inspection->fault = task->failure ? finding_copy(task->failure) : inspection->fault;
+        if (entity && !act(replicator, entity, inspection, why))
+            return false;
+    }
+    return true;
+}
+
+bool inspections_collect(Replicator *replicator, Finding **why)
+{
+    for (size_t lane = 0; lane < G_N_ELEMENTS(replicator->inspections); lane++) {
+        g_autoptr(Task) task = task_collect(&replicator->inspections[lane]);
+        if (task && !collect(replicator, task, why))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,331 @@
+#include "engine/replicator.h"
+
+#include "config/digest.h"
+#include "engine/apply/rounds.h"
+#include "engine/command/handlers.h"
+#include "engine/command/repair.h"
+#include "engine/entity/lifecycle.h"
+#include "engine/entity/set.h"
+#include "engine/session.h"
+#include "engine/status.h"
+#include "state/record_status.h"
+
+#include <glib/gi18n.h>
+
+#define LONGEST_BACKOFF SECONDS(15)
+#define STANDBY_INTERVAL SECONDS(1)
+#define ONCE_ATTEMPTS 8
+#define ONCE_STANDBY_ATTEMPTS 3 /* a killed writer's lock outlives it by a moment */
+
+Replicator *replicator_new(Config *config, PipelineMode mode, Inbox *inbox, Outbox *outbox)
+{
+    Replicator *replicator = g_new(Replicator, 1);
+    *replicator = (Replicator){ mode,
+                                config_ref(config),
+                                inbox,
+                                outbox,
+                                lease_new(config->name),
+                                .phase = PHASE_CONNECTING,
+                                .waiters = g_ptr_array_new_with_free_func(g_free) };
+    entities_init(&replicator->entities);
+    entities_load(replicator, g_ptr_array_new_with_free_func((GDestroyNotify)record_free));
+    status_publish(replicator, false);
+    return replicator;
+}
+
+/* An empty commit also finds out about a successor or a rewind while there is nothing to write. */
+static bool beat(Task *task, Finding **why)
+{
+    while (cancel_sleep(task->cancel, LEASE_HEARTBEAT)) {
+        g_autoptr(Finding) failure = NULL;
+        g_auto(Loan) to = { 0 };
+        g_auto(Txn) txn = { task_take_target(task, &to, &failure) ? to.target : NULL, task->workers->lease,
+                            false, false };
+        if (txn.target && !txn_commit(&txn, &failure) && failure->scope == SCOPE_PIPELINE)
+            return fail(why, g_steal_pointer(&failure));
+    }
+    return cancel_check(task->cancel, why);
+}
+
+static void start_workers(Replicator *replicator)
+{
+    replicator->workers =
+        workers_new(replicator->config, replicator->inbox, replicator->outbox, replicator->lease);
+    replicator->heartbeat = replicator_start(replicator, (TaskSpec){ .run = beat });
+}
+
+/* The tasks that are about many entities. */
+static void end_shared_tasks(Replicator *replicator)
+{
+    Task **tasks[] = { &replicator->inspections[0], &replicator->inspections[1], &replicator->watch,
+                       &replicator->count };
+    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
+        g_clear_pointer(tasks[i], task_free);
+}
+
+static void stop_workers(Replicator *replicator)
+{
+    end_shared_tasks(replicator);
+    g_clear_pointer(&replicator->heartbeat, task_free);
+    g_clear_pointer(&replicator->workers, workers_free);
+}
+
+static void disconnect_source(Replicator *replicator)
+{
+    g_clear_pointer(&replicator->session.source, source_close);
+    if (replicator->workers)
+        pool_flush(replicator->workers->sources);
+}
+
+/* Nothing may be written afterwards, and the next lease begins from the saved state. */
+static void drop_lease(Replicator *replicator)
+{
+    FOR_EACH_ENTITY(entity, replicator)
+        entity_abandon_work(replicator, entity);
+    stop_workers(replicator);
+    g_clear_pointer(&replicator->target, target_close);
+}
+
+/* Ends all work in good order, and saves how far it has come. */
+static bool wind_down(Replicator *replicator, Finding **why)
+{
+    bool well = replicator->mode == MODE_REPAIR_ONLY || !replicator->session.head_at ||
+                rounds_save_positions(replicator, why);
+    FOR_EACH_ENTITY(entity, replicator)
+        well = well && entity_invalidate(replicator, entity, why);
+    end_shared_tasks(replicator);
+    disconnect_source(replicator);
+    replicator->source_answers = false;
+    return well;
+}
+
+/* A standby takes over one day, so it must be the writer's pipeline. Its file may still be an edit of that.
+ */
+static bool may_stand_by(Replicator *replicator, Finding **why)
+{
+    const char *name = replicator->config->name, *foreign = entities_foreign(&replicator->entities);
+    bool same_source;
+    if (!store_has_same_source(replicator->target, replicator->config, &same_source, why) ||
+        (!foreign && same_source))
+        return !*why;
+    return fail(
+        why,
+        finding_advise_other_name(
+            foreign
+                ? finding_new(FINDING_OTHER_FILE,
+                              _("The name %s and this target belong to a process that replicates only other "
+                                "tables, such as %s."),
+                              name, foreign)
+                : finding_new(
+                      FINDING_OTHER_FILE,
+                      _("The name %s and this target belong to a process whose file gives another source."),
+                      name)));
+}
+
+static bool take_lease(Replicator *replicator, Finding **why)
+{
+    const Config *config = replicator->config;
+    /* Every entity waits while this connection does. */
+    if (!replicator->target &&
+        (!(replicator->target =
+               target_connect(&config->target, "changes", inbox_target_cancel(replicator->inbox), why)) ||
+         !replicator->target->class->shorten_lock_waits(replicator->target, why)))
+        return false;
+    g_autoptr(Finding) refusal = NULL;
+    bool taken = store_take_lease(replicator->target, replicator->lease, config->name, &refusal),
+         standby = finding_is(refusal, FINDING_STANDBY);
+    GPtrArray *records = taken || standby ? store_load(replicator->target, config->name, NULL, why) : NULL;
+    if (records)
+        entities_load(replicator, records);
+    if (!taken || !records)
+        return (!standby || (records && may_stand_by(replicator, why))) &&
+               fail(why, g_steal_pointer(&refusal));
+    start_workers(replicator);
+    return entities_save_setup(replicator, why);
+}
+
+/* Takes the configuration. */
+static bool reload(Replicator *replicator, Config *config, Finding **why)
+{
+    g_autoptr(Config) before = replicator->config;
+    bool same_workers = endpoint_equal(&before->source, &config->source) &&
+                        before->query_parallelism == config->query_parallelism &&
+                        before->max_concurrency == config->max_concurrency &&
+                        before->max_rows_per_second == config->max_rows_per_second;
+    bool same_target = endpoint_equal(&before->target, &config->target);
+    bool well = !replicator->workers || (same_workers && same_target) || wind_down(replicator, why);
+    if (!well || !same_target)
+        drop_lease(replicator);
+    replicator->config = config;
+    if (replicator->workers && !same_workers) {
+        stop_workers(replicator);
+        start_workers(replicator);
+    }
+    LOG(replicator, LEVEL_INFO, NULL, _("The configuration was loaded again."));
+    return entities_reconfigure(replicator, why) && well &&
+           (!replicator->workers || entities_save_setup(replicator, why));
+}
+
+/* Takes the finding. */
+static void enter(Replicator *replicator, Phase phase, Finding *finding)
+{
+    if (phase == PHASE_STANDBY && replicator->phase != phase && replicator->mode == MODE_FOLLOW)
+        LOG(replicator, LEVEL_INFO, NULL,
+            _("Another process writes this pipeline. This one waits as a standby."));
+    else if (phase == PHASE_SUSPENDED && replicator->phase != phase)
+        LOG(replicator, LEVEL_WARN, NULL, _("Everything is paused, and the source is disconnected."));
+    else if (phase == PHASE_RETRYING && !finding_is(replicator->outage, finding->kind))
+        LOG(replicator, LEVEL_ERROR, NULL, finding->evidence ? "%s %s" : "%s", finding->cause,
+            finding->evidence);
+    if (phase != PHASE_RETRYING && replicator->mode == MODE_FOLLOW)
+        finding_severity(finding, SEVERITY_WARNING);
+    replicator->errors += phase == PHASE_RETRYING;
+    replicator->phase = phase;
+    finding_free(replicator->outage);
+    replicator->outage = finding;
+    g_clear_pointer(&replicator->watch_failure, finding_free);
+}
+
+/* Between sessions, commands still get an answer. */
+static void idle(Replicator *replicator, int64_t duration)
+{
+    int64_t until = g_get_monotonic_time() + duration;
+    status_publish(replicator, false);
+    /* The request that it was started for waits for the lease. */
+    bool keeps_requests = replicator->mode == MODE_REPAIR_ONLY;
+    while (!inbox_interrupted(replicator->inbox) && g_get_monotonic_time() < until) {
+        g_autoptr(Finding) failure = NULL;
+        if (!keeps_requests && !commands_serve_idle(replicator, replicator->outage, &failure))
+            drop_lease(replicator);
+        waiters_dismiss(replicator, replicator->outage, replicator->phase == PHASE_RETRYING);
+        inbox_rest(replicator->inbox, until);
+    }
+}
+
+static bool suspend(Replicator *replicator, Finding **why)
+{
+    if (replicator->workers && replicator->phase != PHASE_SUSPENDED && !wind_down(replicator, why))
+        return false;
+    enter(replicator, PHASE_SUSPENDED,
+          finding_fix(finding_new(FINDING_SUSPENDED, _("The operator has paused everything.")),
+                      FIX_BY_COMMAND, g_strdup("resume")));
+    repairs_refuse(replicator, replicator->outage);
+    idle(replicator, SECONDS(60));
+    return true;
+}
+
+/* Lets go of whatever may be at fault. Where only the source is, the lease and the tasks stay. */
+static void isolate_fault(Replicator *replicator, const Finding *failure)
+{
+    Source *source = replicator->session.source;
+    bool of_source =
+        replicator->workers && !finding_has(failure, TRAIT_OF_LEASE) &&
+        (source ? !source_alive(source) || finding_has(failure, TRAIT_OF_SOURCE) : replicator->connecting);
+    bool awaits_lease = finding_is(failure, FINDING_STANDBY) || finding_is(failure, FINDING_LEASE_EXPIRING);
+    replicator->source_answers &= !of_source && !awaits_lease;
+    disconnect_source(replicator);
+    if (!target_alive(replicator->target) || !(of_source || awaits_lease))
+        drop_lease(replicator);
+}
+
+/* A run that is to end by itself waits out a lost link, but not a server that it never reached. */
+static bool gives_up(const Replicator *replicator)
+{
+    const Finding *outage = replicator->outage;
+    if (replicator->mode == MODE_FOLLOW || finding_is(outage, FINDING_LEASE_EXPIRING))
+        return finding_is(outage, FINDING_OTHER_FILE);
+    if (replicator->phase == PHASE_STANDBY)
+        return replicator->failures >= ONCE_STANDBY_ATTEMPTS;
+    bool passing = replicator->session.began_at || finding_is(outage, FINDING_SOURCE_UNAVAILABLE);
+    return replicator->mode == MODE_REPAIR_ONLY || !passing || outage->remedy == REMEDY_FIX ||
+           replicator->failures >= ONCE_ATTEMPTS;
+}
+
+/* Takes the failure. False when the run is to end. */
+static bool back_off(Replicator *replicator, Finding *failure)
+{
+    bool standby = finding_is(failure, FINDING_STANDBY),
+         expiring = finding_is(failure, FINDING_LEASE_EXPIRING);
+    replicator->failures =
+        standby && replicator->phase != PHASE_STANDBY ? 1 : replicator->failures + !expiring;
+    enter(replicator, standby ? PHASE_STANDBY : PHASE_RETRYING, failure);
+    if (gives_up(replicator))
+        return false;
+    if (replicator->mode != MODE_REPAIR_ONLY && (!replicator->workers || replicator->failures > 1))
+        repairs_refuse(replicator, failure);
+    idle(replicator, standby || expiring
+                         ? STANDBY_INTERVAL
+                         : MIN(MILLISECONDS(125) << MIN(replicator->failures, 10), LONGEST_BACKOFF));
+    return true;
+}
+
+static bool attempt(Replicator *replicator, Orders orders, CatchUpGoal *goal, Finding **why)
+{
+    replicator->connecting = false;
+    if (orders.config != replicator->config && !reload(replicator, config_ref(orders.config), why))
+        return false;
+    if (orders.suspended)
+        return suspend(replicator, why);
+    if (replicator->phase == PHASE_SUSPENDED) {
+        replicator->phase = PHASE_CONNECTING;
+        g_clear_pointer(&replicator->outage, finding_free);
+        status_publish(replicator, false);
+    }
+    if (!replicator->workers && !take_lease(replicator, why))
+        return false;
+    if (!source_alive(replicator->session.source))
+        disconnect_source(replicator);
+    replicator->connecting = true;
+    return session_run(replicator, goal, why);
+}
+
+/* Returns whether it was asked to stop. */
+static bool keep_replicating(Replicator *replicator)
+{
+    CatchUpGoal goal = goal_now(replicator);
+    for (;;) {
+        Orders orders = inbox_take_orders(replicator->inbox);
+        G_GNUC_UNUSED g_autoptr(Config) config = orders.config;
+        if (orders.stopping)
+            return true;
+        g_autoptr(Finding) failure = NULL;
+        if (!attempt(replicator, orders, replicator->mode == MODE_ONCE ? &goal : NULL, &failure))
+            isolate_fault(replicator, failure);
+        if (inbox_interrupted(replicator->inbox) || (orders.suspended && !failure))
+            continue;
+        if (!failure || !back_off(replicator, g_steal_pointer(&failure)))
+            return false;
+    }
+}
+
+void *replicator_run(void *data)
+{
+    Replicator *replicator = data;
+    if (keep_replicating(replicator))
+        g_clear_pointer(&replicator->outage, finding_free);
+    /* At worst, the next run reads some quiet positions again. */
+    if (replicator->workers && wind_down(replicator, NULL))
+        lease_release(replicator->lease, replicator->target);
+    drop_lease(replicator);
+    disconnect_source(replicator);
+    replicator->phase = PHASE_STOPPED;
+    status_publish(replicator, false);
+
+    g_autoptr(Finding) ended = replicator->outage
+                                   ? finding_copy(replicator->outage)
+                                   : finding_new(FINDING_NOT_RUNNING, _("The pipeline has stopped."));
+    inbox_close(replicator->inbox, ended);
+    commands_serve_idle(replicator, ended, NULL);
+    repairs_refuse(replicator, ended);
+    waiters_dismiss(replicator, ended, false);
+    outbox_end(replicator->outbox);
+
+    entities_clear(&replicator->entities);
+    g_ptr_array_unref(replicator->waiters);
+    finding_free(replicator->outage);
+    finding_free(replicator->watch_failure);
+    lease_free(replicator->lease);
+    config_unref(replicator->config);
+    g_free(replicator);
+    return NULL;
+}

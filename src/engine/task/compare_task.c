@@ -1,0 +1,160 @@
+#include "engine/task/compare_task.h"
+
+#include "common/text.h"
+#include "compare/compare.h"
+#include "engine/apply/rewrite_keys.h"
+#include "model/key.h"
+
+#include <glib/gi18n.h>
+
+/* Reading a row by its key costs about as much as copying this many. */
+#define LOOKUP_COST 10
+#define FEW_ROWS 5000
+
+typedef struct {
+    Task *task;
+    Loan from;
+    Absent absent;
+} Run;
+
+static void note_progress(int64_t source_rows, void *data)
+{
+    Task *task = ((Run *)data)->task;
+    const Mapping *mapping = task->spec.plan->mapping;
+    Request *request = ((CompareTask *)task->spec.data)->request;
+    if (request)
+        request_progress(request, mapping->entity, source_rows, mapping->table->rows);
+    task->rows_done = source_rows;
+}
+
+/* So that a scan of hours keeps no other task from the source. */
+static Source *take_turns(void *data, Finding **why)
+{
+    Run *run = data;
+    loan_return(&run->from);
+    return task_take_source(run->task, &run->from, why) ? run->from.source : NULL;
+}
+
+static Differences *find_differences(Task *task, Finding **why)
+{
+    const CompareTask *order = task->spec.data;
+    const EntityRecord *record = task->spec.record;
+    const Mapping *mapping = task->spec.plan->mapping;
+    g_auto(Loan) to = { 0 };
+    Run run = { .task = task };
+    int own = order->max_rows_per_second, cap = task->config->max_rows_per_second;
+    Comparison comparison = { .config = task->config,
+                              .plan = task->spec.plan,
+                              .has_position = !record->needs_restart,
+                              .partial = record->partial,
+                              .max_rows_per_second = own && cap ? MIN(own, cap) : MAX(own, cap),
+                              .cancel = task->cancel,
+                              .on_progress = note_progress,
+                              .renew_source = take_turns,
+                              .data = &run };
+    /* The next refresh makes up for what one has missed. */
+    bool fills_once = order->fills && task->spec.kind != TASK_REFRESH,
+         writes = task->spec.kind != TASK_VERIFY && !order->dry_run;
+    g_autoptr(Differences) differences = NULL;
+    if (task_take_target(task, &to, why) && (comparison.source = take_turns(&run, why)) &&
+        (!fills_once || source_confirm_visible(comparison.source, mapping, why))) {
+        comparison.target = to.target;
+        differences = compare(&comparison, why);
+    }
+    bool proved =
+        differences && source_confirm_comparison(
+                           comparison.source, mapping,
+                           order->fills || (writes && differences_report(differences)->extra > 0), why);
+    loan_return(&run.from);
+    return proved ? g_steal_pointer(&differences) : NULL;
+}
+
+static Finding *finding_consent_needed(TaskKind kind, const ComparisonReport *report)
+{
+    g_autofree char *extra = text_count(report->extra), *all = text_count(report->target_rows);
+    Finding *finding =
+        finding_new(FINDING_CONSENT_NEEDED,
+                    _("Making %s equal would delete %s of the %s rows in the target, which is over a tenth."),
+                    report->name, extra, all);
+    finding_advice(finding, _("Nothing was written. List the rows with repair --dry-run, and continue only "
+                              "if they should be deleted."));
+    return kind == TASK_MIRROR ? finding_fix_by_mirror(finding, report->name)
+                               : finding_command(finding, "repair", report->name, "--yes");
+}
+
+static bool write_keys(Rows *batch, void *data, Finding **why)
+{
+    g_autoptr(Rows) keys = batch;
+    return rewrite_keys(((Run *)data)->task, keys, ((Run *)data)->absent, NULL, why);
+}
+
+static bool write_kind(Task *task, Differences *differences, DifferenceKind kind, Finding **why)
+{
+    Run run = { task, .absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE : ABSENT_KEEP };
+    return differences_each(differences, kind, write_keys, &run, why);
+}
+
+static bool compare_and_write(Task *task, Finding **why)
+{
+    CompareTask *order = task->spec.data;
+    g_autoptr(Differences) differences = find_differences(task, why);
+    if (!differences)
+        return false;
+    const ComparisonReport *report = order->report =
+        struct_copy(&report_codec, differences_report(differences));
+    if (task->spec.kind == TASK_VERIFY || order->dry_run)
+        return true;
+    bool keeps_extra = task->spec.kind == TASK_MIRROR && task->spec.record->refilling;
+    if (!keeps_extra && !order->consented && report->extra * 10 > report->target_rows)
+        return fail(why, finding_consent_needed(task->spec.kind, report));
+    /* Deletes first, since they may free unique values. */
+    if (!keeps_extra && !write_kind(task, differences, DIFFERENCE_EXTRA, why))
+        return false;
+    int64_t to_write = report->missing + report->different;
+    order->copy_instead =
+        task->spec.kind == TASK_MIRROR && to_write > FEW_ROWS && to_write * LOOKUP_COST > report->source_rows;
+    return order->copy_instead || (write_kind(task, differences, DIFFERENCE_DIFFERENT, why) &&
+                                   write_kind(task, differences, DIFFERENCE_MISSING, why));
+}
+
+static bool resync(Task *task, Finding **why)
+{
+    CompareTask *order = task->spec.data;
+    const Mapping *mapping = task->spec.plan->mapping;
+    g_autoptr(Rows) keys = rows_new(mapping->fields->len);
+    int64_t written;
+    if (!key_parse(mapping, (const char *const *)order->request->command->key, keys, why) ||
+        !rewrite_keys(task, keys, ABSENT_PROVE, &written, why))
+        return false;
+    g_autofree char *text = key_text(mapping, keys, 0);
+    outbox_event(task->workers->outbox, LEVEL_INFO, task->spec.record->entity,
+                 _("The row %s was sent again."), text);
+    order->deleted = written == 0;
+    return true;
+}
+
+/* A stopped entity may be repaired, unless its rows cannot be read. */
+static bool serve_request(Task *task, Finding **why)
+{
+    const Mapping *mapping = task->spec.plan->mapping;
+    g_auto(Loan) from = { 0 };
+    if (!task_take_source(task, &from, why))
+        return false;
+    Finding *unreadable = source_check_table(from.source, task->config, mapping->config, mapping->table);
+    loan_return(&from);
+    if (unreadable)
+        return fail(why, unreadable);
+    return task->spec.kind == TASK_RESYNC ? resync(task, why) : compare_and_write(task, why);
+}
+
+static void order_free(void *order)
+{
+    report_free(((CompareTask *)order)->report);
+    g_free(order);
+}
+
+TaskSpec compare_task(TaskKind kind, CompareTask order)
+{
+    return (TaskSpec){ kind, order.request ? serve_request : compare_and_write,
+                       g_memdup2(&order, sizeof order), .free_data = order_free };
+}

@@ -1,0 +1,38 @@
+#include "engine/task/ddl_task.h"
+
+static void ddl_free(void *data)
+{
+    Ddl *ddl = data;
+    g_free(ddl->table);
+    g_free(ddl->sql);
+    g_free(ddl->fingerprint);
+    g_free(ddl);
+}
+
+static bool run(Task *task, Finding **why)
+{
+    Ddl *ddl = task->spec.data;
+    g_auto(Loan) to = { 0 };
+    outbox_event(task->workers->outbox, LEVEL_SQL, task->spec.record->entity, "%s", ddl->sql);
+    if (!task_take_target(task, &to, why) ||
+        !lease_run_ddl(task->workers->lease, to.target, ddl->table, ddl->sql, why))
+        return false;
+    /* DDL raises no epoch, so only a read after the next commit shows a rewind that has lost it. */
+    g_auto(Txn) txn = { to.target, task->workers->lease, false, false };
+    int64_t rows = 0;
+    if (!txn_commit(&txn, why) ||
+        (ddl->kind == DDL_EMPTY && !to.target->class->count_up_to(to.target, ddl->table, 1, &rows, why)))
+        return false;
+    g_autoptr(GPtrArray) tables =
+        to.target->class->describe(to.target, (const char *[]){ ddl->table }, 1, why);
+    const TargetTable *table = tables ? tables->pdata[0] : NULL;
+    ddl->fingerprint = table ? g_strdup(table->fingerprint) : NULL;
+    ddl->undone = rows > 0;
+    return tables != NULL;
+}
+
+TaskSpec ddl_task(DdlKind kind, const char *table, char *sql)
+{
+    Ddl ddl = { kind, g_strdup(table), .sql = sql };
+    return (TaskSpec){ TASK_DDL, run, g_memdup2(&ddl, sizeof ddl), .free_data = ddl_free };
+}

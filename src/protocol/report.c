@@ -1,0 +1,54 @@
+#include "protocol/report.h"
+
+static const char *const kind_names[] = { "missing", "extra", "different", NULL };
+
+static const Member sample_members[] = {
+    MEMBER(DifferenceSample, kind, WORDS(kind_names)),
+    MEMBER(DifferenceSample, key, &text_codec),
+    MEMBER(DifferenceSample, columns, &texts_codec),
+    { 0 },
+};
+static const Codec sample_codec = { STRUCT_CODEC(DifferenceSample, sample_members) };
+
+static void sample_free(void *sample)
+{
+    struct_free(&sample_codec, sample);
+}
+
+static const Member members[] = {
+    MEMBER(ComparisonReport, name, &text_codec),
+    MEMBER(ComparisonReport, missing, &int64_codec),
+    MEMBER(ComparisonReport, extra, &int64_codec),
+    MEMBER(ComparisonReport, different, &int64_codec),
+    MEMBER(ComparisonReport, in_flight, &int64_codec),
+    MEMBER(ComparisonReport, source_rows, &count_codec),
+    MEMBER(ComparisonReport, target_rows, &count_codec),
+    MEMBER(ComparisonReport, samples, LIST_OF(&sample_codec, sample_free)),
+    MEMBER(ComparisonReport, repaired, &bool_codec),
+    MEMBER(ComparisonReport, finding, &finding_codec),
+    { 0 },
+};
+const Codec report_codec = { STRUCT_CODEC(ComparisonReport, members) };
+
+ComparisonReport *report_new(const char *name)
+{
+    ComparisonReport *report = struct_from_text(&report_codec, "{}");
+    report->name = g_strdup(name);
+    return report;
+}
+
+void report_free(ComparisonReport *report)
+{
+    struct_free(&report_codec, report);
+}
+
+GPtrArray *reports_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)report_free);
+}
+
+json_t *reports_to_json(const GPtrArray *reports)
+{
+    const Member list[] = { { "entities", 0, LIST_OF(&report_codec, report_free) }, { 0 } };
+    return struct_to_json(&(Codec){ STRUCT_CODEC(GPtrArray *, list) }, &reports);
+}

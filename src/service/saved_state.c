@@ -1,0 +1,112 @@
+#include "service/saved_state.h"
+
+#include "config/digest.h"
+#include "service/caller.h"
+#include "state/record_status.h"
+#include "state/store.h"
+
+#include <glib/gi18n.h>
+
+static CommandResult *preview(const SavedState *saved, const Command *command, Finding **why)
+{
+    g_autoptr(GPtrArray) chosen = entities_choose(saved->entities, description_names, command, why);
+    CommandResult *result = chosen ? command_result_new() : NULL;
+    for (guint i = 0; chosen && i < chosen->len; i++) {
+        EntityRecord *record = ((Description *)chosen->pdata[i])->record;
+        Finding *refusal = record_take_command(record, command);
+        command_result_add(
+            result, record->entity,
+            !refusal && record_is_blocked(record) && !record->paused ? finding_copy(record->error) : refusal);
+    }
+    return result;
+}
+
+static bool compare_settings(SavedState *saved, const Config *config, Finding **why)
+{
+    g_autoptr(json_t) writer = NULL, caller = config_digest(config);
+    if (!store_load_writer(saved->target, config->name, &writer, why))
+        return false;
+    g_autofree char *names = config_digest_differences(writer, caller);
+    if (names)
+        saved->difference = saved->running ? caller_difference(caller, writer)
+                                           : finding_new(FINDING_NOT_RUNNING,
+                                                         _("The pipeline is not running, and when it last "
+                                                           "ran, these settings were different: %s."),
+                                                         names);
+    if (finding_is(saved->difference, FINDING_FILE_EDITED))
+        finding_advice(saved->difference,
+                       _("It runs on another host or as another user. Reload it there, with the same file."));
+    return true;
+}
+
+/* With a source, patterns mean today's tables. */
+static bool read_with(SavedState *saved, Source *source, const Config *config, Cancel *cancel, Finding **why)
+{
+    Target *target = saved->target = target_connect(&config->target, "status", cancel, why);
+    g_autoptr(GPtrArray) commands = target && lease_is_taken(target, config->name, &saved->running, why) &&
+                                            compare_settings(saved, config, why)
+                                        ? store_load_commands(target, config->name, why)
+                                        : NULL;
+    if (!commands || !(saved->entities = descriptions_list(source, target, config, why)))
+        return false;
+    FOR_EACH(const StoredCommand *, stored, commands)
+        if (stored->command &&
+            (stored->command->kind == COMMAND_START || stored->command->kind == COMMAND_PAUSE))
+            command_result_free(preview(saved, stored->command, NULL));
+    return true;
+}
+
+bool saved_state_read(SavedState *saved, const Config *config, Cancel *cancel, Finding **why)
+{
+    return read_with(saved, NULL, config, cancel, why);
+}
+
+void saved_state_clear(SavedState *saved)
+{
+    target_close(saved->target);
+    g_clear_pointer(&saved->entities, g_ptr_array_unref);
+    finding_free(saved->difference);
+}
+
+PipelineStatus *saved_status(const Config *config, Cancel *cancel, Finding **why)
+{
+    g_auto(SavedState) saved = { 0 };
+    if (!saved_state_read(&saved, config, cancel, why))
+        return NULL;
+    PipelineStatus *status = status_new(config);
+    status->running = saved.running;
+    status->phase = saved.running ? PHASE_REPLICATING : PHASE_STOPPED;
+    FOR_EACH(const Description *, entity, saved.entities)
+        record_add_status(status, entity->record, entity->config, entity->target_name);
+    status_add_finding(status, saved.running ? g_steal_pointer(&saved.difference) : NULL);
+    return status;
+}
+
+CommandResult *store_command(const Config *config, const Command *command, Cancel *cancel,
+                             Finding **difference, Finding **why)
+{
+    if (!command_check(command, why))
+        return NULL;
+    /* Where the source answers, "now" means the time of the command. */
+    Command stored = *command;
+    FeedHead head;
+    bool consults = command->from == FROM_NOW || (config->include && *config->include);
+    g_autoptr(Source) source =
+        consults && config->source.password ? source_connect(&config->source, "start", cancel, NULL) : NULL;
+    if (source && command->from == FROM_NOW && feed_class(config, NULL)->head(source, &head, NULL))
+        stored.now = head.newest;
+
+    g_auto(SavedState) saved = { 0 };
+    if (!read_with(&saved, source_alive(source) ? source : NULL, config, cancel, why))
+        return NULL;
+    if (difference && saved.running && saved.difference) {
+        bool admitted = command_has(command->kind, COMMAND_AFTER_EDIT) &&
+                        finding_is(saved.difference, FINDING_FILE_EDITED);
+        fail(admitted ? difference : why, g_steal_pointer(&saved.difference));
+        if (!admitted)
+            return NULL;
+    }
+    g_autoptr(CommandResult) result = preview(&saved, &stored, why);
+    return result && store_add_command(saved.target, config->name, &stored, why) ? g_steal_pointer(&result)
+                                                                                 : NULL;
+}

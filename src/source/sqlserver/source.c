@@ -1,0 +1,36 @@
+/* The connection of source.h. */
+#include "source/sqlserver/ct/status.h"
+
+void source_library_init(void)
+{
+    tds_init();
+}
+
+Source *source_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
+{
+    CtClock clock;
+    g_autoptr(Source) source = tds_connect(endpoint, purpose, cancel, why);
+    bool ready = source && ct_read_clock(source, &clock, why) &&
+                 (!clock.snapshot_allowed || tds_use_snapshots(source, why));
+    return ready ? g_steal_pointer(&source) : NULL;
+}
+
+void source_close(Source *source)
+{
+    tds_close(source);
+}
+
+bool source_alive(const Source *source)
+{
+    return source && tds_alive(source);
+}
+
+void source_set_timeout(Source *source, int seconds)
+{
+    tds_set_timeout(source, seconds);
+}
+
+bool source_shorten_lock_waits(Source *source, Finding **why)
+{
+    return tds_execute(source, "SET LOCK_TIMEOUT 1000", why);
+}

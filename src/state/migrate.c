@@ -1,0 +1,41 @@
+#include "state/migrate.h"
+
+#include "common/text.h"
+
+void migrate_details(json_t *details)
+{
+    /* Format 1 had the feed's proof among the details, and no number. */
+    static const char *const of_proof[] = { "object_id", "begin_version", "history",
+                                            "witness",   "modified",      "filled_partitions" };
+    if (json_object_get(details, "format") || !member_text(details, "history") ||
+        !member_text(details, "work"))
+        return;
+    g_autoptr(json_t) proof = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(of_proof); i++)
+        json_object_set(proof, of_proof[i], json_object_get(details, of_proof[i]));
+    g_autofree char *text = json_dumps(proof, JSON_COMPACT);
+    json_object_update_new(details, json_pack("{ss si}", "proof", text, "format", 1));
+
+    json_t *layout = json_object_get(details, "layout"), *excluded = json_array(), *id;
+    const char *name;
+    json_object_foreach(json_object_get(layout, "excluded"), name, id)
+        json_array_append_new(excluded, json_pack("{ss sO}", "column", name, "id", id));
+    json_object_set_new(layout, "excluded", excluded);
+}
+
+void migrate_record(EntityRecord *record, Cell copied_to)
+{
+    g_autoptr(GBytes) key = copied_to.data ? g_bytes_new(copied_to.data, copied_to.length) : NULL;
+    if (record->format == 1)
+        text_replace(&record->copied_to, bytes_to_text(key));
+}
+
+void migrate_for_entity(EntityRecord *record, const EntityConfig *config)
+{
+    /* Format 1 took a table that was loaded for initial_version on trust, as if rows were absent on purpose.
+     */
+    if (record->format == 1 && record->partial && config->initial_version >= 0) {
+        record->partial = false;
+        record->owed = MAX(record->owed, VERIFY_UNPROVEN);
+    }
+}

@@ -1,0 +1,179 @@
+#include "state/record_status.h"
+
+#include "common/cancel.h"
+#include "common/text.h"
+
+#include <glib/gi18n.h>
+
+static Finding *finding_fix_by_repair(Finding *finding, const char *entity)
+{
+    if (!finding->advice)
+        finding_advice(finding, _("A repair writes only the rows that differ."));
+    return finding_command(finding, "repair", entity, NULL);
+}
+
+Finding *finding_differing(const EntityRecord *record)
+{
+    if (record->differences == 0)
+        return NULL;
+    g_autofree char *rows = text_count(record->differences);
+    Finding *finding = finding_new(FINDING_REPLICA_DIFFERS,
+                                   ngettext("A comparison found %s row of %s that differs from the source.",
+                                            "A comparison found %s rows of %s that differ from the source.",
+                                            record->differences),
+                                   rows, record->entity);
+    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_WARNING);
+}
+
+static Finding *finding_load_unproven(const EntityRecord *record)
+{
+    if (record->owed != VERIFY_LOADED || record->error)
+        return NULL;
+    Finding *finding = finding_new(
+        FINDING_LOAD_UNPROVEN,
+        _("%s started from initial_version, and has not been compared with the source yet."), record->entity);
+    return finding_severity(finding, SEVERITY_WARNING);
+}
+
+Finding *finding_leftovers(const EntityRecord *record)
+{
+    if (record->leftovers == 0)
+        return NULL;
+    g_autofree char *rows = text_count(record->leftovers);
+    Finding *finding = finding_new(
+        FINDING_ROWS_LEFT_BEHIND,
+        ngettext("Keep and merge left %s row in the target that %s does not have.",
+                 "Keep and merge left %s rows in the target that %s does not have.", record->leftovers),
+        rows, record->entity);
+    finding_advice(finding, _("A repair deletes them."));
+    return finding_severity(finding_fix_by_repair(finding, record->entity), SEVERITY_TIP);
+}
+
+Finding *finding_target_unequal(const EntityRecord *record, bool rows_missing)
+{
+    const char *name = record->entity;
+    Finding *finding = NULL;
+    if (record->owed == VERIFY_TARGET_CHANGED)
+        finding = finding_new(
+            FINDING_TARGET_CHANGED,
+            _("The target table of %s was altered, emptied or replaced, and no longer equals the source."),
+            name);
+    else if (record->owed == VERIFY_LOADED && rows_missing)
+        finding = finding_new(
+            FINDING_TARGET_INCOMPLETE,
+            _("%s started from initial_version, but its target table lacks some of the rows."), name);
+    return finding ? finding_fix_by_repair(finding, name) : NULL;
+}
+
+Finding *finding_target_not_empty(const char *entity, const char *table)
+{
+    Finding *finding =
+        finding_new(FINDING_TARGET_NOT_EMPTY,
+                    _("The target table %s already holds rows, and %s was never started."), table, entity);
+    finding_advice(finding,
+                   _("Say what to do with them, with --existing or the entity's setting existing: merge "
+                     "overwrites equal keys and keeps the other rows, mirror deletes those others too, and "
+                     "empty deletes all rows first."));
+    return finding_command(finding, "start", entity, "--from copy --existing merge");
+}
+
+Finding *finding_target_gone(const char *entity, const char *table)
+{
+    Finding *finding = finding_new(FINDING_TARGET_MISSING,
+                                   _("The target table %s of %s does not exist any more."), table, entity);
+    finding_advice(finding, _("Put the table back, or start a full copy, which creates it again."));
+    return finding_fix_by_mirror(finding, entity);
+}
+
+static Finding *finding_split(const EntityRecord *record)
+{
+    Finding *finding = finding_new(
+        FINDING_ROUND_SPLIT,
+        _("The backlog of %s is being applied in pieces, so whole transactions are not guaranteed."),
+        record->entity);
+    finding_advice(finding, _("It is larger than the target takes in one transaction, or the link keeps "
+                              "dropping. This ends by itself."));
+    return finding_severity(finding, SEVERITY_WARNING);
+}
+
+void entity_status_warn(PipelineStatus *status, EntityStatus *entity, Finding *finding)
+{
+    if (finding)
+        status_weigh(status, findings_add(entity->warnings, MIN(finding->severity, SEVERITY_WARNING),
+                                          finding_entity(finding, entity->name)));
+}
+
+EntityStatus *record_add_status(PipelineStatus *status, const EntityRecord *record,
+                                const EntityConfig *config, const char *target)
+{
+    const RoundProgress *progress = &record->progress;
+    bool stopped = record->paused || record->error;
+    /* No feed tells commit times, so the lag is the time since nothing was known to be pending. An entity
+     * that is refreshed at an interval lags only once a refresh is overdue. */
+    int64_t lag = MAX(status->as_of - progress->current_at - config->refresh_seconds, 0);
+    EntityStatus *entity = struct_copy(
+        &entity_status_codec,
+        &(EntityStatus){
+            .name = record->entity,
+            .target = (char *)target,
+            .state = record_state(record),
+            .activity = !record->layout ? (stopped ? ACTIVITY_NEW : ACTIVITY_QUEUED)
+                        : stopped       ? ACTIVITY_IDLE
+                                        : ACTIVITY_WAITING,
+            .finding = record->paused ? NULL : record->error,
+            .position = config->key ? (Position){ "" } : progress->position,
+            .can_resume = record->layout && !record->needs_restart,
+            .lag_estimated = true,
+            .pending = UNKNOWN,
+            .lag_seconds = progress->current_at ? lag : UNKNOWN,
+            .expires_seconds = UNKNOWN,
+            .applied_at = progress->applied_at ? progress->applied_at : UNKNOWN,
+            .inserts = progress->counts.inserts,
+            .updates = progress->counts.updates,
+            .deletes = progress->counts.deletes,
+            .events = progress->counts.inserts + progress->counts.updates + progress->counts.deletes,
+            .source_rows = UNKNOWN,
+            .target_rows = UNKNOWN,
+            .copy = record->stage == STAGE_COPYING ? &(CopyStatus){ record->copied_rows, UNKNOWN, UNKNOWN }
+                                                   : NULL,
+            .speed = (Speed *)&config->speed,
+        });
+    entity->warnings = findings_new();
+    g_ptr_array_add(status->entities, entity);
+    status->total_events += entity->events;
+    status_weigh(status, entity->finding);
+    entity_status_warn(status, entity, record->paused ? finding_copy(record->error) : NULL);
+    entity_status_warn(status, entity,
+                       record->resume && !record->needs_restart ? finding_split(record) : NULL);
+    entity_status_warn(status, entity, finding_load_unproven(record));
+    entity_status_warn(status, entity, finding_differing(record));
+    entity_status_warn(status, entity, finding_leftovers(record));
+    return entity;
+}
+
+Finding *finding_advise_other_name(Finding *finding)
+{
+    return finding_advice(finding,
+                          _("If these are two pipelines, give this file another name with the setting "
+                            "\"name\". Otherwise use the file that runs."));
+}
+
+Standing record_standing(const EntityRecord *record, Position goal)
+{
+    if (record->error || record_is_starting(record) || record->stage != STAGE_LIVE ||
+        record->owed != VERIFY_NONE || record->resume)
+        return STANDING_BEHIND;
+    Position position = record->progress.position;
+    return position_known(position) && position_compare(position, goal) >= 0 ? STANDING_LEVEL
+                                                                             : STANDING_UNSURE;
+}
+
+Finding *why_not_caught_up(const EntityRecord *record)
+{
+    if (!record->paused)
+        return finding_copy(record->error);
+    return finding_command(finding_new(FINDING_ON_HOLD,
+                                       _("%s is on Hold, and has changes that are not applied."),
+                                       record->entity),
+                           "start", record->entity, NULL);
+}

@@ -1,0 +1,79 @@
+/* A target product's names, types and DDL. None of it asks a server, so the wizard and tests can use it too.
+ */
+#ifndef CTSYNC_TARGET_DIALECT_H
+#define CTSYNC_TARGET_DIALECT_H
+#include "model/name_set.h"
+#include "target/table.h"
+
+typedef struct Dialect Dialect;
+typedef struct SchemaDiff SchemaDiff;
+
+/* What a connection has learned of its server. */
+typedef struct {
+    const Dialect *dialect;
+    char *database;       /* NULL when none was named */
+    char *identity;       /* differs between the servers of a cluster, whose locks do not reach each other */
+    int variant, version; /* the dialect's own numbers */
+    bool folds_case;      /* of table names */
+    bool bulk_load;       /* is allowed */
+    size_t max_packet;    /* the most bytes of one statement */
+    int64_t transaction_limit; /* the most bytes of rows that one transaction may write; 0 is no limit */
+    int64_t session;           /* the connection's id */
+} TargetInfo;
+
+typedef enum {
+    FIT_EXACT,
+    FIT_SMALL,   /* some values are too large, and the server refuses those */
+    FIT_CHANGES, /* the server would change some values without a word */
+    FIT_NEVER,
+} Fit;
+
+typedef enum {
+    TYPE_CHANGED = 1,
+    TYPE_RESPELLED = 2, /* the same value makes another cell */
+    TYPE_RESCALED = 4,
+} TypeChange;
+
+typedef enum { CLAUSE_RENAME, CLAUSE_SET_ASIDE, CLAUSE_DROP } ColumnClause;
+
+struct Dialect {
+    /* The one place that says which table an entity writes. `table` may be NULL. */
+    char *(*table_name)(const TargetInfo *server, const EntityConfig *entity, const Table *table);
+    /* The wanted name, or else one that ends in a hash of it. It is added to `taken`, which may be NULL. */
+    char *(*column_name)(NameSet *taken, const char *wanted);
+    bool (*is_table_name)(const char *name);
+    bool (*is_column_name)(const char *name);
+
+    /* Appends every field, with its name, type and encoder. */
+    bool (*map_fields)(const TargetInfo *server, Mapping *mapping, Finding **why);
+    TypeChange (*compare_type)(const char *earlier, const Field *field);
+    /* Reports what keeps an existing table from taking the mapping, and adapts the fields to its columns. */
+    void (*review_table)(SchemaDiff *diff);
+
+    /* For people. A column that cannot be replicated has no proposal, and most have no note. */
+    char *(*propose_type)(const Column *column);
+    const char *(*type_note)(const Column *column);
+    /* Unless the fit is exact, *how gets translated sentences. A loss needs allow_loss, and is refused on a
+     * key. */
+    Fit (*judge_type)(const Column *column, const char *type, char **how);
+    /* A column's value in these rows, or what it becomes in `type` unless that is NULL. NULL when the column
+     * is left out or the type cannot be used. */
+    char *(*sample)(const Mapping *mapping, const Column *column, const Rows *rows, size_t row,
+                    const char *type);
+
+    char *(*create_table)(const TargetInfo *server, const Mapping *mapping);
+    char *(*empty_table)(const char *database, const char *table);
+    /* For the source's secondary indexes that the table lacks, none of them unique; NULL when there are none.
+     */
+    char *(*add_indexes)(const Mapping *mapping, const TargetTable *table, const char *database);
+    /* One statement from clauses, or NULL without any. A column that is set aside gets another name, and
+     * allows NULL. */
+    char *(*alter_table)(const char *database, const char *table, const GPtrArray *clauses);
+    char *(*column_clause)(ColumnClause kind, const TargetColumn *column, const char *new_name);
+    char *(*drop_index)(const TargetIndex *index);
+    /* Statements for a script, in a form that does the same and holds no control character. */
+    char *(*printable)(const char *sql);
+};
+
+Mapping *dialect_map(const TargetInfo *server, Table *table, const EntityConfig *entity, Finding **why);
+#endif

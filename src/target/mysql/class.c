@@ -1,0 +1,216 @@
+#include "target/mysql/class.h"
+
+#include "common/sql_format.h"
+#include "target/mysql/account.h"
+#include "target/mysql/catalog.h"
+#include "target/mysql/cells.h"
+#include "target/mysql/ddl.h"
+#include "target/mysql/fields.h"
+#include "target/mysql/naming.h"
+#include "target/mysql/reader.h"
+#include "target/mysql/setup.h"
+#include "target/mysql/state.h"
+#include "target/mysql/table_review.h"
+#include "target/mysql/types.h"
+#include "target/mysql/writer.h"
+
+#include <glib/gi18n.h>
+
+/* The binary log holds two images of an updated row, and more than the bytes of its cells. */
+enum { LOG_BYTES_PER_BYTE = 3 };
+
+static int version_number(const char *text)
+{
+    int number = 0;
+    for (int part = 0; part < 3; part++) {
+        char *end;
+        number = number * 100 + (int)MIN(g_ascii_strtoull(text, &end, 10), 99);
+        text = *end == '.' ? end + 1 : end;
+    }
+    return number;
+}
+
+static bool read_facts(Target *target, Finding **why)
+{
+    g_autoptr(Rows) rows = myconn_query(
+        target->connection,
+        "SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@local_infile + 0, @@lower_case_table_names, "
+        "CONNECTION_ID(), CONCAT(@@server_id, '/', @@hostname, ':', @@port)",
+        why);
+    if (!rows)
+        return false;
+    if (rows_count(rows) != 1 || rows->width != 7 || !rows_text(rows, 0, 0))
+        return fail(why, finding_new(FINDING_TARGET_LOGIN_BROKEN,
+                                     _("The login to the target could not be completed.")));
+    TargetInfo *info = &target->info;
+    info->variant = strstr(rows_text(rows, 0, 0), "MariaDB") ? VARIANT_MARIADB : VARIANT_MYSQL;
+    info->version = version_number(rows_text(rows, 0, 0));
+    info->database = g_strdup(rows_text(rows, 0, 1));
+    info->max_packet = (size_t)rows_int(rows, 0, 2, 0);
+    info->bulk_load = rows_int(rows, 0, 3, 0);
+    info->folds_case = rows_int(rows, 0, 4, 0);
+    info->session = rows_int(rows, 0, 5, 0);
+    info->identity = g_strdup(rows_text(rows, 0, 6));
+    myconn_limit_packets(target->connection, info->max_packet);
+    return myconn_execute(
+        target->connection,
+        is_mariadb(info) ? "SET SESSION max_statement_time = 0" : "SET SESSION max_execution_time = 0", why);
+}
+
+static const char *variable(const Rows *variables, const char *name)
+{
+    for (size_t row = 0; row < rows_count(variables); row++)
+        if (g_strcmp0(rows_text(variables, row, 0), name) == 0 && rows_text(variables, row, 1))
+            return rows_text(variables, row, 1);
+    return "";
+}
+
+static bool read_limit(Target *target, Finding **why)
+{
+    /* Each counts only while the variable beside it is set. */
+    static const char *const limits[][2] = {
+        { "max_binlog_cache_size", "log_bin" },
+        { "wsrep_max_ws_size", "wsrep_on" },
+        { "group_replication_transaction_size_limit", "group_replication_group_name" },
+    };
+    g_autoptr(GString) sql = g_string_new("SHOW GLOBAL VARIABLES WHERE Variable_name IN (");
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        mysql_append(sql, "{s}, {s}{r}", limits[i][0], limits[i][1],
+                     i + 1 < G_N_ELEMENTS(limits) ? ", " : ")");
+    g_autoptr(Rows) variables = myconn_query(target->connection, sql->str, why);
+    int64_t *least = &target->info.transaction_limit;
+    for (size_t i = 0; variables && i < G_N_ELEMENTS(limits); i++) {
+        int64_t bytes =
+            (int64_t)(g_ascii_strtoull(variable(variables, limits[i][0]), NULL, 10) / LOG_BYTES_PER_BYTE);
+        const char *used = variable(variables, limits[i][1]);
+        if (bytes > 0 && *used && !g_str_equal(used, "OFF") && (!*least || bytes < *least))
+            *least = bytes;
+    }
+    return variables != NULL;
+}
+
+static bool open_connection(Target *target, const Endpoint *endpoint, const char *purpose, Cancel *cancel,
+                            Finding **why)
+{
+    Finding *failure = NULL;
+    target->connection = myconn_open(endpoint, purpose, cancel, why);
+    return target->connection && ((read_facts(target, &failure) && read_limit(target, &failure)) ||
+                                  fail(why, finding_at_login(failure)));
+}
+
+static bool alive(const Target *target)
+{
+    return myconn_alive(target->connection);
+}
+
+static bool shorten_lock_waits(Target *target, Finding **why)
+{
+    return myconn_execute(target->connection, "SET SESSION innodb_lock_wait_timeout = 1", why);
+}
+
+/* Takes the PROCESS privilege. A table's lock is held until its transaction ends, so the oldest is the
+ * likeliest. */
+static void name_blocker(Target *target, Finding *timeout)
+{
+    g_autoptr(Rows) oldest = myconn_query(
+        target->connection,
+        "SELECT trx_mysql_thread_id "
+        "FROM information_schema.innodb_trx WHERE trx_mysql_thread_id > 0 ORDER BY trx_started LIMIT 1",
+        NULL);
+    if (oldest && rows_count(oldest) > 0)
+        finding_advice(timeout,
+                       _("ctsync tries again later, so that readers do not queue behind it. The oldest open "
+                         "transaction belongs to connection %s."),
+                       rows_text(oldest, 0, 0));
+    else
+        finding_advice(timeout,
+                       _("ctsync tries again later, so that readers do not queue behind it. An administrator "
+                         "finds the open transactions in information_schema.innodb_trx."));
+}
+
+static bool run_ddl(Target *target, const char *sql, Finding **why)
+{
+    Finding *failure = NULL;
+    if (myconn_execute_slow(target->connection, sql, &failure))
+        return true;
+    if (finding_is(failure, FINDING_TARGET_LOCK_TIMEOUT))
+        name_blocker(target, failure);
+    return fail(why, failure);
+}
+
+static bool check_writable(Target *target, Finding **why)
+{
+    return myconn_check_writable(target->connection, why);
+}
+
+static bool begin(Target *target, Finding **why)
+{
+    return myconn_begin(target->connection, why);
+}
+
+static bool commit(Target *target, Finding **why)
+{
+    return myconn_commit(target->connection, why);
+}
+
+static void rollback(Target *target)
+{
+    myconn_rollback(target->connection);
+}
+
+static const Dialect dialect = {
+    .table_name = name_of_table,
+    .column_name = name_set_claim,
+    .is_table_name = name_fits_table,
+    .is_column_name = name_fits_column,
+    .map_fields = fields_map,
+    .compare_type = compare_type,
+    .review_table = review_table,
+    .propose_type = type_proposal,
+    .type_note = type_note,
+    .judge_type = type_judge,
+    .sample = value_sample,
+    .create_table = ddl_create_table,
+    .empty_table = ddl_empty_table,
+    .add_indexes = ddl_add_indexes,
+    .alter_table = ddl_alter_table,
+    .column_clause = ddl_column_clause,
+    .drop_index = ddl_drop_index,
+    .printable = ddl_printable,
+};
+
+const TargetClass mysql_target = {
+    .dialect = &dialect,
+    .newest_version = 80400,
+    .init = myconn_init,
+    .connect = open_connection,
+    .close = (GDestroyNotify)myconn_close,
+    .alive = alive,
+    .shorten_lock_waits = shorten_lock_waits,
+    .describe = catalog_describe,
+    .count_up_to = catalog_count_up_to,
+    .run_ddl = run_ddl,
+    .scan = reader_scan,
+    .fetch = reader_fetch_rows,
+    .lock = state_lock,
+    .check_writable = check_writable,
+    .begin = begin,
+    .commit = commit,
+    .rollback = rollback,
+    .state_prepare = state_prepare,
+    .state_read = state_read,
+    .state_write = state_write,
+    .raise_epoch = state_raise_epoch,
+    .release_claim = state_release_claim,
+    .writer_new = writer_new,
+    .writer_free = writer_free,
+    .write = writer_apply,
+    .holds_back = writer_holds_back,
+    .flush = writer_finish,
+    .find_spellings = writer_find_spellings,
+    .check = check_target,
+    .check_account = check_target_account,
+    .confirm_account = confirm_account,
+    .run_fix = target_run_statements,
+    .bulk_load_tip = check_bulk_load,
+};

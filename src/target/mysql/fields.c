@@ -1,0 +1,229 @@
+#include "target/mysql/fields.h"
+
+#include "common/text.h"
+#include "target/mysql/cells.h"
+#include "target/mysql/naming.h"
+#include "target/mysql/row_size.h"
+#include "target/mysql/server.h"
+#include "target/mysql/types.h"
+
+#include <glib/gi18n.h>
+
+#define MAPPING_MAX_FIELDS 1017 /* InnoDB's limit on columns */
+
+typedef struct {
+    Mapping *mapping;
+    const TargetInfo *server;
+    NameSet *names;
+} Builder;
+
+static const char *collation_for(const Field *field, const TargetInfo *server)
+{
+    if (field->of_key)
+        return is_mariadb(server) ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+    const char *source = field->column->collation;
+    if (!source || strstr(source, "_BIN"))
+        return "utf8mb4_bin";
+    bool by_case = strstr(source, "_CS"), by_accent = !strstr(source, "_AI");
+    if (!is_mariadb(server))
+        return by_case ? "utf8mb4_0900_as_cs" : by_accent ? "utf8mb4_0900_as_ci" : "utf8mb4_0900_ai_ci";
+    if (server->version < 101001)
+        return by_case ? "utf8mb4_bin" : "utf8mb4_unicode_520_ci";
+    return by_case ? "utf8mb4_uca1400_as_cs" : by_accent ? "utf8mb4_uca1400_as_ci" : "utf8mb4_uca1400_ai_ci";
+}
+
+static bool refuse_name(const char *name, Finding **why)
+{
+    return fail(
+        why, finding_advice(
+                 finding_new(FINDING_TARGET_NAME, _("The name \"%s\" cannot be used in the target."), name),
+                 _("Choose a name of at most 64 characters that is not taken, has no emoji and does "
+                   "not end in a space. Names that begin with _ctsync_ are reserved.")));
+}
+
+/* Names from the configuration are never altered, and never push a column off its own name. */
+static bool reserve_names(Builder *builder, Finding **why)
+{
+    const Mapping *mapping = builder->mapping;
+    g_autoptr(NameSet) natural = name_set_new();
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    if (mapping->soft_delete)
+        g_ptr_array_add(chosen, (char *)mapping->soft_delete);
+    for (guint i = 0; i < mapping->table->columns->len; i++) {
+        const Column *column = mapping->table->columns->pdata[i];
+        const ColumnConfig *setting = g_hash_table_lookup(mapping->settings, column);
+        if (setting && setting->target)
+            g_ptr_array_add(chosen, setting->target);
+        else if (!g_hash_table_contains(mapping->excluded, column))
+            name_set_add(natural, column->name);
+    }
+    name_set_add(builder->names, part_suffix(PART_HASH));
+    name_set_add(builder->names, part_suffix(PART_FOLD));
+    for (guint i = 0; i < chosen->len; i++) {
+        const char *name = chosen->pdata[i];
+        if (!name_fits_column(name) || !name_set_add(natural, name) || !name_set_add(builder->names, name))
+            return refuse_name(name, why);
+    }
+    return name_fits_table(mapping->target) || refuse_name(mapping->target, why);
+}
+
+static bool choose_type(Field *field, const ColumnConfig *setting, const TargetInfo *server, TargetType *type,
+                        Finding **why)
+{
+    g_autofree char *how = NULL;
+    Fit fit = type_judge(field->column, setting->type, &how);
+    *type = target_type_parse(setting->type);
+    field->chosen = true;
+    if (type->scale > MYSQL_MAX_SCALE && !is_mariadb(server)) {
+        fit = FIT_NEVER;
+        text_replace(&how, g_strdup(_("MySQL's DECIMAL holds only 30 decimals.")));
+    }
+    if (fit == FIT_EXACT || (fit != FIT_NEVER && field->lossy))
+        return true;
+
+    g_autofree char *proposal = type_proposal(field->column);
+    const char *name = field->column->name;
+    if (fit == FIT_NEVER)
+        return fail(why, finding_advice(finding_new(FINDING_TYPE_UNUSABLE,
+                                                    _("The type chosen for the column %s cannot be used. %s"),
+                                                    name, how),
+                                        _("Choose another type, such as %s."), proposal));
+    Finding *loss = finding_new(FINDING_TYPE_LOSES_DATA,
+                                _("The type chosen for the column %s loses data. %s"), name, how);
+    return fail(why,
+                field->of_key
+                    ? finding_advice(loss, _("A key must stay exact. Choose a type such as %s."), proposal)
+                    : finding_advice(loss,
+                                     _("Choose a type such as %s, or agree to the loss with "
+                                       "allow_loss = true on that column."),
+                                     proposal));
+}
+
+static Field *add_field(Mapping *mapping, const Field *model, char *name, const TargetType *type)
+{
+    Field *field = g_memdup2(model, sizeof *model);
+    field->name = name;
+    field_set_type(field, type);
+    g_ptr_array_add(mapping->fields, field);
+    return field;
+}
+
+static void add_companions(Builder *builder, const Field *value)
+{
+    for (Part part = PART_VALUE; part < PART_HASH; part++) {
+        if (!part_is_companion_of(part, &value->from))
+            continue;
+        bool of_key = value->of_key && part != PART_OFFSET;
+        Field model = { .column = value->column,
+                        .from = value->from,
+                        .part = part,
+                        .invisible = true,
+                        .of_key = of_key,
+                        .primary = of_key,
+                        .nullable = !of_key };
+        g_autofree char *name = g_strconcat(value->name, part_suffix(part), NULL);
+        TargetType type = type_default(&value->from, part);
+        add_field(builder->mapping, &model, name_set_claim(builder->names, name), &type);
+    }
+}
+
+static bool add_column(Builder *builder, const Column *column, Finding **why)
+{
+    Mapping *mapping = builder->mapping;
+    const ColumnConfig *setting = g_hash_table_lookup(mapping->settings, column);
+    /* A column that is left out still takes its name, so that leaving it out renames no other. */
+    g_autofree char *name =
+        setting && setting->target ? g_strdup(setting->target) : name_set_claim(builder->names, column->name);
+    if (g_hash_table_contains(mapping->excluded, column))
+        return true;
+
+    Field model;
+    if (!field_describe(&model, mapping, column, why))
+        return false;
+    TargetType type = type_default(&model.from, PART_VALUE);
+    if (setting && setting->type && !choose_type(&model, setting, builder->server, &type, why))
+        return false;
+    if (!*type.collation || (model.of_key && model.chosen))
+        target_type_collate(&type, collation_for(&model, builder->server));
+
+    const Field *value = add_field(mapping, &model, g_steal_pointer(&name), &type);
+    if (!value->lossy)
+        add_companions(builder, value);
+    return true;
+}
+
+static void add_derived(Mapping *mapping, Part part)
+{
+    Field model = { .part = part,
+                    .invisible = true,
+                    .of_key = true,
+                    .primary = part == PART_HASH,
+                    .nullable = part == PART_FOLD };
+    TargetType type = type_default(&model.from, part);
+    add_field(mapping, &model, g_strdup(part_suffix(part)), &type);
+}
+
+static void complete_key(Mapping *mapping)
+{
+    int64_t bytes = 0, parts = 0;
+    bool loose = false, large = false;
+    for (guint i = 0; i < mapping->fields->len; i++) {
+        const Field *field = mapping_field(mapping, i);
+        if (!field->of_key)
+            continue;
+        parts++;
+        bytes += target_type_bytes(field_type(field));
+        large |= target_type_is_large(field_type(field));
+        loose |= field->from.family == FAMILY_TEXT || field->from.family == FAMILY_VARIANT ||
+                 (field->from.family == FAMILY_BINARY && !field->from.padded);
+    }
+    if (large || bytes > INDEX_MAX_BYTES || parts > INDEX_MAX_PARTS) {
+        for (guint i = 0; i < mapping->fields->len; i++)
+            ((Field *)mapping->fields->pdata[i])->primary = false;
+        add_derived(mapping, PART_HASH);
+    }
+    if (loose) {
+        mapping->fold_field = (int)mapping->fields->len;
+        add_derived(mapping, PART_FOLD);
+    }
+}
+
+static bool fit_row(Mapping *mapping, Finding **why)
+{
+    guint count = mapping->fields->len, needed = count + (mapping->soft_delete != NULL);
+    if (needed > MAPPING_MAX_FIELDS)
+        return fail(why, finding_advice(finding_new(FINDING_TABLE_TOO_WIDE,
+                                                    _("%s needs %u columns in MySQL, which allows %d."),
+                                                    mapping->entity, needed, MAPPING_MAX_FIELDS),
+                                        _("Leave some columns out with exclude_columns.")));
+    g_autofree RowColumn *columns = g_new(RowColumn, count);
+    for (guint i = 0; i < count; i++) {
+        const Field *field = mapping_field(mapping, i);
+        columns[i] = (RowColumn){ *field_type(field), field->primary,
+                                  field->part == PART_VALUE && !field->primary && !field->chosen };
+    }
+    if (!row_size_fit(columns, count))
+        return fail(why,
+                    finding_advice(finding_new(FINDING_TABLE_TOO_WIDE,
+                                               _("A full row of %s does not fit in a MySQL row, even with "
+                                                 "its long columns stored apart."),
+                                               mapping->entity),
+                                   _("Leave some columns out with exclude_columns. A row holds about 190 "
+                                     "text columns.")));
+    for (guint i = 0; i < count; i++)
+        field_set_type(mapping->fields->pdata[i], &columns[i].type);
+    return true;
+}
+
+bool fields_map(const TargetInfo *server, Mapping *mapping, Finding **why)
+{
+    g_autoptr(NameSet) names = name_set_new();
+    Builder builder = { mapping, server, names };
+    if (!reserve_names(&builder, why))
+        return false;
+    for (guint i = 0; i < mapping->table->columns->len; i++)
+        if (!add_column(&builder, mapping->table->columns->pdata[i], why))
+            return false;
+    complete_key(mapping);
+    return fit_row(mapping, why);
+}

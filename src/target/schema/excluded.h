@@ -1,0 +1,11 @@
+/* Finds the target's columns that hold what exclude_columns keeps out. The layout says which ones ctsync
+ * wrote. Others can only be known by their names, and may be the target's own, so they stop nothing. */
+#ifndef CTSYNC_TARGET_SCHEMA_EXCLUDED_H
+#define CTSYNC_TARGET_SCHEMA_EXCLUDED_H
+#include "target/schema/diff.h"
+
+void diff_excluded(SchemaDiff *diff, const EntityConfig *config); /* comes before the other parts */
+bool diff_drops(const SchemaDiff *diff, const char *name); /* whether its fix drops that target column */
+bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved);
+bool diff_wrote_excluded(const SchemaDiff *diff); /* whether the earlier layout maps any of them */
+#endif

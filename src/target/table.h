@@ -1,0 +1,50 @@
+/* What the target's catalog says of a table. It is shared between threads once it is built, as is a plan. */
+#ifndef CTSYNC_TARGET_TABLE_H
+#define CTSYNC_TARGET_TABLE_H
+#include "model/mapping.h"
+
+typedef struct {
+    char *name;
+    char *type; /* as the server prints it */
+    char *collation;
+    char *comment;
+    bool nullable, has_default, generated, auto_increment, invisible;
+} TargetColumn;
+
+typedef struct {
+    char *name;
+    bool primary, unique, prefix;
+    GStrv columns;
+} TargetIndex;
+
+typedef struct {
+    char *name;
+    char *engine;
+    bool is_view, transactional;
+    bool has_triggers;
+    int64_t rows;       /* approximate */
+    GPtrArray *columns; /* TargetColumn */
+    GPtrArray *indexes; /* TargetIndex */
+    /* Differs once the table was re-created, or its columns or unique indexes were altered. */
+    char *fingerprint;
+} TargetTable;
+
+TargetTable *target_table_new(const char *name); /* without columns, indexes or a fingerprint */
+TargetTable *target_table_ref(TargetTable *table);
+void target_table_unref(TargetTable *table); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetTable, target_table_unref)
+
+const TargetColumn *target_table_column(const TargetTable *table, const char *name); /* in any case */
+const TargetIndex *target_table_primary_key(const TargetTable *table);
+
+/* All that it takes to read and write one entity's rows. */
+typedef struct {
+    Mapping *mapping;
+    TargetTable *table; /* NULL while there is none */
+} TablePlan;
+
+TablePlan *table_plan_new(Mapping *mapping, TargetTable *table); /* refs both */
+TablePlan *table_plan_ref(TablePlan *plan);                      /* accepts NULL */
+void table_plan_unref(TablePlan *plan);                          /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TablePlan, table_plan_unref)
+#endif

@@ -1,0 +1,30 @@
+#include "target/target.h"
+
+Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
+{
+    g_autoptr(Target) target = g_new0(Target, 1);
+    target->class = target_class(endpoint);
+    target->info.dialect = target->class->dialect;
+    return target->class->connect(target, endpoint, purpose, cancel, why) ? g_steal_pointer(&target) : NULL;
+}
+
+void target_close(Target *target)
+{
+    if (!target)
+        return;
+    target->class->close(target->connection);
+    g_free(target->info.database);
+    g_free(target->info.identity);
+    g_free(target);
+}
+
+bool target_alive(const Target *target)
+{
+    return target && target->class->alive(target);
+}
+
+TargetInfo target_assume(const Endpoint *endpoint)
+{
+    const TargetClass *class = target_class(endpoint);
+    return (TargetInfo){ class->dialect, endpoint->database, .version = class->newest_version };
+}

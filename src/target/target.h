@@ -1,0 +1,122 @@
+/* A connection to a target of any kind, used by one thread at a time. tests/contract/target.c is its
+ * contract.
+ *
+ * No call waits without limit. A failure carries the server's number and words; it has the remedy RECONNECT
+ * when the link is lost or the server takes no writes, and RETRY for a deadlock or a lock timeout. */
+#ifndef CTSYNC_TARGET_TARGET_H
+#define CTSYNC_TARGET_TARGET_H
+#include "common/cancel.h"
+#include "model/change.h"
+#include "target/dialect.h"
+
+typedef struct TargetClass TargetClass;
+typedef struct Writer Writer;
+
+typedef struct {
+    const TargetClass *class;
+    TargetInfo info;
+    void *connection; /* the class's own */
+} Target;
+
+typedef struct {
+    WriteMethod method;
+    int batch_rows;     /* the most in one statement; 0 sizes statements by bytes */
+    bool mostly_new;    /* few of the keys are expected in the table */
+    bool only_existing; /* rows that the table lacks are skipped */
+} WriterOptions;
+
+typedef enum { LOCK_TRY, LOCK_ASK, LOCK_RELEASE } LockAction;
+
+/* The tables of the saved state. docs/architecture.md lists their columns, whose values travel as text. */
+typedef enum { TABLE_PIPELINES, TABLE_POSITIONS, TABLE_ENTITIES, TABLE_COMMANDS, TABLE_WRITERS } StateTable;
+typedef enum {
+    STATE_ADD, /* a row with both lists' values, unless its primary key is there already */
+    STATE_SET,
+    STATE_REMOVE,
+} StateChange;
+typedef struct {
+    const char *column, *value; /* a list ends in a NULL column */
+} StateCell;
+
+struct TargetClass {
+    const Dialect *dialect;
+    int newest_version; /* to plan with where the server cannot be asked */
+    void (*init)(void); /* once, before any thread starts */
+
+    /* Sets `connection` and `info`. A request to cancel, which may be NULL, breaks any wait and the link. */
+    bool (*connect)(Target *target, const Endpoint *endpoint, const char *purpose, Cancel *cancel,
+                    Finding **why);
+    void (*close)(void *connection); /* rolls back, and releases its locks; accepts NULL */
+    bool (*alive)(const Target *target);
+    bool (*shorten_lock_waits)(Target *target, Finding **why); /* to a second, for an entity's rows */
+
+    /* One TargetTable for each name, or NULL where there is none. */
+    GPtrArray *(*describe)(Target *target, const char *const *names, size_t count, Finding **why);
+    bool (*count_up_to)(Target *target, const char *table, int64_t most, int64_t *count, Finding **why);
+    /* Commits by itself. It waits a second at most for the table, since readers queue behind it. */
+    bool (*run_ddl)(Target *target, const char *sql, Finding **why);
+    /* Stream rows in any order, in the cells that the encoders make. A soft-deleted row counts as absent. */
+    bool (*scan)(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why);
+    bool (*fetch)(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
+                  Finding **why);
+
+    /* A named lock that lasts as long as the connection, and is never waited for. Sets *holder to the session
+     * that has it afterwards, or to 0. */
+    bool (*lock)(Target *target, const char *name, LockAction action, int64_t *holder, Finding **why);
+    bool (*check_writable)(Target *target, Finding **why);
+    bool (*begin)(Target *target, Finding **why);
+    bool (*commit)(Target *target, Finding **why);
+    void (*rollback)(Target *target);
+
+    /* Creates the state's tables. With `upgrade`, those of an earlier format get today's columns. */
+    bool (*state_prepare)(Target *target, bool upgrade, Finding **why);
+    /* Rows in the order of their primary key, and none while there is no table. It takes no lock. */
+    Rows *(*state_read)(Target *target, StateTable table, const char *const *columns, const StateCell *where,
+                        Finding **why);
+    /* No two entities' rows may have the same target_table. */
+    bool (*state_write)(Target *target, StateTable table, StateChange change, const StateCell *where,
+                        const StateCell *values, Finding **why);
+    /* Adds to a pipeline's epoch and locks its row until the transaction ends. Sets *epoch to the new value,
+     * or to 0 without a row or on a server that is not to be written. */
+    bool (*raise_epoch)(Target *target, const char *pipeline, int64_t step, int64_t *epoch, Finding **why);
+    /* For people to run: lets go of an entity's claim on a table. */
+    char *(*release_claim)(const char *table);
+
+    /* A writer works inside the caller's transaction, which the caller rolls back after any failure. A
+     * warning that means a changed value is a failure, and one about a single row has its key. */
+    Writer *(*writer_new)(Target *target, const TablePlan *plan, WriterOptions options); /* borrows them */
+    void (*writer_free)(Writer *writer);                                                 /* accepts NULL */
+    /* Makes whole rows the table's, or deletes keys, which need not exist. Other columns keep their values.
+     */
+    bool (*write)(Writer *writer, ChangeKind kind, const Rows *rows, Finding **why);
+    /* Whether rows wait for others to give up a unique value, so that a commit has to wait for more. */
+    bool (*holds_back)(const Writer *writer);
+    bool (*flush)(Writer *writer, Finding **why); /* before each commit, and before a key is written again */
+    /* Appends the table's keys that have the fold of one of these rows, and the spelling of none. */
+    bool (*find_spellings)(Writer *writer, const Rows *rows, Rows *into, Finding **why);
+
+    /* Setup. The first two return findings, or NULL when they cannot look. */
+    GPtrArray *(*check)(Target *target, const Config *config, Finding **why); /* as the pipeline's own user */
+    /* The steps that make its database and its user. `admin` may be NULL, and need have no database. */
+    GPtrArray *(*check_account)(Target *admin, const Config *config, Finding **why);
+    /* Fails unless the account that `own` has signed in to is the one that those steps grant to. */
+    bool (*confirm_account)(Target *admin, Target *own, const Endpoint *endpoint, Finding **why);
+    /* A password, unless NULL, fills in PASSWORD_BLANK. */
+    bool (*run_fix)(Target *target, const char *sql, const char *password, Finding **why);
+    Finding *(*bulk_load_tip)(const TargetInfo *server); /* NULL when bulk loading is allowed */
+};
+
+/* Stands for a new user's password in a fix. It is a syntax error until someone replaces it. */
+#define PASSWORD_BLANK "<password>"
+
+/* These two are in kinds.c, the only file outside a target's folder that names it. NULL gives the default. */
+const TargetClass *target_class(const Endpoint *endpoint);
+void target_library_init(void);
+
+Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
+void target_close(Target *target); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_close)
+bool target_alive(const Target *target); /* accepts NULL */
+TargetInfo
+target_assume(const Endpoint *endpoint); /* without a connection; it borrows the endpoint's strings */
+#endif
