@@ -1,0 +1,623 @@
+/* The engine through its public face, on the stand-ins and in virtual time. CTSYNC_TRACE=1 prints every step,
+ * CTSYNC_CASE=PATTERN chooses cases, and CTSYNC_SEEDS=N gives the threads another order. */
+#include "common/each.h"
+#include "tests/contract/checks.h"
+#include "tests/standins/rig.h"
+
+#define HOST "one.invalid"
+#define BOTH "entities = ({ table = \"dbo.a\"; }, { table = \"dbo.b\"; });"
+#define EVERY_ROW G_MININT64
+#define ABOUT_A_SECOND MILLISECONDS(1300)
+
+/* Lets time pass until the condition holds, for so many seconds at most. */
+#define AWAIT(condition, seconds)                                        \
+    for (int64_t began_at = fibers_now(); !(condition);                  \
+         fiber_sleep(MILLISECONDS(10) + (fibers_now() - began_at) / 50)) \
+    assert_true(#condition &&fibers_now() - began_at < SECONDS(seconds))
+#define FOR_SECONDS(seconds, pause) \
+    for (int64_t until = fibers_now() + SECONDS(seconds); fibers_now() < until; fiber_sleep(pause))
+
+static Process *process;
+static PipelineStatus *shown;
+static int64_t last_value;
+
+/* What the commits so far have done. */
+static struct {
+    int leases;
+    int of_a;      /* those that wrote its rows */
+    int backwards; /* rows that got an older value */
+    int warned;    /* of those that left a behind the source, while the status told of a split */
+} commits;
+
+static const PipelineStatus *status(void)
+{
+    status_free(shown);
+    return shown = pipeline_status(process->pipeline);
+}
+
+static const EntityStatus *entity(const char *table)
+{
+    const EntityStatus *found = status_entity(status(), table);
+    assert_non_null(found);
+    return found;
+}
+
+static bool lists(const GPtrArray *findings, FindingKind kind)
+{
+    FOR_EACH(const Finding *, finding, findings)
+        if (finding->kind == kind)
+            return true;
+    return false;
+}
+
+static bool shows(const char *table, FindingKind kind)
+{
+    const EntityStatus *found = entity(table);
+    return finding_is(found->finding, kind) || lists(found->warnings, kind);
+}
+
+static bool equal(const char *table)
+{
+    return replica_equals(table, EVERY_ROW);
+}
+
+static int64_t value_in(const Tuple *tuple)
+{
+    return g_ascii_strtoll(tuple->cells[1].data, NULL, 10);
+}
+
+static void on_commit(const MemorySession *session)
+{
+    bool of_a = false;
+    FOR_EACH(const MemoryRow *, row, session->rows) {
+        if (!row->changed || row->table->is_state)
+            continue;
+        of_a |= g_str_equal(row->table->name, "a");
+        commits.backwards +=
+            row->committed && row->pending && value_in(row->committed) < value_in(row->pending);
+    }
+    commits.leases += session->takes_lease;
+    commits.of_a += of_a;
+    if (of_a && memory_server.transaction_limit && process->pipeline) {
+        g_autoptr(PipelineStatus) now = pipeline_status(process->pipeline);
+        commits.warned += now->guarantee == GUARANTEE_CONVERGENT &&
+                          lists(status_entity(now, "a")->warnings, FINDING_ROUND_SPLIT);
+    }
+}
+
+static void put(const char *table, int first, int last)
+{
+    last_value++;
+    for (int id = first; id <= last; id++)
+        scripted_put(scripted_table(table), id, last_value);
+}
+
+static void commit_rows(const char *table, int first, int last)
+{
+    put(table, first, last);
+    scripted_commit();
+}
+
+static void transfer(void)
+{
+    put("a", 1, 1);
+    commit_rows("b", 1, 1);
+}
+
+static const Answer *command(const char *table, Command given)
+{
+    given.entities = table ? (char *[]){ (char *)table, NULL } : NULL;
+    const Answer *answer = process_submit(process, &given, (Answer){ 0 });
+    AWAIT(answer->reply, 120);
+    return answer;
+}
+
+static bool caught_up(void)
+{
+    return answer_ok(command(NULL, (Command){ .kind = COMMAND_WAIT }));
+}
+
+static void start(const char *settings)
+{
+    process = process_start(HOST, settings, MODE_FOLLOW);
+    assert_true(caught_up());
+    commits.of_a = 0;
+}
+
+static void reload(const char *settings)
+{
+    const Answer *answer = process_reload(process, settings);
+    AWAIT(answer->reply, 10);
+    assert_true(answer_ok(answer));
+}
+
+static const Fault *count(Call calls, const char *table)
+{
+    return fault_add((Fault){ FAULT_NONE, calls, .table = table });
+}
+
+static int set_up(void **state G_GNUC_UNUSED)
+{
+    const char *seed = g_getenv("CTSYNC_SEEDS");
+    rig_begin(seed ? (uint32_t)strtoul(seed, NULL, 10) : 1);
+    memset(&commits, 0, sizeof commits);
+    memory_server.on_commit = on_commit;
+    scripted_create("a");
+    scripted_create("b");
+    put("a", 1, 30);
+    commit_rows("b", 1, 30);
+    return 0;
+}
+
+static int tear_down(void **state G_GNUC_UNUSED)
+{
+    rig_end();
+    g_clear_pointer(&shown, status_free);
+    return commits.backwards;
+}
+
+static void test_a_copy_is_followed_by_live_changes(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 1000);
+    start(BOTH);
+    assert_true(equal("a") && equal("b"));
+    assert_int_equal(status()->health, HEALTH_OK);
+    assert_int_equal(status()->guarantee, GUARANTEE_SNAPSHOT);
+
+    scripted_delete(scripted_table("a"), 2);
+    put("a", 1000, 1002);
+    commit_rows("b", 5, 5);
+    AWAIT(equal("a"), 1);
+    assert_true(equal("b"));
+    assert_true(caught_up());
+    const EntityStatus *a = entity("a");
+    assert_true(a->state == STATE_ACTIVE && a->inserts == 2 && a->updates == 1 && a->deletes == 1 &&
+                a->pending == 0);
+    assert_string_equal(saved_record("a")->progress.position.text,
+                        position_from_number(scripted.version).text);
+}
+
+static void test_a_single_run_ends_when_it_has_caught_up(void **state G_GNUC_UNUSED)
+{
+    for (int runs = 0; runs < 2; runs++) {
+        transfer();
+        process = process_start(HOST, BOTH, MODE_ONCE);
+        AWAIT(process->ended, 5);
+        assert_true(equal("a") && equal("b"));
+        assert_int_equal(status()->health, HEALTH_OK);
+    }
+}
+
+/* Both tables keep changing for a while, and b has to get each change promptly. */
+static void assert_b_goes_on(int seconds)
+{
+    FOR_SECONDS(seconds, MILLISECONDS(170))
+    {
+        int64_t changed_at = fibers_now();
+        transfer();
+        AWAIT(equal("b"), 60);
+        assert_in_range(fibers_now() - changed_at, 0, ABOUT_A_SECOND);
+        assert_int_equal(entity("b")->state, STATE_ACTIVE);
+        assert_in_range(entity("b")->lag_seconds, 0, 2);
+        assert_int_equal(shown->phase, PHASE_REPLICATING);
+    }
+}
+
+/* The trouble has begun, and keeps every change from a. The others may have to wait out its first attempt. */
+static void assert_only_a_stops(FindingKind kind)
+{
+    int leases = commits.leases;
+    int64_t since = fibers_now();
+    transfer();
+    AWAIT(equal("b"), 3);
+    assert_b_goes_on(60);
+    assert_true(shows("a", kind));
+    assert_int_not_equal(shown->health, HEALTH_OK);
+    int64_t lag = (fibers_now() - since) / G_USEC_PER_SEC;
+    assert_in_range(entity("a")->lag_seconds, lag - 1, lag + 2);
+    assert_int_equal(commits.leases, leases);
+}
+
+static void assert_a_recovers(void)
+{
+    faults_end();
+    AWAIT(equal("a") && entity("a")->state == STATE_ACTIVE, 30);
+    AWAIT(status()->health == HEALTH_OK && shown->guarantee == GUARANTEE_SNAPSHOT, 90);
+}
+
+static void test_a_locked_row_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    memory_lock_row("a", "1");
+    assert_only_a_stops(FINDING_TARGET_LOCK_TIMEOUT);
+    memory_unlock_rows();
+    assert_a_recovers();
+}
+
+static void test_a_locked_table_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    memory_lock_table("a", TABLE_LOCKED);
+    assert_only_a_stops(FINDING_TARGET_LOCK_TIMEOUT);
+    memory_lock_table("a", TABLE_FREE);
+    assert_a_recovers();
+}
+
+static void test_a_lock_on_the_source_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add(
+        (Fault){ FAULT_LOCK_TIMEOUT, CALL_CHANGES | CALL_PENDING | CALL_KEYS | CALL_RANGE, .table = "a" });
+    assert_only_a_stops(FINDING_SOURCE_LOCK_TIMEOUT);
+    assert_a_recovers();
+}
+
+static void test_a_bad_value_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_BAD_ROW, CALL_ROW, .table = "a", .key = "1" });
+    assert_only_a_stops(FINDING_TARGET_REJECTS_VALUE);
+    assert_int_equal(entity("a")->state, STATE_ERROR);
+    assert_false(caught_up());
+    assert_a_recovers();
+}
+
+static void test_a_slow_query_delays_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_SLOW, CALL_CHANGES, .table = "a", .duration = SECONDS(5) });
+    transfer();
+    AWAIT(equal("b"), 6);
+    assert_b_goes_on(120);
+    assert_true(shows("a", FINDING_ENTITY_SLOW));
+    assert_int_equal(shown->guarantee, GUARANTEE_CONVERGENT);
+    assert_in_range(entity("a")->lag_seconds, 4, 12);
+    assert_in_range(commits.of_a, 15, 30);
+    assert_a_recovers();
+}
+
+static void test_a_silent_query_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_SILENCE, CALL_CHANGES, .table = "a" });
+    transfer();
+    AWAIT(equal("b"), 23);
+    assert_b_goes_on(120);
+    assert_true(shows("a", FINDING_SOURCE_SILENT));
+    assert_int_equal(commits.leases, 1);
+    faults_end();
+    AWAIT(equal("a"), 200);
+}
+
+static void test_a_refused_connection_stops_only_the_copy_that_needs_it(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_LOST, CALL_RANGE, .times = 1 });
+    const Fault *refused = fault_add((Fault){ FAULT_REFUSED, .calls = CALL_SOURCE_CONNECT });
+    command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_EMPTY });
+    assert_b_goes_on(60);
+    assert_in_range(refused->struck, 1, 100);
+    assert_true(shows("a", FINDING_SOURCE_PORT_UNREACHABLE));
+    assert_int_equal(commits.leases, 1);
+    assert_a_recovers();
+}
+
+static void test_a_connection_limit_only_slows_the_copies(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    commit_rows("b", 31, 400);
+    link_limits[SIDE_SOURCE] = link_limits[SIDE_TARGET] = 2;
+    start("speed = { readers = 2; writers = 4; batch_rows = 20; };" BOTH);
+    assert_true(equal("a") && equal("b"));
+    assert_int_equal(status()->errors, 0);
+}
+
+static void test_an_unreadable_record_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    process_finish(process);
+    memory_set_cell(memory_state_names[TABLE_ENTITIES], (const char *[]){ "test", "dbo.a" }, "details",
+                    "{ torn");
+    process = process_start(HOST, BOTH, MODE_FOLLOW);
+    assert_false(caught_up());
+    assert_b_goes_on(10);
+    assert_true(finding_is(entity("a")->finding, FINDING_STATE_DAMAGED));
+    assert_true(
+        answer_ok(command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_MIRROR })));
+    assert_a_recovers();
+}
+
+static void test_retries_do_not_write_the_backlog_again(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    const Fault *rows = count(CALL_ROW, "a"),
+                *bad = fault_add((Fault){ FAULT_BAD_ROW, CALL_ROW, .table = "a", .key = "900" });
+    commit_rows("a", 1, 1000);
+    fiber_sleep(SECONDS(300));
+    assert_in_range(bad->struck, 5, 100);
+    assert_in_range(rows->struck, 900, 900 + 100);
+    assert_a_recovers();
+}
+
+static void test_a_large_round_is_one_transaction(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    put("b", 1, 1);
+    commit_rows("a", 1, 12000);
+    AWAIT(equal("b"), 10);
+    assert_true(equal("a"));
+    assert_int_equal(commits.of_a, 1);
+}
+
+/* Returns how many commits the target refused. */
+static int apply_large_backlog(void)
+{
+    const Fault *sent = count(CALL_COMMIT, NULL),
+                *done = fault_add((Fault){ FAULT_NONE, CALL_COMMIT, .after = true });
+    commits.of_a = commits.warned = 0;
+    commit_rows("a", 1, 12000);
+    assert_true(caught_up() && equal("a"));
+    assert_in_range(commits.of_a, 2, 30);
+    /* The first piece may come before the status, and after the last nothing is split any more. */
+    assert_in_range(commits.warned, MAX(commits.of_a - 2, 1), commits.of_a);
+    AWAIT(!shows("a", FINDING_ROUND_SPLIT) && shown->guarantee == GUARANTEE_SNAPSHOT, 2);
+    return sent->struck - done->struck;
+}
+
+static void test_a_known_limit_splits_a_round_with_a_warning(void **state G_GNUC_UNUSED)
+{
+    memory_server.transaction_limit = 30000;
+    memory_server.tells_limit = true;
+    start(BOTH);
+    assert_int_equal(apply_large_backlog(), 0);
+}
+
+static void test_a_refused_commit_teaches_the_limit(void **state G_GNUC_UNUSED)
+{
+    memory_server.transaction_limit = 20000;
+    start(BOTH);
+    assert_in_range(apply_large_backlog(), 1, 3);
+    assert_int_equal(apply_large_backlog(), 0);
+}
+
+static void break_links_now_and_then(Fault *fault)
+{
+    if (fault->struck % 40 == 0)
+        links_break(fault->calls == CALL_WRITE ? SIDE_TARGET : SIDE_SOURCE);
+}
+
+static void assert_backlog_gets_through(Call calls)
+{
+    start(BOTH);
+    const Fault *fault =
+        fault_add((Fault){ FAULT_NONE, calls, calls == CALL_CHANGES, "a", .hook = break_links_now_and_then });
+    commit_rows("a", 1, 2000);
+    AWAIT(equal("a"), 600);
+    /* One pass takes 250 calls. */
+    assert_in_range(fault->struck, 250, 1500);
+}
+
+static void test_a_backlog_gets_through_a_target_that_keeps_dropping(void **state G_GNUC_UNUSED)
+{
+    assert_backlog_gets_through(CALL_WRITE);
+}
+
+static void test_a_backlog_gets_through_a_source_that_keeps_dropping(void **state G_GNUC_UNUSED)
+{
+    assert_backlog_gets_through(CALL_CHANGES);
+}
+
+static void test_an_outage_lasts_until_a_commit_and_backs_off(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    const Fault *lost = fault_add((Fault){ FAULT_LOST, .calls = CALL_WRITE });
+    transfer();
+    AWAIT(status()->phase == PHASE_RETRYING, 2);
+    /* Connecting works each time, which must not count as being well again. */
+    FOR_SECONDS(120, MILLISECONDS(50))
+    assert_int_not_equal(status()->health, HEALTH_OK);
+    assert_in_range(lost->struck, 5, 45);
+    faults_end();
+    AWAIT(status()->health == HEALTH_OK, 20);
+    assert_true(equal("a") && equal("b"));
+}
+
+static void test_an_outage_with_nothing_pending_ends_by_itself(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    const Fault *refused = fault_add((Fault){ FAULT_REFUSED, .calls = CALL_SOURCE_CONNECT });
+    links_break(SIDE_SOURCE);
+    fiber_sleep(SECONDS(120));
+    assert_int_equal(status()->phase, PHASE_RETRYING);
+    assert_true(lists(shown->findings, FINDING_SOURCE_PORT_UNREACHABLE) && !shown->source->connected);
+    assert_in_range(entity("a")->lag_seconds, 119, 122);
+    assert_in_range(refused->struck, 8, 20);
+    faults_end();
+    AWAIT(status()->phase == PHASE_REPLICATING && shown->health == HEALTH_OK, 17);
+    assert_int_equal(commits.leases, 1);
+}
+
+static void test_a_stall_shows_as_a_finding(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_SLOW, CALL_HEAD, .times = 1, .duration = SECONDS(18) });
+    fiber_sleep(SECONDS(15));
+    assert_true(lists(status()->findings, FINDING_PIPELINE_STALLED));
+    assert_int_not_equal(shown->health, HEALTH_OK);
+    assert_in_range(entity("a")->lag_seconds, 14, 16);
+    AWAIT(status()->health == HEALTH_OK && entity("a")->lag_seconds == 0, 6);
+}
+
+static void test_ddl_backs_off_while_changes_go_on(void **state G_GNUC_UNUSED)
+{
+    start("schema_changes = \"follow\";" BOTH);
+    const Fault *attempts = count(CALL_DDL, "a");
+    memory_lock_table("a", TABLE_IN_USE);
+    scripted_add_column(scripted_table("a"));
+    assert_b_goes_on(180);
+    assert_in_range(attempts->struck, 3, 8);
+    assert_true(shows("a", FINDING_COLUMN_ADDED));
+    AWAIT(equal("a"), 3);
+
+    memory_lock_table("a", TABLE_FREE);
+    AWAIT(memory_column(memory_table("a"), "c1") >= 0, 70);
+    assert_true(caught_up());
+    const MemoryRow *row = memory_row(memory_table("a"), (Cell[]){ cell_of("7") }, false);
+    assert_string_equal(tuple_cell(row->committed, memory_column(row->table, "c1")).data, "7");
+}
+
+static void test_writers_on_two_servers_do_not_trade_the_lease(void **state G_GNUC_UNUSED)
+{
+    Process *both[] = { process_start(HOST, BOTH, MODE_FOLLOW),
+                        process_start("two.invalid", BOTH, MODE_FOLLOW) };
+    FOR_SECONDS(60, SECONDS(7))
+    transfer();
+    int leases = commits.leases;
+    assert_in_range(leases, 1, 3);
+    /* Without changes, only the heartbeat shows the writer. */
+    fiber_sleep(SECONDS(300));
+    assert_int_equal(commits.leases, leases);
+    assert_true(equal("a") && equal("b"));
+
+    process = both[memory_server.lease_process == both[0]->id];
+    assert_int_equal(status()->phase, PHASE_STANDBY);
+    process_kill(memory_server.lease_process);
+    transfer();
+    AWAIT(equal("a") && equal("b"), 30);
+}
+
+static void test_its_own_dead_connection_is_no_rival(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    const Fault *cut = fault_add((Fault){ FAULT_HALF_OPEN, CALL_WRITE, .times = 1 });
+    transfer();
+    FOR_SECONDS(20, MILLISECONDS(100))
+    assert_int_not_equal(status()->phase, PHASE_STANDBY);
+    assert_int_equal(cut->struck, 1);
+    assert_true(equal("a") && equal("b"));
+}
+
+/* A mirror of a that takes about five seconds. Returns the fault that counts its batches. */
+static const Fault *start_slow_mirror(void)
+{
+    const Fault *batches =
+        fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, "a", .duration = MILLISECONDS(100) });
+    assert_true(
+        answer_ok(command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_MIRROR })));
+    return batches;
+}
+
+static void test_a_mirror_outlasts_a_reload_and_a_reconnect(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    start(BOTH);
+    const Fault *calm = start_slow_mirror();
+    AWAIT(entity("a")->state == STATE_ACTIVE, 30);
+    faults_end();
+
+    memory_set_cell("a", (const char *[]){ "399" }, "v", "0");
+    const Fault *batches = start_slow_mirror();
+    AWAIT(batches->struck > 10, 5);
+    reload("note = \"edited\"; entities = ({ table = \"dbo.a\"; }, { table = \"dbo.b\"; copy_indexes = true; "
+           "});");
+    AWAIT(batches->struck > 20, 5);
+    const Fault *cut = fault_add((Fault){ FAULT_LOST, CALL_HEAD, .times = 1 });
+    AWAIT(cut->struck, 2);
+    assert_int_equal(entity("a")->activity, ACTIVITY_MIRRORING);
+    AWAIT(entity("a")->state == STATE_ACTIVE, 30);
+    assert_int_equal(batches->struck, calm->struck);
+    assert_true(equal("a"));
+}
+
+static void change_all_rows(Fault *fault G_GNUC_UNUSED)
+{
+    commit_rows("a", 1, 30);
+}
+
+static void test_a_round_never_overlaps_a_chunk(void **state G_GNUC_UNUSED)
+{
+    /* Each chunk is out of date once it is read, and is written only after a round has become due. */
+    const Fault *chunks = fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, "a", .times = 6,
+                                             .duration = SECONDS(4), .hook = change_all_rows });
+    const Fault *rounds = count(CALL_CHANGES, "a");
+    start("speed = { batch_rows = 8; };" BOTH);
+    assert_true(chunks->struck == 6 && rounds->struck > 1);
+    assert_int_equal(commits.backwards, 0);
+    assert_true(equal("a"));
+}
+
+static void test_the_background_verify_takes_turns_through_reloads(void **state G_GNUC_UNUSED)
+{
+    const char *settings[] = { "background_verify = \"1s\"; note = \"one\";" BOTH,
+                               "background_verify = \"1s\"; note = \"two\";" BOTH };
+    start(settings[0]);
+    /* A comparison outlasts both the interval and the time between reloads. */
+    const Fault *of_a = fault_add((Fault){ FAULT_SLOW, CALL_RANGE, .table = "a", .duration = SECONDS(3) });
+    const Fault *of_b = fault_add((Fault){ FAULT_SLOW, CALL_RANGE, .table = "b", .duration = SECONDS(3) });
+    memory_set_cell("b", (const char *[]){ "9" }, "v", "0");
+    int reloads = 0;
+    FOR_SECONDS(40, SECONDS(2))
+    reload(settings[++reloads % 2]);
+    assert_in_range(of_a->struck, 4, 8);
+    assert_in_range(of_b->struck, of_a->struck - 1, of_a->struck + 1);
+    assert_in_range(unix_now() - saved_record("a")->verified_at, 0, 10);
+    assert_true(shows("b", FINDING_REPLICA_DIFFERS) && !shows("a", FINDING_REPLICA_DIFFERS));
+}
+
+static void test_an_emptied_filtered_table_is_noticed(void **state G_GNUC_UNUSED)
+{
+    const char *settings =
+        "entities = ({ table = \"dbo.a\"; filter = \"id >= 11\"; }, { table = \"dbo.b\"; });";
+    start(settings);
+    memory_delete_all("a");
+    AWAIT(entity("a")->state == STATE_ERROR, 10);
+    assert_true(finding_has(entity("a")->finding, TRAIT_REPAIRABLE));
+    assert_true(
+        answer_ok(command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_MIRROR })));
+    assert_true(caught_up());
+
+    /* Also while nothing runs. */
+    fiber_sleep(SECONDS(10));
+    process_finish(process);
+    memory_delete_all("a");
+    process = process_start(HOST, settings, MODE_FOLLOW);
+    assert_false(caught_up());
+    assert_int_equal(entity("a")->state, STATE_ERROR);
+}
+
+#define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(test_a_copy_is_followed_by_live_changes),
+        CASE(test_a_single_run_ends_when_it_has_caught_up),
+        CASE(test_a_locked_row_stops_only_its_entity),
+        CASE(test_a_locked_table_stops_only_its_entity),
+        CASE(test_a_lock_on_the_source_stops_only_its_entity),
+        CASE(test_a_bad_value_stops_only_its_entity),
+        CASE(test_a_slow_query_delays_only_its_entity),
+        CASE(test_a_silent_query_stops_only_its_entity),
+        CASE(test_a_refused_connection_stops_only_the_copy_that_needs_it),
+        CASE(test_a_connection_limit_only_slows_the_copies),
+        CASE(test_an_unreadable_record_stops_only_its_entity),
+        CASE(test_retries_do_not_write_the_backlog_again),
+        CASE(test_a_large_round_is_one_transaction),
+        CASE(test_a_known_limit_splits_a_round_with_a_warning),
+        CASE(test_a_refused_commit_teaches_the_limit),
+        CASE(test_a_backlog_gets_through_a_target_that_keeps_dropping),
+        CASE(test_a_backlog_gets_through_a_source_that_keeps_dropping),
+        CASE(test_an_outage_lasts_until_a_commit_and_backs_off),
+        CASE(test_an_outage_with_nothing_pending_ends_by_itself),
+        CASE(test_a_stall_shows_as_a_finding),
+        CASE(test_ddl_backs_off_while_changes_go_on),
+        CASE(test_writers_on_two_servers_do_not_trade_the_lease),
+        CASE(test_its_own_dead_connection_is_no_rival),
+        CASE(test_a_mirror_outlasts_a_reload_and_a_reconnect),
+        CASE(test_a_round_never_overlaps_a_chunk),
+        CASE(test_the_background_verify_takes_turns_through_reloads),
+        CASE(test_an_emptied_filtered_table_is_noticed),
+    };
+    cmocka_set_test_filter(g_getenv("CTSYNC_CASE"));
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
