@@ -62,8 +62,8 @@ bool column_needs_value(const TargetColumn *column)
 bool diff_is_saved_column(const SchemaDiff *diff, const LayoutField *saved, const Column *column)
 {
     const Table *table = diff->mapping->table;
-    if (!column)
-        return !saved->column;
+    if (!column || !saved->column)
+        return !column && !saved->column;
     if (table->is_view || diff->earlier->object_id != table->object_id)
         return names_equal(saved->column, column->name) && table_find_column(table, saved->column) == column;
     return saved->id == column->id;
