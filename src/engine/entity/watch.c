@@ -16,7 +16,7 @@ typedef struct {
     int64_t mark_base; /* the mark of a count of none */
 
     /* Out. */
-    bool changed;
+    bool changed, probed;
     FeedTable validated;
     Finding *probe_failure;
     TargetTable *table;
@@ -105,7 +105,7 @@ static bool watch_target(Task *task G_GNUC_UNUSED, Watch *watch, Target *target,
     {
         each->table = tables ? g_steal_pointer(&tables->pdata[next++]) : NULL;
         each->changed |= tables && !each->table;
-        each->probes = each->probes && each->table &&
+        each->probed = each->probes && each->table &&
                        target->class->count_up_to(target, each->table->name, PROBE_ROWS, &each->probed_rows,
                                                   &each->probe_failure);
     }
@@ -217,7 +217,7 @@ static bool note_probe(Replicator *replicator, Entity *entity, Watched *each, Fi
     /* A locked table keeps its rounds from it too, if it has any. */
     if (each->probe_failure && each->probe_failure->remedy == REMEDY_FIX)
         return entity_handle_failure(replicator, entity, g_steal_pointer(&each->probe_failure), why);
-    if (!each->probes || entity->task || !probe_is_wanted(record, entity->config, entity->source_rows))
+    if (!each->probed || entity->task || !probe_is_wanted(record, entity->config, entity->source_rows))
         return true;
     bool emptied =
         probe_shows_loss(record, entity->config, entity->probed_rows, entity->source_rows, each->probed_rows);
