@@ -111,8 +111,8 @@ static void add_entity(const Replicator *replicator, Entity *entity, PipelineSta
         status, shown,
         entity->isolation.slow_rounds > 1 && entity_runs(replicator, entity) ? finding_slow(entity) : NULL);
     bool apart = entity->isolation.missed_since || entity->isolation.piece_rows || record->resume ||
-                 entity->readiness != READY;
-    if (shown->state == STATE_ACTIVE && entity_has_position(entity) && apart && session->source &&
+                 (session->source && entity->readiness != READY);
+    if (shown->state == STATE_ACTIVE && entity_has_position(entity) && apart &&
         status->guarantee == GUARANTEE_SNAPSHOT)
         status->guarantee = GUARANTEE_CONVERGENT;
 }

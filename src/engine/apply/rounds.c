@@ -230,6 +230,10 @@ bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool 
     FOR_EACH_ENTITY(entity, replicator) {
         RoundProgress level = entity->record->progress;
         level.current_at = replicator->session.head_at;
+        /* Its own round may have read beyond the head, so only a later head shows that all are at one
+         * position. */
+        if (!any_due && in_step(replicator, entity) && replicator->schedule.polled_at > entity->round_at)
+            entity->isolation.missed_since = 0;
         if (entity_has_position(entity) && !entity->record->needs_restart &&
             position_compare(level.position, replicator->session.head.newest) == 0)
             entity_advance(entity, level, NULL);
