@@ -8,6 +8,8 @@
 #include "tests/contract/checks.h"
 #include "tests/standins/oracle.h"
 
+#include <stdio.h>
+
 enum { STEPS = 40, SLOTS = 2, USUAL_SEEDS = 300 };
 #define PATIENCE SECONDS(900) /* longer than any pause between retries */
 
@@ -32,7 +34,7 @@ typedef struct {
     const char *name;
     const char *settings;
     int64_t least; /* of v, for a filter */
-    bool reset;    /* its position may be lost, so it may need a new copy */
+    bool reset; /* it may need a new copy: its position is lost, or a refresh deletes too much unasked */
 } Subject;
 
 static struct {
@@ -426,7 +428,7 @@ static void await_next_step(void)
 
 static void add_table(const char *name, const char *settings, int64_t least)
 {
-    run.tables[run.count++] = (Subject){ name, settings, least, false };
+    run.tables[run.count++] = (Subject){ name, settings, least, strstr(settings, "refresh") != NULL };
     scripted_create(name);
     oracle_watch(name, least);
 }
@@ -530,7 +532,7 @@ static void await_recovery(void)
             continue;
         }
         for (size_t slot = 0; slot < SLOTS && run.slots[slot]; slot++)
-            print_error("%s\n", struct_to_text(&status_codec, pipeline_status(run.slots[slot]->pipeline)));
+            fprintf(stderr, "%s\n", struct_to_text(&status_codec, pipeline_status(run.slots[slot]->pipeline)));
         fibers_fail("The pipeline has not recovered, though the faults have ended.");
     }
 }
