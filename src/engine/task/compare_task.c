@@ -90,7 +90,11 @@ static bool write_keys(Rows *batch, void *data, Finding **why)
 
 static bool write_kind(Task *task, Differences *differences, DifferenceKind kind, Finding **why)
 {
-    Run run = { task, .absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE : ABSENT_KEEP };
+    /* No round follows a refresh, so a stale row that has gone meanwhile would stay until the next. */
+    bool final = task->spec.kind == TASK_REFRESH && kind == DIFFERENCE_DIFFERENT;
+    Run run = { task, .absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE
+                                : final                  ? ABSENT_PROVE
+                                                         : ABSENT_KEEP };
     return differences_each(differences, kind, write_keys, &run, why);
 }
 
