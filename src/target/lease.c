@@ -153,7 +153,7 @@ static int64_t confirmed(Lease *lease)
     return lease->rewound ? G_MAXINT64 : lease->confirmed;
 }
 
-static bool check_epoch(Lease *lease, Target *target, Finding **why)
+bool lease_confirm(Lease *lease, Target *target, Finding **why)
 {
     /* Other connections may commit meanwhile, so one bound is taken before the read and one after it. */
     int64_t lowest = confirmed(lease);
@@ -172,7 +172,7 @@ bool lease_run_ddl(Lease *lease, Target *target, const char *table, const char *
         return fail(why, finding_new(FINDING_TARGET_LOCK_TIMEOUT,
                                      _("An earlier statement of ctsync on the table %s has not ended yet."),
                                      table));
-    bool done = check_epoch(lease, target, why) && target->class->run_ddl(target, sql, why);
+    bool done = lease_confirm(lease, target, why) && target->class->run_ddl(target, sql, why);
     target->class->lock(target, name, LOCK_RELEASE, &holder, NULL);
     return done;
 }

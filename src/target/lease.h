@@ -20,6 +20,8 @@ void lease_free(Lease *lease);
  * FINDING_LEASE_EXPIRING while its holder is probably dead. */
 bool lease_lock(Lease *lease, Target *target, Finding **why);
 bool lease_take(Lease *lease, Target *target, Finding **why);
+/* Fails as a commit would, but writes nothing. */
+bool lease_confirm(Lease *lease, Target *target, Finding **why);
 void lease_release(Lease *lease, Target *target);
 bool lease_is_taken(Target *target, const char *pipeline, bool *taken, Finding **why);
 

@@ -93,8 +93,11 @@ static bool watch_source(Task *task, Watch *watch, Source *source, Finding **why
     return tables != NULL;
 }
 
-static bool watch_target(Task *task G_GNUC_UNUSED, Watch *watch, Target *target, Finding **why)
+static bool watch_target(Task *task, Watch *watch, Target *target, Finding **why)
 {
+    /* With nothing to write, a `wait` would not learn that the target has gone back in time. */
+    if (!lease_confirm(task->workers->lease, target, why))
+        return false;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH_WATCHED(each, watch)
     g_ptr_array_add(names, each->plan->mapping->target);
