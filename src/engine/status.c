@@ -117,6 +117,19 @@ static void add_entity(const Replicator *replicator, Entity *entity, PipelineSta
         status->guarantee = GUARANTEE_CONVERGENT;
 }
 
+static bool positions_differ(const Replicator *replicator)
+{
+    Position common = { "" };
+    FOR_EACH_ENTITY(entity, replicator) {
+        if (record_state(entity->record) != STATE_ACTIVE || !entity_has_position(entity))
+            continue;
+        if (position_known(common) && position_compare(common, entity->record->progress.position) != 0)
+            return true;
+        common = entity->record->progress.position;
+    }
+    return false;
+}
+
 void status_publish(Replicator *replicator, bool in_long_round)
 {
     const Config *config = replicator->config;
@@ -133,7 +146,8 @@ void status_publish(Replicator *replicator, bool in_long_round)
     status->retention_minutes =
         session->head.retention_minutes > 0 ? session->head.retention_minutes : UNKNOWN;
     if (session->head_at) {
-        status->guarantee = session->head.consistent ? GUARANTEE_SNAPSHOT : GUARANTEE_CONVERGENT;
+        status->guarantee = session->head.consistent && !positions_differ(replicator) ? GUARANTEE_SNAPSHOT
+                                                                                      : GUARANTEE_CONVERGENT;
         status->auto_cleanup = session->head.expires;
     }
     bool bulk_copy = false;
