@@ -112,7 +112,7 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
     for (guint i = 0; i < round->members->len; i++) {
         RoundMember *member = round_member(round, i);
         Entity *entity = member->owner;
-        bool blamed = round_table(round, i)->fault;
+        const Finding *blamed = round_table(round, i)->fault;
         bool well = true;
         if (too_large && member->rows > 0) {
             well = entity_split(replicator, entity, member,
@@ -126,8 +126,8 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
                    entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
         } else if (blamed && !too_large) {
             explained = true;
-            entity_note_failed_keys(entity, member, cause, took);
-            well = entity_handle_failure(replicator, entity, finding_copy(cause), why);
+            entity_note_failed_keys(entity, member, blamed, took);
+            well = entity_handle_failure(replicator, entity, finding_copy(blamed), why);
         }
         if (!well)
             return false;
