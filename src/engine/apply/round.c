@@ -167,6 +167,13 @@ static bool drop_stale_spellings(int index, const Rows *candidates, void *data, 
     for (size_t i = 0; i < rows_count(absent); i++)
         if (changed[i])
             rows_add_row(stale, absent, i);
+    /* Cleanup may have removed a change since the read was proved. */
+    Finding *lost = NULL;
+    if (rows_count(stale) < rows_count(absent) &&
+        (!feed_validate_one(round->feed, round->source, member->plan->mapping,
+                            round_table(round, (size_t)index)->from, &lost, why) ||
+         lost))
+        return lost && fail(why, lost);
     return applier->target->write(member->writer, CHANGE_DELETE, stale, why);
 }
 
