@@ -50,7 +50,7 @@ static bool poll_head(Replicator *replicator, Finding **why)
 
 static void show_long_round(Replicator *replicator)
 {
-    pending_counts_tend(replicator, true);
+    pending_counts_update(replicator, true);
     status_publish_soon(replicator, true);
 }
 
@@ -109,7 +109,7 @@ static bool step(Replicator *replicator, Finding **why)
             MAX(schedule->polled_at + poll_interval(schedule), g_get_monotonic_time() + SHORTEST_REST);
     if (replicates) {
         watch_start(replicator);
-        pending_counts_tend(replicator, false);
+        pending_counts_update(replicator, false);
     }
     end_outage(replicator, rounds_done);
     waiters_answer(replicator);
@@ -123,13 +123,14 @@ static bool begin(Replicator *replicator, Finding **why)
     Session *session = &replicator->session;
     const Config *config = replicator->config;
     /* Every entity waits while one of its connections does. */
-    if (!session->source &&
-        (!(session->source =
-               source_connect(&config->source, "changes", inbox_source_cancel(replicator->inbox), why)) ||
-         !source_shorten_lock_waits(session->source, why)))
+    bool fresh = !session->source;
+    if (fresh && !(session->source = source_connect(&config->source, "changes",
+                                                    inbox_source_cancel(replicator->inbox), why)))
+        return false;
+    session->began_at = replicator->schedule.saved_at = g_get_monotonic_time();
+    if (fresh && !source_shorten_lock_waits(session->source, why))
         return false;
     replicator->source_answers = true;
-    session->began_at = replicator->schedule.saved_at = g_get_monotonic_time();
     replicator->schedule.commands_due = 0;
     watch_expedite(replicator);
     if (replicator->phase != PHASE_RETRYING) {

@@ -5,6 +5,7 @@ import socket
 from pathlib import Path
 
 from harness.waiting import TIMEOUT
+from labkit.proxy import MYSQL_COMMIT
 
 
 def sockets(pipeline):
@@ -51,3 +52,19 @@ class Viewer:
 
     def ask(self, command, **arguments):
         return self.answer(self.send(command, **arguments))
+
+
+def hold_commit_after(proxy, condition):
+    """Lets commits through one at a time, and holds the first that is sent once the condition holds."""
+    commit = proxy.hold(MYSQL_COMMIT)
+
+    def wait():
+        nonlocal commit
+        commit.wait()
+        while not condition():
+            earlier, commit = commit, proxy.hold(MYSQL_COMMIT)
+            earlier.release()
+            commit.wait()
+        return commit
+
+    return wait

@@ -1,12 +1,13 @@
 """Random concurrent transactions, and kill -9 at random moments."""
 
+import functools
 import random
 import time
 
 import pytest
 
 from e2e import bank
-from labkit.proxy import MYSQL_COMMIT
+from e2e.control import hold_commit_after
 
 
 @pytest.mark.threads
@@ -65,12 +66,14 @@ def test_a_huge_transaction_commits_in_pieces_and_survives_a_kill(pipeline):
     pipeline.run_once()
     version = pipeline.entity("dbo.t")["version"]
     pipeline.source.execute("UPDATE dbo.t SET size = 100000")
-    second_piece = pipeline.proxy("target", tls="off").hold(MYSQL_COMMIT, skip=1)
+    updated = functools.partial(pipeline.target.value, "SELECT COUNT(*) FROM t WHERE size > 0")
+    await_second_piece = hold_commit_after(pipeline.proxy("target", tls="off"), updated)
     run = pipeline.run()
-    second_piece.wait()
+    second_piece = await_second_piece()
     run.kill()
-    assert 0 < pipeline.target.value("SELECT COUNT(*) FROM t WHERE size > 0") < rows
+    assert 0 < updated() < rows
     second_piece.release()
-    assert pipeline.entity("dbo.t")["version"] == version
+    entity = pipeline.entity("dbo.t")
+    assert (entity["version"], entity["warnings"][0]["id"]) == (version, "round-split")
     pipeline.run_once()
     assert pipeline.assert_equal("dbo.t") == rows

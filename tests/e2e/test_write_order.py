@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from e2e.control import run_and_settle
+from e2e.control import hold_commit_after, run_and_settle
+from labkit.proxy import MYSQL_COMMIT
 
 WRITE = rb"INSERT INTO `t`"
 
@@ -31,16 +32,21 @@ def test_a_round_waits_for_the_chunks_of_its_table(pipeline):
 
 
 @pytest.mark.threads
-def test_a_new_start_waits_for_the_chunks_of_the_old_copy(pipeline):
+@pytest.mark.parametrize("late", [WRITE, MYSQL_COMMIT], ids=["write", "commit"])
+def test_a_late_chunk_of_the_old_copy_leaves_nothing_after_a_new_start(pipeline, late):
     pipeline.create_then_track("dbo.t")
-    chunk = pipeline.proxy("target", tls="off").hold(WRITE)
+    proxy = pipeline.proxy("target", tls="off")
+    chunk = proxy.hold(WRITE)
     run = pipeline.run()
     chunk.wait()
+    if late != WRITE:
+        write, chunk = chunk, proxy.hold(late)
+        write.release()
+        chunk.wait()
     pipeline.source.execute("DELETE FROM dbo.t WHERE id = 1")
     start = pipeline.spawn("start", "dbo.t", "--from", "copy", "--existing", "empty")
     with contextlib.suppress(subprocess.TimeoutExpired):
-        start.wait(timeout=2)
-    assert start.returncode is None
+        start.wait(timeout=0.7)
     chunk.release()
     start.wait()
     pipeline.ctsync("wait")
@@ -60,14 +66,13 @@ def test_a_piece_of_a_round_commits_only_while_no_row_is_held_back(pipeline, uni
         pipeline.target.execute("CREATE UNIQUE INDEX by_code ON t (code)")
     proxy = pipeline.proxy("target", tls="off")
     run = run_and_settle(pipeline)
-    proxy.refusing = True
-    committed = proxy.cut_after_commit()
+    await_next_piece = hold_commit_after(proxy, lambda: pipeline.target.value("SELECT SUM(v) FROM t"))
     pipeline.source.execute("UPDATE dbo.t SET v = 1, code = 601 - code")
-    assert committed.wait(60)
+    commit = await_next_piece()
     rows, updated = pipeline.target.query("SELECT COUNT(*), SUM(v) FROM t")[0]
     assert rows == 600
     assert updated == 600 if unique else 0 < updated < 600
-    proxy.refusing = False
+    commit.release()
     pipeline.wait_equal()
     run.stop()
 

@@ -56,12 +56,13 @@ bool entity_conclude_round(Replicator *replicator, Entity *entity, Finding **why
     return entity_handle(replicator, entity, EVENT_CAUGHT_UP, NULL, NULL, why);
 }
 
-bool entity_isolate_slow(Replicator *replicator, Entity *entity, Finding **why)
+bool entity_isolate_slow(Replicator *replicator, Entity *entity, bool alone, Finding **why)
 {
     Isolation *isolation = &entity->isolation;
     int64_t now = g_get_monotonic_time();
     isolation->slow_rounds = isolation->slow_at && now - isolation->slow_at < SLOW_MEMORY ? 2 : 1;
     isolation->slow_at = now;
+    isolation->slow_alone = alone;
     return entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
 }
 
@@ -105,18 +106,22 @@ static bool start(Replicator *replicator, Entity *entity, Finding **why)
     return true;
 }
 
+/* After a quick round. */
+static bool may_rejoin(const Isolation *isolation, bool had_rows)
+{
+    return g_get_monotonic_time() - isolation->slow_at > SLOW_MEMORY ||
+           (isolation->slow_rounds < 2 && (had_rows || !isolation->slow_alone));
+}
+
 bool own_rounds_start(Replicator *replicator, Finding **why)
 {
     FOR_EACH_ENTITY(entity, replicator) {
         Isolation *isolation = &entity->isolation;
         if (entity->readiness == READY || entity->round)
             continue;
-        bool was_slow_long_ago =
-            isolation->slow_rounds && g_get_monotonic_time() - isolation->slow_at > SLOW_MEMORY;
-        /* One that was slow once gets its trial at once. */
-        bool due =
-            entity_is_due(replicator, entity, false) ||
-            (entity_takes_rounds(replicator, entity) && (isolation->slow_rounds == 1 || was_slow_long_ago));
+        bool due = entity_is_due(replicator, entity, false) ||
+                   (entity_takes_rounds(replicator, entity) && isolation->slow_rounds &&
+                    may_rejoin(isolation, false));
         if (task_set_gate(entity->task, due) && due && !start(replicator, entity, why))
             return false;
     }
@@ -159,8 +164,8 @@ static bool handle_success(Replicator *replicator, Entity *entity, const OwnRoun
     if (own->outcome == ROUND_COMMITTED && !entity_conclude_round(replicator, entity, why))
         return false;
     if (own->slow)
-        return entity_isolate_slow(replicator, entity, why);
-    if (isolation->slow_rounds < 2 || now - isolation->slow_at > SLOW_MEMORY)
+        return entity_isolate_slow(replicator, entity, true, why);
+    if (may_rejoin(isolation, own->member.rows > 0))
         isolation->slow_rounds = 0;
     return entity_handle(replicator, entity, isolation->slow_rounds ? EVENT_HEAVY_ROUND : EVENT_LIGHT_ROUND,
                          NULL, NULL, why);

@@ -13,7 +13,7 @@ bool entity_takes_rounds(const Replicator *replicator, const Entity *entity);
 bool entity_is_due(const Replicator *replicator, const Entity *entity, bool others_copy);
 bool entity_conclude_round(Replicator *replicator, Entity *entity,
                            Finding **why); /* it has reached the head */
-bool entity_isolate_slow(Replicator *replicator, Entity *entity, Finding **why);
+bool entity_isolate_slow(Replicator *replicator, Entity *entity, bool alone, Finding **why);
 /* Its share of a round was too large for a transaction of so many bytes. */
 bool entity_split(Replicator *replicator, Entity *entity, const RoundMember *member, int64_t limit,
                   Finding **why);

@@ -96,7 +96,7 @@ static bool conclude(Replicator *replicator, const Round *round, Finding **why)
         entity->isolation.missed_since = entity->silences = 0;
         if (!entity_conclude_round(replicator, entity, why) ||
             (isolates && round_was_slow(round, i) && replicator->entities.all->len > 1 &&
-             !entity_isolate_slow(replicator, entity, why)))
+             !entity_isolate_slow(replicator, entity, slow == 1, why)))
             return false;
     }
     return true;
@@ -119,7 +119,7 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
                                 round->over_limit ? round->byte_limit : round->bytes / 2, why);
         } else if (link_lost && blamed && finding_has(cause, TRAIT_SILENCE)) {
             entity->silences += finding_is(cause, FINDING_SOURCE_SILENT);
-            well = entity_isolate_slow(replicator, entity, why);
+            well = entity_isolate_slow(replicator, entity, true, why);
         } else if (link_lost) {
             entity_note_interruption(entity, member->rows ? member->rows : member->rows_read);
             well = !entity->isolation.piece_rows ||
@@ -185,11 +185,14 @@ static bool run_shared(Replicator *replicator, const GPtrArray *members, void (*
 }
 
 /* Until when the shared round is to wait for it. Its gate is closed by now. */
-static int64_t awaited_until(Entity *entity)
+static int64_t awaited_until(const Replicator *replicator, Entity *entity)
 {
     const EntityRecord *record = entity->record;
     if (record_state(record) != STATE_ACTIVE || !entity_has_position(entity) || entity->isolation.piece_rows)
         return 0;
+    if (entity->readiness == ISOLATED && entity->isolation.slow_rounds < 2 &&
+        !entity_is_due(replicator, entity, false))
+        return entity->isolation.missed_since = 0;
     if (!entity->isolation.missed_since)
         entity->isolation.missed_since = g_get_monotonic_time();
     return entity->isolation.missed_since + GRACE;
@@ -214,7 +217,7 @@ bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool 
         if (wanted && clear)
             g_ptr_array_add(members, entity);
         else if (any_due)
-            held_until = MAX(held_until, awaited_until(entity));
+            held_until = MAX(held_until, awaited_until(replicator, entity));
     }
     *done = members->len == 0 && !any_due;
     if (held_until > g_get_monotonic_time()) {

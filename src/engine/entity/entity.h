@@ -21,6 +21,7 @@ typedef struct {
     int interruptions;      /* rounds in a row that lost their link */
     int slow_rounds;        /* lately */
     int64_t slow_at;
+    bool slow_alone; /* no other was slow in that round, so only rows of its own can show that it is over */
     int64_t missed_since; /* when a shared round was first due without it, or 0 */
 } Isolation;
 

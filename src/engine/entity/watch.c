@@ -37,8 +37,7 @@ typedef struct {
 static void watch_free(void *data)
 {
     Watch *watch = data;
-    FOR_EACH_WATCHED(each, watch)
-    {
+    FOR_EACH_WATCHED(each, watch) {
         table_plan_unref(each->plan);
         g_free(each->checkpoint.proof);
         feed_table_clear(&each->validated);
@@ -54,14 +53,13 @@ static bool watch_positions(Task *task, Watch *watch, Source *source, Finding **
 {
     g_autoptr(GArray) tables = feed_tables_new();
     FOR_EACH_WATCHED(each, watch)
-    if (position_known(each->checkpoint.at))
-        feed_tables_add(tables, each->plan->mapping->table, each->plan->mapping, each->checkpoint);
+        if (position_known(each->checkpoint.at))
+            feed_tables_add(tables, each->plan->mapping->table, each->plan->mapping, each->checkpoint);
     FeedTable *next = (FeedTable *)tables->data;
     if (tables->len == 0 ||
         !feed_class(task->config, NULL)->validate(source, &watch->head, next, tables->len, why))
         return tables->len == 0;
-    FOR_EACH_WATCHED(each, watch)
-    {
+    FOR_EACH_WATCHED(each, watch) {
         if (position_known(each->checkpoint.at)) {
             each->validated = *next;
             *next++ = (FeedTable){ 0 };
@@ -75,12 +73,11 @@ static bool watch_source(Task *task, Watch *watch, Source *source, Finding **why
     /* A view takes several queries to describe, and is proved after each read anyway. */
     g_autoptr(GPtrArray) configs = g_ptr_array_new();
     FOR_EACH_WATCHED(each, watch)
-    if (!each->plan->mapping->table->is_view)
-        g_ptr_array_add(configs, each->plan->mapping->config);
+        if (!each->plan->mapping->table->is_view)
+            g_ptr_array_add(configs, each->plan->mapping->config);
     g_autoptr(GPtrArray) tables = source_describe_tables(source, configs, why);
     guint next = 0;
-    FOR_EACH_WATCHED(each, watch)
-    {
+    FOR_EACH_WATCHED(each, watch) {
         const Mapping *mapping = each->plan->mapping;
         if (!tables || mapping->table->is_view)
             continue;
@@ -100,12 +97,11 @@ static bool watch_target(Task *task, Watch *watch, Target *target, Finding **why
         return false;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH_WATCHED(each, watch)
-    g_ptr_array_add(names, each->plan->mapping->target);
+        g_ptr_array_add(names, each->plan->mapping->target);
     g_autoptr(GPtrArray) tables =
         target->class->describe(target, (const char *const *)names->pdata, names->len, why);
     guint next = 0;
-    FOR_EACH_WATCHED(each, watch)
-    {
+    FOR_EACH_WATCHED(each, watch) {
         each->table = tables ? g_steal_pointer(&tables->pdata[next++]) : NULL;
         each->changed |= tables && !each->table;
         each->probed = each->probes && each->table &&
@@ -143,6 +139,13 @@ static bool run(Task *task, Finding **why)
     return true;
 }
 
+/* Any other task changes the number of its rows. */
+static bool may_probe(const Entity *entity)
+{
+    return !entity->record->paused && (!entity->task || entity_has_task(entity, TASK_VERIFY)) &&
+           probe_is_wanted(entity->record, entity->config, entity->source_rows);
+}
+
 static void add_entities(Replicator *replicator, Watch *watch)
 {
     guint count = replicator->entities.all->len,
@@ -158,8 +161,7 @@ static void add_entities(Replicator *replicator, Watch *watch)
             position_compare(record->progress.position, watch->head.newest) <= 0)
             each.checkpoint = (Checkpoint){ record->progress.position, .proof = g_strdup(record->proof) };
         each.probes = watch->due[WATCH_TARGET] && (entity_at + count - first) % count < PROBES_PER_WATCH &&
-                      !record->paused && !entity->task &&
-                      probe_is_wanted(record, entity->config, entity->source_rows);
+                      may_probe(entity);
         g_array_append_val(watch->entities, each);
     }
 }
@@ -220,7 +222,7 @@ static bool note_probe(Replicator *replicator, Entity *entity, Watched *each, Fi
     /* A locked table keeps its rounds from it too, if it has any. */
     if (each->probe_failure && each->probe_failure->remedy == REMEDY_FIX)
         return entity_handle_failure(replicator, entity, g_steal_pointer(&each->probe_failure), why);
-    if (!each->probed || entity->task || !probe_is_wanted(record, entity->config, entity->source_rows))
+    if (!each->probed || !may_probe(entity))
         return true;
     bool emptied =
         probe_shows_loss(record, entity->config, entity->probed_rows, entity->source_rows, each->probed_rows);
@@ -275,8 +277,7 @@ bool watch_collect(Replicator *replicator, Finding **why)
     /* After a failure, only all kinds together show that it is over. */
     for (WatchKind kind = 0; task->failure && kind < WATCH_KINDS; kind++)
         replicator->schedule.watch_due[kind] = g_get_monotonic_time() + SECONDS(2);
-    FOR_EACH_WATCHED(each, watch)
-    {
+    FOR_EACH_WATCHED(each, watch) {
         Entity *entity = entity_asked_about(replicator, each->plan->mapping->config->name, each->generation);
         if (entity && !note(replicator, entity, each, why))
             return false;

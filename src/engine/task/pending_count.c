@@ -58,7 +58,7 @@ static bool wants_count(const Entity *entity, Position newest, bool in_long_roun
            (record_state(record) != STATE_ACTIVE || entity->readiness != READY || in_long_round);
 }
 
-void pending_counts_tend(Replicator *replicator, bool in_long_round)
+void pending_counts_update(Replicator *replicator, bool in_long_round)
 {
     const Session *session = &replicator->session;
     g_autoptr(Task) ended = task_collect(&replicator->count);

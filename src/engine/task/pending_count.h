@@ -5,5 +5,5 @@
 
 /* Takes the last counts, and has new ones made when they are due. It touches nothing else, so it may be
  * called during a round; it then counts for the round's entities too. */
-void pending_counts_tend(Replicator *replicator, bool in_long_round);
+void pending_counts_update(Replicator *replicator, bool in_long_round);
 #endif
