@@ -66,6 +66,22 @@ def alternate(*ports):
     return serve
 
 
+def refuse(port, pattern, error):
+    """Relays to a MySQL server, but answers matching requests with an error, as a SQL proxy does."""
+
+    def serve(client, heard):
+        with socket.create_connection(("127.0.0.1", port)) as server:
+            while data := (sender := select.select([client, server], [], [])[0][0]).recv(65536):
+                if sender is client and pattern in data:
+                    heard += data
+                    payload = b"\xff" + struct.pack("<H", error) + b"#08S01Unsupported command"
+                    client.sendall(struct.pack("<I", len(payload) | 1 << 24) + payload)
+                else:
+                    (server if sender is client else client).sendall(data)
+
+    return serve
+
+
 class _Packets:
     def __init__(self, link, heard):
         self.link, self._heard, self._sequence = link, heard, 0

@@ -3,10 +3,13 @@
 import re
 from collections import Counter, defaultdict
 
+import pytest
+
 import mutants
 from harness import TOP
 
 SOURCES = [path for folder in ("src", "ui") for path in sorted((TOP / folder).rglob("*.[ch]"))]
+ARCHITECTURE = (TOP / "docs/architecture.md").read_text()
 FINDINGS_TABLE = TOP / "src/common/finding_kinds.h"
 FINDINGS = dict(re.findall(r'^KIND\((\w+), "(.+?)"', FINDINGS_TABLE.read_text(), re.M))
 CONFINED = {
@@ -56,8 +59,67 @@ def modules_in_circles():
     return {module for module in includes if module in reachable(module)}
 
 
-def test_no_further_modules_include_each_other_in_a_circle():
-    assert modules_in_circles() == set((TOP / "tests/e2e/circular_modules.txt").read_text().split())
+def test_no_modules_include_each_other_in_a_circle():
+    assert not modules_in_circles()
+
+
+def layer_of(path):
+    return path.removeprefix("src/").split("/")[0]
+
+
+def test_includes_point_down_the_layers():
+    layers = [layer_of(name) for name in re.findall(r"^\| `((?:src|ui)/\w*)/?` \|", ARCHITECTURE, re.M)]
+    assert not [
+        f"{path.relative_to(TOP)} includes {header}"
+        for path in SOURCES
+        for header in re.findall(r'^#include "(.+/.+)"', path.read_text(), re.M)
+        if layers.index(layer_of(header)) < layers.index(layer_of(str(path.relative_to(TOP))))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("folder", "users"),
+    [
+        ("target/mysql/", ["src/target/mysql", "src/target/kinds.c"]),
+        ("db/mysql/", ["src/db/mysql", "src/target/mysql"]),
+        ("source/sqlserver/ct/", ["src/source", "src/checks"]),
+        ("source/sqlserver/", ["src/source", "src/checks", "src/cli/commands", "ui/wizard"]),
+    ],
+)
+def test_an_implementation_stays_behind_its_interface(folder, users):
+    assert not [
+        str(path.relative_to(TOP))
+        for path in SOURCES
+        if any(header.startswith(folder) for header in includes_of(path))
+        and not any(path.is_relative_to(TOP / user) for user in users)
+    ]
+
+
+def test_the_engine_and_the_model_name_no_target_no_statement_and_no_feed():
+    named = re.compile(
+        r"(?i:mysql|maria|innodb|change.?track|changetable|min_valid|begin_version|\bct_|json_t)"
+        r"|\bCt[A-Z]|\b(SELECT|INSERT|UPDATE|DELETE|ALTER|CREATE|TRUNCATE)\b"
+    )
+    assert not [
+        f"{path.relative_to(TOP)}: {found[0]}"
+        for path in SOURCES
+        if layer_of(str(path.relative_to(TOP))) in ("engine", "model") and (found := named.search(path.read_text()))
+    ]
+
+
+def test_the_diagrams_show_the_table_of_transitions():
+    table = (TOP / "src/engine/entity/state.c").read_text()
+    edges = set()
+    for readiness, stage, event, next_readiness, next_stage in re.findall(
+        r"\{ (\w+), +(?:STAGE_)?(\w+), +EVENT_(\w+), +(\w+), +(?:STAGE_)?(\w+),", table
+    ):
+        edges |= {(readiness, next_readiness, event), (stage, next_stage, event)}
+    drawn = {
+        (start, end, event.upper().replace(" ", "_"))
+        for start, end, events in re.findall(r"^ +(\w+) --> (\w+): (.+)", ARCHITECTURE, re.M)
+        for event in events.split(", ")
+    }
+    assert drawn and drawn == {edge for edge in edges if edge[1] != "SAME"}
 
 
 def test_every_finding_is_made_somewhere_and_no_code_reads_an_id():

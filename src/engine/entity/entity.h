@@ -39,7 +39,7 @@ typedef struct {
     int silences;        /* as in TaskSpec */
     int64_t retry_at;    /* 0 without a timer */
     int64_t retry_cost;  /* how long the failed work took, if a retry has to repeat it */
-    int blocked_alters;  /* in a row, of an ALTER that it can do without */
+    int blocked_alters;  /* in a row, of DDL that met a lock */
     int64_t alter_at;    /* when that is tried again */
     Finding *unexplained_error, *transient_error, *warning;
 

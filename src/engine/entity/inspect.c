@@ -89,11 +89,11 @@ static bool check_target(const Description *entity, Finding **why)
     return !fault || fail(why, finding_copy(fault));
 }
 
-static bool ask_for_ddl(Inspection *inspection, DdlKind kind, char *sql)
+static bool ask_for_ddl(Inspection *inspection, DdlKind kind, char *statement)
 {
     inspection->outcome = EVENT_DDL_NEEDED;
     inspection->ddl_kind = kind;
-    inspection->ddl = sql;
+    inspection->ddl = statement;
     return true;
 }
 
@@ -110,10 +110,10 @@ static bool create_table(Inspector *inspector, Inspection *inspection, Finding *
 {
     const Description *entity = inspection->entity;
     Workers *workers = inspector->task->workers;
-    g_autofree char *sql =
+    g_autofree char *statement =
         inspector->target->info.dialect->create_table(&inspector->target->info, entity->schema->mapping);
-    outbox_event(workers->outbox, LEVEL_SQL, entity->record->entity, "%s", sql);
-    return lease_run_ddl(workers->lease, inspector->target, entity->target_name, sql, why) &&
+    outbox_event(workers->outbox, LEVEL_SQL, entity->record->entity, "%s", statement);
+    return lease_run_ddl(workers->lease, inspector->target, entity->target_name, statement, why) &&
            inspect_again(inspector, inspection);
 }
 

@@ -4,7 +4,7 @@ static void ddl_free(void *data)
 {
     Ddl *ddl = data;
     g_free(ddl->table);
-    g_free(ddl->sql);
+    g_free(ddl->statement);
     g_free(ddl->fingerprint);
     g_free(ddl);
 }
@@ -13,9 +13,9 @@ static bool run(Task *task, Finding **why)
 {
     Ddl *ddl = task->spec.data;
     g_auto(Loan) to = { 0 };
-    outbox_event(task->workers->outbox, LEVEL_SQL, task->spec.record->entity, "%s", ddl->sql);
+    outbox_event(task->workers->outbox, LEVEL_SQL, task->spec.record->entity, "%s", ddl->statement);
     if (!task_take_target(task, &to, why) ||
-        !lease_run_ddl(task->workers->lease, to.target, ddl->table, ddl->sql, why))
+        !lease_run_ddl(task->workers->lease, to.target, ddl->table, ddl->statement, why))
         return false;
     /* DDL raises no epoch, so only a read after the next commit shows a rewind that has lost it. */
     g_auto(Txn) txn = { to.target, task->workers->lease, false, false };
@@ -31,8 +31,8 @@ static bool run(Task *task, Finding **why)
     return tables != NULL;
 }
 
-TaskSpec ddl_task(DdlKind kind, const char *table, char *sql)
+TaskSpec ddl_task(DdlKind kind, const char *table, char *statement)
 {
-    Ddl ddl = { kind, g_strdup(table), .sql = sql };
+    Ddl ddl = { kind, g_strdup(table), .statement = statement };
     return (TaskSpec){ TASK_DDL, run, g_memdup2(&ddl, sizeof ddl), .free_data = ddl_free };
 }

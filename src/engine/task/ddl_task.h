@@ -12,11 +12,11 @@ typedef enum {
 
 typedef struct {
     DdlKind kind;
-    char *table, *sql;
+    char *table, *statement;
     /* Out. */
     char *fingerprint; /* of the table afterwards, so that ctsync's own change is not taken for another's */
     bool undone;       /* the emptied table has rows again */
 } Ddl;
 
-TaskSpec ddl_task(DdlKind kind, const char *table, char *sql); /* takes sql */
+TaskSpec ddl_task(DdlKind kind, const char *table, char *statement); /* takes statement */
 #endif

@@ -246,12 +246,12 @@ static bool start_filling(Replicator *replicator, Entity *entity, const Load *lo
     if (entity->record->stage == STAGE_COPYING && load->copies < most && !load->draining)
         entity->task = replicator_start(replicator, entity_task(entity, copy_task()));
     if (entity->record->stage == STAGE_INDEXING && load->others < most) {
-        char *sql =
+        char *statement =
             server->dialect->add_indexes(entity->plan->mapping, entity->plan->table, server->database);
-        if (!sql)
+        if (!statement)
             return entity_handle(replicator, entity, EVENT_INDEXED, NULL, NULL, why);
-        entity->task =
-            replicator_start(replicator, entity_task(entity, ddl_task(DDL_INDEX, entity->target_name, sql)));
+        entity->task = replicator_start(
+            replicator, entity_task(entity, ddl_task(DDL_INDEX, entity->target_name, statement)));
     }
     if (entity->record->stage != STAGE_CATCHING_UP || entity_has_position(entity))
         return true;
