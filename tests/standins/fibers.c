@@ -4,12 +4,15 @@
 #include "tests/standins/fibers.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 /* Present only under AddressSanitizer. */
+void __sanitizer_set_death_callback(void (*callback)(void)) __attribute__((weak));
 void __sanitizer_start_switch_fiber(void **saved, const void *bottom, size_t size) __attribute__((weak));
 void __sanitizer_finish_switch_fiber(void *saved, const void **bottom, size_t *size) __attribute__((weak));
 
@@ -39,16 +42,39 @@ bool fibers_tracing;
 static Fiber first = { .entered = true, .name = "test" };
 static Fiber *current = &first, *previous, *spares, *living[MOST_FIBERS] = { &first };
 static size_t count = 1;
-static uint32_t run_seed, switches_at_once;
+static uint32_t switches_at_once;
 static uint64_t random_state, digest;
 static int64_t now = START_TIME;
 
+static char last_words[80];
+static size_t last_length;
+
+static void print_seed(void)
+{
+    if (write(STDERR_FILENO, last_words, last_length) < 0)
+        _exit(1);
+}
+
+static void on_crash(int number)
+{
+    print_seed();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 void fibers_reset(uint32_t seed)
 {
+    last_length = (size_t)g_snprintf(last_words, sizeof last_words,
+                                     "Failed with seed %u. CTSYNC_TRACE=1 shows every step.\n", seed);
+    signal(SIGABRT, on_crash);
+    signal(SIGSEGV, on_crash);
+    if (__sanitizer_set_death_callback)
+        __sanitizer_set_death_callback(print_seed);
+
     count = 1;
     first.process = first.holds = 0;
     first.wake_at = first.frozen_until = 0;
-    random_state = run_seed = seed;
+    random_state = seed;
     digest = switches_at_once = 0;
     now = START_TIME;
     fibers_tracing = getenv("CTSYNC_TRACE") != NULL;
@@ -103,7 +129,7 @@ void fibers_fail(const char *format, ...)
     va_start(arguments, format);
     print_line(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "Failed with seed %u. CTSYNC_TRACE=1 shows every step.\n", run_seed);
+
     abort();
 }
 

@@ -37,6 +37,6 @@ void fiber_hold(int change);
 /* With CTSYNC_TRACE set, prints a line with the time and the fiber. */
 extern bool fibers_tracing;
 void fibers_trace(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* Prints the seed and aborts, since a cmocka assertion cannot leave another stack. */
+/* Aborts, since a cmocka assertion cannot leave another stack. Any crash prints the seed. */
 G_GNUC_NORETURN void fibers_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 #endif

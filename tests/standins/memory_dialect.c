@@ -125,7 +125,7 @@ static void report_missing(SchemaDiff *diff, const Field *field)
     char *clause = define_column(field, mark);
     if (!diff->layout || diff_saved_field(diff, field) || field->of_key) {
         diff_report(
-            diff, STOPS,
+            diff, field->of_key ? STOPS : STOPS_UNLESS_FOLLOWED,
             finding_new(FINDING_TARGET_COLUMN_MISSING, "The target lacks the column %s.", field->name),
             clause);
         return;

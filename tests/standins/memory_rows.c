@@ -167,7 +167,7 @@ static bool store_row(const Writer *writer, const Binding *binding, size_t row, 
         lay_out(binding, rows, row, cells);
     if (binding->marker >= 0)
         cells[binding->marker] = cell_of(writer->kind == CHANGE_DELETE ? "deleted" : NULL);
-    for (size_t i = 0; i < rows->width; i++)
+    for (size_t i = 0; writer->kind == CHANGE_WRITE && i < rows->width; i++)
         binding->session->bytes += (int64_t)rows_cell(rows, row, i).length;
     memory_change_row(stored, writer->kind == CHANGE_WRITE || binding->marker >= 0
                                   ? tuple_new(cells, binding->table->width)

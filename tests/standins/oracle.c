@@ -11,6 +11,8 @@ typedef struct {
     int64_t rows[ORACLE_KEYS], twins[ORACLE_KEYS];
 } Contents;
 
+enum { UPPER = 2 }; /* the bit of a code that gives the spelling */
+
 typedef struct {
     const char *name;
     int64_t least;
@@ -28,7 +30,7 @@ static int64_t denied_since; /* when the status began to deny a tear, or 0 */
 
 static int64_t code_of(ScriptedRow row)
 {
-    return row.v * 4 + row.upper * 2 + 1;
+    return row.v * 4 + (row.upper ? UPPER : 0) + 1;
 }
 
 void oracle_watch(const char *table, int64_t least)
@@ -76,14 +78,33 @@ static bool held_since(const Watched *table, int id, int64_t code, int since)
     return false;
 }
 
+/* A round asks the present source which spellings are stale. So if the source takes one up again meanwhile,
+ * its old row stays until the next round. */
+static bool is_spelled_again(const Watched *table, int id, int64_t code, int since)
+{
+    for (int moment = moments - 1; code && moment > since && scripted_table(table->name)->text_key;
+         moment--) {
+        int64_t later = table->history[moment][id];
+        if (later && later != table->history[moment - 1][id] && (later & UPPER) == (code & UPPER))
+            return true;
+    }
+    return false;
+}
+
+static bool is_recent(const Watched *table, int id, int64_t code, int since)
+{
+    return held_since(table, id, code, since) || is_spelled_again(table, id, code, since);
+}
+
 static void require_since(const Watched *table, int moment, const char *rule)
 {
     Contents contents = contents_of(table);
     for (int id = 0; id < ORACLE_KEYS; id++)
-        if (!held_since(table, id, contents.rows[id], moment) ||
-            (contents.twins[id] && !held_since(table, id, contents.twins[id], moment)))
-            fibers_fail("%s: row %d of %s is older than version %" PRId64 ".", rule, id, table->name,
-                        versions[moment]);
+        if (!is_recent(table, id, contents.rows[id], moment) ||
+            (contents.twins[id] && !is_recent(table, id, contents.twins[id], moment)))
+            fibers_fail("%s: row %d of %s is older than version %" PRId64 ". Its codes are %" PRId64
+                        " and %" PRId64 ".",
+                        rule, id, table->name, versions[moment], contents.rows[id], contents.twins[id]);
 }
 
 void oracle_require_since(const char *name, int moment, const char *rule)
@@ -96,8 +117,8 @@ void oracle_require_since(const char *name, int moment, const char *rule)
 static void check_position(const Watched *table)
 {
     const EntityRecord *record = saved_record(table->name);
-    /* A comparison is owed where ctsync itself doubts the rows. */
-    if (!record || record->stage != STAGE_LIVE || record->owed != VERIFY_NONE ||
+    /* With a comparison owed or a position lost, ctsync itself doubts the rows. */
+    if (!record || record->stage != STAGE_LIVE || record->owed != VERIFY_NONE || record->needs_restart ||
         !position_known(record->progress.position))
         return;
     /* After a restore a version stands for several moments, and the first asks the least. */
@@ -119,7 +140,9 @@ static bool is_torn(const PipelineStatus *status)
     for (const Watched *table = tables; table < tables + table_count; table++) {
         const EntityRecord *record = saved_record(table->name);
         const EntityStatus *shown = status ? status_entity(status, table->name) : NULL;
-        if (!record || record_state(record) != STATE_ACTIVE || !position_known(record->progress.position) ||
+        /* A text key is left out because of is_spelled_again. */
+        if (!record || scripted_table(table->name)->text_key || record_state(record) != STATE_ACTIVE ||
+            !position_known(record->progress.position) ||
             (status && (!shown || shown->state != STATE_ACTIVE)))
             continue;
         Contents contents = contents_of(table);

@@ -266,8 +266,8 @@ static void test_a_slow_query_delays_only_its_entity(void **state G_GNUC_UNUSED)
 {
     start(BOTH);
     fault_add((Fault){ FAULT_SLOW, CALL_CHANGES, .table = "a", .duration = SECONDS(5) });
-    /* One slow round may be chance, so it takes a second to set the entity apart. */
-for (int attempt = 0; attempt < 2; attempt++) { transfer(); AWAIT(equal("b"), 6); }
+    transfer();
+    AWAIT(equal("b"), 6);
     assert_b_goes_on(120);
     assert_true(shows("a", FINDING_ENTITY_SLOW));
     assert_int_equal(shown->guarantee, GUARANTEE_CONVERGENT);

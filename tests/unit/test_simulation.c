@@ -34,7 +34,7 @@ typedef struct {
     const char *name;
     const char *settings;
     int64_t least; /* of v, for a filter */
-    bool reset; /* it may need a new copy: its position is lost, or a refresh deletes too much unasked */
+    bool reset;    /* it may need a new copy: its position is lost, or a refresh deletes too much unasked */
 } Subject;
 
 static struct {
@@ -46,7 +46,8 @@ static struct {
     int64_t last_value;
     bool source_backed_up, target_backed_up;
     int rewinds;
-    int calls_left; /* until the next step */
+    int64_t delayed_until; /* a call, and with it perhaps the next status */
+    int calls_left;        /* until the next step */
 } run;
 
 /* Over all runs, to show that the checks had something to check. */
@@ -70,6 +71,11 @@ static Process *live_process(int id)
         if (run.slots[slot] && run.slots[slot]->id == id && !process_killed(id))
             return run.slots[slot];
     return NULL;
+}
+
+static Process *prompt_process(int id)
+{
+    return fibers_now() >= run.delayed_until ? live_process(id) : NULL;
 }
 
 /* Mostly the writer. */
@@ -120,7 +126,9 @@ static void change_row(const Subject *subject)
         scripted_respell(table, id);
     else
         scripted_put(table, id, one_in(4) ? -++run.last_value : ++run.last_value);
-    fibers_trace("CHANGE %s %d", subject->name, id);
+    ScriptedRow row = scripted_row(table, id);
+    fibers_trace("CHANGE %s %d: present %d, upper %d, v %" PRId64, subject->name, id, row.present, row.upper,
+                 row.v);
 }
 
 static void end_transaction(void)
@@ -267,9 +275,15 @@ static void reload(void)
 
 /* Faults. */
 
-static void count_fault(Fault *fault G_GNUC_UNUSED)
+static void count_fault(Fault *fault)
 {
     totals.faults++;
+    int64_t delay = fault->kind == FAULT_SILENCE        ? SECONDS(20)
+                    : fault->kind == FAULT_LOCK_TIMEOUT ? SECONDS(10)
+                                                        : fault->duration;
+    if (fault->kind == FAULT_SILENCE || fault->kind == FAULT_LOCK_TIMEOUT || fault->kind == FAULT_SLOW ||
+        fault->kind == FAULT_FREEZE)
+        run.delayed_until = MAX(run.delayed_until, fibers_now() + delay);
 }
 
 static void stage_fault(FaultKind kind, int64_t duration)
@@ -320,8 +334,10 @@ static void cut_lease(void)
     }
     fibers_trace("CUT the lease");
     Process *writer = live_process(memory_server.lease_process);
-    if (writer && one_in(2))
+    if (writer && one_in(2)) {
         process_freeze(writer->id, MILLISECONDS(1500));
+        run.delayed_until = MAX(run.delayed_until, fibers_now() + MILLISECONDS(1500));
+    }
 }
 
 static void remove_obstacles(void)
@@ -370,6 +386,12 @@ static void kill_or_restart(void)
 
 static void rewind_target(void)
 {
+    /* Nothing can fence DDL that is on its way. */
+    for (size_t i = 0; i < run.count * SLOTS; i++) {
+        g_autofree char *lock = g_strconcat("table/", run.tables[i / SLOTS].name, NULL);
+        if (memory_lock_holder(run.hosts[i % SLOTS], lock))
+            return;
+    }
     fibers_trace(run.target_backed_up ? "RESTORE the target" : "BACK UP the target");
     (run.target_backed_up ? memory_restore : memory_back_up)();
     run.rewinds += run.target_backed_up;
@@ -440,8 +462,11 @@ static void set_up_run(uint32_t seed)
     for (Features feature = 1; feature <= ALL_FEATURES; feature <<= 1)
         run.features |= one_in(3) ? feature : 0;
     scripted.consistent = !one_in(5);
-    /* A repair writes rows that are ahead of the rounds, and a reset changes a table without a version. */
-    oracle_begin(scripted.consistent && !(run.features & (WITH_REPAIRS | WITH_RESETS)) ? live_process : NULL);
+    /* A repair writes rows that are ahead of the rounds, a reset changes a table without a version, and a
+     * backup may be torn. */
+    oracle_begin(scripted.consistent && !(run.features & (WITH_REPAIRS | WITH_RESETS | WITH_REWINDS))
+                     ? prompt_process
+                     : NULL);
     fibers_trace("FEATURES %#x, snapshots %d", run.features, scripted.consistent);
 
     add_table("a", "", G_MININT64);
@@ -486,15 +511,27 @@ static void end_faults(void)
     }
 }
 
-/* Does what an operator would, which is only to start what is on Hold or has lost its position. Returns
- * whether all is well. */
+static void run_fix(const char *sql)
+{
+    g_autoptr(Target) admin =
+        target_connect(&(Endpoint){ .host = (char *)run.hosts[0] }, "operator", NULL, NULL);
+    if (admin)
+        admin->class->run_fix(admin, sql, NULL, NULL);
+}
+
+/* Does what an operator would: starts what is on Hold or has lost its position, and runs the statement that a
+ * finding gives. Any other error has to clear by itself. Returns whether all is well. */
 static bool tend(Process *writer, const PipelineStatus *status, const Subject *subject)
 {
     const EntityStatus *entity = status_entity(status, subject->name);
     if (!entity)
         return false;
     bool lost = subject->reset && entity->state == STATE_ERROR && entity->finding->remedy == REMEDY_COPY;
+    /* DDL raises no epoch, so a rewind that undoes nothing else looks like a dropped table. */
+    lost |= run.rewinds && finding_is(entity->finding, FINDING_TARGET_MISSING);
     totals.errors += lost;
+    if (entity->state == STATE_ERROR && entity->finding->fix_kind == FIX_ON_TARGET && !lost)
+        run_fix(entity->finding->fix);
     const EntityRecord *record = saved_record(subject->name);
     if (record && record->start && !record->paused)
         return false;
@@ -532,7 +569,8 @@ static void await_recovery(void)
             continue;
         }
         for (size_t slot = 0; slot < SLOTS && run.slots[slot]; slot++)
-            fprintf(stderr, "%s\n", struct_to_text(&status_codec, pipeline_status(run.slots[slot]->pipeline)));
+            fprintf(stderr, "%s\n",
+                    struct_to_text(&status_codec, pipeline_status(run.slots[slot]->pipeline)));
         fibers_fail("The pipeline has not recovered, though the faults have ended.");
     }
 }

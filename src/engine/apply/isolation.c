@@ -149,6 +149,9 @@ static bool handle_success(Replicator *replicator, Entity *entity, const OwnRoun
     int64_t now = g_get_monotonic_time();
     if (own->outcome == ROUND_SUSPECT)
         return entity_owe_comparison(replicator, entity, VERIFY_SOURCE_RESET, NULL, why);
+    /* Its snapshot was not the others', even where the positions are the same. */
+    if (own->outcome == ROUND_COMMITTED && !isolation->missed_since)
+        isolation->missed_since = now;
     if (own->outcome == ROUND_COMMITTED && own->member.rows > 0)
         replicator->schedule.wrote_at = replicator->schedule.progressed_at = now;
     bool more_pieces = own->resume || (own->outcome == ROUND_COMMITTED &&
