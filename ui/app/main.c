@@ -4,17 +4,17 @@
 #include "cli/output/print.h"
 #include "common/text.h"
 #include "config/saved.h"
-#include "ui/app/keeper.h"
 #include "ui/app/pipeline_link.h"
-#include "ui/app/signals.h"
-#include "ui/launcher/launch.h"
+#include "ui/app/supervisor.h"
 #include "ui/launcher/pipelines.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/job.h"
 #include "ui/widgets/loop.h"
 #include "ui/widgets/terminal.h"
+#include "ui/wizard/wizard.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <glib/gi18n.h>
 #include <signal.h>
@@ -24,6 +24,7 @@ enum { FOREGROUND_POLL_MS = 200 };
 
 static bool hung_up;
 static guint foreground_poll;
+static int signal_pipe[2];
 
 static void hang_up(void)
 {
@@ -31,8 +32,8 @@ static void hang_up(void)
     app_quit();
 }
 
-static gboolean on_keeper_gone(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                               void *unused G_GNUC_UNUSED)
+static gboolean on_supervisor_gone(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                                   void *unused G_GNUC_UNUSED)
 {
     hang_up();
     return G_SOURCE_REMOVE;
@@ -66,10 +67,39 @@ static void on_signal(int number)
     }
 }
 
-static void complain(const char *sentence)
+static void note_signal(int number)
+{
+    int saved = errno;
+    unsigned char byte = number;
+    G_GNUC_UNUSED ssize_t written = write(signal_pipe[1], &byte, 1);
+    errno = saved;
+}
+
+static gboolean on_noted(int fd, GIOCondition condition G_GNUC_UNUSED, void *unused G_GNUC_UNUSED)
+{
+    for (unsigned char number = 0; read(fd, &number, 1) == 1;)
+        on_signal(number);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Delivers signals as ordinary events. It must precede curses, which otherwise takes some for itself. */
+static void watch_signals(void)
+{
+    static const int watched[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH };
+    if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+        g_error("pipe: %s", g_strerror(errno));
+    g_unix_fd_add(signal_pipe[0], G_IO_IN, on_noted, NULL);
+    struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+    for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
+        sigaction(watched[i], &action, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+}
+
+static int refuse(int status, const char *sentence)
 {
     g_autofree char *printable = text_printable(sentence, true);
     g_printerr("ctsync: %s\n", printable);
+    return status;
 }
 
 /* Leaves the configuration NULL when there are several to choose from. */
@@ -90,60 +120,48 @@ static bool choose_config(const char *path, Config **config, GError **error)
     return true;
 }
 
-static void say_how_to_return(void)
-{
-    g_autofree char *word = text_shell_word(link_config()->path);
-    g_autofree char *file = text_printable(word, false);
-    g_print(
-        _("Replication keeps running.\n  To watch it:  ctsync -c %s\n  To stop it:   ctsync -c %s stop\n"),
-        file, file);
-}
-
 static void serve_without_screen(void)
 {
-    if (link_running() && !link_stopping() && !hung_up && !app_read_only())
-        say_how_to_return();
+    if (link_running() && !link_stopping() && !hung_up && !app_read_only()) {
+        g_autofree char *word = text_shell_word(link_config()->path), *file = text_printable(word, false);
+        g_print(_("Replication keeps running.\n  To watch it:  ctsync -c %s\n  To stop it:   ctsync -c %s "
+                  "stop\n"),
+                file, file);
+    }
     link_stop_watching();
     if (link_hosted() && !link_stopping())
-        keeper_detach();
+        supervisor_detach();
     while (link_hosted())
         g_main_context_iteration(NULL, TRUE);
 }
 
 int ui_main(const char *config_path, bool read_only)
 {
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
-        complain(
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return refuse(
+            EXIT_USAGE,
             _("The screen needs a terminal. `ctsync run` replicates without one; over SSH, use ssh -t."));
-        return EXIT_USAGE;
-    }
     app_set_read_only(read_only);
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = NULL;
-    if (!choose_config(config_path, &config, &error)) {
-        complain(error->message);
-        return EXIT_USAGE;
-    }
-    if (read_only && config && launch_needs_setup(config)) {
-        complain(_("There is no pipeline to watch yet, and --read-only cannot set one up."));
-        return EXIT_USAGE;
-    }
-    if (!keeper_fork()) {
-        complain(g_strerror(errno));
-        return EXIT_ATTENTION;
-    }
-    signals_watch(on_signal);
-    g_unix_fd_add(keeper_fd(), G_IO_HUP, on_keeper_gone, NULL);
-    if (!terminal_open()) {
-        complain(
+    if (!choose_config(config_path, &config, &error))
+        return refuse(EXIT_USAGE, error->message);
+    if (read_only && config && config_needs_setup(config))
+        return refuse(EXIT_USAGE, _("There is no pipeline to watch yet, and --read-only cannot set one up."));
+    int lifeline = supervisor_fork();
+    if (lifeline < 0)
+        return refuse(EXIT_ATTENTION, g_strerror(errno));
+    watch_signals();
+    g_unix_fd_add(lifeline, G_IO_HUP, on_supervisor_gone, NULL);
+    if (!terminal_open())
+        return refuse(
+            EXIT_USAGE,
             _("This terminal does not support full-screen programs. Set TERM to its type, such as xterm."));
-        return EXIT_USAGE;
-    }
     if (config)
         launch(config);
     else
         pipelines_open();
-    loop_run((LoopHooks){ .on_hangup = hang_up, .on_suspend = keeper_suspend });
+    loop_run((LoopHooks){ .on_hangup = hang_up, .on_suspend = supervisor_suspend });
     g_clear_handle_id(&foreground_poll, g_source_remove);
     (void)signal(SIGTTOU, SIG_IGN); /* the shell may have taken the terminal back already */
     terminal_close();

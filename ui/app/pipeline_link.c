@@ -1,8 +1,9 @@
 #include "ui/app/pipeline_link.h"
 
 #include "common/text.h"
+#include "query/query.h"
+#include "service/saved_state.h"
 #include "service/service.h"
-#include "ui/app/offline.h"
 #include "ui/widgets/job.h"
 
 #include <glib-unix.h>
@@ -128,7 +129,7 @@ static void deliver(void *owner, void *task)
 static void call_free(void *task)
 {
     Call *call = task;
-    g_clear_pointer(&call->config, config_unref);
+    config_unref(call->config);
     command_free(call->command);
     json_decref(call->reply);
     g_free(call);
@@ -178,21 +179,45 @@ static void on_offline_reply(json_t *message, void *task)
     json_decref(message);
 }
 
+/* A screen that attached to the pipeline has had no need of passwords so far. */
+static bool know_password(Endpoint *endpoint, Finding **why)
+{
+    if (endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password))
+        return true;
+    return fail(why, finding_advice(finding_new(FINDING_PASSWORD_MISSING,
+                                                _("The password of %s is not known."), endpoint->user),
+                                    _("Quit, and open the pipeline again to be asked for it.")));
+}
+
+/* For a pipeline that does not run here: answers the commands that only read, and refuses the rest. */
 static void answer_here(Job *job, void *task)
 {
     Call *call = task;
     call->job = job;
-    offline_answer(call->config, request_new(call->command, job_cancellation(job), on_offline_reply, call));
+    Request *request = request_new(call->command, job_cancellation(job), on_offline_reply, call);
+    bool query = command_has(request->command->kind, COMMAND_QUERY);
+    Config *own = call->config;
+    Finding *why = NULL;
+    if (!query && request->command->kind != COMMAND_STATUS) {
+        why = finding_new(FINDING_NOT_RUNNING, _("The pipeline does not run on this machine."));
+        request_fail(request, finding_advice(why, _("The command :run starts it.")));
+    } else if (!know_password(&own->source, &why) || !know_password(&own->target, &why)) {
+        request_fail(request, why);
+    } else if (query) {
+        query_answer(own, request);
+    } else {
+        g_autoptr(PipelineStatus) status = saved_status(own, request->cancel, &why);
+        request_answer(request, struct_to_json(&status_codec, status), why);
+    }
 }
 
 void link_call(Caller caller, const Command *command)
 {
-    Call *call = g_new0(Call, 1);
-    call->caller = caller;
-    call->command = struct_copy(&command_codec, command);
+    Call *call = g_new(Call, 1);
+    *call = (Call){ .caller = caller, .command = struct_copy(&command_codec, command) };
     call->class = (JobClass){ .done = deliver, .free = call_free, .interrupted = caller.interrupted };
     if (!linked.client) {
-        call->config = config_ref(linked.config);
+        call->config = config_copy(linked.config);
         call->class.work = answer_here;
         job_start(&call->class, caller.owner, caller.label, call);
         return;
@@ -214,7 +239,7 @@ static void drop_client(void)
 
 static void announce_end(void)
 {
-    if (linked.client || linked.service)
+    if (link_running())
         return;
     /* A pipeline that was killed sent no last status. */
     PipelineStatus *status = struct_copy(&status_codec, linked.status);
@@ -234,11 +259,10 @@ static gboolean on_messages(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
             break;
         g_autoptr(PipelineStatus) status = message_status(message);
         g_autoptr(Event) event = message_event(message);
-        if (status) {
-            if (follow_file())
-                link_set_interval(linked.interval); /* asks for one that is about the new file */
-            else
-                set_status(g_steal_pointer(&status));
+        if (status && follow_file()) {
+            link_set_interval(linked.interval); /* asks for one that is about the new file */
+        } else if (status) {
+            set_status(g_steal_pointer(&status));
         } else if (event) {
             linked.listener.on_event(event, linked.listener.data);
         } else if (member_flag(message, "closed")) {
@@ -261,9 +285,7 @@ static void on_saved_status(void *owner G_GNUC_UNUSED, json_t *report, const Fin
 
 static gboolean on_tick(void *unused G_GNUC_UNUSED)
 {
-    if (link_running() || link_attach())
-        return G_SOURCE_CONTINUE;
-    if (linked.saved_due && linked.saved_due <= g_get_monotonic_time())
+    if (!link_running() && !link_attach() && linked.saved_due && linked.saved_due <= g_get_monotonic_time())
         link_show_saved();
     return G_SOURCE_CONTINUE;
 }

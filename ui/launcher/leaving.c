@@ -12,10 +12,22 @@ enum { KEEP_RUNNING, STOP };
 
 const char *const quit_words[] = { "keep", "stop", NULL };
 
+/* What follows once the pipeline has stopped. */
 static bool quit_when_stopped;
+static Config *successor;
 
-static void stop_and_quit(void)
+void leaving_replace(Config *config)
 {
+    config_unref(successor);
+    successor = config_ref(config);
+    app_say(ROLE_PLAIN, _("Restarting the pipeline with the new connections..."));
+    link_stop();
+}
+
+static void stop_and_quit(void *dialog)
+{
+    if (dialog)
+        app_close(dialog);
     quit_when_stopped = true;
     link_stop();
     if (!link_running())
@@ -27,21 +39,14 @@ static void on_quit(void *dialog G_GNUC_UNUSED)
     app_quit();
 }
 
-static void on_stop(void *dialog)
-{
-    app_close(dialog);
-    stop_and_quit();
-}
-
 static void ask(void)
 {
     Dialog *dialog = dialog_open(_("Quit"), NULL, NULL);
-    doc_text(
-        dialog->doc, ROLE_PLAIN,
-        _("Replication can keep running without this screen; ctsync attaches to it again. If you stop it, "
-          "it goes on where it stopped, as long as the source still keeps those changes."));
+    doc_text(dialog->doc, ROLE_PLAIN,
+             _("Replication can keep running without this screen; ctsync attaches to it again. If you "
+               "stop it, it goes on where it stopped, as long as the source still keeps those changes."));
     form_button(dialog->form, _("Keep running"), on_quit);
-    form_button(dialog->form, _("Stop it"), on_stop);
+    form_button(dialog->form, _("Stop it"), stop_and_quit);
     form_button(dialog->form, _("Cancel"), dialog_cancel);
 }
 
@@ -55,7 +60,7 @@ void leaving_quit(void *self G_GNUC_UNUSED, char **words)
     else if (choice == KEEP_RUNNING || app_read_only() || !link_running() || link_stopping())
         app_quit();
     else if (choice == STOP)
-        stop_and_quit();
+        stop_and_quit(NULL);
     else
         ask();
 }
@@ -63,7 +68,7 @@ void leaving_quit(void *self G_GNUC_UNUSED, char **words)
 void leaving_on_refusal(const Finding *why, void *self G_GNUC_UNUSED)
 {
     quit_when_stopped = false;
-    hosting_drop_successor();
+    g_clear_pointer(&successor, config_unref);
     finding_open(_("The pipeline was not stopped"), why);
 }
 
@@ -76,11 +81,12 @@ static void on_run(void *dialog)
 
 void leaving_on_end(void *self)
 {
-    if (quit_when_stopped) {
+    g_autoptr(Config) next = g_steal_pointer(&successor);
+    if (quit_when_stopped)
         app_quit();
-        return;
-    }
-    if (hosting_begin_successor() || link_stopping())
+    else if (next)
+        hosting_begin(next);
+    if (quit_when_stopped || next || link_stopping())
         return;
     /* Whatever else is open keeps the keyboard, lest a key that was meant for it start the pipeline. */
     if (app_read_only() || !app_is_top(self)) {
@@ -88,10 +94,9 @@ void leaving_on_end(void *self)
         return;
     }
     Dialog *dialog = dialog_open(_("The pipeline has stopped"), NULL, NULL);
-    doc_text(
-        dialog->doc, ROLE_PLAIN,
-        _("Nothing is being replicated. If it is started elsewhere on this machine, this screen attaches "
-          "to it."));
+    doc_text(dialog->doc, ROLE_PLAIN,
+             _("Nothing is being replicated. If it is started elsewhere on this machine, this screen "
+               "attaches to it."));
     form_button(dialog->form, _("Run it here"), on_run);
     form_button(dialog->form, _("Quit"), on_quit);
     form_focus(dialog->form, form_button(dialog->form, _("Close"), dialog_cancel));

@@ -2,10 +2,12 @@
 #ifndef CTSYNC_UI_LAUNCHER_LEAVING_H
 #define CTSYNC_UI_LAUNCHER_LEAVING_H
 #include "common/finding.h"
+#include "config/config.h"
 
 extern const char *const quit_words[]; /* ends in NULL */
 
 void leaving_quit(void *self, char **words);
+void leaving_replace(Config *config); /* stops the linked pipeline, and then runs this one */
 void leaving_on_end(void *self);
 void leaving_on_refusal(const Finding *why, void *self); /* the pipeline refused to stop */
 #endif

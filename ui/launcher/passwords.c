@@ -9,7 +9,6 @@ typedef struct {
     Config *config;
     FormField *source, *target; /* NULL where the password is known */
     PasswordsKnown known;
-    void *data;
 } Asking;
 
 static void asking_free(void *data)
@@ -31,7 +30,7 @@ static void on_connect(void *self)
     if (asking->target)
         asking->config->target.password = g_strdup(field_text(asking->target));
     app_close(dialog);
-    asking->known(asking->config, asking->data);
+    asking->known(asking->config);
 }
 
 static FormField *ask_for(Dialog *dialog, const Endpoint *endpoint, const GError *error)
@@ -44,25 +43,20 @@ static FormField *ask_for(Dialog *dialog, const Endpoint *endpoint, const GError
     return form_password(dialog->form, label, NULL);
 }
 
-static void resolve(Endpoint *endpoint, GError **error)
-{
-    if (!endpoint->password)
-        endpoint_resolve_password(endpoint, error);
-}
-
-void passwords_ask(const Config *config, PasswordsKnown known, void *data)
+void passwords_ask(const Config *config, PasswordsKnown known)
 {
     g_autoptr(Config) copy = config_copy(config);
-    g_autoptr(GError) source_error = NULL;
-    g_autoptr(GError) target_error = NULL;
-    resolve(&copy->source, &source_error);
-    resolve(&copy->target, &target_error);
+    g_autoptr(GError) source_error = NULL, target_error = NULL;
+    if (!copy->source.password)
+        endpoint_resolve_password(&copy->source, &source_error);
+    if (!copy->target.password)
+        endpoint_resolve_password(&copy->target, &target_error);
     if (copy->source.password && copy->target.password) {
-        known(copy, data);
+        known(copy);
         return;
     }
     Asking *asking = g_new(Asking, 1);
-    *asking = (Asking){ .config = config_ref(copy), .known = known, .data = data };
+    *asking = (Asking){ .config = config_ref(copy), .known = known };
     Dialog *dialog = dialog_open(_("Passwords"), asking, asking_free);
     asking->source = ask_for(dialog, &copy->source, source_error);
     asking->target = ask_for(dialog, &copy->target, target_error);
@@ -87,9 +81,7 @@ Config *passwords_reload(const Config *before, bool keep_typed)
     Config *config = config_load(before->path, &error);
     if (!config) {
         message_open(_("The file has an error"), error->message);
-        return NULL;
-    }
-    if (keep_typed) {
+    } else if (keep_typed) {
         carry_over(&config->source, &before->source);
         carry_over(&config->target, &before->target);
     }

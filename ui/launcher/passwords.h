@@ -3,10 +3,10 @@
 #define CTSYNC_UI_LAUNCHER_PASSWORDS_H
 #include "config/config.h"
 
-typedef void (*PasswordsKnown)(Config *config, void *data); /* gets a copy; take a reference to keep it */
+typedef void (*PasswordsKnown)(Config *config); /* gets a copy; take a reference to keep it */
 
 /* Calls back at once when there is nothing to ask, and never when the operator cancels. */
-void passwords_ask(const Config *config, PasswordsKnown known, void *data);
+void passwords_ask(const Config *config, PasswordsKnown known);
 
 /* The file as it is now, and if wanted the passwords that were typed for the same logins. A mistake in the
  * file is shown, and gives NULL. */

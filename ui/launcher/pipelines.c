@@ -4,12 +4,16 @@
 #include "common/text.h"
 #include "config/saved.h"
 #include "service/saved_state.h"
+#include "ui/app/pipeline_link.h"
+#include "ui/dashboard/dashboard.h"
 #include "ui/dashboard/wording.h"
-#include "ui/launcher/launch.h"
+#include "ui/launcher/hosting.h"
+#include "ui/launcher/passwords.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/job.h"
 #include "ui/widgets/list.h"
+#include "ui/wizard/wizard.h"
 
 #include <glib/gi18n.h>
 
@@ -32,6 +36,26 @@ typedef struct {
     PipelineStatus *status;
     Finding *why;
 } Probe;
+
+/* Only after a setup is there a configuration from before it. */
+static void show(Config *config, const Config *before_setup)
+{
+    app_quit();
+    link_set_config(config);
+    dashboard_open(before_setup != NULL);
+    if (!link_attach())
+        passwords_ask(config, hosting_begin);
+}
+
+void launch(Config *config)
+{
+    if (!config_needs_setup(config))
+        show(config, NULL);
+    else if (app_read_only())
+        app_say(ROLE_WARNING, _("This screen is read-only."));
+    else
+        wizard_open(config, WIZARD_SETUP, NULL, show);
+}
 
 static void probe_work(Job *job, void *task)
 {
@@ -77,7 +101,7 @@ static void probe_free(void *task)
 static void saved_free(void *data)
 {
     Saved *saved = data;
-    g_clear_pointer(&saved->config, config_unref);
+    config_unref(saved->config);
     g_free(saved->path);
     g_free(saved->health);
     g_free(saved->detail);

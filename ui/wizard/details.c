@@ -2,32 +2,29 @@
 #include "ui/wizard/review.h"
 
 #include "checks/fixes.h"
-#include "checks/pipeline.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
 
 #include <glib/gi18n.h>
 
 typedef struct {
-    Wizard *wizard;
-    GPtrArray *findings;
+    Page page; /* its items are the findings */
     guint at;
-    Doc *doc;
     Action changed;
-    void *owner;
+    Page *parent;
 } Details;
 
 static Finding *current(const Details *details)
 {
-    return details->findings->pdata[details->at];
+    return details->page.items->pdata[details->at];
 }
 
 static void turn_to(Details *details, guint at)
 {
-    details->at = at % details->findings->len;
-    doc_clear(details->doc);
-    doc_rewind(details->doc);
-    doc_finding(details->doc, current(details));
+    details->at = at % details->page.items->len;
+    doc_clear(details->page.doc);
+    doc_rewind(details->page.doc);
+    doc_finding(details->page.doc, current(details));
 }
 
 static void on_next(void *self)
@@ -38,12 +35,12 @@ static void on_next(void *self)
 static void on_previous(void *self)
 {
     Details *details = self;
-    turn_to(details, details->at + details->findings->len - 1);
+    turn_to(details, details->at + details->page.items->len - 1);
 }
 
 static bool has_several(void *self)
 {
-    return ((Details *)self)->findings->len > 1;
+    return ((Page *)self)->items->len > 1;
 }
 
 static bool has_sql(void *self)
@@ -60,13 +57,12 @@ static bool is_proposal(void *self)
            !finding_has(finding, TRAIT_OF_STEP);
 }
 
-static void run_proposal(StepTask *task, Job *job)
+static void run_proposal(StepTask *task)
 {
     const Finding *finding = task->input->pdata[0];
-    const Administrator *admin =
-        finding->fix_kind == FIX_ON_TARGET ? &task->draft.target_admin : &task->draft.source_admin;
-    apply_fix(task->draft.config, finding->fix_kind, finding->fix, admin->user, admin->password,
-              job_cancellation(job), &task->failure);
+    const Administrator *admin = draft_administrator(&task->draft, finding->fix_kind);
+    apply_fix(task->draft.config, finding->fix_kind, finding->fix, admin->user, admin->password, task->cancel,
+              &task->failure);
 }
 
 static void on_ran(void *self, StepTask *task)
@@ -77,22 +73,20 @@ static void on_ran(void *self, StepTask *task)
         return;
     }
     app_close(details);
-    details->changed(details->owner);
+    details->changed(details->parent);
 }
 
 static void on_confirmed(void *self)
 {
-    Details *details = self;
     GPtrArray *input = findings_new();
-    g_ptr_array_add(input, finding_copy(current(details)));
-    step_task_start(details->wizard, details, _("Applying..."),
-                    (StepTask){ .work = run_proposal, .done = on_ran, .input = input });
+    g_ptr_array_add(input, finding_copy(current(self)));
+    step_start(self, _("Applying..."), (StepTask){ run_proposal, on_ran, .input = input });
 }
 
 static void on_apply(void *self)
 {
     const Finding *finding = current(self);
-    const Config *config = ((Details *)self)->wizard->draft.config;
+    const Config *config = ((Page *)self)->wizard->draft.config;
     g_autofree char *server =
         endpoint_label(finding->fix_kind == FIX_ON_TARGET ? &config->target : &config->source);
     g_autofree char *title = g_strdup_printf(_("Run this on %s?"), server);
@@ -104,7 +98,7 @@ static void on_save(void *self)
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, current(self));
     g_autofree char *script =
-        script_render_agreed(((Details *)self)->wizard->draft.config, one, current(self)->fix_kind);
+        script_render_agreed(((Page *)self)->wizard->draft.config, one, current(self)->fix_kind);
     g_autofree char *name = g_strdup_printf("ctsync-%s.sql", current(self)->id);
     save_script_open(name, script);
 }
@@ -117,26 +111,14 @@ static void on_view(void *self)
 static void details_draw(void *self, Rect area)
 {
     Details *details = self;
-    g_autofree char *title = g_strdup_printf(_("Finding %u of %u"), details->at + 1, details->findings->len);
-    wizard_draw_header(details->wizard, &area);
+    g_autofree char *title =
+        g_strdup_printf(_("Finding %u of %u"), details->at + 1, details->page.items->len);
+    wizard_draw_header(details->page.wizard, &area);
     draw_rule(cut_top(&area, 1), title, current(details)->id);
-    doc_draw(details->doc, inset(area, 1));
+    doc_draw(details->page.doc, inset(area, 1));
 }
 
-static bool details_key(void *self, int key)
-{
-    return doc_key(((Details *)self)->doc, key);
-}
-
-static void details_free(void *self)
-{
-    Details *details = self;
-    g_ptr_array_unref(details->findings);
-    doc_free(details->doc);
-    g_free(details);
-}
-
-void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, void *owner)
+void details_open(Page *parent, const GPtrArray *findings, Action changed)
 {
     static const Binding bindings[] = {
         { 'a', "apply", N_("Apply"), N_("Run this fix, after confirmation"), on_apply, .offered = is_proposal,
@@ -149,15 +131,12 @@ void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, voi
         { 'q', NULL, NULL, N_("Go back"), .run = app_close },
         { 0 },
     };
-    static const ScreenClass class = {
-        .draw = details_draw, .bindings = bindings, .key = details_key, .free = details_free
-    };
-    Details *details = g_new(Details, 1);
-    *details = (Details){
-        .wizard = wizard, .findings = findings_new(), .doc = doc_new(), .changed = changed, .owner = owner
-    };
-    for (guint i = 0; i < findings->len; i++)
-        g_ptr_array_add(details->findings, finding_copy(findings->pdata[i]));
+    static const ScreenClass class = { .draw = details_draw, .bindings = bindings };
+    Details *details = page_open(parent->wizard, sizeof *details, &class, NULL);
+    details->changed = changed;
+    details->parent = parent;
+    details->page.items = findings_new();
+    FOR_EACH(const Finding *, finding, findings)
+        g_ptr_array_add(details->page.items, finding_copy(finding));
     turn_to(details, 0);
-    app_push(&class, details);
 }

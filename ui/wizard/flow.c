@@ -1,9 +1,7 @@
 #include "ui/wizard/flow.h"
 
-#include "common/text.h"
 #include "config/saved.h"
 #include "ui/dashboard/wording.h"
-#include "ui/launcher/launch.h"
 #include "ui/widgets/dialog.h"
 #include "ui/wizard/storage.h"
 
@@ -46,25 +44,9 @@ static const char *step_name(const Wizard *wizard, Step step)
                                                 : g_dpgettext2(NULL, "step", names[step]);
 }
 
-bool wizard_has_page(const Wizard *wizard, Page page)
+bool wizard_has_page(const Wizard *wizard, PageId page)
 {
     return parts[wizard->part].pages & ON(page);
-}
-
-static bool has_step(const Wizard *wizard, Step step)
-{
-    for (Page page = 0; page < PAGE_COUNT; page++)
-        if (pages[page].step == step && wizard_has_page(wizard, page))
-            return true;
-    return false;
-}
-
-static int step_number(const Wizard *wizard, Step step)
-{
-    int number = 0;
-    for (Step each = 0; each <= step; each++)
-        number += has_step(wizard, each);
-    return number;
 }
 
 void wizard_remember(const Wizard *wizard)
@@ -76,7 +58,7 @@ void wizard_remember(const Wizard *wizard)
         app_say(ROLE_WARNING, _("The choices so far could not be saved: %s"), error->message);
 }
 
-static void wizard_go(Wizard *wizard, Page page)
+static void wizard_go(Wizard *wizard, PageId page)
 {
     while (!app_is_top(wizard))
         app_close(app_screen(0)->self);
@@ -102,7 +84,7 @@ void wizard_next(Wizard *wizard, Outcome outcome)
 
 static bool has_changes(const Wizard *wizard)
 {
-    const Config *now = wizard->draft.config, *then = wizard->original;
+    const Config *now = wizard->draft.config, *then = wizard->draft.original;
     bool same = endpoint_equal(&now->source, &then->source) && endpoint_equal(&now->target, &then->target) &&
                 now->retention_minutes == then->retention_minutes &&
                 now->entities->len == then->entities->len && !now->exclude == !then->exclude &&
@@ -137,8 +119,9 @@ void wizard_back(Wizard *wizard)
         wizard_go(wizard, page);
 }
 
-void wizard_finish(Wizard *wizard)
+void wizard_finish(void *self)
 {
+    Wizard *wizard = self;
     g_autoptr(Config) config = config_copy(wizard->draft.config);
     g_autofree char *unfinished = unfinished_path(config);
     if (!config->path)
@@ -157,7 +140,7 @@ void wizard_finish(Wizard *wizard)
     wizard->finished = true;
     app_close(wizard);
     app_say(ROLE_OK, _("Saved %s."), config->path);
-    wizard->saved(saved, wizard->data);
+    wizard->saved(saved, wizard->draft.original);
 }
 
 void wizard_draw_header(const Wizard *wizard, Rect *area)
@@ -165,7 +148,7 @@ void wizard_draw_header(const Wizard *wizard, Rect *area)
     const Config *config = wizard->draft.config;
     g_autofree char *title = g_strjoin("  ", _(parts[wizard->part].title), config->note, NULL);
     g_autofree char *servers = !config->source.host ? NULL
-                               : wizard->original->target.database || wizard->page > PAGE_TARGET
+                               : wizard->draft.original->target.database || wizard->page > PAGE_TARGET
                                    ? servers_text(config)
                                    : endpoint_label(&config->source);
     draw_header(cut_top(area, 1), ROLE_STRONG, title, servers);
@@ -174,8 +157,8 @@ void wizard_draw_header(const Wizard *wizard, Rect *area)
 void wizard_draw_title(const Wizard *wizard, Rect *area, const char *subject, const char *right)
 {
     g_autofree char *title =
-        g_strdup_printf(_("Step %d of %d: %s"), step_number(wizard, pages[wizard->page].step),
-                        step_number(wizard, STEP_START), subject);
+        g_strdup_printf(_("Step %d of %d: %s"), wizard->numbers[pages[wizard->page].step],
+                        wizard->numbers[STEP_START], subject);
     wizard_draw_header(wizard, area);
     draw_rule(cut_top(area, 1), title, right);
 }
@@ -190,12 +173,12 @@ void wizard_draw_steps(const Wizard *wizard, Rect *area)
     draw_divider(cut_left(area, 2));
     cut_right(area, 1);
     for (Step step = 0; step < STEP_COUNT; step++) {
-        if (!has_step(wizard, step))
+        if (!wizard->numbers[step])
             continue;
         bool current = step == pages[wizard->page].step;
         Outcome outcome = current ? OUTCOME_NONE : wizard->outcomes[step];
-        g_autofree char *text = g_strdup_printf("%s %d %s", current ? ">" : " ", step_number(wizard, step),
-                                                step_name(wizard, step));
+        g_autofree char *text =
+            g_strdup_printf("%s %d %s", current ? ">" : " ", wizard->numbers[step], step_name(wizard, step));
         Rect line = cut_top(&column, 1);
         draw_text(cut_left(&line, name_cells + 5), current ? ROLE_ACCENT : ROLE_PLAIN, text);
         draw_text(line, outcome == OUTCOME_DONE ? ROLE_OK : ROLE_WARNING, marks[outcome]);
@@ -209,7 +192,7 @@ void wizard_step(void *self, char **words)
     guint64 number = 0;
     g_ascii_string_to_unsigned(words[0] ? words[0] : "", 10, 1, STEP_COUNT, &number, NULL);
     for (int page = neighbour(wizard, -1, 1); page >= 0; page = neighbour(wizard, page, 1)) {
-        if (step_number(wizard, pages[page].step) == (int)number) {
+        if (wizard->numbers[pages[page].step] == (int)number) {
             wizard_go(wizard, page);
             return;
         }
@@ -223,31 +206,28 @@ static void draw_nothing(void *self G_GNUC_UNUSED, Rect area G_GNUC_UNUSED)
 {
 }
 
-/* A generated password always stays, since nobody else knows it. */
-static void remove_unused_passwords(const Wizard *wizard)
-{
-    const Config *kept = wizard->fresh || wizard->finished ? wizard->draft.config : wizard->original;
-    for (guint i = 0; i < wizard->typed_files->len; i++) {
-        const char *path = wizard->typed_files->pdata[i];
-        if (g_strcmp0(path, kept->source.password_file) != 0 &&
-            g_strcmp0(path, kept->target.password_file) != 0)
-            (void)g_unlink(path);
-    }
-}
-
 static void wizard_free(void *self)
 {
     Wizard *wizard = self;
     wizard_remember(wizard);
-    remove_unused_passwords(wizard);
+    /* Typed passwords that are not in use go. A generated one always stays, since nobody else knows it. */
+    const Config *kept = wizard->fresh || wizard->finished ? wizard->draft.config : wizard->draft.original;
+    FOR_EACH(const char *, path, wizard->typed_files)
+        if (g_strcmp0(path, kept->source.password_file) != 0 &&
+            g_strcmp0(path, kept->target.password_file) != 0)
+            (void)g_unlink(path);
     g_ptr_array_unref(wizard->typed_files);
     draft_clear(&wizard->draft);
-    config_unref(wizard->original);
     g_free(wizard->entity);
     g_free(wizard);
 }
 
-void wizard_open(const Config *config, WizardPart part, const char *entity, WizardSaved saved, void *data)
+bool config_needs_setup(const Config *config)
+{
+    return config->entities->len == 0 && !(config->include && *config->include);
+}
+
+void wizard_open(const Config *config, WizardPart part, const char *entity, WizardSaved saved)
 {
     static const Binding bindings[] = {
         { K_NONE, "step", NULL, N_("Go to a step that you have reached"), .run_with = wizard_step,
@@ -257,15 +237,16 @@ void wizard_open(const Config *config, WizardPart part, const char *entity, Wiza
     };
     static const ScreenClass class = { .draw = draw_nothing, .bindings = bindings, .free = wizard_free };
     Wizard *wizard = g_new(Wizard, 1);
-    *wizard = (Wizard){ .original = config_copy(config),
-                        .part = part,
-                        .fresh = part == WIZARD_SETUP && launch_needs_setup(config),
+    *wizard = (Wizard){ .part = part,
+                        .fresh = part == WIZARD_SETUP && config_needs_setup(config),
                         .entity = g_strdup(entity),
                         .typed_files = g_ptr_array_new_with_free_func(g_free),
-                        .saved = saved,
-                        .data = data };
+                        .saved = saved };
+    for (int page = 0, count = 0; page < PAGE_COUNT; page++)
+        if (wizard_has_page(wizard, page) && !wizard->numbers[pages[page].step])
+            wizard->numbers[pages[page].step] = ++count;
     g_autoptr(Config) unfinished = wizard->fresh ? unfinished_load(config) : NULL;
-    draft_init(&wizard->draft, unfinished ? unfinished : config);
+    draft_init(&wizard->draft, unfinished ? unfinished : config, config);
     if (!config->source.host && !unfinished)
         wizard->draft.config->source.user = g_strdup("ctsync");
     if (!wizard_has_page(wizard, PAGE_CONNECT))

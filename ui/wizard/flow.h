@@ -2,8 +2,13 @@
  * it, and each page looks at the servers afresh when it opens. */
 #ifndef CTSYNC_UI_WIZARD_FLOW_H
 #define CTSYNC_UI_WIZARD_FLOW_H
+#include "source/sqlserver/server.h"
+#include "target/target.h"
 #include "ui/widgets/app.h"
+#include "ui/widgets/doc.h"
+#include "ui/widgets/form.h"
 #include "ui/widgets/job.h"
+#include "ui/widgets/list.h"
 #include "ui/wizard/draft.h"
 #include "ui/wizard/wizard.h"
 
@@ -30,26 +35,25 @@ typedef enum {
     PAGE_FIELDS,
     PAGE_START,
     PAGE_COUNT
-} Page;
+} PageId;
 
 typedef enum { OUTCOME_NONE, OUTCOME_DONE, OUTCOME_SKIPPED } Outcome;
 
 typedef struct {
     Draft draft;
-    Config *original;
     WizardPart part;
     bool fresh;   /* it sets up a pipeline that never ran */
     char *entity; /* whose fields to open first, or NULL */
-    Page page;
+    PageId page;
+    int numbers[STEP_COUNT]; /* as shown; 0 for a step that this part lacks */
     Outcome outcomes[STEP_COUNT];
     bool by_scripts; /* the operator chose to do without an administrator on the source */
     bool finished;
     GPtrArray *typed_files; /* the password files that it wrote for typed passwords */
     WizardSaved saved;
-    void *data;
 } Wizard;
 
-bool wizard_has_page(const Wizard *wizard, Page page);
+bool wizard_has_page(const Wizard *wizard, PageId page);
 
 /* These close the present page. */
 void wizard_next(Wizard *wizard, Outcome outcome);
@@ -58,26 +62,56 @@ void wizard_step(void *self, char **words); /* to the step of that number */
 void wizard_quit(void *self);               /* asks first */
 
 void wizard_remember(const Wizard *wizard); /* saves the choices of a fresh setup */
-void wizard_finish(Wizard *wizard);         /* saves the pipeline's file and closes, or says why not */
+void wizard_finish(void *self);             /* saves the pipeline's file and closes, or says why not */
 
 /* Each cuts what it draws off the area. */
 void wizard_draw_header(const Wizard *wizard, Rect *area);
 void wizard_draw_title(const Wizard *wizard, Rect *area, const char *subject, const char *right);
 void wizard_draw_steps(const Wizard *wizard, Rect *area);
 
-/* Work on the servers for a page. */
+/* What every screen of the wizard has, as the first member of its own struct. */
+typedef struct {
+    Wizard *wizard;
+    ScreenClass class;
+    Form *form;
+    Doc *doc;
+    List *list;       /* or NULL */
+    GPtrArray *items; /* what the page is about, or NULL; freed with it */
+} Page;
+
+/* Pushes a zeroed struct of that size, with a list unless `rows` is NULL. By default, keys go to the list or
+ * else the doc. A class's own `free` ends in page_free. */
+void *page_open(Wizard *wizard, size_t size, const ScreenClass *class, const ListClass *rows);
+void page_free(void *self);
+void page_back(void *self);
+
+/* Work on the servers for a page. Its connections close when the work returns. */
 typedef struct StepTask StepTask;
 struct StepTask {
-    Draft draft;
-    void (*work)(StepTask *task, Job *job);
+    void (*work)(StepTask *task);
     void (*done)(void *page, StepTask *task);
-    GPtrArray *input; /* optional */
+    GPtrArray *input; /* optional, as is the next */
+    const void *constant;
+    Draft draft;
+    Job *job;
+    Cancel *cancel;
+    Source *source;
+    Target *target;
     GPtrArray *result, *findings;
     Finding *failure;
 };
 
 /* Cancels the page's other work. Takes model.input. */
-void step_task_start(const Wizard *wizard, void *page, const char *label, StepTask model);
+void step_start(void *page, const char *label, StepTask model);
+
+/* These connect as the administrator, or else as the pipeline's own login. While that login cannot sign in,
+ * since a script has yet to create it, they leave neither a connection nor a failure. */
+void step_open_source(StepTask *task);
+void step_open_target(StepTask *task);
+
+/* Reports every failure. It does not try, and sets no reason, while the login has no password. */
+void step_try_source(StepTask *task, Finding **why);
+Target *step_own_target(const StepTask *task, Finding **why); /* as the pipeline's user, in its database */
 
 /* The pages. */
 void connect_open(Wizard *wizard);

@@ -7,27 +7,24 @@
 
 #include <glib/gi18n.h>
 
-enum { PASSWORD_KEEP, PASSWORD_GENERATE, PASSWORD_TYPE };
-
-void password_fields_add(PasswordFields *fields, Form *form, Endpoint *endpoint, const char *side)
+void password_fields_add(Questions *questions)
 {
-    *fields = (PasswordFields){ .how = form_choice(form, _("Password")), .endpoint = endpoint, .side = side };
-    field_add_option(fields->how, C_("password", "Keep"), NULL);
-    field_add_option(fields->how, C_("password", "Generate"), NULL);
-    field_add_option(fields->how, C_("password", "Type"), NULL);
-    field_set_option(fields->how, PASSWORD_KEEP, NULL, endpoint->password);
-    field_set_option(fields->how, PASSWORD_GENERATE, NULL, !endpoint->password_env);
-    field_set_value(fields->how, endpoint->password       ? PASSWORD_KEEP
-                                 : endpoint->password_env ? PASSWORD_TYPE
-                                                          : PASSWORD_GENERATE);
-    fields->typed = form_password(form, "", NULL);
-    fields->note = form_note(form, "", ROLE_DIM, "");
+    const Endpoint *endpoint = questions->endpoint;
+    FormField *origin = questions->password_origin = form_choice(questions->page.form, _("Password"));
+    field_add_option(origin, C_("password", "Keep"), NULL);
+    field_add_option(origin, C_("password", "Generate"), NULL);
+    field_add_option(origin, C_("password", "Type"), NULL);
+    field_set_option(origin, PASSWORD_KEEP, NULL, endpoint->password);
+    field_set_option(origin, PASSWORD_GENERATE, NULL, !endpoint->password_env);
+    field_set_value(origin, endpoint->password       ? PASSWORD_KEEP
+                            : endpoint->password_env ? PASSWORD_TYPE
+                                                     : PASSWORD_GENERATE);
+    questions->password = form_password(questions->page.form, "", NULL);
+    questions->password_note = form_note(questions->page.form, "", ROLE_DIM, "");
 }
 
-static char *whereabouts(const PasswordFields *fields)
+static char *origin_text(const Endpoint *endpoint, bool kept)
 {
-    const Endpoint *endpoint = fields->endpoint;
-    bool kept = field_value(fields->how) == PASSWORD_KEEP;
     if (endpoint->password_env)
         return g_strdup_printf(kept ? _("It comes from $%s.") : _("It is not saved. Put it into $%s."),
                                endpoint->password_env);
@@ -38,48 +35,41 @@ static char *whereabouts(const PasswordFields *fields)
                 : g_strdup(_("It is asked for at each start."));
 }
 
-void password_fields_update(const PasswordFields *fields)
+void password_fields_update(const Questions *questions)
 {
-    g_autofree char *note = whereabouts(fields);
-    field_set_text(fields->note, note);
-    field_show(fields->typed, field_value(fields->how) == PASSWORD_TYPE);
+    g_autofree char *note =
+        origin_text(questions->endpoint, field_value(questions->password_origin) == PASSWORD_KEEP);
+    field_set_text(questions->password_note, note);
+    field_show(questions->password, field_value(questions->password_origin) == PASSWORD_TYPE);
 }
 
-bool password_fields_typed(const PasswordFields *fields)
+bool password_fields_read(Questions *questions)
 {
-    return field_value(fields->how) == PASSWORD_TYPE && *field_text(fields->typed);
-}
-
-bool password_fields_generated(const PasswordFields *fields)
-{
-    return field_value(fields->how) == PASSWORD_GENERATE;
-}
-
-bool password_fields_read(PasswordFields *fields, Questions *page)
-{
-    Endpoint *endpoint = fields->endpoint;
-    int how = field_value(fields->how);
+    Endpoint *endpoint = questions->endpoint;
+    Wizard *wizard = questions->page.wizard;
+    int how = field_value(questions->password_origin);
     if (how == PASSWORD_KEEP)
         return true;
-    if (how == PASSWORD_TYPE && !password_fields_typed(fields))
-        return questions_refuse(page, fields->typed, _("Type the password."));
+    if (how == PASSWORD_TYPE && !*field_text(questions->password))
+        return questions_refuse(questions, questions->password, _("Type the password."));
     g_autofree char *password =
-        how == PASSWORD_TYPE ? g_strdup(field_text(fields->typed)) : password_generate();
+        how == PASSWORD_TYPE ? g_strdup(field_text(questions->password)) : password_generate();
     if (!endpoint->password_env &&
         (!endpoint->password_file || g_strcmp0(password, endpoint->password) != 0)) {
         g_autoptr(GError) error = NULL;
-        char *path = password_store(page->wizard->draft.config, fields->side, password, &error);
+        char *path =
+            password_store(wizard->draft.config, questions->target ? "target" : "source", password, &error);
         if (!path)
-            return questions_refuse(page, NULL, error->message);
+            return questions_refuse(questions, NULL, error->message);
         text_replace(&endpoint->password_file, path);
         if (how == PASSWORD_TYPE)
-            g_ptr_array_add(page->wizard->typed_files, g_strdup(path));
+            g_ptr_array_add(wizard->typed_files, g_strdup(path));
     }
     text_replace(&endpoint->password, g_steal_pointer(&password));
-    field_set_option(fields->how, PASSWORD_KEEP, NULL, true);
+    field_set_option(questions->password_origin, PASSWORD_KEEP, NULL, true);
     if (how == PASSWORD_GENERATE)
-        field_set_value(fields->how, PASSWORD_KEEP);
-    password_fields_update(fields);
-    wizard_remember(page->wizard);
+        field_set_value(questions->password_origin, PASSWORD_KEEP);
+    password_fields_update(questions);
+    wizard_remember(wizard);
     return true;
 }

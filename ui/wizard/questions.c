@@ -4,96 +4,98 @@
 
 static void questions_draw(void *self, Rect area)
 {
-    Questions *page = self;
-    wizard_draw_title(page->wizard, &area, page->subject, NULL);
-    int wanted = doc_height(page->trouble, area.width - 2);
+    Page *page = self;
+    wizard_draw_title(page->wizard, &area, ((Questions *)self)->subject, NULL);
+    int wanted = doc_height(page->doc, area.width - 2);
     Rect trouble = cut_bottom(&area, wanted ? MIN(wanted + 1, area.height / 2) : 0);
     draw_rule(cut_top(&trouble, 1), NULL, NULL);
-    doc_draw(page->trouble, inset(trouble, 1));
+    doc_draw(page->doc, inset(trouble, 1));
     wizard_draw_steps(page->wizard, &area);
     form_draw(page->form, area, true);
 }
 
 static bool questions_key(void *self, int key)
 {
-    Questions *page = self;
-    return key == K_PAGE_DOWN || key == K_PAGE_UP ? doc_key(page->trouble, key) : form_key(page->form, key);
+    Page *page = self;
+    return key == K_PAGE_DOWN || key == K_PAGE_UP ? doc_key(page->doc, key) : form_key(page->form, key);
 }
 
-static bool questions_typing(void *self)
+void questions_update(Questions *questions)
 {
-    return form_typing(((Questions *)self)->form);
-}
-
-static void questions_free(void *self)
-{
-    Questions *page = self;
-    form_free(page->form);
-    doc_free(page->trouble);
-    g_free(page);
+    if (questions->address) {
+        TlsMode tls = field_value(questions->tls);
+        field_show(questions->ca_file, tls == TLS_VERIFY);
+        field_show(questions->risk, tls != TLS_VERIFY);
+        field_set_text(questions->risk, tls == TLS_TRUST ? _("An impostor would go unnoticed.")
+                                                         : _("Others on the network can read the data."));
+    }
+    if (questions->sign_in) {
+        field_show(questions->skip, field_value(questions->sign_in) == SIGN_IN_NEVER);
+        field_show(questions->admin, field_value(questions->sign_in) == SIGN_IN_PASSWORD);
+        field_show(questions->admin_password, field_value(questions->sign_in) == SIGN_IN_PASSWORD);
+    }
+    if (questions->password)
+        password_fields_update(questions);
 }
 
 /* An answer for the earlier values must not turn the page under the operator's hands. */
 static void on_change(void *self)
 {
     jobs_cancel(self);
-    ((Questions *)self)->update(self);
+    questions_update(self);
 }
 
 static void on_back(void *self)
 {
-    Questions *page = self;
-    if (page->keep)
-        page->keep(self);
-    doc_clear(page->trouble);
-    wizard_back(page->wizard);
+    Questions *questions = self;
+    if (questions->keep && questions->keep(self) &&
+        field_value(questions->password_origin) == PASSWORD_TYPE && *field_text(questions->password))
+        password_fields_read(self);
+    doc_clear(questions->page.doc);
+    page_back(self);
 }
 
 static bool overflows(void *self)
 {
-    Questions *page = self;
-    return doc_overflows(page->trouble);
+    return doc_overflows(((Page *)self)->doc);
 }
 
-static void on_submit(void *self)
+void questions_submit(void *self)
 {
-    Questions *page = self;
-    doc_clear(page->trouble);
-    page->submit(self);
+    Questions *questions = self;
+    doc_clear(questions->page.doc);
+    questions->submit(self);
 }
 
-void *questions_open(size_t size, Questions model)
+Questions *questions_open(Wizard *wizard, const char *subject, bool target, Action submit)
 {
     static const Binding bindings[] = {
-        { K_ENTER, "continue", N_("Continue"), N_("Accept the form"), .run = on_submit },
+        { K_ENTER, "continue", N_("Continue"), N_("Accept the form"), .run = questions_submit },
         { K_TAB, NULL, N_("Next field"), .help = N_("Go to the next field") },
         { K_RIGHT, NULL, N_("Choose"), .help = N_("Choose the next option") },
         { K_PAGE_DOWN, NULL, N_("More"), N_("Scroll the explanation"), .offered = overflows },
         { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = on_back },
         { 0 },
     };
-    static const ScreenClass class = { .draw = questions_draw,
-                                       .bindings = bindings,
-                                       .key = questions_key,
-                                       .typing = questions_typing,
-                                       .free = questions_free,
-                                       .inherits_commands = true };
-    Questions *page = g_malloc0(size);
-    *page = model;
-    page->form = form_new(page);
-    page->trouble = doc_new();
-    form_on_change(page->form, on_change);
-    form_on_submit(page->form, on_submit);
-    app_push(&class, page);
-    return page;
+    static const ScreenClass class = {
+        .draw = questions_draw, .bindings = bindings, .key = questions_key, .inherits_commands = true
+    };
+    Questions *questions = page_open(wizard, sizeof *questions, &class, NULL);
+    questions->subject = subject;
+    questions->endpoint = target ? &wizard->draft.config->target : &wizard->draft.config->source;
+    questions->target = target;
+    questions->submit = submit;
+    form_on_change(questions->page.form, on_change);
+    form_on_submit(questions->page.form, questions_submit);
+    return questions;
 }
 
-bool questions_refuse(Questions *page, FormField *field, const char *sentence)
+bool questions_refuse(Questions *questions, FormField *field, const char *sentence)
 {
-    doc_clear(page->trouble);
-    doc_text(page->trouble, ROLE_ERROR, sentence);
+    doc_clear(questions->page.doc);
+    doc_text(questions->page.doc, ROLE_ERROR, sentence);
     if (field)
-        form_focus(page->form, field);
+        form_focus(questions->page.form, field);
     return false;
 }
 

@@ -1,52 +1,42 @@
 /* A page that is a form, and the groups of fields that several of them have. */
 #ifndef CTSYNC_UI_WIZARD_QUESTIONS_H
 #define CTSYNC_UI_WIZARD_QUESTIONS_H
-#include "ui/widgets/doc.h"
-#include "ui/widgets/form.h"
 #include "ui/wizard/flow.h"
 
-/* The first member of the page's own struct, which all of these and the form's Actions get. */
-typedef struct {
-    Wizard *wizard;
+/* About one of the two servers. The fields that a page does not have are NULL. */
+typedef struct Questions {
+    Page page; /* its doc says what is wrong */
     const char *subject;
-    Action update; /* shows and hides fields, after any change */
-    Action keep;   /* optional: takes what it can from the form, before going back */
+    Endpoint *endpoint; /* in the draft */
+    bool target;
     Action submit;
-    Form *form;
-    Doc *trouble;
+    bool (*keep)(struct Questions *self); /* optional: reads all but the password, before going back */
+    FormField *address, *tls, *ca_file, *risk, *database;
+    FormField *sign_in, *admin, *admin_password, *skip;
+    FormField *user, *password_origin, *password, *password_note, *policy,
+        *scope; /* of the pipeline's login */
 } Questions;
 
-void *questions_open(size_t size, Questions model);
+enum { SIGN_IN_PASSWORD, SIGN_IN_KERBEROS, SIGN_IN_NEVER };
+enum { PASSWORD_KEEP, PASSWORD_GENERATE, PASSWORD_TYPE };
+
+Questions *questions_open(Wizard *wizard, const char *subject, bool target, Action submit);
+void questions_update(Questions *questions); /* shows and hides fields, after any change */
+void questions_submit(void *self);
 
 /* Says what is wrong and focuses the field, which may be NULL. Returns false. */
-bool questions_refuse(Questions *page, FormField *field, const char *sentence);
+bool questions_refuse(Questions *questions, FormField *field, const char *sentence);
 
 char *field_trimmed(const FormField *field); /* NULL when it is blank */
 
-typedef struct {
-    FormField *address, *tls, *ca_file, *risk;
-    bool target;
-} ServerFields;
-
-void server_fields_add(ServerFields *fields, Form *form, const Endpoint *endpoint, bool target);
-void server_fields_update(const ServerFields *fields);
-bool server_fields_read(const ServerFields *fields, Questions *page, Endpoint *endpoint);
+void server_fields_add(Questions *questions);
+bool server_fields_read(Questions *questions);
 
 /* Shows why connecting failed. An untrusted certificate offers a CA file, or Trust. */
-void server_fields_explain(ServerFields *fields, Questions *page, const Finding *failure);
+void server_fields_explain(Questions *questions, const Finding *failure);
 
-typedef struct {
-    FormField *how, *typed, *note;
-    Endpoint *endpoint;
-    const char *side;
-} PasswordFields;
-
-/* For the password of the pipeline's own login. `side` is "source" or "target". */
-void password_fields_add(PasswordFields *fields, Form *form, Endpoint *endpoint, const char *side);
-void password_fields_update(const PasswordFields *fields);
-
-/* A new password is in its file before any statement can use it. */
-bool password_fields_read(PasswordFields *fields, Questions *page);
-bool password_fields_typed(const PasswordFields *fields);
-bool password_fields_generated(const PasswordFields *fields);
+/* For the password of the pipeline's own login. A new one is in its file before any statement can use it. */
+void password_fields_add(Questions *questions);
+void password_fields_update(const Questions *questions);
+bool password_fields_read(Questions *questions);
 #endif

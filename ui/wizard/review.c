@@ -2,10 +2,7 @@
 
 #include "checks/entity_list.h"
 #include "checks/fixes.h"
-#include "checks/pipeline.h"
 #include "common/text.h"
-#include "source/sqlserver/setup/context.h"
-#include "ui/launcher/launch.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
 
@@ -20,9 +17,9 @@ static size_t steps_of(const Review *review)
 
 const Finding *first_error(const GPtrArray *findings)
 {
-    for (guint i = 0; i < findings->len; i++)
-        if (((const Finding *)findings->pdata[i])->severity == SEVERITY_ERROR)
-            return findings->pdata[i];
+    FOR_EACH(const Finding *, finding, findings)
+        if (finding->severity == SEVERITY_ERROR)
+            return finding;
     return NULL;
 }
 
@@ -47,21 +44,16 @@ static bool is_open(void *self)
     return !is_settled(self) && is_idle(self);
 }
 
-static const Administrator *administrator(const Draft *draft, FixKind kind)
-{
-    return kind == FIX_ON_TARGET ? &draft->target_admin : &draft->source_admin;
-}
-
 static bool can_apply(void *self)
 {
     const Review *review = self;
-    return has_steps(self) && administrator(&review->wizard->draft, review->kind->fix_kind)->user;
+    return has_steps(self) && draft_administrator(&review->page.wizard->draft, review->kind->fix_kind)->user;
 }
 
 /* Says where SQL runs and as whom, for the rule above it. */
 static char *will_run_title(const Draft *draft, FixKind kind)
 {
-    const char *user = administrator(draft, kind)->user;
+    const char *user = draft_administrator(draft, kind)->user;
     Endpoint server = kind == FIX_ON_TARGET ? draft->config->target : draft->config->source;
     server.database = NULL;
     g_autofree char *host = endpoint_label(&server);
@@ -72,14 +64,15 @@ static char *will_run_title(const Draft *draft, FixKind kind)
 }
 
 /* Hundreds of tables with the same finding take a few lines. */
-static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, Severity most)
+static void list_findings(Doc *doc, const GPtrArray *findings, const Finding *except, Severity least,
+                          Severity most)
 {
     unsigned counts[FINDING_KINDS] = { 0 };
     const char *previous = NULL;
     unsigned long unlisted = 0;
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
-        if (finding->severity < least || finding->severity > most || g_strcmp0(previous, finding->cause) == 0)
+    FOR_EACH(const Finding *, finding, findings) {
+        if (finding == except || finding->severity < least || finding->severity > most ||
+            g_strcmp0(previous, finding->cause) == 0)
             continue;
         previous = finding->cause;
         if (++counts[finding->kind] <= MOST_ALIKE)
@@ -93,44 +86,31 @@ static void list_findings(Doc *doc, const GPtrArray *findings, Severity least, S
                    unlisted);
 }
 
-static GPtrArray *all_but(const GPtrArray *findings, const Finding *one)
-{
-    GPtrArray *others = g_ptr_array_new();
-    for (guint i = 0; findings && i < findings->len; i++)
-        if (findings->pdata[i] != one)
-            g_ptr_array_add(others, findings->pdata[i]);
-    return others;
-}
-
-/* The one to show in full: a failure, or else an error that Apply cannot mend. */
-static const Finding *foremost(const Review *review)
-{
-    if (review->failures->len)
-        return review->failures->pdata[0];
-    return review->findings && !steps_of(review) ? first_error(review->findings) : NULL;
-}
-
 static void fill_found(Review *review)
 {
-    const Finding *first = foremost(review);
-    g_autoptr(GPtrArray) failures = all_but(review->failures, first);
-    g_autoptr(GPtrArray) findings = all_but(review->findings, first);
-    doc_clear(review->found);
-    doc_rewind(review->found);
+    /* One is shown in full: a failure, or else an error that Apply cannot mend. */
+    const Finding *first = review->failures->len ? review->failures->pdata[0] : NULL;
+    if (!first && review->findings && !has_steps(review))
+        first = first_error(review->findings);
+    Doc *doc = review->page.doc;
+    doc_clear(doc);
+    doc_rewind(doc);
     if (first) {
         Finding shown = *first;
-        if (steps_of(review))
+        if (has_steps(review))
             shown.fix = shown.undo = NULL; /* the plan is beneath it */
-        doc_finding(review->found, &shown);
-        list_findings(review->found, failures, SEVERITY_OK, SEVERITY_ERROR);
-        doc_rule(review->found, NULL, NULL);
+        doc_finding(doc, &shown);
+        list_findings(doc, review->failures, first, SEVERITY_OK, SEVERITY_ERROR);
+        doc_rule(doc, NULL, NULL);
     } else {
-        doc_text(review->found, ROLE_PLAIN, _(review->kind->intro));
-        doc_blank(review->found);
+        doc_text(doc, ROLE_PLAIN, _(review->kind->intro));
+        doc_blank(doc);
     }
-    list_findings(review->found, findings, SEVERITY_WARNING, SEVERITY_ERROR);
-    list_findings(review->found, findings, SEVERITY_TIP, SEVERITY_TIP);
-    list_findings(review->found, findings, SEVERITY_OK, SEVERITY_OK);
+    if (!review->findings)
+        return;
+    list_findings(doc, review->findings, first, SEVERITY_WARNING, SEVERITY_ERROR);
+    list_findings(doc, review->findings, first, SEVERITY_TIP, SEVERITY_TIP);
+    list_findings(doc, review->findings, first, SEVERITY_OK, SEVERITY_OK);
 }
 
 static void fill_plan(Review *review)
@@ -139,8 +119,7 @@ static void fill_plan(Review *review)
     doc_rewind(review->plan);
     g_autoptr(GPtrArray) impacts = g_ptr_array_new();
     int shown = 0;
-    for (guint i = 0; i < review->findings->len; i++) {
-        const Finding *step = review->findings->pdata[i];
+    FOR_EACH(const Finding *, step, review->findings) {
         if (!finding_is_step(step))
             continue;
         g_autofree char *summary = shown++ < MOST_PLANNED ? step_summary(step) : NULL;
@@ -154,35 +133,25 @@ static void fill_plan(Review *review)
         doc_item(review->plan, ROLE_STRONG, i ? "" : _("Impact"), ROLE_PLAIN, impacts->pdata[i]);
 }
 
-static bool focus_is_on_option(Review *review)
+static FormField *harmless_button(Review *review)
 {
-    const FormField *focus = form_focused(review->form);
-    for (int i = 0; i < REVIEW_OPTIONS; i++)
-        if (focus && focus == review->options[i])
-            return true;
-    return false;
-}
-
-static void focus_harmless_button(void *self)
-{
-    Review *review = self;
-    form_focus(review->form, has_steps(self)    ? review->save
-                             : is_settled(self) ? review->proceed
-                                                : review->skip);
+    if (!review->findings)
+        return review->recheck;
+    if (has_steps(review))
+        return review->save;
+    return is_settled(review) ? review->proceed : review->skip;
 }
 
 static void show_buttons(Review *review)
 {
-    bool on_option = focus_is_on_option(review);
+    const FormField *focus = form_focused(review->page.form);
     field_show(review->apply, can_apply(review));
     field_show(review->save, has_steps(review));
     field_show(review->skip, review->findings ? is_open(review) : review->failures->len > 0);
     field_show(review->proceed, is_settled(review));
     field_show(review->recheck, !review->findings);
-    if (!on_option && (review->findings || review->failures->len))
-        focus_harmless_button(review);
-    if (!on_option && !review->findings)
-        form_focus(review->form, review->recheck);
+    if (!focus || (focus != review->options[0] && focus != review->options[1]))
+        form_focus(review->page.form, harmless_button(review));
 }
 
 /* Nothing can be applied but what is on the screen. */
@@ -195,7 +164,7 @@ static void forget_findings(Review *review)
     show_buttons(review);
 }
 
-static void on_looked(void *self, StepTask *task)
+static void on_checked(void *self, StepTask *task)
 {
     Review *review = self;
     review->findings = g_steal_pointer(&task->findings);
@@ -207,28 +176,43 @@ static void on_looked(void *self, StepTask *task)
     show_buttons(review);
 }
 
-static void look(Review *review)
+/* A script needs no connection, so only an administrator's failure to sign in ends the check. */
+static void run_check(StepTask *task)
+{
+    const ReviewKind *kind = task->constant;
+    g_autoptr(Finding) failure = NULL;
+    if (kind->fix_kind == FIX_ON_SOURCE) {
+        step_try_source(task, task->draft.source_admin.user ? &task->failure : &failure);
+        if (!task->failure)
+            task->result = pipeline_entities(task->source, task->draft.config, &task->failure);
+        if (!task->result)
+            return;
+    }
+    task->findings = kind->check(task);
+    Severity severity = finding_has(failure, TRAIT_LOGIN) ? SEVERITY_TIP : SEVERITY_WARNING;
+    if (task->findings && failure)
+        findings_add(task->findings, severity, g_steal_pointer(&failure));
+}
+
+static void start_check(Review *review)
 {
     forget_findings(review);
     if (!review->mistake)
-        step_task_start(
-            review->wizard, review, _("Looking at the server..."),
-            (StepTask){ .work = review->kind->look,
-                        .done = on_looked,
-                        .input = review->kind->input ? review->kind->input(review->wizard) : NULL });
+        step_start(review, _("Looking at the server..."),
+                   (StepTask){ run_check, on_checked, .constant = review->kind });
 }
 
-static void review_look(void *self)
+static void on_recheck(void *self)
 {
     Review *review = self;
     g_ptr_array_set_size(review->failures, 0);
-    look(review);
+    start_check(review);
 }
 
 static gboolean on_pause(void *self)
 {
     ((Review *)self)->pause = 0;
-    review_look(self);
+    on_recheck(self);
     return G_SOURCE_REMOVE;
 }
 
@@ -238,23 +222,6 @@ static void on_change(void *self)
     text_replace(&review->mistake, review->kind->read_options(review));
     forget_findings(review);
     review->pause = g_timeout_add(TYPING_PAUSE_MS, on_pause, review);
-}
-
-/* A script needs no connection, so only an administrator's failure to sign in ends the look. */
-void review_check_source(StepTask *task, Job *job, SourceCheck check)
-{
-    g_autoptr(Finding) failure = NULL;
-    g_autoptr(Source) source = draft_try_source(&task->draft, job_cancellation(job), &failure);
-    if (failure && task->draft.source_admin.user) {
-        task->failure = g_steal_pointer(&failure);
-        return;
-    }
-    g_autoptr(GPtrArray) entities = pipeline_entities(source, task->draft.config, &task->failure);
-    if (entities)
-        task->findings = check(task, source, entities, job_cancellation(job));
-    Severity severity = finding_has(failure, TRAIT_LOGIN) ? SEVERITY_TIP : SEVERITY_WARNING;
-    if (task->findings && failure)
-        findings_add(task->findings, severity, g_steal_pointer(&failure));
 }
 
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint)
@@ -267,70 +234,56 @@ void note_password_file(GPtrArray *findings, const Endpoint *endpoint)
 
 static void show_progress(const FixProgress *progress, void *job)
 {
-    g_autofree char *summary = progress->step ? step_summary(progress->step) : NULL;
-    job_progress(job,
-                 progress->blocked ? progress->blocked->cause
-                 : summary         ? g_strdelimit(summary, "\n", ' ')
-                                   : NULL,
-                 (int64_t)progress->done, (int64_t)progress->total);
+    g_autofree char *summary = progress->step ? g_strdelimit(step_summary(progress->step), "\n", ' ') : NULL;
+    const char *label = progress->blocked ? progress->blocked->cause : summary;
+    job_progress(job, label, (int64_t)progress->done, (int64_t)progress->total);
 }
 
-static void apply_steps(StepTask *task, Job *job)
+static void apply_steps(StepTask *task)
 {
-    const Draft *draft = &task->draft;
-    bool on_target = ((const Finding *)task->input->pdata[0])->fix_kind == FIX_ON_TARGET;
-    g_autoptr(Source) source = NULL;
-    g_autoptr(Target) target = NULL;
-    if (on_target ? !draft_open_target(draft, job_cancellation(job), &target, &task->failure)
-                  : !draft_open_source(draft, job_cancellation(job), &source, &task->failure))
-        return;
-    FixRun run = { .source = source,
-                   .target = target,
-                   .config = draft->config,
-                   .cancel = job_cancellation(job),
-                   .on_progress = show_progress,
-                   .data = job };
-    task->findings = apply_findings(&run, task->input);
+    if (((const Finding *)task->input->pdata[0])->fix_kind == FIX_ON_TARGET)
+        step_open_target(task);
+    else
+        step_open_source(task);
+    FixRun run = { task->source, task->target, task->draft.config, task->cancel, show_progress, task->job };
+    if (!task->failure)
+        task->findings = apply_findings(&run, task->input);
 }
 
 static void on_applied(void *self, StepTask *task)
 {
     Review *review = self;
-    if (task->failure)
-        g_ptr_array_add(review->failures, g_steal_pointer(&task->failure));
-    else
-        g_ptr_array_extend_and_steal(review->failures, g_steal_pointer(&task->findings));
-    look(review);
+    findings_take(review->failures, g_steal_pointer(&task->findings), &task->failure);
+    start_check(review);
 }
 
 static void on_apply(void *self)
 {
     Review *review = self;
     GPtrArray *steps = findings_new();
-    for (guint i = 0; i < review->findings->len; i++)
-        if (finding_is_step(review->findings->pdata[i]))
-            g_ptr_array_add(steps, finding_copy(review->findings->pdata[i]));
+    FOR_EACH(const Finding *, finding, review->findings)
+        if (finding_is_step(finding))
+            g_ptr_array_add(steps, finding_copy(finding));
     review->applied = true;
     g_ptr_array_set_size(review->failures, 0);
     forget_findings(review);
-    wizard_remember(review->wizard);
+    wizard_remember(review->page.wizard);
     review->applying = true;
-    step_task_start(review->wizard, review, _("Applying..."),
-                    (StepTask){ .work = apply_steps, .done = on_applied, .input = steps });
+    step_start(review, _("Applying..."), (StepTask){ apply_steps, on_applied, .input = steps });
 }
 
 static char *script_of(const Review *review)
 {
-    return script_render(review->wizard->draft.config, review->findings, review->kind->fix_kind);
+    return script_render(review->page.wizard->draft.config, review->findings, review->kind->fix_kind);
 }
 
 static void on_save(void *self)
 {
     Review *review = self;
     g_autofree char *script = script_of(review);
-    wizard_remember(review->wizard);
+    wizard_remember(review->page.wizard);
     save_script_open(review->kind->script_name, script);
-    form_focus(review->form, review->skip);
+    form_focus(review->page.form, review->skip);
 }
 
 static void on_view(void *self)
@@ -347,7 +300,7 @@ static void on_proceed(void *self)
     else if (review->kind->proceed)
         review->kind->proceed(review);
     else
-        wizard_next(review->wizard, is_settled(review) ? OUTCOME_DONE : OUTCOME_SKIPPED);
+        wizard_next(review->page.wizard, is_settled(review) ? OUTCOME_DONE : OUTCOME_SKIPPED);
 }
 
 static int gravest_proposal_first(const void *a, const void *b)
@@ -357,24 +310,18 @@ static int gravest_proposal_first(const void *a, const void *b)
     return by_kind ? by_kind : (int)second->severity - (int)first->severity;
 }
 
-static GPtrArray *worth_details(const Review *review)
+static void on_details(void *self)
 {
-    GPtrArray *findings = g_ptr_array_new();
+    Review *review = self;
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
     for (guint i = 0; review->findings && i < review->findings->len; i++)
         if (((const Finding *)review->findings->pdata[i])->severity != SEVERITY_OK)
             g_ptr_array_add(findings, review->findings->pdata[i]);
     g_ptr_array_sort(findings, gravest_proposal_first);
-    for (guint i = 0; i < review->failures->len; i++)
-        g_ptr_array_insert(findings, (int)i, review->failures->pdata[i]);
-    return findings;
-}
-
-static void on_details(void *self)
-{
-    Review *review = self;
-    g_autoptr(GPtrArray) findings = worth_details(review);
+    FOR_EACH(Finding *, failure, review->failures)
+        g_ptr_array_insert(findings, (int)failure_at, failure);
     if (findings->len)
-        details_open(review->wizard, findings, review_look, review);
+        details_open(self, findings, on_recheck);
     else
         app_say(ROLE_PLAIN, _("Nothing here needs attention."));
 }
@@ -389,9 +336,10 @@ static bool is_untrackable(const Finding *finding)
 static bool has_untrackable(void *self)
 {
     const Review *review = self;
-    for (guint i = 0; review->wizard->page == PAGE_TRACKING && review->findings && i < review->findings->len;
-         i++)
-        if (is_untrackable(review->findings->pdata[i]))
+    if (review->page.wizard->page != PAGE_TRACKING || !review->findings)
+        return false;
+    FOR_EACH(const Finding *, finding, review->findings)
+        if (is_untrackable(finding))
             return true;
     return false;
 }
@@ -399,27 +347,20 @@ static bool has_untrackable(void *self)
 static void on_leave_out(void *self)
 {
     Review *review = self;
-    for (guint i = 0; i < review->findings->len; i++) {
-        const Finding *finding = review->findings->pdata[i];
+    FOR_EACH(const Finding *, finding, review->findings)
         if (is_untrackable(finding))
-            config_drop_entity(review->wizard->draft.config, finding->entity);
-    }
-    if (launch_needs_setup(review->wizard->draft.config))
-        wizard_back(review->wizard);
+            config_drop_entity(review->page.wizard->draft.config, finding->entity);
+    if (config_needs_setup(review->page.wizard->draft.config))
+        wizard_back(review->page.wizard);
     else
-        review_look(review);
-}
-
-static void on_back(void *self)
-{
-    wizard_back(((Review *)self)->wizard);
+        on_recheck(review);
 }
 
 /* What will run comes first, unless something has failed. */
 static int plan_rows(Review *review, Rect area)
 {
     int wanted = doc_height(review->plan, area.width - 2) + 1;
-    int spare = area.height - MAX(doc_height(review->found, area.width * 3 / 4), STEP_COUNT);
+    int spare = area.height - MAX(doc_height(review->page.doc, area.width * 3 / 4), STEP_COUNT);
     if (review->failures->len)
         return MIN(wanted, MAX(spare, LEAST_PLAN_ROWS));
     return wanted <= area.height - STEP_COUNT ? wanted : MIN(wanted, MAX(spare, area.height / 2));
@@ -428,22 +369,21 @@ static int plan_rows(Review *review, Rect area)
 static void review_draw(void *self, Rect area)
 {
     Review *review = self;
-
-    wizard_draw_title(review->wizard, &area, _(review->kind->subject), NULL);
-    Rect form = inset(cut_bottom(&area, form_height(review->form, area.width - 2)), 1);
+    wizard_draw_title(review->page.wizard, &area, _(review->kind->subject), NULL);
+    Rect form = inset(cut_bottom(&area, form_height(review->page.form, area.width - 2)), 1);
     if (is_idle(review))
-        form_draw(review->form, form, true);
+        form_draw(review->page.form, form, true);
     draw_rule(cut_bottom(&area, 1), NULL, NULL);
     size_t steps = steps_of(review);
     if (steps) {
         Rect plan = cut_bottom(&area, plan_rows(review, area));
-        g_autofree char *title = will_run_title(&review->wizard->draft, review->kind->fix_kind);
+        g_autofree char *title = will_run_title(&review->page.wizard->draft, review->kind->fix_kind);
         g_autofree char *count = g_strdup_printf(ngettext("%zu change", "%zu changes", steps), steps);
         draw_rule(cut_top(&plan, 1), title, count);
         doc_draw(review->plan, inset(plan, 1));
     }
-    wizard_draw_steps(review->wizard, &area);
-    doc_draw(review->found, area);
+    wizard_draw_steps(review->page.wizard, &area);
+    doc_draw(review->page.doc, area);
 }
 
 static void review_draw_status(void *self, Rect line)
@@ -472,20 +412,15 @@ static bool review_key(void *self, int key)
 {
     Review *review = self;
     if (key != K_PAGE_DOWN && key != K_PAGE_UP)
-        return is_idle(review) && form_key(review->form, key); /* only Esc cuts an Apply short */
+        return is_idle(review) && form_key(review->page.form, key); /* only Esc cuts an Apply short */
     doc_key(review->plan, key);
-    return doc_key(review->found, key);
-}
-
-static bool review_typing(void *self)
-{
-    return form_typing(((Review *)self)->form);
+    return doc_key(review->page.doc, key);
 }
 
 static bool overflows(void *self)
 {
     const Review *review = self;
-    return doc_overflows(review->found) || (has_steps(self) && doc_overflows(review->plan));
+    return doc_overflows(review->page.doc) || (has_steps(self) && doc_overflows(review->plan));
 }
 
 /* Enter in an option takes it up at once, and leaves it for the buttons. */
@@ -494,12 +429,9 @@ static void on_submit(void *self)
     Review *review = self;
     if (review->mistake)
         return;
-    if (review->findings)
-        focus_harmless_button(review);
-    else
-        form_focus(review->form, review->recheck);
+    form_focus(review->page.form, harmless_button(review));
     if (review->pause)
-        review_look(review);
+        on_recheck(review);
 }
 
 static void review_free(void *self)
@@ -509,10 +441,8 @@ static void review_free(void *self)
     g_clear_pointer(&review->findings, g_ptr_array_unref);
     g_ptr_array_unref(review->failures);
     g_free(review->mistake);
-    form_free(review->form);
-    doc_free(review->found);
     doc_free(review->plan);
-    g_free(review);
+    page_free(review);
 }
 
 void review_open(Wizard *wizard, const ReviewKind *kind)
@@ -530,39 +460,35 @@ void review_open(Wizard *wizard, const ReviewKind *kind)
           .run = on_details },
         { K_PAGE_DOWN, NULL, N_("More"), N_("Scroll"), .offered = overflows },
         { 'v', "sql", N_("SQL"), N_("Show the whole SQL, full screen"), on_view, .offered = has_steps },
-        { 'r', "recheck", N_("Recheck"), N_("Look at the server again"), review_look, .offered = is_idle },
+        { 'r', "recheck", N_("Recheck"), N_("Look at the server again"), on_recheck, .offered = is_idle },
         { K_TAB, NULL, NULL, .help = N_("Go to the next option or button") },
-        { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = on_back },
+        { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = page_back },
         { 0 },
     };
     static const ScreenClass class = { .draw = review_draw,
                                        .bindings = bindings,
                                        .key = review_key,
-                                       .typing = review_typing,
                                        .draw_status = review_draw_status,
                                        .free = review_free,
                                        .inherits_commands = true };
-    Review *review = g_new(Review, 1);
-    *review = (Review){ .kind = kind,
-                        .wizard = wizard,
-                        .form = form_new(review),
-                        .failures = findings_new(),
-                        .found = doc_new(),
-                        .plan = doc_new() };
+    Review *review = page_open(wizard, sizeof *review, &class, NULL);
+    Form *form = review->page.form;
+    review->kind = kind;
+    review->failures = findings_new();
+    review->plan = doc_new();
     if (kind->add_options) {
         kind->add_options(review);
         review->mistake = kind->read_options(review);
     }
-    review->apply = form_button(review->form, _("Apply"), on_apply);
-    review->save = form_button(review->form, _("Save script"), on_save);
-    review->skip = form_button(review->form, kind->proceed ? _("Skip and finish") : _("Skip"), on_proceed);
-    review->proceed =
-        form_button(review->form, kind->proceed ? _("Save and finish") : _("Continue"), on_proceed);
-    review->recheck = form_button(review->form, _("Recheck"), review_look);
-    form_focus(review->form, review->first ? review->first : review->recheck);
-    form_on_change(review->form, on_change);
-    form_on_submit(review->form, on_submit);
-    app_push(&class, review);
+    review->apply = form_button(form, _("Apply"), on_apply);
+    review->save = form_button(form, _("Save script"), on_save);
+    review->skip = form_button(form, kind->proceed ? _("Skip and finish") : _("Skip"), on_proceed);
+    review->proceed = form_button(form, kind->proceed ? _("Save and finish") : _("Continue"), on_proceed);
+    review->recheck = form_button(form, _("Recheck"), on_recheck);
+    if (wizard->part != WIZARD_RETENTION) /* which begins in its first option */
+        form_focus(form, review->recheck);
+    form_on_change(form, on_change);
+    form_on_submit(form, on_submit);
     fill_found(review);
-    look(review);
+    start_check(review);
 }

@@ -1,12 +1,8 @@
-/* A page that shows what a look at the servers found and the SQL that follows from it, and offers Apply, Save
- * script and Skip. After Apply it looks again. */
+/* A page that shows what a check of the servers found and the SQL that follows from it, and offers Apply,
+ * Save script and Skip. After Apply it checks again. */
 #ifndef CTSYNC_UI_WIZARD_REVIEW_H
 #define CTSYNC_UI_WIZARD_REVIEW_H
-#include "ui/widgets/doc.h"
-#include "ui/widgets/form.h"
 #include "ui/wizard/flow.h"
-
-enum { REVIEW_OPTIONS = 3 };
 
 typedef struct Review Review;
 
@@ -14,35 +10,30 @@ typedef struct {
     const char *subject, *intro; /* N_() */
     const char *script_name;
     FixKind fix_kind;
-    void (*look)(StepTask *task, Job *job); /* sets the task's findings, or its failure */
+    /* Returns the findings, or sets the task's failure. With FIX_ON_SOURCE, the task has the source, which
+     * may be NULL, and the entities as its result. */
+    GPtrArray *(*check)(StepTask *task);
 
     /* The rest is optional. */
-    GPtrArray *(*input)(const Wizard *wizard); /* for the look */
     void (*add_options)(Review *review);
     char *(*read_options)(Review *review); /* into the draft; returns what is wrong with them, or NULL */
     void (*proceed)(Review *review);       /* on the last page, in place of turning it */
 } ReviewKind;
 
 struct Review {
+    Page page; /* its doc has the findings */
     const ReviewKind *kind;
-    Wizard *wizard;
-    Form *form;
-    FormField *options[REVIEW_OPTIONS];
-    FormField *first; /* an option that has the focus to begin with, or NULL */
+    FormField *options[2];
     FormField *apply, *save, *skip, *proceed, *recheck;
     GPtrArray *findings; /* NULL while they are not up to date */
-    GPtrArray *failures; /* of the last Apply or look */
+    GPtrArray *failures; /* of the last Apply or check */
     char *mistake;       /* in the options */
-    Doc *found, *plan;
+    Doc *plan;
     bool applying, applied;
     guint pause;
 };
 
 void review_open(Wizard *wizard, const ReviewKind *kind);
-
-/* Runs `check` with the draft's source, which may be NULL, and with its entities. */
-typedef GPtrArray *(*SourceCheck)(StepTask *task, Source *source, const GPtrArray *entities, Cancel *cancel);
-void review_check_source(StepTask *task, Job *job, SourceCheck check);
 
 const Finding *first_error(const GPtrArray *findings); /* NULL without one */
 
@@ -50,6 +41,6 @@ const Finding *first_error(const GPtrArray *findings); /* NULL without one */
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint);
 
 /* Shows findings in full, one at a time. A proposal among them can be run or saved, and `changed` then gets
- * the owner. With NULL for that, they are only shown. */
-void details_open(Wizard *wizard, const GPtrArray *findings, Action changed, void *owner);
+ * the parent. With NULL for that, they are only shown. */
+void details_open(Page *parent, const GPtrArray *findings, Action changed);
 #endif

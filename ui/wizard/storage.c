@@ -13,14 +13,9 @@ enum { LONGEST_PROPOSAL = 48 };
 /* For a setup that has no name yet. */
 static const char nameless[] = "unfinished";
 
-static char *folder_of(const Config *config)
-{
-    return config->path ? g_path_get_dirname(config->path) : saved_folder();
-}
-
 char *unfinished_path(const Config *config)
 {
-    g_autofree char *folder = folder_of(config);
+    g_autofree char *folder = saved_folder();
     return config->path ? g_strconcat(config->path, ".draft", NULL)
                         : g_build_filename(folder, "new.draft", NULL);
 }
@@ -85,7 +80,8 @@ char *pipeline_name_proposal(const Config *config)
 
 char *password_store(const Config *config, const char *side, const char *password, GError **error)
 {
-    g_autofree char *folder = folder_of(config), *name = pipeline_name_proposal(config), *path = NULL;
+    g_autofree char *folder = config->path ? g_path_get_dirname(config->path) : saved_folder();
+    g_autofree char *name = pipeline_name_proposal(config), *path = NULL;
     if (g_mkdir_with_parents(folder, 0700) != 0) {
         config_refuse(error, _("The folder %s cannot be created: %s."), folder, g_strerror(errno));
         return NULL;
@@ -94,8 +90,6 @@ char *password_store(const Config *config, const char *side, const char *passwor
     for (int number = 1; !path || g_file_test(path, G_FILE_TEST_EXISTS); number++)
         text_replace(&path, numbered(stem, number));
     g_autofree char *line = g_strconcat(password, "\n", NULL);
-    return g_file_set_contents_full(path, line, -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error)
-               ? g_steal_pointer(&path)
-               : NULL;
+    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+    return g_file_set_contents_full(path, line, -1, flags, 0600, error) ? g_steal_pointer(&path) : NULL;
 }

@@ -2,6 +2,8 @@
 
 #include "source/source.h"
 
+#include <glib/gi18n.h>
+
 enum { SAMPLE_ROWS = 5 };
 
 static void preview_free(TablePreview *preview)
@@ -29,12 +31,29 @@ char *preview_create_table(const TablePreview *preview)
                : NULL;
 }
 
+void preview_explain(const TablePreview *preview, Rect area)
+{
+    g_autoptr(Doc) doc = doc_new();
+    g_autofree char *create = preview_create_table(preview);
+    if (preview_problem(preview))
+        doc_finding(doc, preview_problem(preview));
+    else if (!preview->entity->table)
+        doc_text(doc, ROLE_PLAIN,
+                 _("Until ctsync can read this table, every column gets its proposed type, "
+                   "which loses nothing."));
+    else if (create)
+        doc_text(doc, ROLE_ACCENT, create);
+    else
+        doc_text(doc, ROLE_PLAIN, _("The target table fits the mapping."));
+    doc_draw(doc, inset(area, 1));
+}
+
 /* Of one entity, or with NULL of all. A side that cannot sign in yet leaves its part unknown. */
-static GPtrArray *describe(StepTask *task, Source *source, const EntityConfig *only, Cancel *cancel)
+static GPtrArray *describe(StepTask *task, const EntityConfig *only)
 {
     const Config *config = task->draft.config;
-    g_autoptr(Target) target = draft_own_target(&task->draft, cancel, NULL);
-    g_autoptr(GPtrArray) all = descriptions_list(source, target, config, &task->failure),
+    g_autoptr(Target) target = step_own_target(task, NULL);
+    g_autoptr(GPtrArray) all = descriptions_list(task->source, target, config, &task->failure),
                          chosen = g_ptr_array_new();
     if (!all)
         return NULL;
@@ -53,17 +72,10 @@ static GPtrArray *describe(StepTask *task, Source *source, const EntityConfig *o
         g_ptr_array_add(previews, g_memdup2(&preview, sizeof preview));
         g_ptr_array_add(chosen, preview.entity);
     }
-    if (!descriptions_read(chosen, source, target, config, &task->failure))
+    if (!descriptions_read(chosen, task->source, target, config, &task->failure))
         return NULL;
     descriptions_find_rivals(chosen, all);
     return g_steal_pointer(&previews);
-}
-
-void preview_all(StepTask *task, Job *job)
-{
-    g_autoptr(Source) source = NULL;
-    if (draft_open_source(&task->draft, job_cancellation(job), &source, &task->failure))
-        task->result = describe(task, source, NULL, job_cancellation(job));
 }
 
 static bool keep_first_batch(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
@@ -88,12 +100,12 @@ static void read_sample(Source *source, TablePreview *preview)
                           keep_first_batch, preview, NULL);
 }
 
-void preview_one(StepTask *task, Job *job)
+void previews_read(StepTask *task)
 {
-    g_autoptr(Source) source = NULL;
-    if (draft_open_source(&task->draft, job_cancellation(job), &source, &task->failure))
-        task->result = describe(task, source, task->input->pdata[0], job_cancellation(job));
-    TablePreview *preview = task->result && task->result->len ? task->result->pdata[0] : NULL;
+    step_open_source(task);
+    if (!task->failure)
+        task->result = describe(task, task->input ? task->input->pdata[0] : NULL);
+    TablePreview *preview = task->input && task->result && task->result->len ? task->result->pdata[0] : NULL;
     if (preview && preview->entity->table)
-        read_sample(source, preview);
+        read_sample(task->source, preview);
 }

@@ -15,12 +15,12 @@ typedef struct {
 
 const Finding *preview_problem(const TablePreview *preview); /* what needs a decision, or NULL */
 char *preview_create_table(const TablePreview *preview);     /* NULL unless ctsync would create it */
+void preview_explain(const TablePreview *preview,
+                     Rect area); /* draws that problem, that SQL, or why neither */
 
-/* A task's work, whose result holds TablePreview: of every entity, or of the one in its input with a sample.
- */
-void preview_all(StepTask *task, Job *job);
-void preview_one(StepTask *task, Job *job);
+/* A task whose result holds TablePreview: of every entity, or of the one in its input with a sample. */
+void previews_read(StepTask *task);
 
-/* Edits the fields in place and in the draft. `changed` gets the owner when it closes. */
-void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, void *owner);
+/* Edits the fields in place and in the draft. `changed` gets the parent when it closes. */
+void field_editor_open(Page *parent, TablePreview *preview, Action changed);
 #endif

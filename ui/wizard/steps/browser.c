@@ -3,102 +3,78 @@
 #include "config/names.h"
 #include "source/source.h"
 #include "ui/widgets/dialog.h"
-#include "ui/widgets/list.h"
-#include "ui/wizard/questions.h"
+#include "ui/wizard/flow.h"
 
 #include <glib/gi18n.h>
 
 enum { COLUMN_SCHEMA, COLUMN_TABLE, COLUMN_ROWS, COLUMN_KEY, COLUMN_TRACKING };
 
 typedef struct {
-    char *name, *schema, *table;
-    bool seen; /* the rest is known */
-    bool is_view, has_key, tracked;
-    int64_t rows;
+    char *name;
+    TableListing table;
+    bool seen; /* more than its names is known */
 } Candidate;
 
 typedef struct {
-    Wizard *wizard;
-    List *list;
-    GPtrArray *candidates; /* NULL until the server has answered */
+    Page page; /* its items are Candidate, once the server has answered */
     GHashTable *by_name;
     guint chosen;
-    bool kept; /* the draft has the marks */
-    Finding *failure;
+    bool kept;        /* the draft has the marks */
+    bool failed;      /* the doc says why */
     FormField *typed; /* in the dialog, while that is open */
 } Browser;
-
-static Candidate *candidate_new(const char *schema, const char *table)
-{
-    Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){ .name = table_name_format(schema, table),
-                              .schema = g_strdup(schema),
-                              .table = g_strdup(table),
-                              .rows = -1 };
-    return candidate;
-}
 
 static void candidate_free(void *data)
 {
     Candidate *candidate = data;
     g_free(candidate->name);
-    g_free(candidate->schema);
-    g_free(candidate->table);
+    g_free(candidate->table.schema);
+    g_free(candidate->table.name);
     g_free(candidate);
 }
 
-static void list_tables(StepTask *task, Job *job)
+static void add_candidate(Browser *browser, TableListing table, bool seen)
 {
-    g_autoptr(Source) source = NULL;
-    task->result = g_ptr_array_new_with_free_func(candidate_free);
-    g_autoptr(GPtrArray) listings =
-        draft_open_source(&task->draft, job_cancellation(job), &source, &task->failure) && source
-            ? source_list_tables(source, &task->failure)
-            : NULL;
-    for (guint i = 0; listings && i < listings->len; i++) {
-        const TableListing *listing = listings->pdata[i];
-        Candidate *candidate = candidate_new(listing->schema, listing->name);
-        candidate->seen = true;
-        candidate->is_view = listing->is_view;
-        candidate->has_key = listing->has_key;
-        candidate->tracked = listing->tracked;
-        candidate->rows = listing->rows;
-        g_ptr_array_add(task->result, candidate);
-    }
+    Candidate *added = g_new(Candidate, 1);
+    *added = (Candidate){ table_name_format(table.schema, table.name), table, seen };
+    added->table.schema = g_strdup(table.schema);
+    added->table.name = g_strdup(table.name);
+    g_hash_table_insert(browser->by_name, added->name, added);
+    g_ptr_array_add(browser->page.items, added);
+}
+
+static void list_tables(StepTask *task)
+{
+    step_open_source(task);
+    if (task->source)
+        task->result = source_list_tables(task->source, &task->failure);
 }
 
 static void count_chosen(void *self)
 {
     Browser *browser = self;
-    g_autoptr(GPtrArray) marked = list_marked(browser->list);
+    g_autoptr(GPtrArray) marked = list_marked(browser->page.list);
     browser->chosen = marked->len;
     browser->kept = false;
 }
 
-static void choose(Browser *browser, const char *schema, const char *table)
+static void choose(Browser *browser, char *schema, char *table)
 {
-    Candidate *candidate = candidate_new(schema, table);
-    list_mark(browser->list, candidate->name, true);
-    if (g_hash_table_contains(browser->by_name, candidate->name)) {
-        candidate_free(candidate);
-        return;
-    }
-    g_hash_table_insert(browser->by_name, candidate->name, candidate);
-    g_ptr_array_add(browser->candidates, candidate);
+    g_autofree char *name = table_name_format(schema, table);
+    list_mark(browser->page.list, name, true);
+    if (!g_hash_table_contains(browser->by_name, name))
+        add_candidate(browser, (TableListing){ .schema = schema, .name = table }, false);
 }
 
 /* A file may spell a table in another letter case than the catalog does. The row then takes that spelling. */
 static void adopt_spellings(Browser *browser)
 {
-    const GPtrArray *entities = browser->wizard->draft.config->entities;
     g_autoptr(GHashTable) misspelled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < entities->len; i++) {
-        EntityConfig *entity = entities->pdata[i];
+    FOR_EACH(const EntityConfig *, entity, browser->page.wizard->draft.config->entities)
         if (!g_hash_table_contains(browser->by_name, entity->name))
             g_hash_table_insert(misspelled, g_utf8_casefold(entity->name, -1), entity->name);
-    }
-    for (guint i = 0; g_hash_table_size(misspelled) && i < browser->candidates->len; i++) {
-        Candidate *candidate = browser->candidates->pdata[i];
+    for (guint i = 0; g_hash_table_size(misspelled) && i < browser->page.items->len; i++) {
+        Candidate *candidate = browser->page.items->pdata[i];
         g_autofree char *folded = g_utf8_casefold(candidate->name, -1);
         const char *spelling = g_hash_table_lookup(misspelled, folded);
         if (!spelling)
@@ -112,71 +88,68 @@ static void adopt_spellings(Browser *browser)
 
 static bool is_matched(const Config *config, const Candidate *candidate)
 {
-    return !candidate->is_view && config_matches(config, candidate->schema, candidate->table);
+    return !candidate->table.is_view &&
+           config_matches(config, candidate->table.schema, candidate->table.name);
 }
 
 static void on_listed(void *self, StepTask *task)
 {
     Browser *browser = self;
-    const Config *config = browser->wizard->draft.config;
+    const Config *config = browser->page.wizard->draft.config;
     g_hash_table_remove_all(browser->by_name);
-    g_clear_pointer(&browser->candidates, g_ptr_array_unref);
-    finding_free(browser->failure);
-    browser->failure = g_steal_pointer(&task->failure);
-    browser->candidates = g_steal_pointer(&task->result);
-    list_unmark_all(browser->list);
-    for (guint i = 0; i < browser->candidates->len; i++) {
-        Candidate *candidate = browser->candidates->pdata[i];
-        g_hash_table_insert(browser->by_name, candidate->name, candidate);
-    }
+    g_clear_pointer(&browser->page.items, g_ptr_array_unref);
+    browser->failed = task->failure;
+    doc_clear(browser->page.doc);
+    if (task->failure)
+        doc_finding(browser->page.doc, task->failure);
+    doc_text(browser->page.doc, ROLE_PLAIN, _("ctsync sees no tables. Press + to type their names."));
+    browser->page.items = g_ptr_array_new_with_free_func(candidate_free);
+    list_unmark_all(browser->page.list);
+    for (guint i = 0; task->result && i < task->result->len; i++)
+        add_candidate(browser, *(TableListing *)task->result->pdata[i], true);
     adopt_spellings(browser);
-    for (guint i = 0; i < browser->candidates->len; i++) {
-        const Candidate *candidate = browser->candidates->pdata[i];
-        list_mark(browser->list, candidate->name, is_matched(config, candidate));
-    }
-    for (guint i = 0; i < config->entities->len; i++) {
-        const EntityConfig *entity = config->entities->pdata[i];
+    FOR_EACH(const Candidate *, candidate, browser->page.items)
+        list_mark(browser->page.list, candidate->name, is_matched(config, candidate));
+    FOR_EACH(const EntityConfig *, entity, config->entities)
         choose(browser, entity->schema, entity->table);
-    }
-    list_set_rows(browser->list, browser->candidates);
+    list_set_rows(browser->page.list, browser->page.items);
     count_chosen(browser);
 }
 
 /* Entities that stay keep their order and their settings. */
 static void keep_choice(Browser *browser)
 {
-    Config *config = browser->wizard->draft.config;
-    if (!browser->candidates || browser->kept)
+    Config *config = browser->page.wizard->draft.config;
+    if (!browser->page.items || browser->kept)
         return;
     browser->kept = true;
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = config->entities->len; i-- > 0;) {
         EntityConfig *entity = config->entities->pdata[i];
-        if (list_is_marked(browser->list, entity->name))
+        if (list_is_marked(browser->page.list, entity->name))
             g_hash_table_add(listed, entity->name);
         else
             g_ptr_array_remove_index(config->entities, i);
     }
-    for (guint i = 0; i < browser->candidates->len; i++) {
-        const Candidate *candidate = browser->candidates->pdata[i];
-        bool marked = list_is_marked(browser->list, candidate->name), matched = is_matched(config, candidate);
+    FOR_EACH(const Candidate *, candidate, browser->page.items) {
+        bool marked = list_is_marked(browser->page.list, candidate->name),
+             matched = is_matched(config, candidate);
         if (!marked && matched)
             config_drop_entity(config, candidate->name);
         if (!marked || (matched && candidate->seen) || g_hash_table_contains(listed, candidate->name))
             continue;
-        const EntityConfig *before = config_find_entity(browser->wizard->original, candidate->name);
+        const EntityConfig *before =
+            config_find_entity(browser->page.wizard->draft.original, candidate->name);
         g_ptr_array_add(config->entities,
                         before ? entity_config_copy(before)
-                               : entity_config_new(config, candidate->schema, candidate->table));
+                               : entity_config_new(config, candidate->table.schema, candidate->table.name));
     }
 }
 
 static void on_recheck(void *self)
 {
-    Browser *browser = self;
-    keep_choice(browser);
-    step_task_start(browser->wizard, self, _("Listing the tables..."),
-                    (StepTask){ .work = list_tables, .done = on_listed });
+    keep_choice(self);
+    step_start(self, _("Listing the tables..."), (StepTask){ list_tables, .done = on_listed });
 }
 
 static void on_continue(void *self)
@@ -188,29 +161,28 @@ static void on_continue(void *self)
         return;
     }
     keep_choice(browser);
-    if (browser->wizard->draft.config->entities->len > MOST_ENTITIES) {
+    if (browser->page.wizard->draft.config->entities->len > MOST_ENTITIES)
         app_say(ROLE_WARNING, _("A pipeline lists at most 10,000 tables. Split them over several."));
-        return;
-    }
-    wizard_next(browser->wizard, OUTCOME_NONE);
+    else
+        wizard_next(browser->page.wizard, OUTCOME_NONE);
 }
 
 static void on_back(void *self)
 {
     keep_choice(self);
-    wizard_back(((Browser *)self)->wizard);
+    page_back(self);
 }
 
 static void on_quit(void *self)
 {
     keep_choice(self);
-    wizard_quit(((Browser *)self)->wizard);
+    wizard_quit(((Page *)self)->wizard);
 }
 
 static void on_step(void *self, char **words)
 {
     keep_choice(self);
-    wizard_step(((Browser *)self)->wizard, words);
+    wizard_step(((Page *)self)->wizard, words);
 }
 
 /* Commas part the names, except inside brackets or quotes. */
@@ -226,7 +198,7 @@ static void on_typed(void *self)
         if (*name && table_name_parse(name, &schema, &table, &error))
             choose(browser, schema, table);
     }
-    list_set_rows(browser->list, browser->candidates);
+    list_set_rows(browser->page.list, browser->page.items);
     count_chosen(browser);
     if (error)
         app_say(ROLE_WARNING, "%s", error->message);
@@ -247,7 +219,7 @@ static void on_type(void *self)
 
 static bool is_listed(void *self)
 {
-    return ((Browser *)self)->candidates;
+    return ((Page *)self)->items;
 }
 
 static const char *candidate_name(const void *row)
@@ -259,15 +231,15 @@ static char *candidate_cell(void *self G_GNUC_UNUSED, const void *row, int colum
 {
     const Candidate *candidate = row;
     if (column == COLUMN_SCHEMA || column == COLUMN_TABLE)
-        return g_strdup(column == COLUMN_SCHEMA ? candidate->schema : candidate->table);
+        return g_strdup(column == COLUMN_SCHEMA ? candidate->table.schema : candidate->table.name);
     if (!candidate->seen)
         return g_strdup("-");
     if (column == COLUMN_ROWS)
-        return candidate->rows < 0 ? g_strdup("-") : text_count(candidate->rows);
+        return candidate->table.rows < 0 ? g_strdup("-") : text_count(candidate->table.rows);
     if (column == COLUMN_TRACKING)
-        return g_strdup(candidate->tracked ? _("on") : _("off"));
-    *role = candidate->has_key ? ROLE_PLAIN : ROLE_WARNING;
-    return g_strdup(candidate->is_view ? _("view") : candidate->has_key ? _("yes") : _("no key"));
+        return g_strdup(candidate->table.tracked ? _("on") : _("off"));
+    *role = candidate->table.has_key ? ROLE_PLAIN : ROLE_WARNING;
+    return g_strdup(candidate->table.is_view ? _("view") : candidate->table.has_key ? _("yes") : _("no key"));
 }
 
 static void browser_draw(void *self, Rect area)
@@ -275,53 +247,35 @@ static void browser_draw(void *self, Rect area)
     Browser *browser = self;
     g_autofree char *chosen =
         g_strdup_printf(ngettext("%u chosen", "%u chosen", browser->chosen), browser->chosen);
-    wizard_draw_title(browser->wizard, &area, _("choose the tables"), chosen);
-    if (list_typing(browser->list) || *list_filter(browser->list))
-        list_draw_title(browser->list, cut_top(&area, 1), _("Filter"), NULL);
-    if (browser->failure || (browser->candidates && !browser->candidates->len)) {
-        g_autoptr(Doc) doc = doc_new();
-        if (browser->failure)
-            doc_finding(doc, browser->failure);
-        doc_text(doc, ROLE_PLAIN, _("ctsync sees no tables. Press + to type their names."));
-        doc_draw(doc, inset(cut_bottom(&area, browser->candidates->len ? area.height / 2 : area.height), 1));
-    }
-    list_draw(browser->list, area, true);
+    wizard_draw_title(browser->page.wizard, &area, _("choose the tables"), chosen);
+    if (list_typing(browser->page.list) || *list_filter(browser->page.list))
+        list_draw_title(browser->page.list, cut_top(&area, 1), _("Filter"), NULL);
+    const GPtrArray *rows = browser->page.items;
+    if (browser->failed || (rows && !rows->len))
+        doc_draw(browser->page.doc, inset(cut_bottom(&area, rows->len ? area.height / 2 : area.height), 1));
+    list_draw(browser->page.list, area, true);
 }
 
 static void browser_draw_status(void *self, Rect line)
 {
     const Browser *browser = self;
-    const Candidate *candidate = list_current(browser->list);
-    if (!browser->candidates)
+    const Candidate *candidate = list_current(browser->page.list);
+    if (!browser->page.items)
         draw_text(line, ROLE_WARNING, _("Press r to look at the server again."));
-    else if (candidate && candidate->seen && !candidate->has_key)
+    else if (candidate && candidate->seen && !candidate->table.has_key)
         draw_text(line, ROLE_WARNING,
                   _("Tracking needs a primary key. If you choose this, the next page helps."));
-    else if (browser->wizard->by_scripts)
+    else if (browser->page.wizard->by_scripts)
         draw_text(line, ROLE_PLAIN, _("Press + to add tables that ctsync's own login does not see yet."));
-    else if (!browser->wizard->fresh)
+    else if (!browser->page.wizard->fresh)
         draw_text(line, ROLE_PLAIN, _("A table that you unmark stops replicating. Its rows stay in MySQL."));
-}
-
-static bool browser_key(void *self, int key)
-{
-    return list_key(((Browser *)self)->list, key);
-}
-
-static bool browser_typing(void *self)
-{
-    return list_typing(((Browser *)self)->list);
 }
 
 static void browser_free(void *self)
 {
-    Browser *browser = self;
-    keep_choice(browser);
-    list_free(browser->list);
-    g_hash_table_unref(browser->by_name);
-    g_clear_pointer(&browser->candidates, g_ptr_array_unref);
-    finding_free(browser->failure);
-    g_free(browser);
+    keep_choice(self);
+    g_hash_table_unref(((Browser *)self)->by_name);
+    page_free(self);
 }
 
 void browser_open(Wizard *wizard)
@@ -350,15 +304,10 @@ void browser_open(Wizard *wizard)
     };
     static const ScreenClass class = { .draw = browser_draw,
                                        .bindings = bindings,
-                                       .key = browser_key,
-                                       .typing = browser_typing,
                                        .draw_status = browser_draw_status,
                                        .free = browser_free,
                                        .inherits_commands = true };
-    Browser *browser = g_new(Browser, 1);
-    *browser = (Browser){ .wizard = wizard,
-                          .list = list_new(&list_class, browser),
-                          .by_name = g_hash_table_new(g_str_hash, g_str_equal) };
-    app_push(&class, browser);
+    Browser *browser = page_open(wizard, sizeof *browser, &class, &list_class);
+    browser->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     on_recheck(browser);
 }

@@ -1,7 +1,6 @@
 /* Step 6: the fields of one table, shown on a real value. */
 #include "common/text.h"
 #include "ui/widgets/dialog.h"
-#include "ui/widgets/list.h"
 #include "ui/widgets/pager.h"
 #include "ui/wizard/questions.h"
 #include "ui/wizard/review.h"
@@ -18,12 +17,10 @@ typedef struct Editor Editor;
 typedef char *(*Answer)(Editor *editor, const char *text);
 
 struct Editor {
-    Wizard *wizard;
+    Page page;
     TablePreview *preview;
-    List *list;
-    Doc *effects;
     Action changed;
-    void *owner;
+    Page *parent;
 
     /* Of the question that is open. */
     FormField *typed, *refusal;
@@ -33,7 +30,7 @@ struct Editor {
 
 static const Column *current(const Editor *editor)
 {
-    return list_current(editor->list);
+    return list_current(editor->page.list);
 }
 
 static bool names_column(const TablePreview *preview, const char *name, const Column *column)
@@ -41,19 +38,19 @@ static bool names_column(const TablePreview *preview, const char *name, const Co
     return table_find_column(preview->entity->table, name) == column;
 }
 
+static ColumnConfig no_setting; /* of a column that the file does not mention; never edited */
+
 static ColumnConfig *find_setting(const TablePreview *preview, const Column *column)
 {
-    for (guint i = 0; i < preview->entity->config->columns->len; i++) {
-        ColumnConfig *setting = preview->entity->config->columns->pdata[i];
+    FOR_EACH(ColumnConfig *, setting, preview->entity->config->columns)
         if (names_column(preview, setting->name, column))
             return setting;
-    }
-    return NULL;
+    return &no_setting;
 }
 
 static ColumnConfig *setting_to_edit(const Editor *editor)
 {
-    if (!find_setting(editor->preview, current(editor)))
+    if (find_setting(editor->preview, current(editor)) == &no_setting)
         g_ptr_array_add(editor->preview->entity->config->columns, column_config_new(current(editor)->name));
     return find_setting(editor->preview, current(editor));
 }
@@ -78,20 +75,7 @@ static bool is_key(const TablePreview *preview, const Column *column)
                                         : key && g_ptr_array_find(key->columns, column, NULL);
 }
 
-static void fill_preview(Editor *editor)
-{
-    const TablePreview *preview = editor->preview;
-    g_autofree char *create = preview_create_table(preview);
-    doc_clear(editor->effects);
-    if (preview_problem(preview))
-        doc_finding(editor->effects, preview_problem(preview));
-    else if (create)
-        doc_text(editor->effects, ROLE_ACCENT, create);
-    else
-        doc_text(editor->effects, ROLE_PLAIN, _("The target table fits the mapping."));
-}
-
-static void on_paired(void *self, StepTask *task)
+static void on_read(void *self, StepTask *task)
 {
     Editor *editor = self;
     TablePreview *fresh = task->result && task->result->len ? task->result->pdata[0] : NULL;
@@ -106,18 +90,16 @@ static void on_paired(void *self, StepTask *task)
     fresh->entity->config = edited;
     *editor->preview = *fresh;
     *fresh = old;
-    list_set_rows(editor->list, editor->preview->entity->table->columns);
+    list_set_rows(editor->page.list, editor->preview->entity->table->columns);
     description_plan(editor->preview->entity, &editor->preview->server);
-    fill_preview(editor);
 }
 
-static void look(void *self)
+static void read_sample(void *self)
 {
     Editor *editor = self;
     GPtrArray *input = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
     g_ptr_array_add(input, entity_config_copy(editor->preview->entity->config));
-    step_task_start(editor->wizard, editor, _("Reading a sample..."),
-                    (StepTask){ .work = preview_one, .done = on_paired, .input = input });
+    step_start(editor, _("Reading a sample..."), (StepTask){ previews_read, on_read, .input = input });
 }
 
 /* A table that a pattern matches gets a line of its own in the file, once it is edited. */
@@ -129,14 +111,13 @@ static void commit(Editor *editor)
         if (!setting->target && !setting->type && !setting->allow_loss)
             g_ptr_array_remove_index(entity->columns, i);
     }
-    Config *config = editor->wizard->draft.config;
+    Config *config = editor->page.wizard->draft.config;
     guint place = config->entities->len;
     if (g_ptr_array_find(config->entities, config_find_entity(config, entity->name), &place))
         g_ptr_array_remove_index(config->entities, place);
     g_ptr_array_insert(config->entities, (int)MIN(place, config->entities->len), entity_config_copy(entity));
     description_plan(editor->preview->entity, &editor->preview->server);
-    fill_preview(editor);
-    wizard_remember(editor->wizard);
+    wizard_remember(editor->page.wizard);
 }
 
 static void on_use(void *self)
@@ -160,7 +141,7 @@ static void on_use(void *self)
     preview->entity->config->exclude_columns = *left_out ? g_steal_pointer(&left_out) : NULL;
     commit(editor);
     if (!preview->sample || (was_out && mapping_find_column(preview->sample_mapping, column) < 0))
-        look(editor);
+        read_sample(editor);
 }
 
 static void on_answered(void *self)
@@ -202,9 +183,8 @@ static char *take_name(Editor *editor, const char *name)
 static void on_rename(void *self)
 {
     Editor *editor = self;
-    const ColumnConfig *setting = find_setting(editor->preview, current(editor));
     ask(editor, current(editor)->name, _("The column's name in MySQL. Empty keeps the source's name."),
-        _("Name"), setting ? setting->target : NULL, take_name);
+        _("Name"), find_setting(editor->preview, current(editor))->target, take_name);
 }
 
 static char *take_table(Editor *editor, const char *name)
@@ -213,7 +193,7 @@ static char *take_table(Editor *editor, const char *name)
         return g_strdup(_("MySQL cannot store that name."));
     text_replace(&editor->preview->entity->config->target, g_strdup(name));
     commit(editor);
-    look(editor);
+    read_sample(editor);
     return NULL;
 }
 
@@ -290,7 +270,6 @@ static void on_type(void *self)
 {
     Editor *editor = self;
     const Column *column = current(editor);
-    const ColumnConfig *setting = find_setting(editor->preview, column);
     g_autofree char *source = column_type_text(column),
                     *proposal = editor->preview->server.dialect->propose_type(column);
     if (!proposal) {
@@ -299,7 +278,7 @@ static void on_type(void *self)
     }
     g_autofree char *text =
         g_strdup_printf(_("It is %s in SQL Server. Empty takes %s, which loses nothing."), source, proposal);
-    ask(editor, column->name, text, _("Type"), setting ? setting->type : NULL, take_type);
+    ask(editor, column->name, text, _("Type"), find_setting(editor->preview, column)->type, take_type);
 }
 
 static bool has_problem(void *self)
@@ -313,7 +292,7 @@ static void on_details(void *self)
     Editor *editor = self;
     g_autoptr(GPtrArray) findings = findings_new();
     g_ptr_array_add(findings, finding_copy(preview_problem(editor->preview)));
-    details_open(editor->wizard, findings, editor->preview->entity->record->layout ? NULL : look, editor);
+    details_open(self, findings, editor->preview->entity->record->layout ? NULL : read_sample);
 }
 
 static bool is_new(void *self)
@@ -332,7 +311,7 @@ static void on_done(void *self)
 {
     Editor *editor = self;
     app_close(editor);
-    editor->changed(editor->owner);
+    editor->changed(editor->parent);
 }
 
 static const char *column_name(const void *row)
@@ -340,48 +319,30 @@ static const char *column_name(const void *row)
     return ((const Column *)row)->name;
 }
 
-static char *note_cell(const TablePreview *preview, const Column *column, const ColumnConfig *setting,
-                       Role *role)
-{
-    if (is_left_out(preview, column))
-        return g_strdup(_("never read"));
-    if (setting && setting->allow_loss) {
-        *role = ROLE_WARNING;
-        return g_strdup(_("loses data"));
-    }
-    if (setting && setting->target)
-        return g_strdup_printf("-> %s", setting->target);
-    return is_key(preview, column) ? g_strdup(_("key")) : NULL;
-}
-
-static char *target_cell(const TablePreview *preview, const Column *column, const ColumnConfig *setting)
-{
-    const Mapping *mapping = preview->entity->schema->mapping;
-    int field = mapping ? mapping_find_column(mapping, column) : -1;
-    if (field >= 0)
-        return g_strdup(mapping_field(mapping, (size_t)field)->type);
-    if (is_left_out(preview, column))
-        return g_strdup("-");
-    return setting && setting->type ? g_strdup(setting->type) : preview->server.dialect->propose_type(column);
-}
-
 static char *column_cell(void *self, const void *row, int index, Role *role)
 {
     const TablePreview *preview = ((Editor *)self)->preview;
     const Column *column = row;
-    const ColumnConfig *setting = find_setting(preview, column);
-    switch (index) {
-    case COLUMN_USE:
+    if (index == COLUMN_USE)
         return g_strdup(is_left_out(preview, column) ? "[ ]" : "[x]");
-    case COLUMN_NAME:
-        return g_strdup(column->name);
-    case COLUMN_SOURCE:
-        return column_type_text(column);
-    case COLUMN_TARGET:
-        return target_cell(preview, column, setting);
-    default:
-        return note_cell(preview, column, setting, role);
+    if (index == COLUMN_NAME || index == COLUMN_SOURCE)
+        return index == COLUMN_NAME ? g_strdup(column->name) : column_type_text(column);
+    const Mapping *mapping = preview->entity->schema->mapping;
+    int field = index == COLUMN_TARGET && mapping ? mapping_find_column(mapping, column) : -1;
+    if (field >= 0)
+        return g_strdup(mapping_field(mapping, (size_t)field)->type);
+    if (is_left_out(preview, column))
+        return g_strdup(index == COLUMN_TARGET ? "-" : _("never read"));
+    const ColumnConfig *setting = find_setting(preview, column);
+    if (index == COLUMN_TARGET)
+        return setting->type ? g_strdup(setting->type) : preview->server.dialect->propose_type(column);
+    if (setting->allow_loss) {
+        *role = ROLE_WARNING;
+        return g_strdup(_("loses data"));
     }
+    if (setting->target)
+        return g_strdup_printf("-> %s", setting->target);
+    return is_key(preview, column) ? g_strdup(_("key")) : NULL;
 }
 
 static void draw_sample(const Editor *editor, Rect area)
@@ -394,10 +355,10 @@ static void draw_sample(const Editor *editor, Rect area)
         draw_text(area, ROLE_PLAIN, _("It is left out, and never read from the source."));
         return;
     }
-    g_autofree char *sample = sample_sentence(editor->preview, column, setting ? setting->type : NULL);
+    g_autofree char *sample = sample_sentence(editor->preview, column, setting->type);
     if (sample)
         draw_text(cut_top(&area, 1), ROLE_PLAIN, sample);
-    if (editor->preview->server.dialect->type_note(column) && !(setting && setting->allow_loss))
+    if (editor->preview->server.dialect->type_note(column) && !setting->allow_loss)
         draw_wrapped(area, ROLE_DIM, editor->preview->server.dialect->type_note(column));
 }
 
@@ -407,17 +368,18 @@ static void editor_draw(void *self, Rect area)
     const TablePreview *preview = editor->preview;
     g_autofree char *subject =
         g_strdup_printf("%s -> %s", preview->entity->config->name, preview->entity->target_name);
-    wizard_draw_title(editor->wizard, &area, subject,
+    wizard_draw_title(editor->page.wizard, &area, subject,
                       preview->entity->target ? _("existing table") : _("new table"));
     int most = area.height - (SAMPLE_ROWS + 1) - LEAST_PREVIEW_ROWS;
-    list_draw(editor->list, cut_top(&area, MIN((int)preview->entity->table->columns->len + 1, most)), true);
+    list_draw(editor->page.list, cut_top(&area, MIN((int)preview->entity->table->columns->len + 1, most)),
+              true);
     draw_sample(editor, cut_top(&area, SAMPLE_ROWS + 1));
     draw_rule(cut_top(&area, 1),
               preview_problem(preview)  ? _("Needs a decision")
               : preview->entity->target ? _("Target")
                                         : _("Created when the entity starts"),
               NULL);
-    doc_draw(editor->effects, inset(area, 1));
+    preview_explain(preview, area);
 }
 
 static void editor_draw_status(void *self, Rect line)
@@ -428,11 +390,9 @@ static void editor_draw_status(void *self, Rect line)
         return;
     }
     guint count = preview->entity->table->columns->len, used = 0, lossy = 0;
-    for (guint i = 0; i < count; i++) {
-        const Column *column = preview->entity->table->columns->pdata[i];
-        const ColumnConfig *setting = find_setting(preview, column);
+    FOR_EACH(const Column *, column, preview->entity->table->columns) {
         used += !is_left_out(preview, column);
-        lossy += setting && setting->allow_loss && !is_left_out(preview, column);
+        lossy += find_setting(preview, column)->allow_loss && !is_left_out(preview, column);
     }
     g_autofree char *text =
         g_strdup_printf(lossy ? _("Columns used: %u of %u. Some values lose data, as you agreed.")
@@ -443,19 +403,16 @@ static void editor_draw_status(void *self, Rect line)
 
 static bool editor_key(void *self, int key)
 {
-    return key != '/' && list_key(((Editor *)self)->list, key);
+    return key != '/' && list_key(((Page *)self)->list, key);
 }
 
 static void editor_free(void *self)
 {
-    Editor *editor = self;
-    list_free(editor->list);
-    doc_free(editor->effects);
-    g_free(editor->lossy_type);
-    g_free(editor);
+    g_free(((Editor *)self)->lossy_type);
+    page_free(self);
 }
 
-void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, void *owner)
+void field_editor_open(Page *parent, TablePreview *preview, Action changed)
 {
     static const ListColumn columns[] = { { N_("USE"), .cells = 3 },
                                           { N_("COLUMN"), .cells = 14, .stretch = 2 },
@@ -471,7 +428,7 @@ void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, vo
         { 'd', "details", N_("Details"), N_("Show what needs a decision, with its fix"), on_details,
           .offered = has_problem },
         { 'v', "sql", N_("SQL"), N_("Show the whole CREATE TABLE"), on_view, .offered = is_new },
-        { 'r', "recheck", NULL, N_("Look at the servers again"), .run = look },
+        { 'r', "recheck", NULL, N_("Look at the servers again"), .run = read_sample },
         { K_ENTER, NULL, NULL, N_("Go back to the tables, and keep the edits"), .run = on_done },
         { K_ESCAPE, "back", N_("Done"), N_("Go back to the tables, and keep the edits"), .run = on_done },
         { 0 },
@@ -481,15 +438,8 @@ void field_editor_open(Wizard *wizard, TablePreview *preview, Action changed, vo
                                        .key = editor_key,
                                        .draw_status = editor_draw_status,
                                        .free = editor_free };
-    Editor *editor = g_new(Editor, 1);
-    *editor = (Editor){ .wizard = wizard,
-                        .preview = preview,
-                        .list = list_new(&list_class, editor),
-                        .effects = doc_new(),
-                        .changed = changed,
-                        .owner = owner };
-    list_set_rows(editor->list, preview->entity->table->columns);
-    fill_preview(editor);
-    app_push(&class, editor);
-    look(editor);
+    Editor *editor = page_open(parent->wizard, sizeof *editor, &class, &list_class);
+    *editor = (Editor){ editor->page, preview, changed, .parent = parent };
+    list_set_rows(editor->page.list, preview->entity->table->columns);
+    read_sample(editor);
 }

@@ -1,9 +1,7 @@
 /* Step 6: the list of tables, which shows just those that need a decision when there are any. */
 #include "checks/fixes.h"
 #include "checks/script.h"
-#include "common/text.h"
 #include "ui/widgets/dialog.h"
-#include "ui/widgets/list.h"
 #include "ui/widgets/pager.h"
 #include "ui/wizard/table_preview.h"
 
@@ -12,81 +10,79 @@
 enum { COLUMN_TABLE, COLUMN_TARGET, COLUMN_STATE, PREVIEW_ROWS = 10 };
 
 typedef struct {
-    Wizard *wizard;
-    List *list;
-    GPtrArray *previews; /* NULL until the servers have answered */
-    Finding *failure;
+    Page page; /* its items are TablePreview, once the servers have answered */
     guint undecided;
-    bool show_all;
+    bool show_all, failed; /* the doc says why */
 } Fields;
 
 static void fill_list(void *self)
 {
     Fields *fields = self;
     g_autoptr(GPtrArray) undecided = g_ptr_array_new();
-    for (guint i = 0; i < fields->previews->len; i++)
-        if (preview_problem(fields->previews->pdata[i]))
-            g_ptr_array_add(undecided, fields->previews->pdata[i]);
+    FOR_EACH(TablePreview *, preview, fields->page.items)
+        if (preview_problem(preview))
+            g_ptr_array_add(undecided, preview);
     fields->undecided = undecided->len;
-    list_set_rows(fields->list, fields->show_all || !undecided->len ? fields->previews : undecided);
+    list_set_rows(fields->page.list, fields->show_all || !undecided->len ? fields->page.items : undecided);
 }
 
 static void on_open(void *self)
 {
     Fields *fields = self;
-    TablePreview *preview = list_current(fields->list);
+    TablePreview *preview = list_current(fields->page.list);
     if (preview && preview->entity->table)
-        field_editor_open(fields->wizard, preview, fill_list, fields);
+        field_editor_open(self, preview, fill_list);
     else if (preview)
         app_say(ROLE_WARNING, _("ctsync cannot see the columns of this table yet."));
 }
 
-static void on_paired(void *self, StepTask *task)
+static void on_read(void *self, StepTask *task)
 {
     Fields *fields = self;
-    finding_free(fields->failure);
-    fields->failure = g_steal_pointer(&task->failure);
+    fields->failed = task->failure;
+    doc_clear(fields->page.doc);
+    if (task->failure)
+        doc_finding(fields->page.doc, task->failure);
     if (!task->result)
         return;
-    G_GNUC_UNUSED g_autoptr(GPtrArray) old = fields->previews;
-    fields->previews = g_steal_pointer(&task->result);
-    g_autofree char *wanted = g_steal_pointer(&fields->wizard->entity);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) old = fields->page.items;
+    fields->page.items = g_steal_pointer(&task->result);
+    g_autofree char *wanted = g_steal_pointer(&fields->page.wizard->entity);
     fields->show_all |= wanted != NULL;
     fill_list(fields);
-    list_go_to(fields->list, wanted);
-    const TablePreview *current = list_current(fields->list);
+    list_go_to(fields->page.list, wanted);
+    const TablePreview *current = list_current(fields->page.list);
     if (wanted && current && g_str_equal(current->entity->config->name, wanted) && app_is_top(fields))
         on_open(fields);
 }
 
 static void on_recheck(void *self)
 {
-    step_task_start(((Fields *)self)->wizard, self, _("Reading the columns on both sides..."),
-                    (StepTask){ .work = preview_all, .done = on_paired });
+    step_start(self, _("Reading the columns on both sides..."), (StepTask){ previews_read, .done = on_read });
 }
 
-/* An editor holds one of the pairings, so none may open while new ones are on their way. */
+/* An editor holds one of the previews, so none may open while new ones are on their way. */
 static bool is_ready(void *self)
 {
-    return ((Fields *)self)->previews && !jobs_running(self);
+    return ((Page *)self)->items && !jobs_running(self);
 }
 
 static bool has_failed(void *self)
 {
-    return !((Fields *)self)->previews && !jobs_running(self);
+    return !((Page *)self)->items && !jobs_running(self);
 }
 
 static void go_on(void *self)
 {
     const Fields *fields = self;
-    bool settled = fields->previews && !fields->undecided;
-    wizard_next(fields->wizard, settled ? OUTCOME_DONE : OUTCOME_SKIPPED);
+    wizard_next(fields->page.wizard,
+                fields->page.items && !fields->undecided ? OUTCOME_DONE : OUTCOME_SKIPPED);
 }
 
 static void on_accept(void *self)
 {
     const Fields *fields = self;
-    if (!fields->undecided || !fields->wizard->fresh) {
+    if (!fields->undecided || !fields->page.wizard->fresh) {
         go_on(self);
         return;
     }
@@ -115,8 +111,8 @@ static char *script_of(const Fields *fields)
 {
     GString *script = g_string_new(NULL);
     script_append_comment(script, _("ctsync creates these tables by itself when their entities start."));
-    for (guint i = 0; i < fields->previews->len; i++) {
-        g_autofree char *create = preview_create_table(fields->previews->pdata[i]);
+    FOR_EACH(const TablePreview *, preview, fields->page.items) {
+        g_autofree char *create = preview_create_table(preview);
         g_autofree char *sql = create ? fix_printable(FIX_ON_TARGET, create) : NULL;
         if (sql)
             g_string_append_printf(script, "\n%s%s\n", sql, g_str_has_suffix(sql, ";") ? "" : ";");
@@ -136,11 +132,6 @@ static void on_view(void *self)
     sql_view_open(script);
 }
 
-static void on_back(void *self)
-{
-    wizard_back(((Fields *)self)->wizard);
-}
-
 static const char *preview_name(const void *row)
 {
     return ((const TablePreview *)row)->entity->config->name;
@@ -156,8 +147,7 @@ static char *preview_cell(void *self G_GNUC_UNUSED, const void *row, int column,
 {
     const TablePreview *preview = row;
     if (column != COLUMN_STATE)
-        return g_strdup(column == COLUMN_TABLE ? preview->entity->config->name
-                                               : preview->entity->target_name);
+        return g_strdup(column == COLUMN_TABLE ? preview_name(row) : preview->entity->target_name);
     *role = preview_attention(row);
     return g_strdup(preview_problem(preview)  ? _("needs a decision")
                     : !preview->entity->table ? _("not seen yet")
@@ -166,77 +156,43 @@ static char *preview_cell(void *self G_GNUC_UNUSED, const void *row, int column,
                                               : _("new table"));
 }
 
-static void draw_preview(const TablePreview *preview, Rect area)
-{
-    g_autoptr(Doc) doc = doc_new();
-    g_autofree char *create = preview_create_table(preview);
-    draw_rule(cut_top(&area, 1), preview->entity->config->name, create ? _("created when it starts") : NULL);
-    if (preview_problem(preview))
-        doc_finding(doc, preview_problem(preview));
-    else if (!preview->entity->table)
-        doc_text(
-            doc, ROLE_PLAIN,
-            _("Until ctsync can read this table, every column gets its proposed type, which loses nothing."));
-    else if (create)
-        doc_text(doc, ROLE_ACCENT, create);
-    else
-        doc_text(doc, ROLE_PLAIN, _("The target table fits the mapping."));
-    doc_draw(doc, inset(area, 1));
-}
-
 static void fields_draw(void *self, Rect area)
 {
     Fields *fields = self;
-    guint count = fields->previews ? fields->previews->len : 0;
+    guint count = fields->page.items ? fields->page.items->len : 0;
     g_autofree char *right = fields->undecided
                                  ? g_strdup_printf(_("to decide: %u of %u"), fields->undecided, count)
                                  : g_strdup_printf(ngettext("%u table", "%u tables", count), count);
-    wizard_draw_title(fields->wizard, &area, _("fields"), fields->previews ? right : NULL);
-    if (fields->failure) {
-        g_autoptr(Doc) doc = doc_new();
-        doc_finding(doc, fields->failure);
-        doc_draw(doc, inset(area, 1));
+    wizard_draw_title(fields->page.wizard, &area, _("fields"), fields->page.items ? right : NULL);
+    if (fields->failed) {
+        doc_draw(fields->page.doc, inset(area, 1));
         return;
     }
-    if (list_typing(fields->list) || *list_filter(fields->list))
-        list_draw_title(fields->list, cut_top(&area, 1), _("Filter"), NULL);
-    int spare = area.height - (int)list_shown(fields->list)->len - 1;
-    if (list_current(fields->list))
-        draw_preview(list_current(fields->list), cut_bottom(&area, MAX(PREVIEW_ROWS, spare)));
-    list_draw(fields->list, area, true);
+    if (list_typing(fields->page.list) || *list_filter(fields->page.list))
+        list_draw_title(fields->page.list, cut_top(&area, 1), _("Filter"), NULL);
+    int spare = area.height - (int)list_shown(fields->page.list)->len - 1;
+    const TablePreview *preview = list_current(fields->page.list);
+    if (preview) {
+        Rect below = cut_bottom(&area, MAX(PREVIEW_ROWS, spare));
+        g_autofree char *create = preview_create_table(preview);
+        draw_rule(cut_top(&below, 1), preview_name(preview), create ? _("created when it starts") : NULL);
+        preview_explain(preview, below);
+    }
+    list_draw(fields->page.list, area, true);
 }
 
 static void fields_draw_status(void *self, Rect line)
 {
     const Fields *fields = self;
-    if (!fields->previews)
+    if (!fields->page.items)
         draw_text(line, ROLE_WARNING, _("Press r to look at the server again."));
-    else if (fields->undecided && !fields->wizard->fresh)
+    else if (fields->undecided && !fields->page.wizard->fresh)
         draw_text(line, ROLE_WARNING,
                   _("Enter opens a table. Press a to go on; the dashboard offers any fix."));
     else if (fields->undecided)
         draw_text(line, ROLE_WARNING, _("Enter opens a table. Those that need no decision are ready."));
     else
         draw_text(line, ROLE_PLAIN, _("No table needs a decision. Press a to accept them all."));
-}
-
-static bool fields_key(void *self, int key)
-{
-    return list_key(((Fields *)self)->list, key);
-}
-
-static bool fields_typing(void *self)
-{
-    return list_typing(((Fields *)self)->list);
-}
-
-static void fields_free(void *self)
-{
-    Fields *fields = self;
-    list_free(fields->list);
-    g_clear_pointer(&fields->previews, g_ptr_array_unref);
-    finding_free(fields->failure);
-    g_free(fields);
 }
 
 void fields_open(Wizard *wizard)
@@ -259,18 +215,12 @@ void fields_open(Wizard *wizard)
         { '/', "filter", N_("Filter"), .help = N_("Show only the names that match") },
         { 'v', "sql", N_("SQL"), N_("Show every CREATE TABLE"), on_view, .offered = is_ready },
         { 'r', "recheck", N_("Recheck"), N_("Look at the servers again"), .run = on_recheck },
-        { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = on_back },
+        { K_ESCAPE, "back", N_("Back"), N_("Go back a page"), .run = page_back },
         { 0 },
     };
     static const ScreenClass class = { .draw = fields_draw,
                                        .bindings = bindings,
-                                       .key = fields_key,
-                                       .typing = fields_typing,
                                        .draw_status = fields_draw_status,
-                                       .free = fields_free,
                                        .inherits_commands = true };
-    Fields *fields = g_new(Fields, 1);
-    *fields = (Fields){ .wizard = wizard, .list = list_new(&list_class, fields) };
-    app_push(&class, fields);
-    on_recheck(fields);
+    on_recheck(page_open(wizard, sizeof(Fields), &class, &list_class));
 }

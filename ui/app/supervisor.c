@@ -1,4 +1,4 @@
-#include "ui/app/keeper.h"
+#include "ui/app/supervisor.h"
 
 #include "ui/widgets/terminal.h"
 
@@ -12,8 +12,7 @@
 
 enum { ASK_EXIT = SIGUSR1, ASK_SUSPEND = SIGUSR2, SIGNAL_STATUS = 128 };
 
-static pid_t keeper;
-static int lifeline[2];
+static pid_t supervisor;
 
 static sigset_t signal_set(const int *signals)
 {
@@ -48,7 +47,7 @@ static int exit_status(int status, const struct termios *before)
     return SIGNAL_STATUS + WTERMSIG(status);
 }
 
-static int keep(pid_t child, const sigset_t *signals, const struct termios *before)
+static int supervise(pid_t child, const sigset_t *signals, const struct termios *before)
 {
     for (;;) {
         int status = 0, number = sigwaitinfo(signals, NULL);
@@ -63,41 +62,32 @@ static int keep(pid_t child, const sigset_t *signals, const struct termios *befo
     }
 }
 
-bool keeper_fork(void)
+int supervisor_fork(void)
 {
+    int lifeline[2];
     struct termios before;
     if (tcgetattr(STDIN_FILENO, &before) != 0 || pipe2(lifeline, O_CLOEXEC) != 0)
-        return false;
+        return -1;
     sigset_t usual, signals = signal_set((const int[]){ ASK_EXIT, ASK_SUSPEND, SIGCHLD, SIGHUP, SIGINT,
                                                         SIGQUIT, SIGTERM, SIGTSTP, 0 });
     (void)signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &usual);
-    keeper = getpid();
+    supervisor = getpid();
     pid_t child = fork();
     if (child > 0)
-        _exit(keep(child, &signals, &before));
+        _exit(supervise(child, &signals, &before));
     sigprocmask(SIG_SETMASK, &usual, NULL);
     close(lifeline[1]);
-    return child == 0;
+    return child == 0 ? lifeline[0] : -1;
 }
 
-int keeper_fd(void)
+void supervisor_suspend(void)
 {
-    return lifeline[0];
+    if (getppid() == supervisor)
+        kill(supervisor, ASK_SUSPEND);
 }
 
-static void ask(int request)
-{
-    if (getppid() == keeper)
-        kill(keeper, request);
-}
-
-void keeper_suspend(void)
-{
-    ask(ASK_SUSPEND);
-}
-
-void keeper_detach(void)
+void supervisor_detach(void)
 {
     (void)fflush(NULL);
     setsid();
@@ -105,5 +95,6 @@ void keeper_detach(void)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nowhere, fd);
     close(nowhere);
-    ask(ASK_EXIT);
+    if (getppid() == supervisor)
+        kill(supervisor, ASK_EXIT);
 }
