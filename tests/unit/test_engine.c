@@ -191,8 +191,7 @@ static void test_a_single_run_ends_when_it_has_caught_up(void **state G_GNUC_UNU
 /* Both tables keep changing for a while, and b has to get each change promptly. */
 static void assert_b_goes_on(int seconds)
 {
-    FOR_SECONDS(seconds, MILLISECONDS(170))
-    {
+    FOR_SECONDS(seconds, MILLISECONDS(170)) {
         int64_t changed_at = fibers_now();
         transfer();
         AWAIT(equal("b"), 60);
@@ -415,7 +414,7 @@ static void test_an_outage_lasts_until_a_commit_and_backs_off(void **state G_GNU
     AWAIT(status()->phase == PHASE_RETRYING, 2);
     /* Connecting works each time, which must not count as being well again. */
     FOR_SECONDS(120, MILLISECONDS(50))
-    assert_int_not_equal(status()->health, HEALTH_OK);
+        assert_int_not_equal(status()->health, HEALTH_OK);
     assert_in_range(lost->struck, 5, 45);
     faults_end();
     AWAIT(status()->health == HEALTH_OK, 20);
@@ -471,7 +470,7 @@ static void test_writers_on_two_servers_do_not_trade_the_lease(void **state G_GN
     Process *both[] = { process_start(HOST, BOTH, MODE_FOLLOW),
                         process_start("two.invalid", BOTH, MODE_FOLLOW) };
     FOR_SECONDS(60, SECONDS(7))
-    transfer();
+        transfer();
     int leases = commits.leases;
     assert_in_range(leases, 1, 3);
     /* Without changes, only the heartbeat shows the writer. */
@@ -492,7 +491,7 @@ static void test_its_own_dead_connection_is_no_rival(void **state G_GNUC_UNUSED)
     const Fault *cut = fault_add((Fault){ FAULT_HALF_OPEN, CALL_WRITE, .times = 1 });
     transfer();
     FOR_SECONDS(20, MILLISECONDS(100))
-    assert_int_not_equal(status()->phase, PHASE_STANDBY);
+        assert_int_not_equal(status()->phase, PHASE_STANDBY);
     assert_int_equal(cut->struck, 1);
     assert_true(equal("a") && equal("b"));
 }
@@ -557,7 +556,7 @@ static void test_the_background_verify_takes_turns_through_reloads(void **state 
     memory_set_cell("b", (const char *[]){ "9" }, "v", "0");
     int reloads = 0;
     FOR_SECONDS(40, SECONDS(2))
-    reload(settings[++reloads % 2]);
+        reload(settings[++reloads % 2]);
     assert_in_range(of_a->struck, 4, 8);
     assert_in_range(of_b->struck, of_a->struck - 1, of_a->struck + 1);
     assert_in_range(unix_now() - saved_record("a")->verified_at, 0, 10);
