@@ -10,29 +10,15 @@
 Command *command_for(CommandKind kind, const GPtrArray *entities)
 {
     g_autofree char **names = g_new0(char *, entities->len + 1);
-    for (guint i = 0; i < entities->len; i++)
-        names[i] = ((const EntityStatus *)entities->pdata[i])->name;
+    FOR_EACH(const EntityStatus *, entity, entities)
+        names[entity_at] = entity->name;
     return command_new(kind, names);
 }
 
-static void show_refusals(const GPtrArray *refused)
-{
-    size_t count = refused->len;
-    g_autofree char *title =
-        g_strdup_printf(ngettext("%zu entity was refused", "%zu entities were refused", count), count);
-    Dialog *dialog = dialog_open(title, NULL, NULL);
-    for (size_t i = 0; i < count; i++)
-        doc_text(dialog->doc, ROLE_PLAIN, ((const Finding *)refused->pdata[i])->cause);
-    doc_blank(dialog->doc);
-    doc_text(dialog->doc, ROLE_STRONG, ((const Finding *)refused->pdata[0])->advice);
-    form_button(dialog->form, _("Close"), app_close);
-}
-
-static char *success_text(CommandKind kind, const CommandResult *result)
+static const char *success_text(CommandKind kind, const CommandResult *result)
 {
     size_t count = result->entities->len;
     const char *first = count ? result->entities->pdata[0] : NULL;
-    g_autofree char *version = position_text(result->reached);
     switch (kind) {
     case COMMAND_START:
         return entities_text(count, first, _("Started %s."),
@@ -48,16 +34,15 @@ static char *success_text(CommandKind kind, const CommandResult *result)
         return entities_text(count, first, _("Rechecked %s."),
                              ngettext("Rechecked %zu entity.", "Rechecked %zu entities.", count));
     case COMMAND_RESYNC:
-        return g_strdup(result->deleted ? _("The source has no such row, so the target has none now.")
-                                        : _("The row was written again."));
+        return result->deleted ? _("The source has no such row, so the target has none now.")
+                               : _("The row was written again.");
     case COMMAND_WAIT:
-        return g_strdup_printf(_("Everything up to version %s is applied."), version);
+        return scratch_printf(_("Everything up to version %s is applied."),
+                              scratch(position_text(result->reached)));
     case COMMAND_SUSPEND:
-        return g_strdup(_("Everything is paused, and the source is disconnected. Press u to resume."));
-    case COMMAND_RELOAD:
-        return g_strdup(_("The pipeline has reloaded the file."));
+        return _("Everything is paused, and the source is disconnected. Press u to resume.");
     default:
-        return g_strdup(_("Replication goes on."));
+        return kind == COMMAND_RELOAD ? _("The pipeline has reloaded the file.") : _("Replication goes on.");
     }
 }
 
@@ -67,10 +52,15 @@ static void on_outcome(void *owner G_GNUC_UNUSED, CommandKind kind, const Comman
     if (why || result->refused->len == 1) {
         finding_open(_("That did not work"), why ? why : result->refused->pdata[0]);
     } else if (result->refused->len > 0) {
-        show_refusals(result->refused);
+        size_t count = result->refused->len;
+        Doc *doc = notice_open(
+            scratch_printf(ngettext("%zu entity was refused", "%zu entities were refused", count), count));
+        FOR_EACH(const Finding *, refusal, result->refused)
+            doc_text(doc, ROLE_PLAIN, refusal->cause);
+        doc_blank(doc);
+        doc_text(doc, ROLE_STRONG, ((const Finding *)result->refused->pdata[0])->advice);
     } else {
-        g_autofree char *sentence = success_text(kind, result);
-        app_say(ROLE_OK, "%s", sentence);
+        app_say(ROLE_OK, "%s", success_text(kind, result));
     }
 }
 
@@ -87,24 +77,14 @@ void action_send(void *owner, const Command *command)
     link_call((Caller){ owner, label, .outcome = on_outcome }, command);
 }
 
-void action_suspend(void *owner)
+void action_send_kind(void *owner, int kind, char **words G_GNUC_UNUSED)
 {
-    action_send(owner, &(Command){ .kind = COMMAND_SUSPEND });
-}
-
-void action_resume(void *owner)
-{
-    action_send(owner, &(Command){ .kind = COMMAND_RESUME });
+    action_send(owner, &(Command){ .kind = kind });
 }
 
 void action_reload(void *owner)
 {
-    action_send(owner, &(Command){ .kind = COMMAND_RELOAD });
-}
-
-void action_wait(void *owner)
-{
-    action_send(owner, &(Command){ .kind = COMMAND_WAIT });
+    action_send_kind(owner, COMMAND_RELOAD, NULL);
 }
 
 bool can_resume(void *owner G_GNUC_UNUSED)

@@ -5,14 +5,11 @@
 #include "protocol/status.h"
 
 Command *command_for(CommandKind kind, const GPtrArray *entities); /* of EntityStatus */
-
 void action_send(void *owner, const Command *command);
 
-/* These fit Binding.run and Binding.offered. */
-void action_suspend(void *owner);
-void action_resume(void *owner);
+/* These fit a Binding. */
+void action_send_kind(void *owner, int kind, char **words); /* a CommandKind that needs nothing else */
 void action_reload(void *owner);
-void action_wait(void *owner);
 bool can_suspend(void *owner);
 bool can_resume(void *owner);
 #endif

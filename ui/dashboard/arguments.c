@@ -2,9 +2,9 @@
 
 #include "common/text.h"
 #include "config/names.h"
+#include "protocol/labels.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
-#include "ui/dashboard/wording.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/bindings.h"
 
@@ -22,15 +22,13 @@ static bool is_named(const EntityStatus *entity, const char *pattern)
 /* A name as the status spells it means that entity alone, whatever else it would match. */
 static bool choose(GHashTable *chosen, const char *pattern)
 {
-    const GPtrArray *entities = link_status()->entities;
-    bool found = false;
-    for (int exact = 1; exact >= 0 && !found; exact--) {
-        for (guint i = 0; i < entities->len; i++) {
-            EntityStatus *entity = entities->pdata[i];
-            if (exact ? g_str_equal(entity->name, pattern) : is_named(entity, pattern)) {
-                g_hash_table_add(chosen, entity);
-                found = true;
-            }
+    bool exact = false, found = false;
+    FOR_EACH(const EntityStatus *, entity, link_status()->entities)
+        exact = exact || g_str_equal(entity->name, pattern);
+    FOR_EACH(EntityStatus *, entity, link_status()->entities) {
+        if (exact ? g_str_equal(entity->name, pattern) : is_named(entity, pattern)) {
+            g_hash_table_add(chosen, entity);
+            found = true;
         }
     }
     if (!found)
@@ -40,23 +38,11 @@ static bool choose(GHashTable *chosen, const char *pattern)
 
 static GPtrArray *in_order(GHashTable *chosen)
 {
-    const GPtrArray *entities = link_status()->entities;
     GPtrArray *ordered = g_ptr_array_new();
-    for (guint i = 0; i < entities->len; i++)
-        if (g_hash_table_contains(chosen, entities->pdata[i]))
-            g_ptr_array_add(ordered, entities->pdata[i]);
+    FOR_EACH(EntityStatus *, entity, link_status()->entities)
+        if (g_hash_table_contains(chosen, entity))
+            g_ptr_array_add(ordered, entity);
     return ordered;
-}
-
-static GPtrArray *selection(const List *list)
-{
-    g_autoptr(GPtrArray) marked = list_marked(list);
-    if (marked->len == 0 && list_current(list))
-        g_ptr_array_add(marked, list_current(list));
-    if (marked->len > 0)
-        return g_steal_pointer(&marked);
-    app_say(ROLE_WARNING, _("No entity is selected."));
-    return NULL;
 }
 
 static int find_option(const CommandOption *options, const char *word)
@@ -69,20 +55,18 @@ static int find_option(const CommandOption *options, const char *word)
     return -1;
 }
 
-/* Moves on to the option's value, when that is a word of its own. */
-static bool read_option(CommandOption *option, char ***word)
+/* Returns its value, or 0 for a wrong one. Moves on to the value when that is a word of its own. */
+static int read_option(const CommandOption *option, char ***word)
 {
     const char *equals = strchr(**word, '=');
-    option->value =
-        1 + (option->choices ? text_choice(option->choices, equals ? equals + 1 : *++*word, -1) : 0);
-    if (!option->value) {
-        g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
-        app_say(ROLE_WARNING, _("%s takes one of: %s."), option->name, choices);
-    }
-    return option->value;
+    int value = 1 + (option->choices ? text_choice(option->choices, equals ? equals + 1 : *++*word, -1) : 0);
+    if (!value)
+        app_say(ROLE_WARNING, _("%s takes one of: %s."), option->name,
+                scratch(g_strjoinv(", ", (char **)option->choices)));
+    return value;
 }
 
-GPtrArray *arguments_read(const List *list, char **words, CommandOption *options)
+GPtrArray *arguments_read(const List *list, char **words, const CommandOption *options, int *values)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     for (char **word = words; *word; word++) {
@@ -92,10 +76,18 @@ GPtrArray *arguments_read(const List *list, char **words, CommandOption *options
             app_say(ROLE_WARNING, _("This command has no option %s."), *word);
             return NULL;
         }
-        if (option >= 0 ? !read_option(&options[option], &word) : !choose(chosen, all ? "*" : *word))
+        if (option >= 0)
+            values[option] = read_option(&options[option], &word);
+        if (option >= 0 ? !values[option] : !choose(chosen, all ? "*" : *word))
             return NULL;
     }
-    return g_hash_table_size(chosen) ? in_order(chosen) : selection(list);
+    g_autoptr(GPtrArray) entities = g_hash_table_size(chosen) ? in_order(chosen) : list_marked(list);
+    if (entities->len == 0 && list_current(list))
+        g_ptr_array_add(entities, list_current(list));
+    if (entities->len > 0)
+        return g_steal_pointer(&entities);
+    app_say(ROLE_WARNING, _("No entity is selected."));
+    return NULL;
 }
 
 Command *arguments_read_key(CommandKind kind, char **words)
@@ -113,13 +105,16 @@ Command *arguments_read_key(CommandKind kind, char **words)
     return command;
 }
 
+void arguments_complete_choices(const char *const *choices, GPtrArray *completions)
+{
+    while (*choices)
+        completion_add(completions, *choices++, NULL);
+}
+
 void arguments_complete_entities(GPtrArray *completions)
 {
-    const GPtrArray *entities = link_status()->entities;
-    for (guint i = 0; i < entities->len; i++) {
-        const EntityStatus *entity = entities->pdata[i];
+    FOR_EACH(const EntityStatus *, entity, link_status()->entities)
         completion_add(completions, entity->name, state_label(entity->state));
-    }
 }
 
 void arguments_complete(char **words, const CommandOption *options, GPtrArray *completions)
@@ -127,14 +122,11 @@ void arguments_complete(char **words, const CommandOption *options, GPtrArray *c
     guint count = g_strv_length(words);
     int last = count > 1 ? find_option(options, words[count - 1]) : -1;
     if (last >= 0 && options[last].choices && !strchr(words[count - 1], '=')) {
-        for (const char *const *choice = options[last].choices; *choice; choice++)
-            completion_add(completions, *choice, NULL);
+        arguments_complete_choices(options[last].choices, completions);
         return;
     }
     arguments_complete_entities(completions);
     completion_add(completions, "--all", _("every entity"));
-    for (; options && options->name; options++) {
-        g_autofree char *dashed = g_strconcat("--", options->name, NULL);
-        completion_add(completions, dashed, NULL);
-    }
+    for (; options && options->name; options++)
+        completion_add(completions, scratch_printf("--%s", options->name), NULL);
 }

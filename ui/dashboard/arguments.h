@@ -7,16 +7,17 @@
 typedef struct {
     const char *name;
     const char *const *choices; /* NULL for a flag */
-    int value;                  /* once read: the choice, counted from 1, or 1 for a flag */
 } CommandOption;
 
 /* The entities of the status that the words name; without names, the list's marked ones, or else its current
- * one. The options end with a NULL name. NULL once it has said what is wrong. */
-GPtrArray *arguments_read(const List *list, char **words, CommandOption *options);
+ * one. The options end with a NULL name. Each that is given sets its place in `values` to its choice, counted
+ * from 1, or to 1 for a flag. NULL once it has said what is wrong. */
+GPtrArray *arguments_read(const List *list, char **words, const CommandOption *options, int *values);
 
 /* A command on one entity and the values of a key, for `row` and `resync`. NULL as above. */
 Command *arguments_read_key(CommandKind kind, char **words);
 
+void arguments_complete_choices(const char *const *choices, GPtrArray *completions);
 void arguments_complete_entities(GPtrArray *completions);
 
 /* Adds what may follow: the choices of the last word's option, or else entities and options. */

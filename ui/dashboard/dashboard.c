@@ -2,7 +2,6 @@
 
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/commands.h"
-#include "ui/dashboard/panes.h"
 #include "ui/dashboard/start_dialog.h"
 #include "ui/dashboard/wording.h"
 #include "ui/launcher/leaving.h"
@@ -10,23 +9,12 @@
 
 #include <glib/gi18n.h>
 
-static bool offering_start; /* until the entities are known */
-
-static void draw_connections(Rect *line)
-{
-    bool source = link_status()->source->connected, target = link_status()->target->connected;
-    const char *text = source && target   ? _("Both connected")
-                       : source || target ? (source ? _("Target not connected") : _("Source not connected"))
-                                          : _("Not connected");
-    draw_next(line, link_status()->phase == PHASE_RETRYING ? ROLE_ERROR : ROLE_PLAIN, text);
-    cut_left(line, 3);
-}
+enum { DETAIL_ROWS = 5, LEAST_EVENT_ROWS = 4, LEAST_ENTITY_ROWS = 3 };
 
 static void draw_summary(Rect line)
 {
     const PipelineStatus *status = link_status();
-    g_autofree char *total = count_label(status->total_events);
-    g_autofree char *events = g_strdup_printf(_("Events: %s"), total);
+    const char *events = scratch_printf(_("Events: %s"), count_text(status->total_events));
     cut_right(&line, draw_right(line, ROLE_PLAIN, events) + 2);
     draw_next(&line, ROLE_STRONG, app_read_only() ? _("READ-ONLY") : NULL);
     cut_left(&line, app_read_only() ? 2 : 0);
@@ -36,7 +24,11 @@ static void draw_summary(Rect line)
                                       : _("This is the last known state"));
         return;
     }
-    draw_connections(&line);
+    const char *connections[2][2] = { { _("Not connected"), _("Source not connected") },
+                                      { _("Target not connected"), _("Both connected") } };
+    draw_next(&line, status->phase == PHASE_RETRYING ? ROLE_ERROR : ROLE_PLAIN,
+              connections[status->source->connected][status->target->connected]);
+    cut_left(&line, 3);
     if (status->guarantee)
         draw_text(line, ROLE_PLAIN,
                   status->guarantee == GUARANTEE_SNAPSHOT ? _("Guarantee: whole transactions")
@@ -45,48 +37,64 @@ static void draw_summary(Rect line)
 
 static void dashboard_draw(void *self, Rect area)
 {
+    Dashboard *dashboard = self;
     const char *note = link_status()->note;
     draw_pipeline_header(cut_top(&area, 1));
     draw_text(inset(cut_top(&area, note != NULL), 1), ROLE_WARNING, note);
     draw_summary(inset(cut_top(&area, 1), 1));
     draw_rule(cut_bottom(&area, 1), NULL, NULL);
-    panes_draw(self, area);
+
+    bool on_events = dashboard->focus == dashboard->events->list;
+    int detail_rows = on_events ? 0 : DETAIL_ROWS, shared = area.height - detail_rows;
+    int wanted = MAX((int)dashboard->entities->rows->len, 1) + 2; /* its rule and titles */
+    int most = on_events ? LEAST_ENTITY_ROWS + 2 : shared - MAX(LEAST_EVENT_ROWS, shared / 4);
+    entity_pane_draw(dashboard->entities, cut_top(&area, MIN(wanted, most)), app_is_top(self) && !on_events);
+    entity_pane_draw_detail(dashboard->entities, cut_top(&area, detail_rows));
+    event_pane_draw(dashboard->events, area, on_events);
 }
 
-/* Of the findings that concern the whole pipeline, the first that is more than a tip. */
-static const Finding *pipeline_trouble(void)
+static bool dashboard_key(void *self, int key)
 {
-    const GPtrArray *findings = link_status()->findings;
-    for (guint i = 0; i < findings->len; i++)
-        if (((const Finding *)findings->pdata[i])->severity != SEVERITY_TIP)
-            return findings->pdata[i];
-    return NULL;
-}
-
-static char *attention_text(const Panes *panes, Role *role)
-{
-    size_t stopped = 0, warned = 0;
-    const char *name = NULL; /* of one that has stopped, or else of one with a warning */
-    for (guint i = 0; i < panes->entities->rows->len; i++) {
-        const EntityStatus *entity = panes->entities->rows->pdata[i];
-        Role attention = entity_attention(entity);
-        stopped += attention == ROLE_ERROR;
-        warned += attention == ROLE_WARNING;
-        if (attention == (stopped ? ROLE_ERROR : ROLE_WARNING))
-            name = entity->name;
+    Dashboard *dashboard = self;
+    List *list = dashboard->focus, *entities = dashboard->entities->list, *events = dashboard->events->list;
+    g_autofree char *filter = g_strdup(list_filter(events));
+    if (list_key(list, key)) {
+        if (!g_str_equal(filter, list_filter(events)))
+            list_set_cursor(events, G_MAXINT);
+    } else if (key == K_ESCAPE && list == entities) {
+        list_unmark_all(entities);
+    } else if (key == K_ESCAPE || key == K_TAB || key == K_BACK_TAB) {
+        dashboard->focus = list == entities ? events : entities;
+    } else {
+        return false;
     }
-    const Finding *trouble = pipeline_trouble();
+    return true;
+}
+
+static bool dashboard_typing(void *self)
+{
+    return list_typing(((Dashboard *)self)->focus);
+}
+
+static const char *attention_text(const Dashboard *dashboard, Role *role)
+{
+    EntityTotals totals = entity_totals(dashboard->entities->rows);
+    size_t stopped = totals.errors, warned = totals.warnings;
+    const Finding *trouble = NULL; /* the first of the whole pipeline's that is more than a tip */
+    FOR_EACH(const Finding *, finding, link_status()->findings)
+        if (!trouble && finding->severity != SEVERITY_TIP)
+            trouble = finding;
     bool grave = trouble && trouble->severity == SEVERITY_ERROR;
     *role = stopped || grave ? ROLE_ERROR : ROLE_WARNING;
     if (grave || (trouble && !stopped))
-        return g_strdup_printf(_("Press !: %s"), trouble->cause);
+        return scratch_printf(_("Press !: %s"), trouble->cause);
     if (stopped)
-        return entities_text(stopped, name, _("Stopped: %s. Press ! for the cause and the fix."),
+        return entities_text(stopped, totals.worst, _("Stopped: %s. Press ! for the cause and the fix."),
                              ngettext("Stopped: %zu entity. Press ! for the cause and the fix.",
                                       "Stopped: %zu entities. Press ! for the cause and the fix.", stopped));
     if (!warned)
         return NULL;
-    return entities_text(warned, name, _("Warning for %s. Press ! to see it."),
+    return entities_text(warned, totals.worst, _("Warning for %s. Press ! to see it."),
                          ngettext("Warning for %zu entity. Press ! to see it.",
                                   "Warnings for %zu entities. Press ! to see them.", warned));
 }
@@ -94,20 +102,19 @@ static char *attention_text(const Panes *panes, Role *role)
 static void dashboard_draw_status(void *self, Rect line)
 {
     if (link_status()->as_of > 0) {
-        g_autofree char *time = clock_text(link_status()->as_of);
-        g_autofree char *as_of = g_strdup_printf(_("as of %s"), time);
+        const char *as_of = scratch_printf(_("as of %s"), scratch(clock_text(link_status()->as_of)));
         cut_right(&line, draw_right(line, ROLE_DIM, as_of) + 2);
     }
     Role role = ROLE_WARNING;
-    g_autofree char *text = NULL;
+    const char *text = NULL;
     if (link_silence())
-        text = g_strdup(_("The pipeline's process has stopped answering."));
+        text = _("The pipeline's process has stopped answering.");
     else if (link_stopping() && link_running())
-        text = g_strdup(_("Stopping..."));
+        text = _("Stopping...");
     else if (!link_running() && !app_read_only())
-        text = g_strdup(_("Nothing is being replicated. Press S to run the pipeline."));
+        text = _("Nothing is being replicated. Press S to run the pipeline.");
     else if (link_status()->phase == PHASE_SUSPENDED)
-        text = g_strdup(_("Everything is paused. Press u to resume."));
+        text = _("Everything is paused. Press u to resume.");
     else
         text = attention_text(self, &role);
     draw_text(line, role, text);
@@ -115,41 +122,44 @@ static void dashboard_draw_status(void *self, Rect line)
 
 static void on_status(void *self)
 {
-    Panes *panes = self;
-    entity_pane_update(panes->entities, link_status());
-    if (!offering_start || link_status()->phase != PHASE_REPLICATING)
+    Dashboard *dashboard = self;
+    entity_pane_update(dashboard->entities);
+    if (!dashboard->offer_start || link_status()->phase != PHASE_REPLICATING)
         return;
-    offering_start = false;
+    dashboard->offer_start = false;
     g_autoptr(GPtrArray) held = g_ptr_array_new();
-    for (guint i = 0; i < panes->entities->rows->len; i++)
-        if (((const EntityStatus *)panes->entities->rows->pdata[i])->state == STATE_HOLD)
-            g_ptr_array_add(held, panes->entities->rows->pdata[i]);
-    if (held->len && app_is_top(panes))
-        start_dialog_open(panes, held, FROM_UNSAID, EXISTING_REFUSE);
+    FOR_EACH(EntityStatus *, entity, dashboard->entities->rows)
+        if (entity->state == STATE_HOLD)
+            g_ptr_array_add(held, entity);
+    if (held->len && app_is_top(self))
+        start_dialog_open(self, held, FROM_UNSAID, EXISTING_REFUSE);
 }
 
 static void on_event(const Event *event, void *self)
 {
-    event_pane_add(((Panes *)self)->events, event);
+    event_pane_add(((Dashboard *)self)->events, event);
 }
 
 static void dashboard_free(void *self)
 {
     link_listen((LinkListener){ 0 });
-    panes_free(self);
+    entity_pane_free(((Dashboard *)self)->entities);
+    event_pane_free(((Dashboard *)self)->events);
+    g_free(self);
 }
 
 void dashboard_open(bool offer_start)
 {
     static const ScreenClass class = { .draw = dashboard_draw,
                                        .bindings = dashboard_bindings,
-                                       .key = panes_key,
-                                       .typing = panes_typing,
+                                       .key = dashboard_key,
+                                       .typing = dashboard_typing,
                                        .draw_status = dashboard_draw_status,
                                        .complete = dashboard_complete,
                                        .free = dashboard_free };
-    Panes *panes = panes_new();
-    offering_start = offer_start;
-    app_push(&class, panes);
-    link_listen((LinkListener){ on_status, on_event, leaving_on_end, leaving_on_refusal, panes });
+    Dashboard *dashboard =
+        g_memdup2(&(Dashboard){ entity_pane_new(), event_pane_new(), NULL, offer_start }, sizeof *dashboard);
+    dashboard->focus = dashboard->entities->list;
+    app_push(&class, dashboard);
+    link_listen((LinkListener){ on_status, on_event, leaving_on_end, leaving_on_refusal, dashboard });
 }

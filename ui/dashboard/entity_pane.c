@@ -2,10 +2,13 @@
 
 #include "common/text.h"
 #include "ui/app/pipeline_link.h"
+#include "ui/dashboard/speed.h"
 #include "ui/dashboard/wording.h"
+#include "ui/widgets/doc.h"
 
 #include <glib/gi18n.h>
 
+enum { KEPT_RATES = 14 }; /* one for each status, as many as the widest sparkline shows */
 enum { NAME, STATE, ACTIVITY, PENDING, LAG, EXPIRES, APPLIED, LAST_VERSION, EVENTS };
 enum { BY_STATE, BY_LAG, BY_PENDING, BY_EXPIRY, BY_RATE, BY_NAME };
 
@@ -23,11 +26,56 @@ static const ListColumn columns[] = {
     [EVENTS] = { N_("EVENTS"), .cells = 13, .right = true, .from_width = 132 },
 };
 
+static void record_rate(EntityPane *pane, const char *name, int64_t rate)
+{
+    if (rate > 0 && !g_hash_table_contains(pane->rates, name))
+        g_hash_table_insert(pane->rates, g_strdup(name), g_new0(float, KEPT_RATES));
+    float *rates = g_hash_table_lookup(pane->rates, name);
+    if (rates) {
+        memmove(rates, rates + 1, (KEPT_RATES - 1) * sizeof *rates);
+        rates[KEPT_RATES - 1] = (float)rate;
+    }
+}
+
+/* NULL when nothing moved in that time. */
+static const char *sparkline(const EntityPane *pane, const char *name, int cells)
+{
+    const float *rates = g_hash_table_lookup(pane->rates, name);
+    return rates ? sparkline_text(rates + KEPT_RATES - cells, cells) : NULL;
+}
+
+static const char *rate_text(const char *line, int64_t rows_per_second)
+{
+    const char *rate = scratch_printf(_("%s rows/s"), scratch(text_count(rows_per_second)));
+    return line ? scratch_printf("%s %s", line, rate) : rate;
+}
+
+static const char *activity_text(const EntityStatus *entity)
+{
+    bool started = entity->activity != ACTIVITY_NEW;
+    if (entity->finding)
+        return entity->finding->id;
+    if (started && entity->state == STATE_HOLD)
+        return _("paused");
+    return activity_label(started && link_status()->phase != PHASE_REPLICATING ? ACTIVITY_WAITING
+                                                                               : entity->activity);
+}
+
+static char *expiry_text(const EntityStatus *entity)
+{
+    if (entity_lost_position(entity))
+        return g_strdup(C_("position", "lost"));
+    if (entity->expires_seconds <= 0)
+        return duration_label(entity->expires_seconds);
+    /* One less, or an up-to-date entity would flip between the whole retention and a little under it. */
+    return g_strconcat(">", scratch(text_duration(entity->expires_seconds - 1)), NULL);
+}
+
 static char *progress_cell(const CopyStatus *copy)
 {
     if (copy_percent(copy) == UNKNOWN)
         return text_count(copy->done);
-    g_autofree char *bar = bar_text(copy->done, copy->total, 8);
+    const char *bar = bar_text(copy->done, copy->total, 8);
     g_autofree char *eta = copy->eta_seconds == UNKNOWN ? NULL : text_duration(copy->eta_seconds);
     return g_strdup_printf("%s %2d%% %s%s", bar, copy_percent(copy), eta ? "~" : "", eta ? eta : "");
 }
@@ -38,13 +86,11 @@ static char *activity_cell(const EntityPane *pane, const EntityStatus *entity)
     if (moving && entity->copy && entity->activity == ACTIVITY_COPYING)
         return progress_cell(entity->copy);
     bool following = entity->activity == ACTIVITY_IDLE || entity->activity == ACTIVITY_APPLYING;
-    g_autofree char *line = moving && following && entity->state == STATE_ACTIVE
-                                ? rates_sparkline(pane->rates, entity->name, 10)
-                                : NULL;
+    const char *line =
+        moving && following && entity->state == STATE_ACTIVE ? sparkline(pane, entity->name, 10) : NULL;
     if (!line)
         return g_strdup(activity_text(entity));
-    g_autofree char *rate = text_count(entity->rows_per_second);
-    return g_strdup_printf("%s %7s/s", line, rate);
+    return g_strdup_printf("%s %7s/s", line, scratch(text_count(entity->rows_per_second)));
 }
 
 static char *entity_cell(void *self, const void *row, int column, Role *role)
@@ -90,7 +136,7 @@ EntityPane *entity_pane_new(void)
                                entity_cell,   .searched = entity_searched, .attention = entity_attention,
                                .marks = true, .compact_marks = true };
     pane->list = list_new(&pane->class, pane);
-    pane->rates = rates_new();
+    pane->rates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     pane->rows = g_ptr_array_new();
     pane->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     pane->order = -1;
@@ -101,7 +147,7 @@ void entity_pane_free(EntityPane *pane)
 {
     list_free(pane->list);
     g_free(pane->columns);
-    rates_free(pane->rates);
+    g_hash_table_unref(pane->rates);
     g_ptr_array_unref(pane->rows);
     g_hash_table_unref(pane->places);
     g_free(pane);
@@ -118,27 +164,28 @@ static int by_place(const void *a, const void *b, void *places)
     return place_of(places, *(void *const *)a) - place_of(places, *(void *const *)b);
 }
 
-/* Columns grow with what they hold and never shrink, so they do not twitch. What is left goes to the names.
- */
+/* Columns grow with what they hold and never shrink, so they do not twitch. The names get what is left. */
 static void widen_columns(EntityPane *pane, const EntityStatus *entity)
 {
     static const int measured[] = { STATE, PENDING, LAG, EXPIRES };
     for (size_t i = 0; i < G_N_ELEMENTS(measured); i++) {
         Role role = ROLE_PLAIN;
         g_autofree char *text = entity_cell(pane, entity, measured[i], &role);
-        pane->columns[measured[i]].cells =
-            MAX(pane->columns[measured[i]].cells, (int)g_utf8_strlen(text, -1));
+        ListColumn *column = &pane->columns[measured[i]];
+        column->cells = MAX(column->cells, (int)g_utf8_strlen(text, -1));
     }
     pane->longest_name = MAX(pane->longest_name, cells_of(entity->name));
 }
 
-void entity_pane_update(EntityPane *pane, const PipelineStatus *status)
+void entity_pane_update(EntityPane *pane)
 {
-    rates_record(pane->rates, status);
+    record_rate(pane, "", link_status()->rows_per_second);
     g_ptr_array_set_size(pane->rows, 0);
-    g_ptr_array_extend(pane->rows, status->entities, NULL, NULL);
-    for (guint i = 0; i < pane->rows->len; i++)
-        widen_columns(pane, pane->rows->pdata[i]);
+    FOR_EACH(EntityStatus *, entity, link_status()->entities) {
+        g_ptr_array_add(pane->rows, entity);
+        record_rate(pane, entity->name, entity->rows_per_second);
+        widen_columns(pane, entity);
+    }
     if (pane->order >= 0)
         g_ptr_array_sort_with_data(pane->rows, by_place, pane->places);
     list_set_rows(pane->list, pane->rows);
@@ -147,22 +194,16 @@ void entity_pane_update(EntityPane *pane, const PipelineStatus *status)
 /* The more urgent, the higher. */
 static int64_t urgency(const EntityStatus *entity, int order)
 {
-    switch (order) {
-    case BY_STATE:
-        return (int64_t)entity_attention(entity) * 2 + (entity->state != STATE_ACTIVE);
-    case BY_LAG:
-        return MAX(entity->lag_seconds, 0);
-    case BY_PENDING:
-        return MAX(entity->pending, 0);
-    case BY_EXPIRY:
-        return entity_lost_position(entity)         ? 1
-               : entity->expires_seconds == UNKNOWN ? G_MININT64
-                                                    : -entity->expires_seconds;
-    case BY_RATE:
-        return entity->rows_per_second;
-    default:
-        return 0;
-    }
+    int64_t expiry = entity->expires_seconds == UNKNOWN ? G_MININT64 : -entity->expires_seconds;
+    const int64_t urgencies[] = {
+        [BY_STATE] = entity_attention(entity) * 2 + (entity->state != STATE_ACTIVE),
+        [BY_LAG] = MAX(entity->lag_seconds, 0),
+        [BY_PENDING] = MAX(entity->pending, 0),
+        [BY_EXPIRY] = entity_lost_position(entity) ? 1 : expiry,
+        [BY_RATE] = entity->rows_per_second,
+        [BY_NAME] = 0,
+    };
+    return urgencies[order];
 }
 
 static int by_urgency(const void *a, const void *b, void *pane)
@@ -179,12 +220,10 @@ void entity_pane_sort(EntityPane *pane, int order)
     pane->order = order;
     g_ptr_array_sort_with_data(pane->rows, by_urgency, pane);
     g_hash_table_remove_all(pane->places);
-    for (gsize i = 0; i < pane->rows->len; i++)
-        g_hash_table_insert(pane->places, g_strdup(entity_name(pane->rows->pdata[i])),
-                            GSIZE_TO_POINTER(i + 1));
+    FOR_EACH(const EntityStatus *, entity, pane->rows)
+        g_hash_table_insert(pane->places, g_strdup(entity->name), GSIZE_TO_POINTER(entity_at + 1));
     list_set_rows(pane->list, pane->rows);
-    if (list_current(pane->list))
-        list_go_to(pane->list, entity_name(list_shown(pane->list)->pdata[0]));
+    list_set_cursor(pane->list, 0);
 }
 
 void entity_pane_draw(EntityPane *pane, Rect area, bool focused)
@@ -203,13 +242,62 @@ void entity_pane_draw(EntityPane *pane, Rect area, bool focused)
     g_string_printf(title, _(titles[pane->order + 1]), pane->rows->len);
     if (marked->len)
         g_string_append_printf(title, ngettext(" (%u marked)", " (%u marked)", marked->len), marked->len);
-    g_autofree char *line = rates_sparkline(pane->rates, NULL, 14);
-    g_autofree char *rate = rate_text(link_status()->rows_per_second);
-    g_autofree char *flow = line ? g_strdup_printf("%s %s", line, rate) : g_strdup(rate);
+    const char *flow = rate_text(sparkline(pane, "", KEPT_RATES), link_status()->rows_per_second);
     list_draw_title(pane->list, cut_top(&area, 1), title->str, link_running() ? flow : NULL);
     bool names_fit = pane->longest_name <= area.width / 5;
     pane->columns[NAME].cells = names_fit ? pane->longest_name + 1 : columns[NAME].cells;
     pane->columns[NAME].stretch = !names_fit;
     pane->columns[ACTIVITY].stretch = names_fit;
     list_draw(pane->list, area, focused);
+}
+
+static void add_now(Doc *doc, const EntityStatus *entity, int width)
+{
+    const Finding *finding =
+        entity->finding || !entity->warnings->len ? entity->finding : entity->warnings->pdata[0];
+    if (finding) {
+        /* One row, so that the others stay in view; Enter shows the rest. */
+        g_autofree char *cause = cells_fit(finding->cause, width);
+        Role role = entity_attention(entity);
+        doc_item(doc, role, role == ROLE_PLAIN ? _("Tip") : _("Problem"), ROLE_PLAIN, cause);
+        return;
+    }
+    const char *held = entity->activity == ACTIVITY_NEW ? _("It was never started. Press s to start it.")
+                                                        : _("It is paused. Press s to resume.");
+    doc_itemf(doc, C_("current activity", "Now"), "%s",
+              entity->state == STATE_HOLD ? held : activity_text(entity));
+}
+
+void entity_pane_draw_detail(const EntityPane *pane, Rect area)
+{
+    const EntityStatus *entity = list_current(pane->list);
+    g_autofree char *title = entity ? g_strjoin(" -> ", entity->name, entity->target, NULL) : NULL;
+    draw_rule(cut_top(&area, 1), title, NULL);
+    if (!entity)
+        return;
+    cut_left(&area, 3);
+    g_autoptr(Doc) doc = doc_new();
+    add_now(doc, entity, area.width - 12);
+    const CopyStatus *copy = entity->copy;
+    if (copy) {
+        doc_itemf(doc, _("Copied"), _("%s %s of ~%s rows"), bar_text(copy->done, copy->total, 30),
+                  count_text(copy->done), count_text(copy->total));
+        doc_itemf(doc, _("Rate"), _("%s, speed %s, time left %s"),
+                  rate_text(sparkline(pane, entity->name, 12), entity->rows_per_second),
+                  speed_title(entity->speed), scratch(duration_label(copy->eta_seconds)));
+    } else {
+        doc_itemf(doc, _("Rows"), _("%s in the source, %s in the target (estimates)"),
+                  count_text(entity->source_rows), count_text(entity->target_rows));
+        doc_itemf(doc, C_("count of changed rows", "Events"), _("%s: %s inserted, %s updated, %s deleted"),
+                  count_text(entity->events), count_text(entity->inserts), count_text(entity->updates),
+                  count_text(entity->deletes));
+    }
+    g_autofree char *version = position_text(entity->position);
+    g_autofree char *current = position_text(link_status()->newest);
+    if (entity->applied_at == UNKNOWN)
+        doc_itemf(doc, _("Version"), _("%s of %s"), version, current);
+    else
+        doc_itemf(doc, _("Version"), _("%s of %s, last change applied at %s"), version, current,
+                  scratch(clock_text(entity->applied_at)));
+    doc_draw_bare(doc, area);
 }

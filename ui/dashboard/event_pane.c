@@ -77,13 +77,6 @@ static bool following(const EventPane *pane)
     return shown->len == 0 || list_current(pane->list) == shown->pdata[shown->len - 1];
 }
 
-static void follow(EventPane *pane)
-{
-    const GPtrArray *shown = list_shown(pane->list);
-    if (shown->len)
-        list_go_to(pane->list, event_name(shown->pdata[shown->len - 1]));
-}
-
 void event_pane_add(EventPane *pane, const Event *event)
 {
     if (!event->text)
@@ -94,39 +87,21 @@ void event_pane_add(EventPane *pane, const Event *event)
     pane->stale = true;
 }
 
-/* Once for a whole burst of events. */
-static void catch_up(EventPane *pane)
-{
-    if (!pane->stale)
-        return;
-    bool followed = following(pane);
-    if (pane->events->len > KEPT_EVENTS)
-        g_ptr_array_remove_range(pane->events, 0, pane->events->len - KEPT_EVENTS);
-    list_set_rows(pane->list, pane->events);
-    if (followed)
-        follow(pane);
-    pane->stale = false;
-}
-
 void event_pane_draw(EventPane *pane, Rect area, bool focused)
 {
-    catch_up(pane);
-    if (!focused && !following(pane))
-        follow(pane);
+    bool follows = !focused || following(pane);
+    if (pane->stale) { /* once for a whole burst of events */
+        if (pane->events->len > KEPT_EVENTS)
+            g_ptr_array_remove_range(pane->events, 0, pane->events->len - KEPT_EVENTS);
+        list_set_rows(pane->list, pane->events);
+        pane->stale = false;
+    }
+    if (follows)
+        list_set_cursor(pane->list, G_MAXINT);
+    const char *hint = following(pane) ? _("following") : _("End follows");
     list_draw_title(pane->list, cut_top(&area, 1), C_("log pane", "Events"),
-                    !focused          ? _("Tab scrolls")
-                    : following(pane) ? _("following")
-                                      : _("End follows"));
+                    focused ? hint : _("Tab scrolls"));
     list_draw(pane->list, area, focused);
-}
-
-bool event_pane_key(EventPane *pane, int key)
-{
-    g_autofree char *filter = g_strdup(list_filter(pane->list));
-    bool used = list_key(pane->list, key);
-    if (!g_str_equal(filter, list_filter(pane->list)))
-        follow(pane);
-    return used;
 }
 
 void event_pane_open(EventPane *pane)
@@ -134,8 +109,7 @@ void event_pane_open(EventPane *pane)
     const EventRow *row = list_current(pane->list);
     if (!row)
         return;
-    g_autofree char *time = clock_text(row->event->time);
-    g_autofree char *title = g_strjoin(" ", time, row->event->entity, NULL);
+    g_autofree char *title = g_strjoin(" ", scratch(clock_text(row->event->time)), row->event->entity, NULL);
     if (row->event->level == LEVEL_SQL)
         sql_view_open(row->event->text);
     else

@@ -15,6 +15,5 @@ EventPane *event_pane_new(void);
 void event_pane_free(EventPane *pane);
 void event_pane_add(EventPane *pane, const Event *event);
 void event_pane_draw(EventPane *pane, Rect area, bool focused);
-bool event_pane_key(EventPane *pane, int key);
 void event_pane_open(EventPane *pane); /* the whole of the event under the cursor */
 #endif

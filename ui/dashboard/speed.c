@@ -16,8 +16,7 @@ const char *speed_title(const Speed *speed)
 
 static FormField *add_number(Form *form, const char *label, int value, const char *hint)
 {
-    g_autofree char *text = g_strdup_printf("%d", value);
-    FormField *field = form_text(form, label, text, 8);
+    FormField *field = form_text(form, label, scratch_printf("%d", value), 8);
     field_set_hint(field, hint);
     return field;
 }
@@ -56,9 +55,8 @@ void speed_fields_update(SpeedFields *fields)
     for (size_t i = 0; i < G_N_ELEMENTS(details); i++)
         field_show(details[i], custom);
     Speed speed = speed_preset(field_value(fields->preset));
-    g_autofree char *summary =
-        g_strdup_printf(_("%d reading, %d writing; can change while running"), speed.readers, speed.writers);
-    field_set_text(fields->summary, summary);
+    field_set_text(fields->summary, scratch_printf(_("%d reading, %d writing; can change while running"),
+                                                   speed.readers, speed.writers));
     field_show(fields->summary, !custom);
 }
 
@@ -125,7 +123,7 @@ void speed_dialog_open(void *owner, const GPtrArray *entities)
     speed->owner = owner;
     speed->command = command_for(COMMAND_SPEED, entities);
     speed->command->speed = g_new0(Speed, 1);
-    g_autofree char *title =
+    const char *title =
         entities_text(entities->len, first->name, _("Speed of %s"),
                       ngettext("Speed of %zu entity", "Speed of %zu entities", entities->len));
     Dialog *dialog = dialog_open(title, speed, speed_dialog_free);
@@ -134,8 +132,6 @@ void speed_dialog_open(void *owner, const GPtrArray *entities)
         _("This applies until the pipeline is restarted or reloaded. To keep it, set speed in the file."));
     speed_fields_add(&speed->fields, dialog->form, first->speed);
     form_note(dialog->form, NULL, ROLE_PLAIN, "");
-    form_button(dialog->form, _("Set"), on_set);
-    form_button(dialog->form, _("Cancel"), dialog_cancel);
+    dialog_buttons(dialog, _("Set"), on_set);
     form_on_change(dialog->form, on_change);
-    form_on_submit(dialog->form, on_set);
 }

@@ -12,9 +12,8 @@ typedef struct {
 const char *speed_title(const Speed *speed);
 
 void speed_fields_add(SpeedFields *fields, Form *form, const Speed *speed);
-void speed_fields_update(SpeedFields *fields); /* after any change */
-bool speed_fields_read(SpeedFields *fields, Form *form,
-                       Speed *speed); /* false once it has said what is wrong */
+void speed_fields_update(SpeedFields *fields);                         /* after any change */
+bool speed_fields_read(SpeedFields *fields, Form *form, Speed *speed); /* or says what is wrong */
 
 void speed_dialog_open(void *owner, const GPtrArray *entities); /* of EntityStatus */
 #endif

@@ -1,6 +1,5 @@
 #include "ui/dashboard/start_dialog.h"
 
-#include "common/text.h"
 #include "target/target.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
@@ -19,9 +18,8 @@ typedef struct {
     void *owner;
     GPtrArray *entities; /* copies, since the dialog outlasts the status */
     const EntityStatus *first;
-    size_t count, resumable, lost;
-    int64_t pending, source_rows, target_rows; /* sums; UNKNOWN when any entity does not know */
-    Speed first_speed;                         /* what the fields held at first */
+    EntityTotals totals;
+    Speed first_speed; /* what the fields held at first */
     FormField *from, *existing, *existing_gap, *statement, *name, *name_gap;
     SpeedFields speed;
 } Start;
@@ -32,39 +30,33 @@ static void start_free(void *data)
     g_free(data);
 }
 
-static char *resume_note(const Start *start)
+static const char *resume_note(const EntityTotals *totals)
 {
-    g_autofree char *pending = text_count(start->pending);
-    if (start->resumable == 0)
-        return g_strdup(start->lost ? _("unavailable: the position is lost")
-                                    : _("unavailable: never started"));
-    if (start->resumable < start->count)
-        return g_strdup_printf(_("%zu of %zu; the rest get a full copy"), start->resumable, start->count);
-    return start->pending != UNKNOWN ? g_strdup_printf(_("pending rows: %s"), pending)
-                                     : g_strdup(_("applies what is pending"));
+    size_t resumable = totals->resumable, count = totals->count;
+    if (resumable == 0)
+        return totals->lost ? _("unavailable: the position is lost") : _("unavailable: never started");
+    if (resumable < count)
+        return scratch_printf(_("%zu of %zu; the rest get a full copy"), resumable, count);
+    return totals->pending != UNKNOWN ? scratch_printf(_("pending rows: %s"), count_text(totals->pending))
+                                      : _("applies what is pending");
 }
 
-static void add_from(Start *start, Form *form)
+static void add_choices(Start *start, Form *form)
 {
-    g_autofree char *rows = text_count(start->source_rows);
-    g_autofree char *copy = start->source_rows != UNKNOWN
-                                ? g_strdup_printf(_("~%s rows, then follow changes"), rows)
-                                : g_strdup(_("every row, then follow changes"));
-    g_autofree char *resume = resume_note(start);
+    int64_t rows = start->totals.source_rows;
+    const char *copy = rows != UNKNOWN ? scratch_printf(_("~%s rows, then follow changes"), count_text(rows))
+                                       : _("every row, then follow changes");
     start->from = form_choice(form, _("Start from"));
     field_add_option(start->from, _("Full copy"), copy);
     field_add_option(start->from, _("Where it stopped"), NULL);
-    field_set_option(start->from, WHERE_IT_STOPPED, resume, start->resumable > 0);
+    field_set_option(start->from, WHERE_IT_STOPPED, resume_note(&start->totals), start->totals.resumable > 0);
     field_add_option(start->from, C_("start from", "Now"), _("new changes only; older rows skipped"));
     form_note(form, NULL, ROLE_PLAIN, "");
-}
 
-static void add_existing(Start *start, Form *form)
-{
     start->existing = form_choice(form, _("Data in target"));
     field_add_option(start->existing, _("Keep and merge"),
-                     start->lost ? _("rows deleted in the gap STAY")
-                                 : _("same key overwritten, others stay"));
+                     start->totals.lost ? _("rows deleted in the gap STAY")
+                                        : _("same key overwritten, others stay"));
     field_add_option(start->existing, _("Mirror"), NULL);
     field_add_option(start->existing, _("Empty it first"), NULL);
     start->existing_gap = form_note(form, NULL, ROLE_PLAIN, "");
@@ -74,29 +66,27 @@ static void add_existing(Start *start, Form *form)
 static const char *name_to_type(const Start *start)
 {
     const char *table = start->first->target;
-    return start->count == 1 && table ? table : link_config()->target.database;
+    return start->totals.count == 1 && table ? table : link_config()->target.database;
 }
 
 static void add_confirmation(Start *start, Form *form)
 {
     const Endpoint *target = &link_config()->target;
-    const char *table = start->first->target;
-    g_autofree char *server = server_text(FIX_ON_TARGET);
+    const char *table = start->first->target, *server = server_text(FIX_ON_TARGET);
     g_autofree char *sql = target_class(target)->dialect->empty_table(target->database, table ? table : "");
-    g_autofree char *text = start->count == 1
-                                ? g_strdup_printf(_("Will run on %s:\n%s"), server, sql)
-                                : g_strdup_printf(_("Will run on %s, for each of the %zu tables:\n%s"),
-                                                  server, start->count, sql);
-    g_autofree char *hint = g_strdup_printf(_("type %s"), name_to_type(start));
+    size_t count = start->totals.count;
+    const char *text =
+        count == 1 ? scratch_printf(_("Will run on %s:\n%s"), server, sql)
+                   : scratch_printf(_("Will run on %s, for each of the %zu tables:\n%s"), server, count, sql);
     start->statement = form_note(form, NULL, ROLE_WARNING, text);
     start->name = form_text(form, _("To confirm"), NULL, 20);
-    field_set_hint(start->name, hint);
+    field_set_hint(start->name, scratch_printf(_("type %s"), name_to_type(start)));
     start->name_gap = form_note(form, NULL, ROLE_PLAIN, "");
 }
 
 static bool only_resumes(const Start *start)
 {
-    return field_value(start->from) == WHERE_IT_STOPPED && start->resumable == start->count;
+    return field_value(start->from) == WHERE_IT_STOPPED && start->totals.resumable == start->totals.count;
 }
 
 static bool empties(const Start *start)
@@ -109,15 +99,13 @@ static void on_change(void *self)
     Start *start = ((Dialog *)self)->data;
     int from = field_value(start->from);
     bool can_mirror = from != NOW, can_empty = from == FULL_COPY;
-    g_autofree char *rows = text_count(start->target_rows);
-    g_autofree char *loss = start->target_rows > 0 ? g_strdup_printf(_("DELETES every row, ~%s"), rows)
-                                                   : g_strdup(_("DELETES every row"));
-    field_set_option(start->existing, MIRROR,
-                     can_mirror ? _("writes differences, deletes extras")
-                                : _("unavailable: needs a full copy"),
+    int64_t rows = start->totals.target_rows;
+    const char *loss =
+        rows > 0 ? scratch_printf(_("DELETES every row, ~%s"), count_text(rows)) : _("DELETES every row");
+    const char *refusal = _("unavailable: needs a full copy");
+    field_set_option(start->existing, MIRROR, can_mirror ? _("writes differences, deletes extras") : refusal,
                      can_mirror);
-    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : _("unavailable: needs a full copy"),
-                     can_empty);
+    field_set_option(start->existing, EMPTY_FIRST, can_empty ? loss : refusal, can_empty);
     if ((field_value(start->existing) == MIRROR && !can_mirror) || (empties(start) && !can_empty))
         field_set_value(start->existing, KEEP_AND_MERGE);
     field_show(start->existing, !only_resumes(start));
@@ -154,10 +142,8 @@ static void on_start(void *self)
     app_close(dialog);
     int from = field_value(start->from);
     g_autoptr(GPtrArray) resuming = g_ptr_array_new(), beginning = g_ptr_array_new();
-    for (size_t i = 0; i < start->count; i++) {
-        EntityStatus *entity = start->entities->pdata[i];
+    FOR_EACH(EntityStatus *, entity, start->entities)
         g_ptr_array_add(from == WHERE_IT_STOPPED && entity->can_resume ? resuming : beginning, entity);
-    }
     send_start(start, resuming, WHERE_IT_STOPPED, &speed);
     send_start(start, beginning, from == NOW ? NOW : FULL_COPY, &speed);
 }
@@ -167,35 +153,26 @@ void start_dialog_open(void *owner, const GPtrArray *entities, StartFrom from, E
     Start *start = g_new0(Start, 1);
     start->owner = owner;
     start->entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_status_free);
-    start->count = entities->len;
-    for (size_t i = 0; i < start->count; i++) {
-        const EntityStatus *entity = entities->pdata[i];
+    FOR_EACH(const EntityStatus *, entity, entities)
         g_ptr_array_add(start->entities, struct_copy(&entity_status_codec, entity));
-        start->lost += entity_lost_position(entity);
-        start->resumable += entity->can_resume;
-        start->pending = count_sum(start->pending, entity->pending);
-        start->source_rows = count_sum(start->source_rows, entity->source_rows);
-        start->target_rows = count_sum(start->target_rows, entity->target_rows);
-    }
+    start->totals = entity_totals(start->entities);
     start->first = start->entities->pdata[0];
-    g_autofree char *title = entities_text(start->count, start->first->name, _("Start %s"),
-                                           ngettext("Start %zu entity", "Start %zu entities", start->count));
+    const char *title = entities_text(entities->len, start->first->name, _("Start %s"),
+                                      ngettext("Start %zu entity", "Start %zu entities", entities->len));
     Dialog *dialog = dialog_open(title, start, start_free);
     Form *form = dialog->form;
-    add_from(start, form);
-    add_existing(start, form);
+    add_choices(start, form);
     add_confirmation(start, form);
     speed_fields_add(&start->speed, form, start->first->speed);
     speed_fields_read(&start->speed, form, &start->first_speed);
     form_note(form, NULL, ROLE_PLAIN, "");
-    form_button(form, _("Start"), on_start);
-    form_button(form, _("Cancel"), dialog_cancel);
+    dialog_buttons(dialog, _("Start"), on_start);
     form_on_change(form, on_change);
-    form_on_submit(form, on_start);
 
     int chosen = from ? (int)from - 1 : WHERE_IT_STOPPED;
-    int usual = start->lost || start->resumable == start->count ? MIRROR : KEEP_AND_MERGE;
-    field_set_value(start->from, chosen == WHERE_IT_STOPPED && !start->resumable ? FULL_COPY : chosen);
+    int usual =
+        start->totals.lost || start->totals.resumable == start->totals.count ? MIRROR : KEEP_AND_MERGE;
+    field_set_value(start->from, chosen == WHERE_IT_STOPPED && !start->totals.resumable ? FULL_COPY : chosen);
     field_set_value(start->existing, existing ? (int)existing - 1 : usual);
     on_change(dialog);
     if (empties(start))

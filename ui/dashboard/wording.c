@@ -1,30 +1,33 @@
 #include "ui/dashboard/wording.h"
 
-#include "common/text.h"
 #include "ui/app/pipeline_link.h"
 
 #include <glib/gi18n.h>
-#include <math.h>
 
-double member_real(const json_t *object, const char *key)
+EntityTotals entity_totals(const GPtrArray *entities)
 {
-    return json_number_value(json_object_get(object, key));
+    EntityTotals totals = { entities->len, .expires = UNKNOWN };
+    FOR_EACH(const EntityStatus *, entity, entities) {
+        Role attention = entity_attention(entity);
+        totals.errors += attention == ROLE_ERROR;
+        totals.warnings += attention == ROLE_WARNING;
+        totals.held += entity->state == STATE_HOLD;
+        totals.lost += entity_lost_position(entity);
+        totals.resumable += entity->can_resume;
+        totals.pending = count_sum(totals.pending, entity->pending);
+        totals.source_rows = count_sum(totals.source_rows, entity->source_rows);
+        totals.target_rows = count_sum(totals.target_rows, entity->target_rows);
+        if (attention == (totals.errors ? ROLE_ERROR : ROLE_WARNING))
+            totals.worst = entity->name;
+        if (entity->expires_seconds >= 0 && (totals.expires < 0 || entity->expires_seconds < totals.expires))
+            totals.expires = entity->expires_seconds;
+    }
+    return totals;
 }
 
-static char *format_member(const json_t *object, const char *key, char *(*format)(int64_t))
+const char *count_text(int64_t count)
 {
-    return json_is_number(json_object_get(object, key)) ? format(llround(member_real(object, key)))
-                                                        : g_strdup("-");
-}
-
-char *member_count(const json_t *object, const char *key)
-{
-    return format_member(object, key, text_count);
-}
-
-char *member_duration(const json_t *object, const char *key)
-{
-    return format_member(object, key, text_duration);
+    return scratch(count_label(count));
 }
 
 char *clock_text(int64_t unix_time)
@@ -36,32 +39,6 @@ char *clock_text(int64_t unix_time)
     bool today = g_date_time_get_year(then) == g_date_time_get_year(now) &&
                  g_date_time_get_day_of_year(then) == g_date_time_get_day_of_year(now);
     return g_date_time_format(then, today ? "%T" : "%m-%d %R");
-}
-
-char *member_clock(const json_t *object, const char *key)
-{
-    return format_member(object, key, clock_text);
-}
-
-char *member_list(const json_t *object, const char *key)
-{
-    const json_t *words = json_object_get(object, key);
-    GString *list = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(words); i++)
-        g_string_append_printf(list, "%s%s", i ? ", " : "", json_string_value(json_array_get(words, i)));
-    return g_string_free(list, FALSE);
-}
-
-GPtrArray *member_findings(const json_t *report)
-{
-    const json_t *list = json_object_get(report, "findings");
-    GPtrArray *findings = findings_new();
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        Finding *finding = finding_from_json(json_array_get(list, i));
-        if (finding)
-            g_ptr_array_add(findings, finding);
-    }
-    return findings;
 }
 
 char *position_text(Position position)
@@ -86,10 +63,9 @@ char *servers_text(const Config *config)
     return g_strdup_printf("%s -> %s", source, target);
 }
 
-char *server_text(FixKind side)
+const char *server_text(FixKind side)
 {
-    const ServerStatus *server = side == FIX_ON_SOURCE ? link_status()->source : link_status()->target;
-    return g_strdup(server->label);
+    return side == FIX_ON_SOURCE ? link_status()->source->label : link_status()->target->label;
 }
 
 char *health_text(const PipelineStatus *status)
@@ -99,15 +75,9 @@ char *health_text(const PipelineStatus *status)
         return g_strdup(_("Another file runs"));
     if (finding_is(first, FINDING_FILE_EDITED) && status->health == HEALTH_WARNING)
         return g_strdup(_("Needs a reload"));
-    unsigned errors = 0, warnings = 0, held = 0;
-    for (guint i = 0; i < status->entities->len; i++) {
-        const EntityStatus *entity = status->entities->pdata[i];
-        Role attention = entity_attention(entity);
-        errors += attention == ROLE_ERROR;
-        warnings += attention == ROLE_WARNING;
-        held += entity->state == STATE_HOLD;
-    }
-    bool idle = held > 0 && held == status->entities->len && status->phase == PHASE_REPLICATING;
+    EntityTotals totals = entity_totals(status->entities);
+    guint errors = totals.errors, warnings = totals.warnings;
+    bool idle = totals.held > 0 && totals.held == totals.count && status->phase == PHASE_REPLICATING;
     const char *phase = idle ? _("All on Hold") : phase_label(status->phase);
     if (!errors && !warnings)
         return g_strdup(phase);
@@ -146,21 +116,10 @@ Role entity_attention(const void *row)
     const EntityStatus *entity = row;
     if (entity->state == STATE_ERROR)
         return ROLE_ERROR;
-    for (guint i = 0; i < entity->warnings->len; i++)
-        if (((const Finding *)entity->warnings->pdata[i])->severity != SEVERITY_TIP)
+    FOR_EACH(const Finding *, warning, entity->warnings)
+        if (warning->severity != SEVERITY_TIP)
             return ROLE_WARNING;
     return ROLE_PLAIN;
-}
-
-const char *activity_text(const EntityStatus *entity)
-{
-    bool started = entity->activity != ACTIVITY_NEW;
-    if (entity->finding)
-        return entity->finding->id;
-    if (started && entity->state == STATE_HOLD)
-        return _("paused");
-    return activity_label(started && link_status()->phase != PHASE_REPLICATING ? ACTIVITY_WAITING
-                                                                               : entity->activity);
 }
 
 bool entity_lost_position(const EntityStatus *entity)
@@ -170,25 +129,7 @@ bool entity_lost_position(const EntityStatus *entity)
            (entity->state == STATE_HOLD && !entity->can_resume && entity->activity != ACTIVITY_NEW);
 }
 
-char *expiry_text(const EntityStatus *entity)
+const char *entities_text(size_t count, const char *first, const char *named, const char *counted)
 {
-    if (entity_lost_position(entity))
-        return g_strdup(C_("position", "lost"));
-    if (entity->expires_seconds <= 0)
-        return duration_label(entity->expires_seconds);
-    /* One less, or an entity that is up to date would flip between the whole retention and a little under it.
-     */
-    g_autofree char *left = text_duration(entity->expires_seconds - 1);
-    return g_strconcat(">", left, NULL);
-}
-
-char *rate_text(int64_t rows_per_second)
-{
-    g_autofree char *count = text_count(rows_per_second);
-    return g_strdup_printf(_("%s rows/s"), count);
-}
-
-char *entities_text(size_t count, const char *first, const char *named, const char *counted)
-{
-    return count == 1 ? g_strdup_printf(named, first) : g_strdup_printf(counted, count);
+    return count == 1 ? scratch_printf(named, first) : scratch_printf(counted, count);
 }

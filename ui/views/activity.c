@@ -1,8 +1,7 @@
-#include "ui/views/activity.h"
+/* The SQL that the pipeline sends, and where its time goes. */
+#include "ui/views/views.h"
 
-#include "common/text.h"
 #include "ui/dashboard/wording.h"
-#include "ui/views/report.h"
 #include "ui/widgets/pager.h"
 
 #include <glib/gi18n.h>
@@ -12,68 +11,54 @@ static const char *side_text(const json_t *object)
     return member_is(object, "side", "source") ? _("source") : _("target");
 }
 
-static char *milliseconds_text(const json_t *object, const char *key)
+static const char *milliseconds_text(const json_t *object, const char *key)
 {
     if (!json_is_number(json_object_get(object, key)))
-        return g_strdup("-");
-    double ms = member_real(object, key);
-    return ms < 10000 ? g_strdup_printf(_("%dms"), (int)ms) : text_duration((int64_t)ms / 1000);
+        return "-";
+    int64_t ms = (int64_t)json_number_value(json_object_get(object, key));
+    return ms < 10000 ? scratch_printf(_("%dms"), (int)ms) : scratch(text_duration(ms / 1000));
 }
 
-void activity_add_connections(Doc *doc, const json_t *activity, const char *side, int width)
+void activity_add_connections(const Report *report, const char *side)
 {
     static const int widths[] = { 7, 10, -7, -8, -8, 0 };
-    doc_columns(
-        doc, ROLE_DIM, widths, width,
-        (const char *[]){ _("SIDE"), _("PURPOSE"), _("SESSION"), _("RUNNING"), _("IN TXN"), _("STATEMENT") });
-    const json_t *connections = json_object_get(activity, "connections");
-    for (size_t i = 0; i < json_array_size(connections); i++) {
-        const json_t *connection = json_array_get(connections, i);
-        if (side && !member_is(connection, "side", side))
-            continue;
-        g_autofree char *session = g_strdup_printf("%" G_GINT64_FORMAT, member_int(connection, "session", 0));
-        g_autofree char *running = milliseconds_text(connection, "running_ms");
-        g_autofree char *open = milliseconds_text(connection, "transaction_ms");
+    report_row(report, ROLE_DIM, widths, _("SIDE"), _("PURPOSE"), _("SESSION"), _("RUNNING"), _("IN TXN"),
+               _("STATEMENT"));
+    g_autoptr(GPtrArray) connections = member_items(report->activity, "connections");
+    FOR_EACH(const json_t *, connection, connections) {
         g_autofree char *sql = on_one_line(member_text(connection, "sql"));
-        doc_columns(doc, ROLE_PLAIN, widths, width,
-                    (const char *[]){ side_text(connection), member_text(connection, "purpose"), session,
-                                      running, open, *sql ? sql : _("idle") });
+        if (!side || member_is(connection, "side", side))
+            report_row(report, ROLE_PLAIN, widths, side_text(connection), member_text(connection, "purpose"),
+                       scratch_printf("%" G_GINT64_FORMAT, member_int(connection, "session", 0)),
+                       milliseconds_text(connection, "running_ms"),
+                       milliseconds_text(connection, "transaction_ms"), *sql ? sql : _("idle"));
     }
 }
 
-static void add_share(Doc *doc, const json_t *time, const char *key, const char *label)
+static void add_share(const Report *report, const char *key, const char *label)
 {
-    int percent = (int)(member_real(time, key) * 100 + 0.49);
-    g_autofree char *bar = bar_text(percent, 100, 40);
-    doc_itemf(doc, label, "%s %3d%%", bar, percent);
+    const json_t *share = json_object_get(json_object_get(report->result, "time"), key);
+    int percent = (int)(json_number_value(share) * 100 + 0.49);
+    doc_itemf(report->doc, label, "%s %3d%%", bar_text(percent, 100, 40), percent);
 }
 
-static void add_recent(Doc *doc, const json_t *recent, int width)
+static void fill(const Report *report)
 {
+    add_share(report, "source", _("Source"));
+    add_share(report, "target", _("Target"));
+    add_share(report, "waiting", _("Waiting"));
+    doc_rule(report->doc, _("Connections"), NULL);
+    activity_add_connections(report, NULL);
+    doc_rule(report->doc, _("Latest statements"), NULL);
     static const int widths[] = { 8, 7, -7, -6, 0 };
-    doc_columns(doc, ROLE_DIM, widths, width,
-                (const char *[]){ _("TIME"), _("SIDE"), _("TOOK"), _("TIMES"), _("STATEMENT") });
+    report_row(report, ROLE_DIM, widths, _("TIME"), _("SIDE"), _("TOOK"), _("TIMES"), _("STATEMENT"));
+    const json_t *recent = json_object_get(report->result, "recent");
     for (size_t i = json_array_size(recent); i-- > 0;) {
         const json_t *statement = json_array_get(recent, i);
-        g_autofree char *time = member_clock(statement, "time");
-        g_autofree char *took = milliseconds_text(statement, "ms");
-        g_autofree char *repeats = member_count(statement, "repeats");
-        g_autofree char *sql = on_one_line(member_text(statement, "sql"));
-        doc_columns(doc, ROLE_PLAIN, widths, width,
-                    (const char *[]){ time, side_text(statement), took, repeats, sql });
+        report_row(report, ROLE_PLAIN, widths, member_number(statement, "time", clock_text),
+                   side_text(statement), milliseconds_text(statement, "ms"),
+                   member_count(statement, "repeats"), scratch(on_one_line(member_text(statement, "sql"))));
     }
-}
-
-static void fill(const Report *report, Doc *doc, int width)
-{
-    const json_t *time = json_object_get(report->result, "time");
-    add_share(doc, time, "source", _("Source"));
-    add_share(doc, time, "target", _("Target"));
-    add_share(doc, time, "waiting", _("Waiting"));
-    doc_rule(doc, _("Connections"), NULL);
-    activity_add_connections(doc, report->result, NULL, width);
-    doc_rule(doc, _("Latest statements"), NULL);
-    add_recent(doc, json_object_get(report->result, "recent"), width);
 }
 
 static void append_statements(GString *text, const json_t *list)
@@ -95,13 +80,12 @@ static void on_view(void *self)
     sql_view_open(text->str);
 }
 
-void activity_view_open(void)
+void activity_view_open(void *opener G_GNUC_UNUSED)
 {
     static const Binding bindings[] = {
         { 'v', "statements", N_("Full text"), N_("Freeze the statements, and show them full screen"),
           .run = on_view },
         REPORT_BINDINGS_END,
     };
-    static const ReportKind kind = { fill, bindings, true };
-    report_open(&kind, _("Where the last ten seconds went"), NULL, NULL);
+    report_follow_activity(report_open(fill, bindings, _("Where the last ten seconds went"), NULL, NULL));
 }

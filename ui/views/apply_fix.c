@@ -1,9 +1,9 @@
-#include "ui/views/apply_fix.h"
+/* Runs a problem's fix: shows it, asks, and takes an administrator's login if the pipeline's may not. */
+#include "ui/views/views.h"
 
 #include "checks/fixes.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/wording.h"
-#include "ui/widgets/app.h"
 #include "ui/widgets/bindings.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/job.h"
@@ -15,7 +15,7 @@ typedef struct {
     Action applied;
     FixKind kind;
     char *fix, *summary, *advice;
-    bool as_admin, admin_tried;
+    bool as_admin;
     FormField *user, *password, *gap;
 } Applying;
 
@@ -30,13 +30,14 @@ static void applying_free(void *data)
 
 static void describe(Dialog *dialog, const Finding *failure)
 {
-    const Applying *applying = dialog->data;
-    const Config *config = link_config();
-    const Endpoint *endpoint = applying->kind == FIX_ON_SOURCE ? &config->source : &config->target;
-    g_autofree char *server = server_text(applying->kind);
+    Applying *applying = dialog->data;
+    const Endpoint *endpoint =
+        applying->kind == FIX_ON_SOURCE ? &link_config()->source : &link_config()->target;
+    const char *server = server_text(applying->kind);
     doc_clear(dialog->doc);
     /* When an administrator is refused too, only the server's words tell why: the table may be gone. */
-    if (finding_is(failure, FINDING_ADMIN_NEEDED) && !applying->admin_tried) {
+    if (finding_is(failure, FINDING_ADMIN_NEEDED) && !applying->as_admin) {
+        applying->as_admin = true;
         doc_printf(
             dialog->doc, ROLE_WARNING,
             _("That login may not run this. Sign in to %s as an administrator; the password is not kept."),
@@ -72,18 +73,9 @@ static void on_answer(void *self, json_t *result G_GNUC_UNUSED, const Finding *w
         applying->applied(applying->owner);
         return;
     }
-    applying->admin_tried = applying->as_admin;
-    applying->as_admin |= finding_is(why, FINDING_ADMIN_NEEDED);
     describe(dialog, why);
     if (applying->as_admin)
         form_focus(dialog->form, *field_text(applying->user) ? applying->password : applying->user);
-}
-
-static void run_commands(const char *fix)
-{
-    g_auto(GStrv) lines = g_strsplit(fix, "\n", -1);
-    for (char **line = lines; *line; line++)
-        bindings_run(*line);
 }
 
 static void on_apply(void *self)
@@ -92,7 +84,9 @@ static void on_apply(void *self)
     const Applying *applying = dialog->data;
     if (applying->kind == FIX_BY_COMMAND) {
         app_close(dialog);
-        run_commands(applying->fix);
+        g_auto(GStrv) lines = g_strsplit(applying->fix, "\n", -1);
+        for (char **line = lines; *line; line++)
+            bindings_run(*line);
         return;
     }
     if (jobs_running(dialog))
@@ -133,8 +127,6 @@ void apply_open(void *owner, const Problem *problem, Action applied)
     applying->user = form_text(dialog->form, _("Administrator"), user, 32);
     applying->password = form_password(dialog->form, _("Password"), password);
     applying->gap = form_note(dialog->form, NULL, ROLE_PLAIN, "");
-    form_button(dialog->form, _("Apply"), on_apply);
-    form_focus(dialog->form, form_button(dialog->form, _("Cancel"), dialog_cancel));
-    form_on_submit(dialog->form, on_apply);
+    form_focus(dialog->form, dialog_buttons(dialog, _("Apply"), on_apply));
     describe(dialog, NULL);
 }

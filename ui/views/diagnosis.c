@@ -1,13 +1,11 @@
-#include "ui/views/diagnosis.h"
+/* Shows problems one at a time: cause, evidence, the state of the data, and the fix. */
+#include "ui/views/views.h"
 
 #include "checks/fixes.h"
 #include "checks/script.h"
-#include "common/text.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
 #include "ui/dashboard/wording.h"
-#include "ui/views/apply_fix.h"
-#include "ui/widgets/app.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/job.h"
 #include "ui/widgets/pager.h"
@@ -33,10 +31,10 @@ static const Problem *current(const Diagnosis *diagnosis)
 
 static void add_affected(Doc *doc, const Problem *problem)
 {
-    guint count = problem->findings->len;
+    guint count = problem->len;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(count, NAMED_ENTITIES); i++) {
-        const Finding *finding = problem->findings->pdata[i];
+        const Finding *finding = problem->pdata[i];
         if (finding->entity)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", finding->entity);
     }
@@ -46,60 +44,44 @@ static void add_affected(Doc *doc, const Problem *problem)
         doc_itemf(doc, _("Affects"), "%s", names->str);
 }
 
-/* What the problem's entities have in common, at its worst. */
-typedef struct {
-    guint count, stopped, lost, started;
-    int64_t pending, expires; /* or UNKNOWN */
-} Exposure;
-
-static Exposure exposure_of(const Problem *problem)
+/* Of the problem's entities; of all when it names none. */
+static EntityTotals affected_totals(const Problem *problem)
 {
-    g_autoptr(GHashTable) affected = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < problem->findings->len; i++)
-        if (((Finding *)problem->findings->pdata[i])->entity)
-            g_hash_table_add(affected, ((Finding *)problem->findings->pdata[i])->entity);
-    Exposure exposure = { .expires = UNKNOWN };
-    for (guint i = 0; i < link_status()->entities->len; i++) {
-        const EntityStatus *entity = link_status()->entities->pdata[i];
-        if (g_hash_table_size(affected) && !g_hash_table_contains(affected, entity->name))
-            continue;
-        int64_t expires = entity->expires_seconds;
-        exposure.count++;
-        exposure.stopped += entity->state == STATE_ERROR || entity->state == STATE_HOLD;
-        exposure.lost += entity_lost_position(entity);
-        exposure.started += entity->can_resume;
-        exposure.pending = count_sum(exposure.pending, entity->pending);
-        if (expires >= 0 && (exposure.expires < 0 || expires < exposure.expires))
-            exposure.expires = expires;
-    }
-    return exposure;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(const Finding *, finding, problem)
+        if (finding->entity)
+            g_hash_table_add(names, finding->entity);
+    g_autoptr(GPtrArray) affected = g_ptr_array_new();
+    FOR_EACH(EntityStatus *, entity, link_status()->entities)
+        if (!g_hash_table_size(names) || g_hash_table_contains(names, entity->name))
+            g_ptr_array_add(affected, entity);
+    return entity_totals(affected);
 }
 
 static void add_data(Doc *doc, const Problem *problem)
 {
-    Exposure exposure = exposure_of(problem);
+    EntityTotals totals = affected_totals(problem);
     const Finding *first = problem_first(problem);
-    bool flowing = link_status()->phase == PHASE_REPLICATING && (!exposure.stopped || !first->entity);
-    if (exposure.count == 0 || first->severity == SEVERITY_TIP)
+    bool stopped = first->entity && (totals.errors || totals.held);
+    if (totals.count == 0 || first->severity == SEVERITY_TIP)
         return;
     if (finding_is(first, FINDING_OTHER_FILE)) {
         doc_itemf(doc, _("Data"), "%s", _("The entities on this screen are those of the other file."));
-    } else if (exposure.lost && first->entity) {
+    } else if (totals.lost && first->entity) {
         doc_item(doc, ROLE_STRONG, _("Data"), ROLE_ERROR,
                  _("The target may be out of date, and the changes that it missed can no longer be listed."));
-    } else if (flowing) {
+    } else if (link_status()->phase == PHASE_REPLICATING && !stopped) {
         doc_itemf(doc, _("Data"), "%s", _("Replication goes on meanwhile."));
-    } else if (!exposure.started) {
+    } else if (!totals.resumable) {
         doc_itemf(doc, _("Data"), "%s", _("Changes are not being replicated."));
     } else {
-        g_autofree char *pending = text_count(exposure.pending);
-        g_autofree char *time = text_duration(exposure.expires);
         doc_itemf(doc, _("Data"), "%s", _("The target is behind. Replication will resume where it stopped."));
-        if (exposure.pending > 0)
-            doc_itemf(doc, "", ngettext("%s row is pending.", "%s rows are pending.", exposure.pending),
-                      pending);
-        if (exposure.expires > 0)
-            doc_itemf(doc, "", _("The source keeps the changes for at least %s more."), time);
+        if (totals.pending > 0)
+            doc_itemf(doc, "", ngettext("%s row is pending.", "%s rows are pending.", totals.pending),
+                      count_text(totals.pending));
+        if (totals.expires > 0)
+            doc_itemf(doc, "", _("The source keeps the changes for at least %s more."),
+                      scratch(text_duration(totals.expires)));
     }
 }
 
@@ -120,8 +102,7 @@ static void describe(Diagnosis *diagnosis)
     if (!diagnosis->command)
         add_data(diagnosis->facts, problem);
     doc_item(diagnosis->facts, ROLE_STRONG, _("Advice"), ROLE_PLAIN, finding->advice);
-    g_autofree char *fix = problem_fix(problem, true);
-    doc_text(diagnosis->fix, ROLE_ACCENT, fix);
+    doc_text(diagnosis->fix, ROLE_ACCENT, scratch(problem_fix(problem, true)));
 }
 
 static void show_findings(Diagnosis *diagnosis, const GPtrArray *findings)
@@ -133,7 +114,8 @@ static void show_findings(Diagnosis *diagnosis, const GPtrArray *findings)
     diagnosis->index = 0;
     for (guint i = diagnosis->problems->len; i-- > 0;) {
         const Problem *problem = diagnosis->problems->pdata[i];
-        if (shown ? problem->key == shown->key : problem_for(problem, diagnosis->entity) != NULL)
+        if (shown ? problem_key(problem_first(problem)) == problem_key(problem_first(shown))
+                  : problem_for(problem, diagnosis->entity) != NULL)
             diagnosis->index = i;
     }
     describe(diagnosis);
@@ -169,12 +151,10 @@ static void draw_fix(const Diagnosis *diagnosis, Rect *area)
     if (rows == 0)
         return;
     FixKind kind = problem_first(current(diagnosis))->fix_kind;
-    g_autofree char *server = server_text(kind);
-    g_autofree char *title =
-        kind == FIX_BY_COMMAND
-            ? g_strdup(_("Fix, a ctsync command"))
-            : g_strdup_printf(kind == FIX_ON_SOURCE ? _("Fix, on SQL Server %s") : _("Fix, on MySQL %s"),
-                              server);
+    const char *title = _("Fix, a ctsync command");
+    if (kind != FIX_BY_COMMAND)
+        title = scratch_printf(kind == FIX_ON_SOURCE ? _("Fix, on SQL Server %s") : _("Fix, on MySQL %s"),
+                               server_text(kind));
     int spare = area->height - doc_height(diagnosis->facts, area->width - 2) - 1;
     Rect pane = cut_bottom(area, MAX(spare, MIN(rows, 3)) + 1);
     draw_rule(cut_top(&pane, 1), title, rows > pane.height ? _("v shows all") : NULL);
@@ -187,11 +167,10 @@ static void diagnosis_draw(void *self, Rect area)
     if (!diagnosis->command && diagnosis->serial != link_status_serial())
         follow_status(diagnosis);
     const Problem *problem = current(diagnosis);
-    g_autofree char *title =
-        problem ? g_strdup_printf(_("Problem %u of %u"), diagnosis->index + 1, diagnosis->problems->len)
-                : g_strdup(_("Problems"));
+    const char *place = scratch_printf(_("Problem %u of %u"), diagnosis->index + 1, diagnosis->problems->len);
     draw_pipeline_header(cut_top(&area, 1));
-    draw_rule(cut_top(&area, 1), title, problem ? problem_first(problem)->id : NULL);
+    draw_rule(cut_top(&area, 1), problem ? place : _("Problems"),
+              problem ? problem_first(problem)->id : NULL);
     draw_rule(cut_bottom(&area, 1), NULL, NULL);
     draw_overview(diagnosis, &area);
     draw_fix(diagnosis, &area);
@@ -282,16 +261,14 @@ static void on_apply(void *self)
 static void on_save(void *self)
 {
     const Finding *first = problem_first(current(self));
-    g_autofree char *script = script_render_agreed(link_config(), current(self)->findings, first->fix_kind);
-    g_autofree char *name = g_strdup_printf("fix-%s.sql", first->id);
-    save_script_open(name, script);
+    g_autofree char *script = script_render_agreed(link_config(), current(self), first->fix_kind);
+    save_script_open(scratch_printf("fix-%s.sql", first->id), script);
 }
 
 static void on_view(void *self)
 {
     g_autofree char *fix = problem_fix(current(self), false);
-    g_autofree char *printable = fix_printable(problem_first(current(self))->fix_kind, fix);
-    sql_view_open(printable);
+    sql_view_open(scratch(fix_printable(problem_first(current(self))->fix_kind, fix)));
 }
 
 static void diagnosis_free(void *self)
@@ -304,7 +281,7 @@ static void diagnosis_free(void *self)
     g_free(diagnosis);
 }
 
-static Diagnosis *push(CommandKind command, const char *entity)
+void diagnosis_open(CommandKind command, json_t *known, const char *entity)
 {
     static const Binding bindings[] = {
         { 'a', "apply", N_("Apply"), N_("Run the fix, after confirmation"), on_apply, .offered = has_fix,
@@ -315,9 +292,7 @@ static Diagnosis *push(CommandKind command, const char *entity)
         { '!', "next", N_("Next"), N_("Show the next problem; so do Tab, Right and Left"), on_next,
           .offered = has_several },
         { 'v', "sql", N_("SQL"), N_("Show the fix full screen"), on_view, .offered = has_fix },
-        { K_ESCAPE, "back", N_("Back"), N_("Go back"), .run = app_close },
-        { 'q', NULL, NULL, N_("Go back"), .run = app_close },
-        { 0 },
+        REPORT_BINDINGS_END,
     };
     static const ScreenClass class = { .draw = diagnosis_draw,
                                        .bindings = bindings,
@@ -331,18 +306,9 @@ static Diagnosis *push(CommandKind command, const char *entity)
     diagnosis->facts = doc_new();
     diagnosis->fix = doc_new();
     app_push(&class, diagnosis);
-    return diagnosis;
-}
-
-void diagnosis_open(const char *entity)
-{
-    follow_status(push(COMMAND_NONE, entity));
-}
-
-void diagnosis_open_answer(CommandKind command, json_t *known)
-{
-    Diagnosis *diagnosis = push(command, NULL);
-    if (known)
+    if (!command)
+        follow_status(diagnosis);
+    else if (known)
         on_answer(diagnosis, known, NULL);
     else
         ask_again(diagnosis);

@@ -1,30 +1,14 @@
 #include "ui/views/problems.h"
 
 #include "checks/fixes.h"
+#include "common/each.h"
 #include "common/text.h"
 
 #include <string.h>
 
-static void problem_free(void *data)
+guint problem_key(const Finding *finding)
 {
-    Problem *problem = data;
-    g_ptr_array_unref(problem->findings);
-    g_free(problem);
-}
-
-static gboolean has_key(const void *problem, const void *key)
-{
-    return ((const Problem *)problem)->key == *(const guint *)key;
-}
-
-static void add(GPtrArray *problems, const Finding *finding)
-{
-    if (finding->severity == SEVERITY_OK)
-        return;
-    guint key = finding->kind << 8 | finding->severity << 4 | finding->fix_kind, index = problems->len;
-    if (!g_ptr_array_find_with_equal_func(problems, &key, has_key, &index))
-        g_ptr_array_add(problems, g_memdup2(&(Problem){ key, findings_new() }, sizeof(Problem)));
-    g_ptr_array_add(((Problem *)problems->pdata[index])->findings, finding_copy(finding));
+    return finding->kind << 8 | finding->severity << 4 | finding->fix_kind;
 }
 
 static int by_severity(const void *a, const void *b)
@@ -35,20 +19,26 @@ static int by_severity(const void *a, const void *b)
 
 GPtrArray *problems_of_findings(const GPtrArray *findings)
 {
-    GPtrArray *problems = g_ptr_array_new_with_free_func(problem_free);
-    for (guint i = 0; i < findings->len; i++)
-        add(problems, findings->pdata[i]);
+    GPtrArray *problems = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH(const Finding *, finding, findings) {
+        if (finding->severity == SEVERITY_OK)
+            continue;
+        guint at = 0;
+        while (at < problems->len && problem_key(problem_first(problems->pdata[at])) != problem_key(finding))
+            at++;
+        if (at == problems->len)
+            g_ptr_array_add(problems, findings_new());
+        g_ptr_array_add(problems->pdata[at], finding_copy(finding));
+    }
     g_ptr_array_sort(problems, by_severity);
     return problems;
 }
 
 const Finding *problem_for(const Problem *problem, const char *entity)
 {
-    for (guint i = 0; entity && i < problem->findings->len; i++) {
-        const Finding *finding = problem->findings->pdata[i];
-        if (g_strcmp0(finding->entity, entity) == 0)
+    FOR_EACH(const Finding *, finding, problem)
+        if (entity && g_strcmp0(finding->entity, entity) == 0)
             return finding;
-    }
     return NULL;
 }
 
@@ -69,11 +59,10 @@ static char *joint_command(const Problem *problem)
     const char *options = after_entity(first);
     if (!options)
         return NULL;
-    g_autoptr(GString) command = g_string_new_len(first->fix, options - first->fix);
-    for (guint i = 1; i < problem->findings->len; i++) {
-        const Finding *finding = problem->findings->pdata[i];
+    size_t verb = strcspn(first->fix, " ");
+    g_autoptr(GString) command = g_string_new_len(first->fix, (gssize)verb);
+    FOR_EACH(const Finding *, finding, problem) {
         const char *end = after_entity(finding);
-        size_t verb = strcspn(first->fix, " ");
         if (g_strcmp0(end, options) != 0 || strncmp(finding->fix, first->fix, verb + 1) != 0)
             return NULL;
         g_string_append_len(command, finding->fix + verb, end - finding->fix - (gssize)verb);
@@ -88,8 +77,7 @@ char *problem_fix(const Problem *problem, bool short_form)
         return joint;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) fixes = g_string_new(NULL);
-    for (guint i = 0; i < problem->findings->len; i++) {
-        const Finding *finding = problem->findings->pdata[i];
+    FOR_EACH(const Finding *, finding, problem) {
         if (!finding->fix || !g_hash_table_add(seen, finding->fix))
             continue;
         g_autofree char *fix = short_form ? step_summary(finding) : g_strdup(finding->fix);

@@ -3,21 +3,19 @@
 #define CTSYNC_UI_VIEWS_PROBLEMS_H
 #include "common/finding.h"
 
-typedef struct {
-    guint key;           /* the same for the same problem in another status */
-    GPtrArray *findings; /* of one kind, severity and kind of fix; never empty */
-} Problem;
+typedef GPtrArray Problem; /* of findings that have the same key; never empty */
+
+guint problem_key(const Finding *finding); /* the same in another status */
 
 /* Returns Problem, the gravest first, and leaves out what is fine. */
 GPtrArray *problems_of_findings(const GPtrArray *findings);
 
 static inline const Finding *problem_first(const Problem *problem)
 {
-    return problem->findings->pdata[0];
+    return problem->pdata[0];
 }
 
-const Finding *problem_for(const Problem *problem,
-                           const char *entity); /* NULL unless it has one of that entity */
+const Finding *problem_for(const Problem *problem, const char *entity); /* that entity's, or NULL */
 
 /* Every distinct fix, one after another; NULL when there is none. Commands that differ only in their entity
  * become one. The short form leaves out the guards around a statement. */

@@ -4,6 +4,7 @@
 #include "ui/dashboard/wording.h"
 #include "ui/widgets/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void on_answer(void *self, json_t *result, const Finding *why)
@@ -68,7 +69,7 @@ static void report_draw(void *self, Rect area)
         if (report->failure)
             doc_finding(report->doc, report->failure);
         else if (report->result)
-            report->kind->fill(report, report->doc, area.width);
+            report->fill(report);
     }
     doc_draw(report->doc, area);
 }
@@ -91,12 +92,13 @@ static void report_free(void *self)
     g_free(report);
 }
 
-void report_open(const ReportKind *kind, const char *title, const char *label, const Command *command)
+Report *report_open(void (*fill)(const Report *), const Binding *bindings, const char *title,
+                    const char *label, const Command *command)
 {
     Report *report = g_new0(Report, 1);
-    report->kind = kind;
+    report->fill = fill;
     report->class = (ScreenClass){ .draw = report_draw,
-                                   .bindings = kind->bindings,
+                                   .bindings = bindings,
                                    .key = report_key,
                                    .free = report_free,
                                    .inherits_commands = true };
@@ -107,23 +109,69 @@ void report_open(const ReportKind *kind, const char *title, const char *label, c
     app_push(&report->class, report);
     if (command)
         report_ask_again(report);
-    if (kind->follows_activity) {
-        poll_activity(report);
-        report->timer = g_timeout_add(link_interval(), poll_activity, report);
-    }
+    return report;
 }
 
-void doc_columns(Doc *doc, Role role, const int *widths, int width, const char *const *cells)
+void report_follow_activity(Report *report)
+{
+    poll_activity(report);
+    report->timer = g_timeout_add(link_interval(), poll_activity, report);
+}
+
+void report_row(const Report *report, Role role, const int *widths, ...)
 {
     g_autoptr(GString) row = g_string_new(NULL);
-    for (;; widths++, cells++) {
-        int own = *widths ? abs(*widths) : width;
-        int padding = *widths < 0 ? MAX(own - cells_of(*cells), 0) : 0;
-        g_autofree char *cell = cells_fit(*cells, own - padding);
-        g_string_append_printf(row, "%*s%s ", padding, "", cell);
-        width -= own + 1;
-        if (!*widths)
-            break;
+    int rest = report->width;
+    va_list texts;
+    va_start(texts, widths);
+    do {
+        const char *text = va_arg(texts, const char *);
+        int cells = *widths ? abs(*widths) : rest;
+        int padding = *widths < 0 ? MAX(cells - cells_of(text), 0) : 0;
+        g_string_append_printf(row, "%*s%s ", padding, "", scratch(cells_fit(text, cells - padding)));
+        rest -= cells + 1;
+    } while (*widths++);
+    va_end(texts);
+    doc_text(report->doc, role, row->str);
+}
+
+const char *member_number(const json_t *object, const char *key, char *(*format)(int64_t))
+{
+    const json_t *number = json_object_get(object, key);
+    return json_is_number(number) ? scratch(format(llround(json_number_value(number)))) : "-";
+}
+
+const char *member_count(const json_t *object, const char *key)
+{
+    return member_number(object, key, text_count);
+}
+
+const char *member_list(const json_t *object, const char *key)
+{
+    const json_t *words = json_object_get(object, key);
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(words); i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", json_string_value(json_array_get(words, i)));
+    return scratch(g_string_free(list, FALSE));
+}
+
+GPtrArray *member_items(const json_t *object, const char *key)
+{
+    const json_t *array = json_object_get(object, key);
+    GPtrArray *items = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(array); i++)
+        g_ptr_array_add(items, json_array_get(array, i));
+    return items;
+}
+
+GPtrArray *member_findings(const json_t *answer)
+{
+    g_autoptr(GPtrArray) items = member_items(answer, "findings");
+    GPtrArray *findings = findings_new();
+    FOR_EACH(const json_t *, item, items) {
+        Finding *finding = finding_from_json(item);
+        if (finding)
+            g_ptr_array_add(findings, finding);
     }
-    doc_text(doc, role, row->str);
+    return findings;
 }

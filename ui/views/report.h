@@ -1,20 +1,15 @@
 /* A screen that sends a command and shows its answer as text. */
 #ifndef CTSYNC_UI_VIEWS_REPORT_H
 #define CTSYNC_UI_VIEWS_REPORT_H
+#include "common/text.h"
 #include "protocol/command.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/doc.h"
 
 typedef struct Report Report;
 
-typedef struct {
-    void (*fill)(const Report *report, Doc *doc, int width); /* once there is a result */
-    const Binding *bindings;                                 /* their `self` is the Report */
-    bool follows_activity;
-} ReportKind;
-
 struct Report {
-    const ReportKind *kind;
+    void (*fill)(const Report *report); /* writes the doc, once there is a result */
     ScreenClass class;
     char *title;
     const char *label; /* while it waits */
@@ -34,12 +29,21 @@ struct Report {
         0                                                              \
     }
 
-/* The label must outlive the report. */
-void report_open(const ReportKind *kind, const char *title, const char *label, const Command *command);
+/* The bindings' `self` is the Report. The label must outlive it. */
+Report *report_open(void (*fill)(const Report *), const Binding *bindings, const char *title,
+                    const char *label, const Command *command);
+void report_follow_activity(Report *report);
 void report_ask(Report *report, const char *label, const Command *command);
-
 void report_ask_again(void *report);
 
-/* One row of cells with these widths, which end in 0 for "the rest"; a negative one aligns to the right. */
-void doc_columns(Doc *doc, Role role, const int *widths, int width, const char *const *cells);
+/* Adds a row with one text for each width. The widths end in 0 for "the rest"; a negative one aligns right.
+ */
+void report_row(const Report *report, Role role, const int *widths, ...);
+
+/* Members of an answer. The texts are scratch text, and "-" for a number that is unknown. */
+const char *member_number(const json_t *object, const char *key, char *(*format)(int64_t));
+const char *member_count(const json_t *object, const char *key);
+const char *member_list(const json_t *object, const char *key); /* an array of strings, with commas */
+GPtrArray *member_items(const json_t *object, const char *key); /* an array's elements, borrowed */
+GPtrArray *member_findings(const json_t *answer);
 #endif

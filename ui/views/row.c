@@ -1,9 +1,8 @@
-#include "ui/views/row.h"
+/* Shows more of one entity: a row on both sides, and what is pending. */
+#include "ui/views/views.h"
 
-#include "common/text.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/wording.h"
-#include "ui/views/report.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
 
@@ -31,8 +30,7 @@ static void add_change(Doc *doc, const json_t *change)
         doc_itemf(doc, _("Change"), "%s", _("none is on record"));
         return;
     }
-    g_autofree char *version = member_count(change, "version");
-    g_autofree char *columns = member_list(change, "columns");
+    const char *version = member_count(change, "version"), *columns = member_list(change, "columns");
     const OperationWords *words = operation_words(change);
     doc_itemf(doc, _("Change"), _(member_flag(change, "pending") ? words->pending : words->applied), version);
     if (*columns)
@@ -57,36 +55,36 @@ static const char *value_text(const json_t *row, const json_t *field, bool sourc
     return !value ? "NULL" : *value ? value : "''";
 }
 
-static void fill_row(const Report *report, Doc *doc, int width)
+static void fill_row(const Report *report)
 {
-    const json_t *row = report->result, *fields = json_object_get(row, "fields");
+    const json_t *row = report->result;
+    g_autoptr(GPtrArray) fields = member_items(row, "fields");
     size_t differing = 0;
     int names = cells_of(_("COLUMN"));
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        differing += member_flag(json_array_get(fields, i), "differs");
-        names = MAX(names, MIN(cells_of(member_text(json_array_get(fields, i), "name")), width / 4));
+    FOR_EACH(const json_t *, field, fields) {
+        differing += member_flag(field, "differs");
+        names = MAX(names, MIN(cells_of(member_text(field, "name")), report->width / 4));
     }
-    doc_itemf(doc, _("Key"), "%s", member_text(row, "key"));
-    doc_item(doc, ROLE_STRONG, _("Row"), differing ? ROLE_WARNING : ROLE_OK, verdict_text(row, differing));
-    add_change(doc, json_object_get(row, "change"));
-    doc_rule(doc, NULL, NULL);
-    const int widths[] = { 1, names + 1, (width - names - 5) / 2, 0 };
-    doc_columns(doc, ROLE_DIM, widths, width, (const char *[]){ "", _("COLUMN"), _("SOURCE"), _("TARGET") });
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        const json_t *field = json_array_get(fields, i);
+    doc_itemf(report->doc, _("Key"), "%s", member_text(row, "key"));
+    doc_item(report->doc, ROLE_STRONG, _("Row"), differing ? ROLE_WARNING : ROLE_OK,
+             verdict_text(row, differing));
+    add_change(report->doc, json_object_get(row, "change"));
+    doc_rule(report->doc, NULL, NULL);
+    const int widths[] = { 1, names + 1, (report->width - names - 5) / 2, 0 };
+    report_row(report, ROLE_DIM, widths, "", _("COLUMN"), _("SOURCE"), _("TARGET"));
+    FOR_EACH(const json_t *, field, fields) {
         bool differs = member_flag(field, "differs");
-        doc_columns(doc, differs ? ROLE_WARNING : ROLE_PLAIN, widths, width,
-                    (const char *[]){ differs ? "!" : "", member_text(field, "name"),
-                                      value_text(row, field, true), value_text(row, field, false) });
+        report_row(report, differs ? ROLE_WARNING : ROLE_PLAIN, widths, differs ? "!" : "",
+                   member_text(field, "name"), value_text(row, field, true), value_text(row, field, false));
     }
 }
 
 static void on_values(void *self)
 {
-    const json_t *row = ((Report *)self)->result, *fields = json_object_get(row, "fields");
+    const json_t *row = ((Report *)self)->result;
+    g_autoptr(GPtrArray) fields = member_items(row, "fields");
     Doc *doc = doc_new();
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        const json_t *field = json_array_get(fields, i);
+    FOR_EACH(const json_t *, field, fields) {
         doc_rule(doc, member_text(field, "name"), member_flag(field, "differs") ? _("differs") : NULL);
         doc_itemf(doc, _("Source"), "%s", value_text(row, field, true));
         doc_itemf(doc, _("Target"), "%s", value_text(row, field, false));
@@ -132,36 +130,29 @@ void row_view_open(const Command *command)
         { 'r', "recheck", N_("Recheck"), N_("Look again"), .run = report_ask_again },
         REPORT_BINDINGS_END,
     };
-    static const ReportKind kind = { fill_row, bindings, false };
-    g_autofree char *title = g_strdup_printf(_("A row of %s"), command->entities[0]);
-    report_open(&kind, title, _("Reading the row on both sides"), command);
+    const char *title = scratch_printf(_("A row of %s"), command->entities[0]);
+    report_open(fill_row, bindings, title, _("Reading the row on both sides"), command);
 }
 
-static void fill_changes(const Report *report, Doc *doc, int width)
+static void fill_changes(const Report *report)
 {
-    const json_t *changes = json_object_get(report->result, "changes");
+    g_autoptr(GPtrArray) changes = member_items(report->result, "changes");
     int64_t total = member_int(report->result, "total", 0);
-    g_autofree char *count = text_count(total);
-    g_autofree char *since = member_count(report->result, "since");
     doc_printf(
-        doc, ROLE_PLAIN,
+        report->doc, ROLE_PLAIN,
         ngettext("%s row has changed since version %s.", "%s rows have changed since version %s.", total),
-        count, since);
-    if (total > (int64_t)json_array_size(changes))
-        doc_printf(doc, ROLE_PLAIN, _("The list has %zu of them."), json_array_size(changes));
+        count_text(total), member_count(report->result, "since"));
+    if (total > changes->len)
+        doc_printf(report->doc, ROLE_PLAIN, _("The list has %zu of them."), (size_t)changes->len);
     if (total == 0)
         return;
-    doc_blank(doc);
-    const int widths[] = { -13, 11, (width - 26) / 2, 0 };
-    doc_columns(doc, ROLE_DIM, widths, width,
-                (const char *[]){ _("VERSION"), _("OPERATION"), _("KEY"), _("CHANGED COLUMNS") });
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-        const json_t *change = json_array_get(changes, i);
-        g_autofree char *version = member_count(change, "version");
-        g_autofree char *columns = member_list(change, "columns");
-        doc_columns(doc, ROLE_PLAIN, widths, width,
-                    (const char *[]){ version, _(operation_words(change)->name), member_text(change, "key"),
-                                      *columns ? columns : "-" });
+    doc_blank(report->doc);
+    const int widths[] = { -13, 11, (report->width - 26) / 2, 0 };
+    report_row(report, ROLE_DIM, widths, _("VERSION"), _("OPERATION"), _("KEY"), _("CHANGED COLUMNS"));
+    FOR_EACH(const json_t *, change, changes) {
+        const char *columns = member_list(change, "columns");
+        report_row(report, ROLE_PLAIN, widths, member_count(change, "version"),
+                   _(operation_words(change)->name), member_text(change, "key"), *columns ? columns : "-");
     }
 }
 
@@ -171,10 +162,9 @@ void changes_view_open(const Command *command)
         { 'r', "recheck", N_("Recheck"), N_("Look again"), .run = report_ask_again },
         REPORT_BINDINGS_END,
     };
-    static const ReportKind kind = { fill_changes, bindings, false };
     guint count = g_strv_length(command->entities);
-    g_autofree char *title =
+    const char *title =
         entities_text(count, command->entities[0], _("Pending changes of %s"),
                       ngettext("Pending changes of %zu entity", "Pending changes of %zu entities", count));
-    report_open(&kind, title, _("Reading the changes"), command);
+    report_open(fill_changes, bindings, title, _("Reading the changes"), command);
 }

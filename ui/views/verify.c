@@ -1,8 +1,7 @@
-#include "ui/views/verify.h"
+/* Compares both sides, shows the differences, and repairs them once the operator has seen what goes. */
+#include "ui/views/views.h"
 
-#include "common/text.h"
 #include "ui/dashboard/wording.h"
-#include "ui/views/report.h"
 #include "ui/widgets/dialog.h"
 
 #include <glib/gi18n.h>
@@ -30,36 +29,23 @@ static const char *outcome_text(const json_t *entity)
     return unrepaired(entity) ? _("DIFFERS") : _("repaired");
 }
 
-static void add_tally(Doc *doc, const json_t *entity, const int *widths, int width)
-{
-    g_autofree char *rows = member_count(entity, "source_rows");
-    g_autofree char *missing = member_count(entity, "missing");
-    g_autofree char *extra = member_count(entity, "extra");
-    g_autofree char *different = member_count(entity, "different");
-    doc_columns(doc, unrepaired(entity) || has_finding(entity) ? ROLE_WARNING : ROLE_PLAIN, widths, width,
-                (const char *[]){ member_text(entity, "name"), rows, missing, extra, different,
-                                  outcome_text(entity) });
-}
-
 static void add_samples(Doc *doc, const json_t *entity, const char *kind, const char *label)
 {
-    const json_t *samples = json_object_get(entity, "samples");
+    g_autoptr(GPtrArray) samples = member_items(entity, "samples");
     g_autoptr(GString) keys = g_string_new(NULL);
     int64_t unnamed = member_int(entity, kind, 0);
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        const json_t *sample = json_array_get(samples, i);
+    FOR_EACH(const json_t *, sample, samples) {
         if (!member_is(sample, "kind", kind))
             continue;
-        g_autofree char *columns = member_list(sample, "columns");
+        const char *columns = member_list(sample, "columns");
         g_autofree char *key = text_printable(member_text(sample, "key"), false);
         g_string_append_printf(keys, "%s%s", keys->len ? "; " : "", key);
         if (*columns)
             g_string_append_printf(keys, " (%s)", columns);
         unnamed--;
     }
-    g_autofree char *more = text_count(unnamed);
     if (keys->len && unnamed > 0)
-        doc_itemf(doc, label, _("%s and %s more"), keys->str, more);
+        doc_itemf(doc, label, _("%s and %s more"), keys->str, count_text(unnamed));
     else if (keys->len)
         doc_itemf(doc, label, "%s", keys->str);
 }
@@ -77,51 +63,49 @@ static void add_details(Doc *doc, const json_t *entity)
     add_samples(doc, entity, "extra", done ? _("Deleted") : _("To delete"));
     add_samples(doc, entity, "missing", done ? _("Inserted") : _("To insert"));
     add_samples(doc, entity, "different", done ? _("Updated") : _("To update"));
-    g_autofree char *flying = text_count(in_flight);
     if (in_flight > 0)
         doc_itemf(doc, _("In flight"),
                   ngettext("%s row has a newer change on its way, and was not judged.",
                            "%s rows have newer changes on their way, and were not judged.", in_flight),
-                  flying);
+                  count_text(in_flight));
 }
 
-static void fill(const Report *report, Doc *doc, int width)
+static void fill(const Report *report)
 {
-    const json_t *entities = json_object_get(report->result, "entities");
-    const int widths[] = { width - 59, -11, -9, -9, -10, 0 };
-    doc_columns(doc, ROLE_DIM, widths, width,
-                (const char *[]){ _("ENTITY"), _("ROWS"), _("MISSING"), _("EXTRA"), _("DIFFERENT"), "" });
-    for (int pass = 0; pass < 2; pass++) { /* those that are equal come last */
-        for (size_t i = 0; i < json_array_size(entities); i++) {
-            const json_t *entity = json_array_get(entities, i);
+    g_autoptr(GPtrArray) entities = member_items(report->result, "entities");
+    const int widths[] = { report->width - 59, -11, -9, -9, -10, 0 };
+    report_row(report, ROLE_DIM, widths, _("ENTITY"), _("ROWS"), _("MISSING"), _("EXTRA"), _("DIFFERENT"),
+               "");
+    for (int pass = 0; pass < 2; pass++) /* those that are equal come last */
+        FOR_EACH(const json_t *, entity, entities)
             if ((differences_of(entity) == 0 && !has_finding(entity)) == pass)
-                add_tally(doc, entity, widths, width);
-        }
-    }
-    for (size_t i = 0; i < json_array_size(entities); i++)
-        add_details(doc, json_array_get(entities, i));
+                report_row(report, unrepaired(entity) || has_finding(entity) ? ROLE_WARNING : ROLE_PLAIN,
+                           widths, member_text(entity, "name"), member_count(entity, "source_rows"),
+                           member_count(entity, "missing"), member_count(entity, "extra"),
+                           member_count(entity, "different"), outcome_text(entity));
+    FOR_EACH(const json_t *, entity, entities)
+        add_details(report->doc, entity);
 }
 
-static json_t *damaged_entities(const Report *report)
+static GPtrArray *damaged_entities(const Report *report)
 {
-    const json_t *entities = json_object_get(report->result, "entities");
-    json_t *damaged = json_array();
-    for (size_t i = 0; i < json_array_size(entities); i++)
-        if (unrepaired(json_array_get(entities, i)))
-            json_array_append(damaged, json_array_get(entities, i));
+    g_autoptr(GPtrArray) entities = member_items(report->result, "entities");
+    GPtrArray *damaged = g_ptr_array_new();
+    FOR_EACH(json_t *, entity, entities)
+        if (unrepaired(entity))
+            g_ptr_array_add(damaged, entity);
     return damaged;
 }
 
 static bool can_repair(void *self)
 {
-    g_autoptr(json_t) damaged = damaged_entities(self);
-    return json_array_size(damaged) > 0;
+    g_autoptr(GPtrArray) damaged = damaged_entities(self);
+    return damaged->len > 0;
 }
 
-static bool needs_consent(const json_t *damaged)
+static bool needs_consent(const GPtrArray *damaged)
 {
-    for (size_t i = 0; i < json_array_size(damaged); i++) {
-        const json_t *entity = json_array_get(damaged, i);
+    FOR_EACH(const json_t *, entity, damaged) {
         g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
         if (finding_is(finding, FINDING_CONSENT_NEEDED) ||
             member_int(entity, "extra", 0) * 10 > member_int(entity, "target_rows", 0))
@@ -132,27 +116,25 @@ static bool needs_consent(const json_t *damaged)
 
 static void on_confirmed(void *self)
 {
-    g_autoptr(json_t) damaged = damaged_entities(self);
-    g_autofree char **names = g_new0(char *, json_array_size(damaged) + 1);
-    for (size_t i = 0; i < json_array_size(damaged); i++)
-        names[i] = (char *)member_text(json_array_get(damaged, i), "name");
+    g_autoptr(GPtrArray) damaged = damaged_entities(self);
+    g_autofree char **names = g_new0(char *, damaged->len + 1);
+    FOR_EACH(const json_t *, entity, damaged)
+        names[entity_at] = (char *)member_text(entity, "name");
     report_ask(self, _("Repairing"), &(Command){ COMMAND_REPAIR, names, .yes = needs_consent(damaged) });
 }
 
 static void on_repair(void *self)
 {
-    g_autoptr(json_t) damaged = damaged_entities(self);
+    g_autoptr(GPtrArray) damaged = damaged_entities(self);
     int64_t all = 0, extra = 0;
-    for (size_t i = 0; i < json_array_size(damaged); i++) {
-        all += differences_of(json_array_get(damaged, i));
-        extra += member_int(json_array_get(damaged, i), "extra", 0);
+    FOR_EACH(const json_t *, entity, damaged) {
+        all += differences_of(entity);
+        extra += member_int(entity, "extra", 0);
     }
-    g_autofree char *title = entities_text(
-        json_array_size(damaged), member_text(json_array_get(damaged, 0), "name"), _("Repair %s?"),
-        ngettext("Repair %zu entity?", "Repair %zu entities?", json_array_size(damaged)));
-    g_autofree char *written = text_count(all - extra);
-    g_autofree char *deleted = text_count(extra);
-    g_autofree char *counts = g_strdup_printf(_("Rows to write: %s. Rows to DELETE: %s."), written, deleted);
+    const char *title = entities_text(damaged->len, member_text(damaged->pdata[0], "name"), _("Repair %s?"),
+                                      ngettext("Repair %zu entity?", "Repair %zu entities?", damaged->len));
+    const char *counts = scratch_printf(_("Rows to write: %s. Rows to DELETE: %s."), count_text(all - extra),
+                                        count_text(extra));
     g_autofree char *text =
         g_strjoin("\n", counts, _("Each row is read from the source again before it is touched."),
                   needs_consent(damaged) ? _("That deletes more than a tenth of a table.") : NULL, NULL);
@@ -174,12 +156,11 @@ void verify_view_open(const Command *command)
         { 'r', "recheck", N_("Verify again"), N_("Compare both sides again"), .run = on_verify_again },
         REPORT_BINDINGS_END,
     };
-    static const ReportKind kind = { fill, bindings, false };
     guint count = g_strv_length(command->entities);
-    g_autofree char *title = command->kind == COMMAND_VERIFY
-                                 ? entities_text(count, command->entities[0], _("Verify %s"),
-                                                 ngettext("Verify %zu entity", "Verify %zu entities", count))
-                                 : entities_text(count, command->entities[0], _("Repair %s"),
-                                                 ngettext("Repair %zu entity", "Repair %zu entities", count));
-    report_open(&kind, title, _("Comparing both sides"), command);
+    const char *title = command->kind == COMMAND_VERIFY
+                            ? entities_text(count, command->entities[0], _("Verify %s"),
+                                            ngettext("Verify %zu entity", "Verify %zu entities", count))
+                            : entities_text(count, command->entities[0], _("Repair %s"),
+                                            ngettext("Repair %zu entity", "Repair %zu entities", count));
+    report_open(fill, bindings, title, _("Comparing both sides"), command);
 }

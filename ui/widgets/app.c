@@ -15,8 +15,7 @@ static struct {
 
 void app_push(const ScreenClass *class, void *self)
 {
-    Screen screen = { class, self };
-    g_queue_push_head(&app.stack, g_memdup2(&screen, sizeof screen));
+    g_queue_push_head(&app.stack, g_memdup2(&(Screen){ class, self }, sizeof(Screen)));
 }
 
 const Screen *app_screen(guint depth)
@@ -29,25 +28,21 @@ bool app_is_top(const void *self)
     return app_screen(0) && app_screen(0)->self == self;
 }
 
-static void close_top(void)
-{
-    jobs_cancel(app_screen(0)->self);
-    g_queue_push_tail(&app.closed, g_queue_pop_head(&app.stack));
-}
-
 void app_close(void *self)
 {
     guint depth = 0;
     while (app_screen(depth) && app_screen(depth)->self != self)
         depth++;
-    for (guint left = app_screen(depth) ? depth + 1 : 0; left > 0; left--)
-        close_top();
+    for (guint left = app_screen(depth) ? depth + 1 : 0; left > 0; left--) {
+        jobs_cancel(app_screen(0)->self);
+        g_queue_push_tail(&app.closed, g_queue_pop_head(&app.stack));
+    }
 }
 
 void app_quit(void)
 {
     while (app_screen(0))
-        close_top();
+        app_close(app_screen(0)->self);
 }
 
 void app_free_closed(void)

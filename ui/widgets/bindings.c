@@ -12,45 +12,27 @@ typedef struct {
     const Binding *binding;
 } Offer;
 
-static void add_offers(GArray *offers, const Screen *screen, bool commands_only)
+/* What the screen at that depth offers just now, and if asked what the screens that it inherits from do. */
+static GPtrArray *offers_from(guint depth, bool inherited)
 {
-    for (const Binding *binding = screen->class->bindings; binding && binding->help; binding++) {
-        Offer offer = { screen, binding };
-        if ((binding->command || !commands_only) && (!binding->offered || binding->offered(screen->self)))
-            g_array_append_val(offers, offer);
-    }
-}
-
-static GArray *offers_of(const Screen *screen)
-{
-    GArray *offers = g_array_new(TRUE, FALSE, sizeof(Offer));
-    add_offers(offers, screen, false);
-    return offers;
-}
-
-static GArray *commands_from(guint depth)
-{
-    GArray *offers = g_array_new(TRUE, FALSE, sizeof(Offer));
+    GPtrArray *offers = g_ptr_array_new_with_free_func(g_free);
     for (const Screen *screen = app_screen(depth); screen; screen = app_screen(++depth)) {
-        add_offers(offers, screen, true);
-        if (!screen->class->inherits_commands)
+        for (const Binding *binding = screen->class->bindings; binding && binding->help; binding++)
+            if (!binding->offered || binding->offered(screen->self))
+                g_ptr_array_add(offers, g_memdup2(&(Offer){ screen, binding }, sizeof(Offer)));
+        if (!inherited || !screen->class->inherits_commands)
             break;
     }
     return offers;
 }
 
-static const Offer *first(const GArray *offers)
-{
-    return &g_array_index(offers, Offer, 0);
-}
-
 static Offer find(guint depth, const char *command)
 {
-    g_autoptr(GArray) offers = commands_from(depth);
-    const Offer *offer = first(offers);
-    while (offer->binding && g_ascii_strcasecmp(offer->binding->command, command) != 0)
-        offer++;
-    return *offer;
+    g_autoptr(GPtrArray) offers = offers_from(depth, true);
+    FOR_EACH(const Offer *, offer, offers)
+        if (command && offer->binding->command && g_ascii_strcasecmp(offer->binding->command, command) == 0)
+            return *offer;
+    return (Offer){ 0 };
 }
 
 const Binding *bindings_find(guint depth, const char *command)
@@ -65,19 +47,22 @@ static void perform(Offer offer, char **words)
         app_say(ROLE_WARNING, _("This screen is read-only."));
     else if (binding->run_with)
         binding->run_with(offer.screen->self, words);
-    else if (words[0])
+    else if (words[0] && !binding->usage)
         app_say(ROLE_WARNING, _("The command %s takes no arguments."), binding->command);
+    else if (binding->run_on)
+        binding->run_on(offer.screen->self, binding->value, words);
     else if (binding->run)
         binding->run(offer.screen->self);
     else if (offer.screen->class->key)
         offer.screen->class->key(offer.screen->self, binding->key);
 }
 
-bool bindings_press(const Screen *screen, int key)
+bool bindings_press(int key)
 {
-    g_autoptr(GArray) offers = offers_of(screen);
-    for (const Offer *offer = first(offers); offer->binding; offer++) {
-        if (offer->binding->key == key && (offer->binding->run || offer->binding->run_with)) {
+    g_autoptr(GPtrArray) offers = offers_from(0, false);
+    FOR_EACH(const Offer *, offer, offers) {
+        const Binding *binding = offer->binding;
+        if (binding->key == key && (binding->run || binding->run_with || binding->run_on)) {
             perform(*offer, (char *[]){ NULL });
             return true;
         }
@@ -87,14 +72,13 @@ bool bindings_press(const Screen *screen, int key)
 
 void bindings_quit(void)
 {
-    for (guint depth = 0; app_screen(depth); depth++) {
-        Offer offer = find(depth, "quit");
-        if (offer.binding) {
-            perform(offer, (char *[]){ NULL });
-            return;
-        }
-    }
-    app_quit();
+    Offer offer = { 0 };
+    for (guint depth = 0; app_screen(depth) && !offer.binding; depth++)
+        offer = find(depth, "quit");
+    if (offer.binding)
+        perform(offer, (char *[]){ NULL });
+    else
+        app_quit();
 }
 
 void bindings_run(const char *line)
@@ -117,18 +101,15 @@ void bindings_run(const char *line)
         app_say(ROLE_WARNING, _("There is no command %s here. Press ? for a list."), words[0]);
 }
 
-static void completion_free(void *data)
+static void completion_free(void *completion)
 {
-    Completion *completion = data;
-    g_free(completion->word);
-    g_free(completion->note);
+    g_free(((Completion *)completion)->word);
     g_free(completion);
 }
 
 void completion_add(GPtrArray *completions, const char *word, const char *note)
 {
-    Completion completion = { g_strdup(word), g_strdup(note) };
-    g_ptr_array_add(completions, g_memdup2(&completion, sizeof completion));
+    g_ptr_array_add(completions, g_memdup2(&(Completion){ g_strdup(word), note }, sizeof(Completion)));
 }
 
 GPtrArray *bindings_complete(guint depth, char **words)
@@ -140,24 +121,43 @@ GPtrArray *bindings_complete(guint depth, char **words)
             offer.screen->class->complete(offer.screen->self, words, completions);
         return completions;
     }
-    g_autoptr(GArray) offers = commands_from(depth);
-    for (const Offer *offer = first(offers); offer->binding; offer++)
+    g_autoptr(GPtrArray) offers = offers_from(depth, true);
+    FOR_EACH(const Offer *, offer, offers)
         if (find(depth, offer->binding->command).binding == offer->binding)
             completion_add(completions, offer->binding->command, _(offer->binding->help));
     completion_add(completions, "help", _("List the keys and commands"));
     return completions;
 }
 
+static const char *key_label(int key)
+{
+    static const struct {
+        int key;
+        const char *name;
+    } names[] = {
+        { K_TAB, NC_("key", "Tab") },      { K_ENTER, NC_("key", "Enter") },
+        { K_ESCAPE, NC_("key", "Esc") },   { ' ', NC_("key", "Space") },
+        { K_UP, NC_("key", "Up") },        { K_DOWN, NC_("key", "Down") },
+        { K_LEFT, NC_("key", "Left") },    { K_RIGHT, NC_("key", "Right") },
+        { K_PAGE_UP, NC_("key", "PgUp") }, { K_PAGE_DOWN, NC_("key", "PgDn") },
+        { K_DELETE, NC_("key", "Del") },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (names[i].key == key)
+            return g_dpgettext2(NULL, "key", names[i].name);
+    if (key == K_NONE)
+        return "";
+    return key < ' ' ? scratch_printf("^%c", key + '@') : scratch_printf("%c", key);
+}
+
 static int item_cells(int key, const char *label)
 {
-    g_autofree char *name = key_label(key);
-    return cells_of(name) + 1 + cells_of(label);
+    return cells_of(key_label(key)) + 1 + cells_of(label);
 }
 
 static void draw_item(Rect line, int key, const char *label)
 {
-    g_autofree char *name = key_label(key);
-    draw_next(&line, ROLE_ACCENT, name);
+    draw_next(&line, ROLE_ACCENT, key_label(key));
     cut_left(&line, 1);
     draw_next(&line, ROLE_PLAIN, label);
 }
@@ -172,20 +172,21 @@ static bool leaves(const Binding *binding)
     return binding->key == K_ESCAPE || binding->key == 'q';
 }
 
-void bindings_draw_bar(const Screen *screen, Rect line)
+void bindings_draw_bar(Rect line)
 {
+    const Screen *screen = app_screen(0);
     bool typing = screen->class->typing && screen->class->typing(screen->self);
     if (!typing) {
         const char *help = C_("key bar", "Help"), *command = C_("key bar", "Cmd");
         draw_item(cut_right(&line, item_cells('?', help)), '?', help);
         draw_item(cut_right(&line, item_cells(':', command) + BAR_GAP), ':', command);
     }
-    g_autoptr(GArray) offers = offers_of(screen);
+    g_autoptr(GPtrArray) offers = offers_from(0, false);
     int room = line.width;
-    for (const Offer *offer = first(offers); offer->binding; offer++)
+    FOR_EACH(const Offer *, offer, offers)
         if (on_bar(offer->binding, typing) && leaves(offer->binding))
             room -= item_cells(offer->binding->key, _(offer->binding->label)) + BAR_GAP;
-    for (const Offer *offer = first(offers); offer->binding; offer++) {
+    FOR_EACH(const Offer *, offer, offers) {
         const Binding *binding = offer->binding;
         if (!on_bar(binding, typing))
             continue;
@@ -197,8 +198,7 @@ void bindings_draw_bar(const Screen *screen, Rect line)
 
 static void describe(Doc *doc, const Binding *binding, bool with_key)
 {
-    g_autofree char *key = key_label(with_key ? binding->key : K_NONE);
-    g_autofree char *column = cells_fit(key, 7);
+    g_autofree char *column = cells_fit(key_label(with_key ? binding->key : K_NONE), 7);
     g_autofree char *label = g_strconcat(column, binding->command ? ":" : NULL, binding->command, NULL);
     Role role = binding->acts && app_read_only() ? ROLE_DIM : ROLE_PLAIN;
     doc_item(doc, ROLE_ACCENT, label, role, _(binding->help));
@@ -214,16 +214,15 @@ void bindings_show_help(void)
         { K_CONTROL('C'), NULL, NULL, .help = N_("Quit") },
     };
     Doc *doc = doc_new();
-    g_autoptr(GArray) offers = offers_of(app_screen(0));
-    for (const Offer *offer = first(offers); offer->binding; offer++)
+    g_autoptr(GPtrArray) offers = offers_from(0, false), inherited = offers_from(1, true);
+    FOR_EACH(const Offer *, offer, offers)
         describe(doc, offer->binding, true);
     doc_blank(doc);
     for (size_t i = 0; i < G_N_ELEMENTS(everywhere); i++)
         describe(doc, &everywhere[i], true);
     if (app_screen(0)->class->inherits_commands) {
         doc_blank(doc);
-        g_autoptr(GArray) inherited = commands_from(1);
-        for (const Offer *offer = first(inherited); offer->binding; offer++)
+        FOR_EACH(const Offer *, offer, inherited)
             if (find(0, offer->binding->command).binding == offer->binding)
                 describe(doc, offer->binding, false);
     }

@@ -14,8 +14,7 @@ enum { SHOWN_COMPLETIONS = 6 };
 typedef struct {
     LineEditor *editor;
     const Binding *command; /* once its name is typed */
-    GPtrArray *completions; /* of the word before the caret */
-    GPtrArray *matches;     /* those that begin with what is typed of it */
+    GPtrArray *matches;     /* the completions of the word before the caret */
     char *word;             /* as it was typed, with its quotes */
     int cycled;             /* the match that Tab put in last, or -1 */
 } CommandLine;
@@ -24,7 +23,6 @@ static void command_line_free(void *self)
 {
     CommandLine *line = self;
     line_editor_free(line->editor);
-    g_ptr_array_unref(line->completions);
     g_ptr_array_unref(line->matches);
     g_free(line->word);
     g_free(line);
@@ -71,14 +69,13 @@ static void find_matches(CommandLine *line)
     g_autofree char *closed = g_strconcat(line->word, quote, NULL);
     g_autofree char *typed = g_shell_unquote(closed, NULL);
 
-    line->command = words[0] ? bindings_find(1, words[0]) : NULL;
+    line->command = bindings_find(1, words[0]);
     line->cycled = -1;
-    g_clear_pointer(&line->completions, g_ptr_array_unref);
-    line->completions = bindings_complete(1, words);
-    g_ptr_array_set_size(line->matches, 0);
-    for (guint i = 0; typed && i < line->completions->len; i++)
-        if (begins_with(((Completion *)line->completions->pdata[i])->word, typed))
-            g_ptr_array_add(line->matches, line->completions->pdata[i]);
+    g_clear_pointer(&line->matches, g_ptr_array_unref);
+    line->matches = bindings_complete(1, words);
+    for (guint i = line->matches->len; i-- > 0;)
+        if (!typed || !begins_with(((Completion *)line->matches->pdata[i])->word, typed))
+            g_ptr_array_remove_index(line->matches, i);
 }
 
 /* One match is completed; Tab goes round several. */
@@ -171,7 +168,6 @@ void command_line_open(const char *typed)
     }
     CommandLine *line = g_new0(CommandLine, 1);
     line->editor = editor;
-    line->matches = g_ptr_array_new();
     line_editor_replace(editor, "", typed);
     app_push(&class, line);
     find_matches(line);

@@ -20,7 +20,7 @@ static void dialog_draw(void *self, Rect area)
 {
     Dialog *dialog = self;
     cut_top(&area, 1); /* the row that names the servers stays */
-    int width = dialog_width(area);
+    int width = MIN(area.width - 4, 96);
     int text_rows = doc_height(dialog->doc, width), form_rows = form_height(dialog->form, width);
     Rect inside = draw_dialog(area, width, text_rows + (text_rows > 0) + form_rows, dialog->title);
     form_draw(dialog->form, cut_bottom(&inside, form_rows), true);
@@ -75,7 +75,14 @@ Dialog *dialog_open(const char *title, void *data, GDestroyNotify free_data)
     return dialog;
 }
 
-static Doc *notice_open(const char *title)
+FormField *dialog_buttons(Dialog *dialog, const char *verb, Action accept)
+{
+    form_on_submit(dialog->form, accept);
+    form_button(dialog->form, verb, accept);
+    return form_button(dialog->form, _("Cancel"), dialog_cancel);
+}
+
+Doc *notice_open(const char *title)
 {
     Dialog *dialog = dialog_open(title, NULL, NULL);
     form_button(dialog->form, _("Close"), app_close);
@@ -92,34 +99,27 @@ void finding_open(const char *title, const Finding *finding)
     doc_finding(notice_open(title), finding);
 }
 
-typedef struct {
-    Action confirmed;
-    void *self;
-} Question;
-
 static void on_confirmed(void *self)
 {
-    const Question *question = ((Dialog *)self)->data;
+    const Dialog *dialog = self;
     app_close(self);
-    question->confirmed(question->self);
+    dialog->on_confirm(dialog->data);
 }
 
 void confirm_open(const char *title, const char *text, const char *sql, const char *verb, Action confirmed,
                   void *self)
 {
-    Question question = { confirmed, self };
-    Dialog *dialog = dialog_open(title, g_memdup2(&question, sizeof question), g_free);
+    Dialog *dialog = dialog_open(title, self, NULL);
+    dialog->on_confirm = confirmed;
     doc_text(dialog->doc, ROLE_PLAIN, text);
     if (sql)
         doc_blank(dialog->doc);
     doc_text(dialog->doc, ROLE_ACCENT, sql);
-    form_button(dialog->form, verb, on_confirmed);
-    form_focus(dialog->form, form_button(dialog->form, _("Cancel"), dialog_cancel));
+    form_focus(dialog->form, dialog_buttons(dialog, verb, on_confirmed));
 }
 
 typedef struct {
-    char *script;
-    char *path;
+    char *script, *path;
     FormField *name;
 } Saving;
 
@@ -153,14 +153,13 @@ static void on_save(void *self)
     bool at_home = g_str_has_prefix(name, "~/");
     text_replace(&saving->path,
                  g_canonicalize_filename(at_home ? name + 2 : name, at_home ? g_get_home_dir() : NULL));
-    if (!g_file_test(saving->path, G_FILE_TEST_EXISTS)) {
+    if (!g_file_test(saving->path, G_FILE_TEST_EXISTS))
         write_script(self);
-    } else if (!g_file_test(saving->path, G_FILE_TEST_IS_REGULAR)) {
+    else if (!g_file_test(saving->path, G_FILE_TEST_IS_REGULAR))
         app_say(ROLE_WARNING, _("%s is not a file."), saving->path);
-    } else {
-        g_autofree char *question = g_strdup_printf(_("%s exists already."), saving->path);
-        confirm_open(_("Overwrite the file?"), question, NULL, _("Overwrite"), write_script, self);
-    }
+    else
+        confirm_open(_("Overwrite the file?"), scratch_printf(_("%s exists already."), saving->path), NULL,
+                     _("Overwrite"), write_script, self);
 }
 
 void save_script_open(const char *proposed_name, const char *script)
@@ -168,11 +167,9 @@ void save_script_open(const char *proposed_name, const char *script)
     Saving *saving = g_new0(Saving, 1);
     saving->script = g_strconcat(script, g_str_has_suffix(script, "\n") ? "" : "\n", NULL);
     Dialog *dialog = dialog_open(_("Save script"), saving, saving_free);
-    g_autofree char *folder = g_get_current_dir();
-    doc_printf(dialog->doc, ROLE_PLAIN, _("A name without a folder is saved in %s."), folder);
+    doc_printf(dialog->doc, ROLE_PLAIN, _("A name without a folder is saved in %s."),
+               scratch(g_get_current_dir()));
     saving->name = form_text(dialog->form, _("File"), proposed_name, 0);
     form_note(dialog->form, NULL, ROLE_PLAIN, "");
-    form_button(dialog->form, _("Save"), on_save);
-    form_button(dialog->form, _("Cancel"), dialog_cancel);
-    form_on_submit(dialog->form, on_save);
+    dialog_buttons(dialog, _("Save"), on_save);
 }

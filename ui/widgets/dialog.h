@@ -11,12 +11,17 @@ typedef struct {
     Form *form;
     void *data;
     GDestroyNotify free_data;
-    Action on_cancel; /* optional; gets `data` after Esc or dialog_cancel */
+    Action on_cancel;  /* optional; gets `data` after Esc or dialog_cancel */
+    Action on_confirm; /* only for confirm_open */
 } Dialog;
 
 Dialog *dialog_open(const char *title, void *data, GDestroyNotify free_data); /* app_close closes it */
 void dialog_cancel(void *dialog);                                             /* fits a button */
 
+/* Adds a button that Enter presses from any field, and then Cancel, which it returns. */
+FormField *dialog_buttons(Dialog *dialog, const char *verb, Action accept);
+
+Doc *notice_open(const char *title); /* a dialog that can only be closed; returns its text, to fill in */
 void message_open(const char *title, const char *text);
 void finding_open(const char *title, const Finding *finding);
 

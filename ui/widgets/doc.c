@@ -6,41 +6,39 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-/* A paragraph as it was added, and also one row of it as it is laid out. */
 typedef struct {
-    bool rule;
     char *label; /* a rule's title; NULL for text that takes the whole width */
     char *text;
     Role label_role, role;
+    bool rule;
+} Paragraph;
+
+typedef struct {
+    const Paragraph *paragraph;
+    size_t start, length; /* in its text */
     int indent;
-} Piece;
+} DocRow;
 
 struct Doc {
-    GArray *paragraphs; /* Piece */
-    GArray *rows;       /* Piece, laid out for `width` */
-    int width;          /* 0 when the rows are stale */
+    GPtrArray *paragraphs;
+    GArray *rows; /* DocRow, laid out for `width` */
+    int width;    /* 0 when the rows are stale */
     int top, page;
 };
 
-static void piece_clear(void *data)
+static void paragraph_free(void *data)
 {
-    Piece *piece = data;
-    g_free(piece->label);
-    g_free(piece->text);
-}
-
-static GArray *pieces_new(void)
-{
-    GArray *pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
-    g_array_set_clear_func(pieces, piece_clear);
-    return pieces;
+    Paragraph *paragraph = data;
+    g_free(paragraph->label);
+    g_free(paragraph->text);
+    g_free(paragraph);
 }
 
 Doc *doc_new(void)
 {
     Doc *doc = g_new0(Doc, 1);
-    doc->paragraphs = pieces_new();
-    doc->rows = pieces_new();
+    doc->paragraphs = g_ptr_array_new_with_free_func(paragraph_free);
+    doc->rows = g_array_new(FALSE, FALSE, sizeof(DocRow));
     return doc;
 }
 
@@ -48,20 +46,20 @@ void doc_free(Doc *doc)
 {
     if (!doc)
         return;
-    g_array_unref(doc->paragraphs);
+    g_ptr_array_unref(doc->paragraphs);
     g_array_unref(doc->rows);
     g_free(doc);
 }
 
 void doc_clear(Doc *doc)
 {
-    g_array_set_size(doc->paragraphs, 0);
+    g_ptr_array_set_size(doc->paragraphs, 0);
     doc->width = 0;
 }
 
-static void add(Doc *doc, Piece paragraph)
+static void add(Doc *doc, Paragraph paragraph)
 {
-    g_array_append_val(doc->paragraphs, paragraph);
+    g_ptr_array_add(doc->paragraphs, g_memdup2(&paragraph, sizeof paragraph));
     doc->width = 0;
 }
 
@@ -72,10 +70,8 @@ void doc_item(Doc *doc, Role label_role, const char *label, Role role, const cha
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "\r\n", "\n", 0);
     g_string_replace(plain, "\t", "    ", 0);
-    add(doc, (Piece){ .label = g_strdup(label),
-                      .text = g_strchomp(text_printable(plain->str, true)),
-                      .label_role = label_role,
-                      .role = role });
+    char *printable = g_strchomp(text_printable(plain->str, true));
+    add(doc, (Paragraph){ g_strdup(label), printable, label_role, role, .rule = false });
 }
 
 void doc_text(Doc *doc, Role role, const char *text)
@@ -108,7 +104,7 @@ void doc_blank(Doc *doc)
 
 void doc_rule(Doc *doc, const char *title, const char *right)
 {
-    add(doc, (Piece){ .rule = true, .label = g_strdup(title), .text = g_strdup(right) });
+    add(doc, (Paragraph){ g_strdup(title), g_strdup(right), .rule = true });
 }
 
 Role severity_role(Severity severity)
@@ -152,25 +148,21 @@ static size_t row_length(const char *text, int cells)
     return space && space > text + strspn(text, " ") ? (size_t)(space - text) : fits;
 }
 
-static void wrap(GArray *rows, const Piece *paragraph, int indent, int width)
+static void wrap(GArray *rows, const Paragraph *paragraph, int indent, int width)
 {
     const char *at = paragraph->text;
     do {
-        size_t length = row_length(at, width - indent);
-        Piece row = *paragraph;
-        row.label = at == paragraph->text ? g_strdup(paragraph->label) : NULL;
-        row.text = g_strndup(at, length);
-        row.indent = indent;
+        DocRow row = { paragraph, at - paragraph->text, row_length(at, width - indent), indent };
         g_array_append_val(rows, row);
-        at += length + (at[length] == '\n' || at[length] == ' ');
+        at += row.length + (at[row.length] == '\n' || at[row.length] == ' ');
     } while (*at);
 }
 
-static int label_column(const Doc *doc, guint from)
+static int label_column(const GPtrArray *paragraphs, guint from)
 {
     int cells = 0;
-    for (guint i = from; i < doc->paragraphs->len && !g_array_index(doc->paragraphs, Piece, i).rule; i++)
-        cells = MAX(cells, cells_of(g_array_index(doc->paragraphs, Piece, i).label));
+    for (guint i = from; i < paragraphs->len && !((Paragraph *)paragraphs->pdata[i])->rule; i++)
+        cells = MAX(cells, cells_of(((Paragraph *)paragraphs->pdata[i])->label));
     return cells + 2;
 }
 
@@ -180,15 +172,11 @@ int doc_height(Doc *doc, int width)
         return (int)doc->rows->len;
     doc->width = width;
     g_array_set_size(doc->rows, 0);
-    int column = label_column(doc, 0);
-    for (guint i = 0; i < doc->paragraphs->len; i++) {
-        const Piece *paragraph = &g_array_index(doc->paragraphs, Piece, i);
+    int column = label_column(doc->paragraphs, 0);
+    FOR_EACH(const Paragraph *, paragraph, doc->paragraphs) {
         if (paragraph->rule) {
-            Piece row = { .rule = true,
-                          .label = g_strdup(paragraph->label),
-                          .text = g_strdup(paragraph->text) };
-            g_array_append_val(doc->rows, row);
-            column = label_column(doc, i + 1);
+            g_array_append_vals(doc->rows, &(DocRow){ .paragraph = paragraph }, 1);
+            column = label_column(doc->paragraphs, paragraph_at + 1);
         } else {
             wrap(doc->rows, paragraph, paragraph->label ? MIN(column, width / 2) : 0, width);
         }
@@ -196,46 +184,33 @@ int doc_height(Doc *doc, int width)
     return (int)doc->rows->len;
 }
 
-static void draw_rows(const Doc *doc, Rect area)
-{
-    for (guint i = doc->top; i < doc->rows->len && area.height > 0; i++) {
-        const Piece *row = &g_array_index(doc->rows, Piece, i);
-        Rect line = cut_top(&area, 1);
-        if (row->rule) {
-            draw_rule(line, row->label, row->text);
-            continue;
-        }
-        Rect label = cut_left(&line, row->indent);
-        cut_right(&label, 1);
-        draw_text(label, row->label_role, row->label);
-        draw_text(line, row->role, row->text);
-    }
-}
-
-/* Returns the number of rows below the area. */
-static int settle(Doc *doc, Rect area)
+void doc_draw_bare(Doc *doc, Rect area)
 {
     int hidden = doc_height(doc, area.width) - area.height;
     doc->page = area.height;
     doc->top = MAX(0, MIN(doc->top, hidden));
-    return hidden - doc->top;
-}
-
-void doc_draw_bare(Doc *doc, Rect area)
-{
-    settle(doc, area);
-    draw_rows(doc, area);
+    for (guint i = doc->top; i < doc->rows->len && area.height > 0; i++) {
+        const DocRow *row = &g_array_index(doc->rows, DocRow, i);
+        const Paragraph *paragraph = row->paragraph;
+        Rect line = cut_top(&area, 1), label = cut_left(&line, row->indent);
+        cut_right(&label, 1);
+        draw_text(label, paragraph->label_role, row->start == 0 ? paragraph->label : NULL);
+        if (paragraph->rule)
+            draw_rule(line, paragraph->label, paragraph->text);
+        else
+            draw_text(line, paragraph->role, scratch(g_strndup(paragraph->text + row->start, row->length)));
+    }
 }
 
 void doc_draw(Doc *doc, Rect area)
 {
-    int below = settle(doc, area);
-    if (below > 0 && area.height > 1) {
-        g_autofree char *more =
-            g_strdup_printf(ngettext("(%d more line)", "(%d more lines)", below + 1), below + 1);
-        draw_right(cut_bottom(&area, 1), ROLE_DIM, more);
+    doc_draw_bare(doc, area);
+    int more = (int)doc->rows->len - doc->top - doc->page + 1; /* the row that the note covers counts too */
+    if (more > 1 && area.height > 1) {
+        Rect last = cut_bottom(&area, 1);
+        draw_fill(last, ROLE_PLAIN);
+        draw_right(last, ROLE_DIM, scratch_printf(ngettext("(%d more line)", "(%d more lines)", more), more));
     }
-    draw_rows(doc, area);
 }
 
 bool doc_key(Doc *doc, int key)

@@ -4,14 +4,26 @@
 
 #include <curses.h>
 #include <math.h>
-#include <string.h>
 #include <wchar.h>
 
-static attr_t looks[] = {
+static attr_t attributes[] = {
     [ROLE_PLAIN] = A_NORMAL, [ROLE_DIM] = A_DIM,       [ROLE_STRONG] = A_BOLD,
     [ROLE_OK] = A_NORMAL,    [ROLE_WARNING] = A_BOLD,  [ROLE_ERROR] = A_BOLD,
     [ROLE_ACCENT] = A_BOLD,  [ROLE_FOCUS] = A_REVERSE, [ROLE_INPUT] = A_UNDERLINE,
 };
+
+static GSList *scratch_texts;
+
+const char *scratch(char *text)
+{
+    scratch_texts = g_slist_prepend(scratch_texts, text);
+    return text;
+}
+
+void scratch_clear(void)
+{
+    g_clear_slist(&scratch_texts, g_free);
+}
 
 void draw_prepare(void)
 {
@@ -32,7 +44,7 @@ void draw_prepare(void)
     use_default_colors();
     for (size_t i = 0; i < G_N_ELEMENTS(colours); i++) {
         init_pair((short)(i + 1), COLORS >= 256 ? colours[i].of_256 : colours[i].of_8, -1);
-        looks[colours[i].role] |= COLOR_PAIR(i + 1);
+        attributes[colours[i].role] |= COLOR_PAIR(i + 1);
     }
 }
 
@@ -129,7 +141,7 @@ int draw_text(Rect area, Role role, const char *text)
     if (area.height < 1 || move(area.y, area.x) == ERR)
         return 0;
     g_autofree char *shown = clipped(text, area.width);
-    attrset(looks[role]);
+    attrset(attributes[role]);
     for (const char *at = shown; *at; at = g_utf8_next_char(at)) {
         wchar_t c = showable(at);
         addnwstr(&c, 1);
@@ -152,7 +164,7 @@ static void repeat(Rect area, Role role, const char *symbol)
     wchar_t c[] = { showable(symbol), 0 };
     cchar_t cell;
     attrset(A_NORMAL);
-    setcchar(&cell, c, looks[role] & ~A_COLOR, (short)PAIR_NUMBER(looks[role]), NULL);
+    setcchar(&cell, c, attributes[role] & ~A_COLOR, (short)PAIR_NUMBER(attributes[role]), NULL);
     for (int row = 0; row < area.height && area.width > 0; row++)
         mvhline_set(area.y + row, area.x, &cell, area.width);
 }
@@ -167,10 +179,8 @@ void draw_rule(Rect area, const char *title, const char *right)
     Rect line = cut_top(&area, 1);
     repeat(line, ROLE_DIM, glyph("─", "-"));
     line = inset(line, 1);
-    if (right) {
-        g_autofree char *spaced = g_strdup_printf(" %s ", right);
-        cut_right(&line, draw_right(line, ROLE_PLAIN, spaced) + 1);
-    }
+    if (right)
+        cut_right(&line, draw_right(line, ROLE_PLAIN, scratch_printf(" %s ", right)) + 1);
     if (title) {
         draw_next(&line, ROLE_PLAIN, " ");
         draw_next(&line, ROLE_STRONG, title);
@@ -194,11 +204,6 @@ void draw_header(Rect area, Role role, const char *title, const char *servers)
     draw_text(line, role, title);
 }
 
-int dialog_width(Rect area)
-{
-    return MIN(area.width - 4, 96);
-}
-
 Rect draw_dialog(Rect area, int width, int height, const char *title)
 {
     Rect box = { .width = MIN(width + 4, area.width), .height = MIN(height + 2, area.height) };
@@ -217,26 +222,28 @@ Rect draw_dialog(Rect area, int width, int height, const char *title)
     return inset(box, 1);
 }
 
-char *bar_text(int64_t done, int64_t total, int cells)
+const char *bar_text(int64_t done, int64_t total, int cells)
 {
     GString *bar = g_string_new(NULL);
     double filled = total > 0 ? (double)done / (double)total * cells : 0;
     for (int i = 1; i <= cells; i++)
         g_string_append(bar, i <= filled ? glyph("█", "#") : glyph("░", "."));
-    return g_string_free(bar, FALSE);
+    return scratch(g_string_free(bar, FALSE));
 }
 
-char *sparkline_text(const float *values, int count)
+const char *sparkline_text(const float *values, int count)
 {
     static const char *const unicode[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
     static const char *const ascii[] = { "_", ".", ",", "-", "=", "+", "*", "#" };
     float top = 0;
     for (int i = 0; i < count; i++)
         top = MAX(top, values[i]);
+    if (top <= 0)
+        return NULL;
     GString *line = g_string_new(NULL);
     for (int i = 0; i < count; i++) {
         int level = values[i] > 0 ? (int)ceilf(values[i] / top * 7) : 0;
         g_string_append(line, glyph(unicode[level], ascii[level]));
     }
-    return g_string_free(line, FALSE);
+    return scratch(g_string_free(line, FALSE));
 }

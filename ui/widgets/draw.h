@@ -2,6 +2,8 @@
  * and what the terminal cannot show is replaced. UI thread only. */
 #ifndef CTSYNC_UI_WIDGETS_DRAW_H
 #define CTSYNC_UI_WIDGETS_DRAW_H
+#include "common/each.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +24,11 @@ typedef enum {
     ROLE_FOCUS,
     ROLE_INPUT,
 } Role;
+
+/* Takes text that is only to be shown or copied, and frees it once the loop has served the present event. */
+const char *scratch(char *text);
+#define scratch_printf(...) scratch(g_strdup_printf(__VA_ARGS__))
+void scratch_clear(void);
 
 /* Each cuts a piece off one side of the area, which shrinks, and returns the piece. */
 Rect cut_top(Rect *area, int rows);
@@ -52,10 +59,10 @@ void draw_header(Rect area, Role role, const char *title, const char *servers);
 
 /* A cleared box in the middle of the area. Returns its inside, which is at most width by height. */
 Rect draw_dialog(Rect area, int width, int height, const char *title);
-int dialog_width(Rect area); /* the usual width of that inside */
 
-char *bar_text(int64_t done, int64_t total, int cells);
-char *sparkline_text(const float *values, int count); /* one cell each */
+/* Both return scratch text. */
+const char *bar_text(int64_t done, int64_t total, int cells);
+const char *sparkline_text(const float *values, int count); /* one cell each; NULL when all are 0 */
 
 void draw_prepare(void); /* for the terminal: sets up the roles once curses runs */
 #endif

@@ -19,7 +19,7 @@ struct FormField {
     Entry entry; /* the text of every kind */
     int cells;
     Role role;
-    GArray *options;
+    GPtrArray *options;
     int value;
     int pointed; /* the option under the cursor */
     Action press;
@@ -32,14 +32,14 @@ struct Form {
     Action changed, submit;
     GPtrArray *fields;
     guint focus;
-    int top;
 };
 
-static void option_clear(void *data)
+static void option_free(void *data)
 {
     Option *option = data;
     g_free(option->text);
     g_free(option->note);
+    g_free(option);
 }
 
 static void field_free(void *data)
@@ -48,7 +48,7 @@ static void field_free(void *data)
     g_free(field->label);
     g_free(field->hint);
     entry_clear(&field->entry);
-    g_array_unref(field->options);
+    g_ptr_array_unref(field->options);
     g_free(field);
 }
 
@@ -82,8 +82,7 @@ static FormField *add(Form *form, const char *label, const char *text, FormField
     FormField *field = g_memdup2(&model, sizeof model);
     field->label = g_strdup(label);
     entry_set(&field->entry, text);
-    field->options = g_array_new(FALSE, FALSE, sizeof(Option));
-    g_array_set_clear_func(field->options, option_clear);
+    field->options = g_ptr_array_new_with_free_func(option_free);
     g_ptr_array_add(form->fields, field);
     return field;
 }
@@ -120,13 +119,13 @@ FormField *form_button(Form *form, const char *text, Action press)
 
 static Option *option_at(const FormField *choice, int index)
 {
-    return &g_array_index(choice->options, Option, index);
+    return choice->options->pdata[index];
 }
 
 void field_add_option(FormField *choice, const char *text, const char *note)
 {
     Option option = { .text = g_strdup(text), .note = g_strdup(note) };
-    g_array_append_val(choice->options, option);
+    g_ptr_array_add(choice->options, g_memdup2(&option, sizeof option));
 }
 
 void field_set_option(FormField *choice, int option, const char *note, bool possible)
@@ -208,34 +207,25 @@ static int option_cells(const Option *option)
     return MARK_CELLS + cells_of(option->text);
 }
 
-static int choice_rows(const FormField *choice, int width)
-{
-    int count = (int)choice->options->len, cells = -GAP;
-    for (int i = 0; i < count; i++) {
-        cells += option_cells(option_at(choice, i)) + GAP;
-        if (option_at(choice, i)->note || cells > width)
-            return count;
-    }
-    return 1;
-}
-
 static int label_column(const Form *form, int width)
 {
     int cells = 0;
-    for (guint i = 0; i < form->fields->len; i++) {
-        const FormField *field = form->fields->pdata[i];
+    FOR_EACH(const FormField *, field, form->fields)
         if (field->label && !field->hidden)
             cells = MAX(cells, cells_of(field->label) + GAP);
-    }
     return MIN(cells, width / 2);
 }
 
 static int field_rows(const FormField *field, int width)
 {
-    if (field->kind == FIELD_CHOICE)
-        return choice_rows(field, width);
     if (field->kind == FIELD_NOTE)
         return draw_wrapped((Rect){ .width = width }, ROLE_PLAIN, field_text(field));
+    int cells = -GAP;
+    FOR_EACH(const Option *, option, field->options) {
+        cells += option_cells(option) + GAP;
+        if (option->note || cells > width)
+            return (int)field->options->len;
+    }
     return 1;
 }
 
@@ -243,8 +233,7 @@ int form_height(Form *form, int width)
 {
     int column = label_column(form, width), rows = 0;
     const FormField *previous = NULL;
-    for (guint i = 0; i < form->fields->len; i++) {
-        FormField *field = form->fields->pdata[i];
+    FOR_EACH(FormField *, field, form->fields) {
         if (field->hidden)
             continue;
         int x = field->label ? column : 0;
@@ -288,48 +277,39 @@ static void draw_choice(const FormField *choice, Rect area, bool focused)
 static void draw_field(const FormField *field, Rect area, bool focused)
 {
     Role role = focused ? ROLE_FOCUS : ROLE_PLAIN;
-    switch (field->kind) {
-    case FIELD_TEXT: {
+    if (field->kind == FIELD_TEXT) {
         Rect box = cut_left(&area, field->cells ? field->cells + 2 : area.width);
         draw_text(cut_left(&box, 1), ROLE_DIM, "[");
         draw_text(cut_right(&box, 1), ROLE_DIM, "]");
         entry_draw(&field->entry, box, focused ? ROLE_INPUT : ROLE_PLAIN, focused);
         cut_left(&area, 1);
         draw_text(area, ROLE_DIM, field->hint);
-        break;
-    }
-    case FIELD_CHECKBOX:
+    } else if (field->kind == FIELD_CHECKBOX) {
         draw_marked(area, role, field->value ? "[x] " : "[ ] ", field_text(field));
-        break;
-    case FIELD_CHOICE:
+    } else if (field->kind == FIELD_CHOICE) {
         draw_choice(field, area, focused);
-        break;
-    case FIELD_NOTE:
+    } else if (field->kind == FIELD_NOTE) {
         draw_wrapped(area, field->role, field_text(field));
-        break;
-    case FIELD_BUTTON:
+    } else {
         draw_text(cut_right(&area, 2), role, focused ? "<]" : " ]");
         draw_marked(area, role, focused ? "[>" : "[ ", field_text(field));
-        break;
     }
 }
 
 void form_draw(Form *form, Rect area, bool focused)
 {
-    int hidden_rows = form_height(form, area.width) - area.height;
+    int hidden_rows = form_height(form, area.width) - area.height, top = 0;
     const FormField *focus = form_focused(form);
-    form->top = 0;
     if (focus && hidden_rows > 0) {
         /* Two rows of what follows the focus stay in view. */
         int wanted = focus->place.y + focus->place.height + 2 - area.height;
-        form->top = MAX(0, MIN(wanted, MIN(hidden_rows, focus->place.y)));
+        top = MAX(0, MIN(wanted, MIN(hidden_rows, focus->place.y)));
     }
-    for (guint i = 0; i < form->fields->len; i++) {
-        const FormField *field = form->fields->pdata[i];
-        if (field->hidden || field->place.y < form->top)
+    FOR_EACH(const FormField *, field, form->fields) {
+        if (field->hidden || field->place.y < top)
             continue;
         Rect rest = area;
-        cut_top(&rest, field->place.y - form->top);
+        cut_top(&rest, field->place.y - top);
         Rect rows = cut_top(&rest, field->place.height);
         bool has_focus = focused && field == focus;
         draw_text(cut_left(&rows, field->place.x), has_focus ? ROLE_ACCENT : ROLE_PLAIN, field->label);
@@ -370,23 +350,17 @@ static bool choice_key(Form *form, FormField *choice, int key)
     return true;
 }
 
-static bool text_key(Form *form, FormField *field, int key)
-{
-    size_t before = field->entry.text->len;
-    if (!entry_key(&field->entry, key))
-        return false;
-    if (form->changed && field->entry.text->len != before)
-        form->changed(form->self);
-    return true;
-}
-
 bool form_key(Form *form, int key)
 {
     FormField *field = form_focused(form);
     if (!field)
         return false;
-    if (field->kind == FIELD_TEXT && text_key(form, field, key))
+    size_t length = field->entry.text->len;
+    if (field->kind == FIELD_TEXT && entry_key(&field->entry, key)) {
+        if (form->changed && field->entry.text->len != length)
+            form->changed(form->self);
         return true;
+    }
     key = key == 'j' ? K_DOWN : key == 'k' ? K_UP : key;
     if (field->kind == FIELD_CHOICE && choice_key(form, field, key))
         return true;

@@ -14,19 +14,16 @@ void form_on_change(Form *form, Action changed); /* after the operator changed a
 void form_on_submit(Form *form, Action submit);  /* Enter outside a button; without it, Enter moves on */
 
 /* Texts are copied, and already translated. A label may be NULL. */
-FormField *form_text(Form *form, const char *label, const char *value,
-                     int cells); /* 0 cells is the whole row */
+FormField *form_text(Form *form, const char *label, const char *value, int cells); /* 0: the whole row */
 FormField *form_password(Form *form, const char *label, const char *value);
 FormField *form_checkbox(Form *form, const char *label, const char *text, bool checked);
 FormField *form_choice(Form *form, const char *label); /* add options next; the first is chosen */
-FormField *form_note(Form *form, const char *label, Role role,
-                     const char *text);                             /* wraps; "" is a blank row */
-FormField *form_button(Form *form, const char *text, Action press); /* neighbours share a row */
+FormField *form_note(Form *form, const char *label, Role role, const char *text); /* wraps; "" is a gap */
+FormField *form_button(Form *form, const char *text, Action press);               /* neighbours share a row */
 
-/* Options stand in one row, unless any has a note. */
+/* Options stand in one row, unless any has a note. The note of an impossible one says why. */
 void field_add_option(FormField *choice, const char *text, const char *note);
-void field_set_option(FormField *choice, int option, const char *note,
-                      bool possible); /* the note says why not */
+void field_set_option(FormField *choice, int option, const char *note, bool possible);
 
 const char *field_text(const FormField *field);
 void field_set_text(FormField *field, const char *text); /* also of a note */

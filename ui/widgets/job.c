@@ -60,11 +60,7 @@ static void *run(void *data)
 
 Job *job_start(const JobClass *class, void *owner, const char *label, void *task)
 {
-    Job *job = g_new0(Job, 1);
-    job->class = class;
-    job->owner = owner;
-    job->task = task;
-    job->cancel = cancel_new();
+    Job *job = g_memdup2(&(Job){ class, owner, task, .cancel = cancel_new() }, sizeof(Job));
     job->began = g_get_monotonic_time();
     job->label = g_strdup(label);
     job->ticker = label ? g_timeout_add(TICK_MS, on_tick, NULL) : 0;
@@ -139,9 +135,8 @@ bool jobs_draw(const void *owner, Rect line)
         return false;
     HOLDING(&job->lock);
     g_autofree char *age = text_duration((g_get_monotonic_time() - job->began) / G_USEC_PER_SEC);
-    g_autofree char *bar = bar_text(job->done, job->total, job->total > 0 ? 10 : 0);
-    g_autofree char *right = g_strdup_printf(" %s %s  %s", bar, age, _("Esc cancels"));
-    cut_right(&line, draw_right(line, ROLE_PLAIN, right));
+    const char *bar = bar_text(job->done, job->total, job->total > 0 ? 10 : 0);
+    cut_right(&line, draw_right(line, ROLE_PLAIN, scratch_printf(" %s %s  %s", bar, age, _("Esc cancels"))));
     draw_text(line, ROLE_ACCENT, job->label);
     return true;
 }

@@ -26,7 +26,6 @@ enum {
 };
 
 bool key_is_text(int key);
-char *key_label(int key);
 
 /* Moves a position between 0 and last for the arrows, j, k, g, G and the paging keys. */
 bool key_moves(int key, int *position, int page, int last);

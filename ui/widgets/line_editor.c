@@ -29,21 +29,16 @@ static int read_key(EditLine *edit, wchar_t *key)
     return *key != 0;
 }
 
-static bool open_terminal(LineEditor *editor)
+LineEditor *line_editor_new(void)
 {
+    LineEditor *editor = g_new0(LineEditor, 1);
     char name[64];
     editor->nowhere = fopen("/dev/null", "r+e");
     editor->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     bool ready = editor->master >= 0 && grantpt(editor->master) == 0 && unlockpt(editor->master) == 0 &&
                  ptsname_r(editor->master, name, sizeof name) == 0;
     editor->slave = ready ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
-    return editor->nowhere && editor->slave >= 0;
-}
-
-LineEditor *line_editor_new(void)
-{
-    LineEditor *editor = g_new0(LineEditor, 1);
-    if (!open_terminal(editor)) {
+    if (!editor->nowhere || editor->slave < 0) {
         line_editor_free(editor);
         return NULL;
     }

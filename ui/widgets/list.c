@@ -53,24 +53,19 @@ void *list_current(const List *list)
     return list->shown->len ? list->shown->pdata[list->cursor] : NULL;
 }
 
-static void put_cursor(List *list, int cursor)
+void list_set_cursor(List *list, int cursor)
 {
     list->cursor = MAX(0, MIN(cursor, (int)list->shown->len - 1));
     if (list->shown->len)
         text_replace(&list->current, g_strdup(list->class->name(list_current(list))));
 }
 
-static int position_of(const List *list, const char *name, int fallback)
-{
-    for (guint i = 0; name && i < list->shown->len; i++)
-        if (g_str_equal(list->class->name(list->shown->pdata[i]), name))
-            return (int)i;
-    return fallback;
-}
-
 void list_go_to(List *list, const char *name)
 {
-    put_cursor(list, position_of(list, name, list->cursor));
+    guint at = 0;
+    while (at < list->shown->len && g_strcmp0(list->class->name(list->shown->pdata[at]), name) != 0)
+        at++;
+    list_set_cursor(list, at < list->shown->len ? (int)at : list->cursor);
 }
 
 static char *folded(const char *text)
@@ -83,10 +78,8 @@ static GPtrArray *filter_patterns(const List *list)
     GPtrArray *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free);
     g_autofree char *filter = folded(list_filter(list));
     g_auto(GStrv) words = g_strsplit(filter, " ", -1);
-    for (char **word = words; *word; word++) {
-        g_autofree char *anywhere = g_strdup_printf("*%s*", *word);
-        g_ptr_array_add(patterns, g_pattern_spec_new(anywhere));
-    }
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(patterns, g_pattern_spec_new(scratch_printf("*%s*", *word)));
     return patterns;
 }
 
@@ -94,8 +87,8 @@ static bool passes(const List *list, const GPtrArray *patterns, const void *row)
 {
     g_autofree char *searched = list->class->searched ? list->class->searched(row) : NULL;
     g_autofree char *text = folded(searched ? searched : list->class->name(row));
-    for (guint i = 0; i < patterns->len; i++)
-        if (!g_pattern_spec_match_string(patterns->pdata[i], text))
+    FOR_EACH(GPatternSpec *, pattern, patterns)
+        if (!g_pattern_spec_match_string(pattern, text))
             return false;
     return true;
 }
@@ -104,10 +97,11 @@ static void apply_filter(List *list, int fallback_cursor)
 {
     g_autoptr(GPtrArray) patterns = filter_patterns(list);
     g_ptr_array_set_size(list->shown, 0);
-    for (guint i = 0; i < list->rows->len; i++)
-        if (patterns->len == 0 || passes(list, patterns, list->rows->pdata[i]))
-            g_ptr_array_add(list->shown, list->rows->pdata[i]);
-    put_cursor(list, position_of(list, list->current, fallback_cursor));
+    FOR_EACH(void *, row, list->rows)
+        if (patterns->len == 0 || passes(list, patterns, row))
+            g_ptr_array_add(list->shown, row);
+    list->cursor = fallback_cursor;
+    list_go_to(list, list->current);
 }
 
 void list_set_rows(List *list, GPtrArray *rows)
@@ -187,11 +181,11 @@ bool list_key(List *list, int key)
         list->typing = true;
     } else if (marks && key == ' ') {
         toggle_marks(list, cursor, cursor + 1);
-        put_cursor(list, cursor + 1);
+        list_set_cursor(list, cursor + 1);
     } else if (marks && key == '*') {
         toggle_marks(list, 0, list->shown->len);
     } else if (key_moves(key, &cursor, list->page, (int)list->shown->len - 1)) {
-        put_cursor(list, cursor);
+        list_set_cursor(list, cursor);
     } else {
         return false;
     }

@@ -37,6 +37,7 @@ void list_set_rows(List *list, GPtrArray *rows);
 const GPtrArray *list_shown(const List *list); /* the rows that pass the filter */
 void *list_current(const List *list);          /* NULL when none is shown */
 void list_go_to(List *list, const char *name);
+void list_set_cursor(List *list, int cursor); /* past the end is the last row */
 
 bool list_is_marked(const List *list, const char *name);
 void list_mark(List *list, const char *name, bool marked);

@@ -44,21 +44,18 @@ static void draw_screens(Rect whole)
         return;
     if (!app_draw_message(line) && !jobs_draw(top->self, line) && top->class->draw_status)
         top->class->draw_status(top->self, line);
-    bindings_draw_bar(top, bar);
+    bindings_draw_bar(bar);
 }
 
-static void draw_frame(void)
+static void draw_frame(Rect whole)
 {
-    Rect whole = terminal_begin_frame();
     if (whole.width >= LEAST_WIDTH && whole.height >= LEAST_HEIGHT) {
         draw_screens(whole);
-    } else {
-        g_autofree char *need =
-            g_strdup_printf(_("ctsync needs a window of %dx%d."), LEAST_WIDTH, LEAST_HEIGHT);
-        draw_text(cut_top(&whole, 1), ROLE_STRONG, need);
-        draw_text(cut_top(&whole, 1), ROLE_PLAIN, _("Replication is not affected."));
+        return;
     }
-    terminal_end_frame();
+    draw_text(cut_top(&whole, 1), ROLE_STRONG,
+              scratch_printf(_("ctsync needs a window of %dx%d."), LEAST_WIDTH, LEAST_HEIGHT));
+    draw_text(cut_top(&whole, 1), ROLE_PLAIN, _("Replication is not affected."));
 }
 
 static void press(const Screen *top, int key)
@@ -72,7 +69,7 @@ static void press(const Screen *top, int key)
         jobs_interrupt(top->self);
         if (app_screen(0) == top)
             app_say(ROLE_PLAIN, _("Cancelled."));
-    } else if ((top->class->key && top->class->key(top->self, key)) || bindings_press(top, key)) {
+    } else if ((top->class->key && top->class->key(top->self, key)) || bindings_press(key)) {
         return;
     } else if (key == K_CONTROL('C')) {
         bindings_quit();
@@ -81,15 +78,6 @@ static void press(const Screen *top, int key)
     } else if (key == '?' && !top->class->bare) {
         bindings_show_help();
     }
-}
-
-static void take_key(int key)
-{
-    const Screen *top = app_screen(0);
-    if (key == K_PASTE_BEGIN || key == K_PASTE_END)
-        loop.pasting = key == K_PASTE_BEGIN;
-    else if (!loop.pasting || (key_is_text(key) && top->class->typing && top->class->typing(top->self)))
-        press(top, key); /* pasted text is never a command, and its line breaks press nothing */
 }
 
 static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, void *unused G_GNUC_UNUSED)
@@ -107,7 +95,11 @@ static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, void *unu
         int key = terminal_key();
         if (key == K_NONE)
             break;
-        take_key(key);
+        const Screen *top = app_screen(0);
+        if (key == K_PASTE_BEGIN || key == K_PASTE_END)
+            loop.pasting = key == K_PASTE_BEGIN;
+        else if (!loop.pasting || (key_is_text(key) && top->class->typing && top->class->typing(top->self)))
+            press(top, key); /* pasted text is never a command, and its line breaks press nothing */
     }
     return G_SOURCE_CONTINUE;
 }
@@ -142,9 +134,10 @@ void loop_run(LoopHooks hooks)
     watch_input();
     while (app_screen(0)) {
         if (loop.input)
-            draw_frame();
+            terminal_draw(draw_frame);
         g_main_context_iteration(NULL, TRUE);
         app_free_closed();
+        scratch_clear();
     }
     loop.suspended = false;
     g_clear_handle_id(&loop.input, g_source_remove);

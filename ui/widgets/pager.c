@@ -33,12 +33,6 @@ static void pager_draw(void *self, Rect area)
     doc_draw(pager->doc, inset(area, 1));
 }
 
-static void push(const ScreenClass *class, const char *text, Doc *doc)
-{
-    Pager pager = { g_strdup(text), doc };
-    app_push(class, g_memdup2(&pager, sizeof pager));
-}
-
 void pager_open(const char *title, Doc *doc)
 {
     static const Binding bindings[] = {
@@ -53,7 +47,7 @@ void pager_open(const char *title, Doc *doc)
                                        .free = pager_free,
                                        .overlay = true,
                                        .inherits_commands = true };
-    push(&class, title, doc);
+    app_push(&class, g_memdup2(&(Pager){ g_strdup(title), doc }, sizeof(Pager)));
 }
 
 static void sql_draw(void *self, Rect area)
@@ -82,5 +76,5 @@ void sql_view_open(const char *sql)
     };
     Doc *doc = doc_new();
     doc_text(doc, ROLE_PLAIN, sql);
-    push(&class, sql, doc);
+    app_push(&class, g_memdup2(&(Pager){ g_strdup(sql), doc }, sizeof(Pager)));
 }

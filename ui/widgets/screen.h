@@ -14,17 +14,19 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): rows are w
     const char *command; /* NULL for a key without a command */
     const char *label;   /* NULL keeps it off the key bar */
     const char *help;
-    Action run; /* with neither this nor run_with, the row only describes a key that a widget handles */
-    void (*run_with)(void *self, char **words); /* for a command with arguments; a key gives none */
-    const char *usage;                          /* the arguments, such as "ENTITY KEY" */
-    bool (*offered)(void *self);                /* NULL is always */
-    bool acts;                                  /* refused in read-only mode */
+    Action run; /* without any handler, the row only describes a key that a widget handles */
+    void (*run_with)(void *self, char **words);          /* for a command with arguments; a key gives none */
+    const char *usage;                                   /* the arguments, such as "ENTITY KEY" */
+    bool (*offered)(void *self);                         /* NULL is always */
+    bool acts;                                           /* refused in read-only mode */
+    void (*run_on)(void *self, int value, char **words); /* takes arguments only if there is a usage */
+    int value;                                           /* tells run_on which row it is */
 } Binding;
 
 /* A word that could be typed next on the command line. */
 typedef struct {
     char *word;
-    char *note; /* or NULL */
+    const char *note; /* static, or NULL */
 } Completion;
 
 typedef struct {

@@ -13,13 +13,6 @@ enum { CODE_PASTE_BEGIN = KEY_MAX + 1000, CODE_PASTE_END, ESCAPE_DELAY_MS = 25 }
 static SCREEN *display;
 static int caret_x, caret_y;
 
-static void send_capability(const char *name)
-{
-    const char *sequence = tigetstr(name);
-    if (sequence)
-        putp(sequence);
-}
-
 static void mark_pastes(bool on)
 {
     (void)fputs(on ? "\033[?2004h" : "\033[?2004l", stdout);
@@ -129,21 +122,17 @@ int terminal_key(void)
     return K_NONE;
 }
 
-Rect terminal_begin_frame(void)
-{
-    erase();
-    caret_x = -1;
-    return (Rect){ .width = COLS, .height = LINES };
-}
-
 void terminal_caret(int x, int y)
 {
     caret_x = x;
     caret_y = y;
 }
 
-void terminal_end_frame(void)
+void terminal_draw(void (*draw)(Rect whole))
 {
+    erase();
+    caret_x = -1;
+    draw((Rect){ .width = COLS, .height = LINES });
     leaveok(stdscr, caret_x < 0);
     if (caret_x >= 0)
         move(caret_y, caret_x);
@@ -158,7 +147,8 @@ void terminal_rescue(void)
         return;
     static const char *const resets[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
     for (size_t i = 0; i < G_N_ELEMENTS(resets); i++)
-        send_capability(resets[i]);
+        if (tigetstr(resets[i]))
+            putp(tigetstr(resets[i]));
     mark_pastes(false);
     del_curterm(cur_term);
 }

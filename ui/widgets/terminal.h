@@ -13,9 +13,8 @@ void terminal_return(void);
 void terminal_repaint(void); /* follows a new size, and sends the whole of the next frame */
 int terminal_key(void);      /* K_NONE when there is none; never waits */
 
-Rect terminal_begin_frame(void);
+void terminal_draw(void (*draw)(Rect whole)); /* makes a frame, and sends the cells that changed */
 void terminal_caret(int x, int y); /* shows the cursor there, for this frame; a negative x hides it */
-void terminal_end_frame(void);     /* sends the cells that changed */
 
 /* Switches off the modes that a process which died in the middle of a screen left on. */
 void terminal_rescue(void);
