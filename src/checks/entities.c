@@ -2,7 +2,7 @@
 
 #include "checks/describe.h"
 #include "source/sqlserver/ct/checks.h"
-#include "source/sqlserver/hidden_data.h"
+#include "source/sqlserver/read_checks.h"
 #include "state/record_status.h"
 
 #include <glib/gi18n.h>
@@ -128,11 +128,6 @@ static bool check_entity(Check *check, const Description *entity, const FeedTabl
     return well;
 }
 
-static bool policies_hidden(const Check *check)
-{
-    return tds_at_least(check->source, SQL_SERVER_2016) && !check->database.sees_everything;
-}
-
 static void summarise(const Check *check, size_t count, unsigned long well)
 {
     if (!check->source)
@@ -148,7 +143,7 @@ static void summarise(const Check *check, size_t count, unsigned long well)
                      finding_new(FINDING_ENTITIES_READY,
                                  ngettext("%lu entity can replicate.", "%lu entities can replicate.", well),
                                  well));
-    if (policies_hidden(check))
+    if (tds_at_least(check->source, SQL_SERVER_2016) && !check->database.sees_everything)
         findings_add(
             check->findings, SEVERITY_TIP,
             finding_advice(finding_new(FINDING_POLICIES_UNSEEN,
@@ -158,32 +153,30 @@ static void summarise(const Check *check, size_t count, unsigned long well)
                              "database it sees the policies themselves.")));
 }
 
-bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why)
+bool check_entities(GPtrArray *findings, const Config *config, Source *source, Target *target, Finding **why)
 {
-    Source *source = servers->source;
-    Check check = { servers->config, source, servers->target, .countable_rows = COUNTED_ROWS,
-                    .findings = findings };
-    const FeedClass *feed = feed_class(check.config, NULL);
-    g_autoptr(GPtrArray) entities = descriptions_list(source, check.target, check.config, why);
+    Check check = { config, source, target, .countable_rows = COUNTED_ROWS, .findings = findings };
+    const FeedClass *feed = feed_class(config, NULL);
+    g_autoptr(GPtrArray) entities = descriptions_list(source, target, config, why);
     /* The head comes after the records, so that a running pipeline's positions cannot be ahead of it. */
     if (!entities ||
         (source &&
          !(feed->head(source, &check.head, why) && source_read_database(source, &check.database, why))) ||
-        !descriptions_read(entities, source, check.target, check.config, why))
+        !descriptions_read(entities, source, target, config, why))
         return false;
 
     g_autoptr(GArray) tables = feed_tables_new();
     FOR_EACH(const Description *, entity, entities)
-        if (description_has_checkpoint(check.config, entity) && !entity->record->start)
+        if (description_has_checkpoint(config, entity) && !entity->record->start)
             feed_tables_add(tables, entity->table, NULL, record_checkpoint(entity->record));
     FeedTable *next = (FeedTable *)tables->data;
     if (tables->len && !feed->validate(source, &check.head, next, tables->len, why))
         return false;
     unsigned long well = 0;
     FOR_EACH(const Description *, entity, entities)
-        well += check_entity(
-            &check, entity,
-            description_has_checkpoint(check.config, entity) && !entity->record->start ? next++ : NULL);
+        well += check_entity(&check, entity,
+                             description_has_checkpoint(config, entity) && !entity->record->start ? next++
+                                                                                                  : NULL);
     summarise(&check, entities->len, well);
     return true;
 }

@@ -4,11 +4,6 @@
 #include "source/sqlserver/server.h"
 #include "target/target.h"
 
-typedef struct {
-    const Config *config;
-    Source *source; /* either is NULL when it cannot be reached, and the checks do without it */
-    Target *target;
-} Servers;
-
-bool check_entities(GPtrArray *findings, const Servers *servers, Finding **why);
+/* Either server is NULL when it cannot be reached, and the checks do without it. */
+bool check_entities(GPtrArray *findings, const Config *config, Source *source, Target *target, Finding **why);
 #endif

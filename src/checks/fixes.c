@@ -1,8 +1,6 @@
 #include "checks/fixes.h"
 
 #include "common/text.h"
-#include "config/names.h"
-#include "source/sqlserver/health.h"
 #include "source/sqlserver/setup/setup.h"
 #include "source/sqlserver/setup/statements.h"
 
@@ -55,8 +53,8 @@ bool finding_is_step(const Finding *finding)
 size_t findings_count_steps(const GPtrArray *findings)
 {
     size_t count = 0;
-    for (guint i = 0; i < findings->len; i++)
-        count += finding_is_step(findings->pdata[i]);
+    FOR_EACH(const Finding *, finding, findings)
+        count += finding_is_step(finding);
     return count;
 }
 
@@ -72,8 +70,8 @@ static bool apply_target_step(Target *target, const Finding *step, const char *p
 
 bool plan_creates_login(const GPtrArray *findings)
 {
-    for (guint i = 0; i < findings->len; i++)
-        if (step_needs_password(findings->pdata[i]))
+    FOR_EACH(const Finding *, finding, findings)
+        if (step_needs_password(finding))
             return true;
     return false;
 }
@@ -98,10 +96,8 @@ static bool prove_target_password(Target *admin, const Endpoint *endpoint, Cance
                                         _("If it may connect only from another machine, set up from there, "
                                           "or use the script.")));
     }
-    if (!target)
-        return fail(why, g_steal_pointer(&failure));
-
-    return target->class->confirm_account(admin, target, endpoint, why);
+    return target ? target->class->confirm_account(admin, target, endpoint, why)
+                  : fail(why, g_steal_pointer(&failure));
 }
 
 static bool prove_password(const FixRun *run, FixKind kind, Finding **why)
@@ -130,36 +126,12 @@ typedef struct {
 
 typedef struct {
     const FixRun *run;
-    GQueue queue; /* Pending */
-    FixProgress progress;
+    GQueue queue; /* Pending, borrowed */
+    size_t done, total;
     bool failed[FINDING_KINDS];
     GPtrArray *failures;
     enum { UNTRIED, PROVED, UNPROVED } login[FIX_ON_TARGET + 1]; /* by the kind of fix */
 } Runner;
-
-static void pending_free(void *data)
-{
-    Pending *pending = data;
-    finding_free(pending->blocked);
-    g_free(pending);
-}
-
-static void report(Runner *runner, const Pending *pending)
-{
-    runner->progress.step = pending ? pending->step : NULL;
-    runner->progress.blocked = pending ? pending->blocked : NULL;
-    if (runner->run->on_progress)
-        runner->run->on_progress(&runner->progress, runner->run->data);
-}
-
-static bool follows_failure(const Runner *runner, const Finding *step)
-{
-    const StepKind *kind = step_kind(step);
-    for (size_t i = 0; i < G_N_ELEMENTS(kind->after); i++)
-        if (kind->after[i] && runner->failed[kind->after[i]])
-            return true;
-    return false;
-}
 
 /* Behind the other steps of its kind, and still ahead of what depends on them. */
 static void postpone(Runner *runner, Pending *pending)
@@ -175,7 +147,13 @@ static void postpone(Runner *runner, Pending *pending)
 /* Sets *failure only the first time, since one finding explains all the steps that are left out. */
 static bool may_run(Runner *runner, const Finding *step, Finding **failure)
 {
-    if (!step_kind(step)->needs_proof)
+    const StepKind *needs = step_kind(step);
+    for (size_t i = 0; i < G_N_ELEMENTS(needs->after); i++)
+        if (needs->after[i] && runner->failed[needs->after[i]])
+            return false;
+    if (!cancel_check(runner->run->cancel, failure))
+        return false;
+    if (!needs->needs_proof)
         return true;
     FixKind kind = step->fix_kind;
     if (runner->login[kind] == UNTRIED)
@@ -185,15 +163,16 @@ static bool may_run(Runner *runner, const Finding *step, Finding **failure)
     return runner->login[kind] == PROVED;
 }
 
-/* Takes the pending step. False when no other can run. */
+/* False when no other can run. */
 static bool run_pending(Runner *runner, Pending *pending)
 {
     const FixRun *run = runner->run;
     const Finding *step = pending->step;
     Finding *failure = NULL;
-    if (!follows_failure(runner, step) && cancel_check(run->cancel, &failure) &&
-        may_run(runner, step, &failure)) {
-        report(runner, pending);
+    if (may_run(runner, step, &failure)) {
+        if (run->on_progress)
+            run->on_progress(&(FixProgress){ step, pending->blocked, runner->done, runner->total },
+                             run->data);
         if (step->fix_kind == FIX_ON_SOURCE)
             apply_step(run->source, step, run->config->source.password, &failure);
         else
@@ -205,8 +184,7 @@ static bool run_pending(Runner *runner, Pending *pending)
         postpone(runner, pending);
         return true;
     }
-    pending_free(pending);
-    runner->progress.done++;
+    runner->done++;
     if (!failure)
         return true;
     runner->failed[step->kind] = true;
@@ -217,20 +195,20 @@ static bool run_pending(Runner *runner, Pending *pending)
 GPtrArray *apply_findings(const FixRun *run, const GPtrArray *findings)
 {
     Runner runner = { .run = run, .failures = findings_new() };
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
+    g_autofree Pending *steps = g_new0(Pending, findings->len);
+    FOR_EACH(const Finding *, finding, findings) {
         if (!finding_is_step(finding) || (finding->fix_kind == FIX_ON_SOURCE ? !run->source : !run->target))
             continue;
-        Pending *pending = g_new0(Pending, 1);
-        pending->step = finding;
-        g_queue_push_tail(&runner.queue, pending);
+        steps[runner.total].step = finding;
+        g_queue_push_tail(&runner.queue, &steps[runner.total++]);
     }
-    runner.progress.total = runner.queue.length;
     while (runner.queue.length > 0)
         if (!run_pending(&runner, g_queue_pop_head(&runner.queue)))
-            break;
-    g_queue_clear_full(&runner.queue, pending_free);
-    report(&runner, NULL);
+            g_queue_clear(&runner.queue);
+    for (size_t i = 0; i < runner.total; i++)
+        finding_free(steps[i].blocked);
+    if (run->on_progress)
+        run->on_progress(&(FixProgress){ .done = runner.done, .total = runner.total }, run->data);
     return runner.failures;
 }
 

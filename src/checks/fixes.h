@@ -1,7 +1,6 @@
 /* Runs the fixes of findings, or writes them as a script. */
 #ifndef CTSYNC_CHECKS_FIXES_H
 #define CTSYNC_CHECKS_FIXES_H
-#include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/apply.h"
 #include "target/target.h"
 

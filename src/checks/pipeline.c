@@ -2,11 +2,8 @@
 
 #include "checks/entities.h"
 #include "checks/entity_list.h"
-#include "config/names.h"
-#include "source/source.h"
 #include "source/sqlserver/ct/retention.h"
-#include "source/sqlserver/ct/status.h"
-#include "source/sqlserver/setup/context.h"
+#include "source/sqlserver/health.h"
 #include "source/sqlserver/setup/setup.h"
 
 #include <glib/gi18n.h>
@@ -30,19 +27,6 @@ static void list_unmatched(GPtrArray *findings, const char *setting, GStrv patte
     }
 }
 
-static bool check_patterns(GPtrArray *findings, Source *source, const Config *config, bool sees_everything,
-                           Finding **why)
-{
-    if (!config->include && !config->exclude)
-        return true;
-    g_autoptr(GPtrArray) listings = source_list_tables(source, why);
-    if (!listings)
-        return false;
-    list_unmatched(findings, "include", config->include, listings, sees_everything);
-    list_unmatched(findings, "exclude", config->exclude, listings, sees_everything);
-    return true;
-}
-
 static bool check_source(GPtrArray *findings, Source *source, const Config *config, Finding **why)
 {
     g_ptr_array_extend_and_steal(findings, check_source_server(source));
@@ -54,9 +38,17 @@ static bool check_source(GPtrArray *findings, Source *source, const Config *conf
     if (cleanup)
         g_ptr_array_add(findings, cleanup);
     GPtrArray *needless = check_needless_rights(source, config, why);
-    if (needless)
-        g_ptr_array_extend_and_steal(findings, needless);
-    return needless && check_patterns(findings, source, config, database.sees_everything, why);
+    if (!needless)
+        return false;
+    g_ptr_array_extend_and_steal(findings, needless);
+    if (!config->include && !config->exclude)
+        return true;
+    g_autoptr(GPtrArray) listings = source_list_tables(source, why);
+    if (!listings)
+        return false;
+    list_unmatched(findings, "include", config->include, listings, database.sees_everything);
+    list_unmatched(findings, "exclude", config->exclude, listings, database.sees_everything);
+    return true;
 }
 
 /* A server that is away is worth waiting for, but to a check it is an error like any other. */
@@ -80,14 +72,19 @@ GPtrArray *check_pipeline(const Config *config, Cancel *cancel)
 
     g_autoptr(Target) target = target_connect(&config->target, "check", cancel, &failure);
     GPtrArray *on_target = target ? target->class->check(target, config, &failure) : NULL;
-    bool target_usable = on_target != NULL;
+    Target *usable = on_target ? target : NULL;
     if (on_target)
         g_ptr_array_extend_and_steal(findings, on_target);
     else
         add_failure(findings, &failure);
 
-    Servers servers = { config, source_alive(source) ? source : NULL, target_usable ? target : NULL };
-    if (!check_entities(findings, &servers, &failure))
+    if (!check_entities(findings, config, source_alive(source) ? source : NULL, usable, &failure))
         add_failure(findings, &failure);
     return findings;
+}
+
+json_t *source_health(const Config *config, Cancel *cancel, Finding **why)
+{
+    g_autoptr(Source) source = tds_connect(&config->source, "health", cancel, why);
+    return source ? source_read_health(source, config, why) : NULL;
 }

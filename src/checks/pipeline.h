@@ -1,4 +1,4 @@
-/* Looks at a whole pipeline. Each call opens its own connections and waits on them. */
+/* Checks a whole pipeline. Each call opens its own connections and waits on them. */
 #ifndef CTSYNC_CHECKS_PIPELINE_H
 #define CTSYNC_CHECKS_PIPELINE_H
 #include "source/sqlserver/server.h"
@@ -17,5 +17,4 @@ GPtrArray *check_pipeline(const Config *config, Cancel *cancel);
  * `blocked_by` is a SPID or 0, `blocking` counts the sessions that wait for this one, and `what` is a
  * translated sentence. `sessions` is empty when they cannot be seen: activity_report has this process's. */
 json_t *source_health(const Config *config, Cancel *cancel, Finding **why);
-
 #endif

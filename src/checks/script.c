@@ -5,8 +5,6 @@
 #include "source/sqlserver/setup/context.h"
 
 #include <glib/gi18n.h>
-#include <inttypes.h>
-#include <string.h>
 
 #define COMMENT_WIDTH 100
 
@@ -17,26 +15,17 @@ char *fix_printable(FixKind kind, const char *fix)
     return kind == FIX_ON_TARGET ? target_class(NULL)->dialect->printable(fix) : text_printable(fix, true);
 }
 
-static void append_comment_line(GString *script, const char *line, size_t length)
-{
-    g_autoptr(GString) text = g_string_new_len(line, (gssize)length);
-    g_string_replace(text, "$(", "$ (", 0); /* sqlcmd fills in variables even here */
-    g_string_append_printf(script, "--%s%s\n", text->len ? " " : "", text->str);
-}
-
 static void append_comment(GString *script, const char *text, size_t width)
 {
     g_autofree char *printable = text_printable(text, true);
     g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
-    for (char **each = lines; *each; each++) {
-        const char *line = *each;
-        const char *space = NULL;
-        while (strlen(line) > width && (space = g_strrstr_len(line, (gssize)width, " "))) {
-            append_comment_line(script, line, (size_t)(space - line));
-            line = space + 1;
+    for (char **each = lines; *each; each++)
+        for (const char *rest = *each, *space; rest; rest = space ? space + 1 : NULL) {
+            space = strlen(rest) > width ? g_strrstr_len(rest, (gssize)width, " ") : NULL;
+            g_autoptr(GString) line = g_string_new_len(rest, space ? space - rest : -1);
+            g_string_replace(line, "$(", "$ (", 0); /* sqlcmd fills in variables even here */
+            g_string_append_printf(script, "--%s%s\n", line->len ? " " : "", line->str);
         }
-        append_comment_line(script, line, strlen(line));
-    }
 }
 
 void script_append_comment(GString *script, const char *text)
@@ -50,56 +39,51 @@ void script_append_proposal(GString *script, const Finding *finding)
     script_append_comment(script, fix);
 }
 
-static void append_prose(GString *script, const char *text)
+G_GNUC_PRINTF(2, 3) static void append_prose(GString *script, const char *format, ...)
 {
-    g_autofree char *line = text_printable(text, false);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments), *line = text_printable(text, false);
+    va_end(arguments);
     append_comment(script, line, COMMENT_WIDTH);
-}
-
-static bool belongs(const Finding *finding, FixKind kind)
-{
-    return finding->fix_kind == kind;
 }
 
 static void append_heading(GString *script, const Config *config, const GPtrArray *findings, FixKind kind)
 {
     g_autofree char *label = endpoint_label(kind == FIX_ON_SOURCE ? &config->source : &config->target);
-    g_autofree char *title =
-        g_strdup_printf(_("Written by ctsync for %s. Run it as an administrator."), label);
-    append_prose(script, title);
+    append_prose(script, _("Written by ctsync for %s. Run it as an administrator."), label);
     bool has_password = false;
-    for (guint i = 0; i < findings->len; i++)
-        has_password |= belongs(findings->pdata[i], kind) && step_needs_password(findings->pdata[i]);
+    FOR_EACH(const Finding *, finding, findings)
+        has_password |= finding->fix_kind == kind && step_needs_password(finding);
     if (kind == FIX_ON_TARGET) {
-        g_autofree char *hint =
-            g_strdup_printf(_("Replace %s with the user's password, in quotes."), PASSWORD_BLANK);
         if (has_password)
-            append_prose(script, hint);
+            append_prose(script, _("Replace %s with the user's password, in quotes."), PASSWORD_BLANK);
         return;
     }
     append_prose(script,
                  _("Use sqlcmd, or SSMS in SQLCMD mode. It can be run again, as when a table was locked. The "
                    "extended properties record what was changed, for ctsync teardown."));
-    g_autofree char *hint =
-        g_strdup_printf(_("Give the new login's password in the sqlcmd variable %s, through the "
-                          "environment or :setvar. Write each ' in it twice."),
-                        PASSWORD_VARIABLE);
     if (has_password)
-        append_prose(script, hint);
-    g_autofree char *use = tsql_script_use(config->source.database);
-    if (!use)
+        append_prose(script,
+                     _("Give the new login's password in the sqlcmd variable %s, through the environment or "
+                       ":setvar. Write each ' in it twice."),
+                     PASSWORD_VARIABLE);
+    /* A USE in dynamic SQL does not last. */
+    g_autofree char *use = tsql_format("USE {};\nGO\n", config->source.database);
+    bool safe = tsql_is_printable(use);
+    if (!safe)
         append_prose(script, _("The USE statement is left out, because the database's name holds characters "
                                "that are not safe in a script. Connect straight to that database."));
     g_autofree char *opening = tsql_script_opening(config->source.database);
-    g_string_append_printf(script, "\n%s%s", use ? use : "", opening);
+    g_string_append_printf(script, "\n%s%s", safe ? use : "", opening);
 }
 
 static void append_finding(GString *script, const Finding *finding, const Finding *previous, bool agreed)
 {
     g_string_append_c(script, '\n');
-    append_prose(script, finding->cause);
+    append_prose(script, "%s", finding->cause);
     if (finding->advice && (!previous || g_strcmp0(previous->advice, finding->advice) != 0))
-        append_prose(script, finding->advice);
+        append_prose(script, "%s", finding->advice);
     if (!agreed && !finding_is_step(finding)) {
         script_append_proposal(script, finding);
         return;
@@ -118,9 +102,8 @@ static char *render(const Config *config, const GPtrArray *findings, FixKind kin
     GString *script = g_string_new(NULL);
     append_heading(script, config, findings, kind);
     const Finding *previous = NULL;
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
-        if (!belongs(finding, kind))
+    FOR_EACH(const Finding *, finding, findings) {
+        if (finding->fix_kind != kind)
             continue;
         append_finding(script, finding, previous, agreed);
         previous = finding;
@@ -162,22 +145,18 @@ char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtr
         _("For the .sqlproj file."), period, *unit, lower,
         config->snapshot_isolation ? "  <AllowSnapshotIsolation>True</AllowSnapshotIsolation>\n" : "");
     append_prose(text, _("For each table's file, after its CREATE TABLE."));
-    for (guint i = 0; i < entities->len; i++) {
-        const EntityConfig *entity = entities->pdata[i];
+    FOR_EACH(const EntityConfig *, entity, entities) {
         if (entity->key)
             continue;
         g_auto(SetupStep) change =
             change_track_table(config, &(Securable){ entity->schema, entity->table, false }, "");
-        if (tsql_is_printable(change.make)) {
+        if (tsql_is_printable(change.make))
             g_string_append_printf(text, "%s\nGO\n", change.make);
-            continue;
-        }
-        /* A project's files cannot hold dynamic SQL. */
-        g_autofree char *note = g_strdup_printf(
-            _("The statement for %s is left out, because its name holds characters that are not "
-              "safe in a script. Run ctsync setup after each deployment."),
-            entity->name);
-        append_prose(text, note);
+        else /* a project's files cannot hold dynamic SQL */
+            append_prose(text,
+                         _("The statement for %s is left out, because its name holds characters that are not "
+                           "safe in a script. Run ctsync setup after each deployment."),
+                         entity->name);
     }
     return g_string_free(text, FALSE);
 }

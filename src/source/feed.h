@@ -26,6 +26,7 @@ typedef struct {
     const Mapping *mapping; /* may be NULL for validate */
     Checkpoint from;        /* borrowed */
 
+    /* A read that sets reached.at replaces `resume` too, also with NULL. */
     Checkpoint reached;  /* what the call has changed of it: an unchanged member stays empty */
     Finding *fault;      /* its remedy is COPY where the position is lost */
     bool suspect;        /* changes may be missing, and only a comparison can tell */

@@ -1,4 +1,5 @@
-#include "db/tds/certificate.h"
+/* Says why FreeTDS refused a certificate, which FreeTDS does not. Nothing is ever accepted on its word. */
+#include "db/tds/link.h"
 
 #include <arpa/inet.h>
 #include <glib/gi18n.h>

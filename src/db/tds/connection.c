@@ -112,7 +112,7 @@ static bool read_rows(TdsConnection *link, TdsRow *row, TdsRowFunc on_row, void 
         if (on_row && !link->errors.server_code &&
             !(tds_decode_row(link, count, why) && on_row(row, data, why)))
             return false;
-    if (status != NO_MORE_ROWS && !errors_any(&link->errors))
+    if (status != NO_MORE_ROWS && !link->errors.server_code && !link->errors.library_code)
         link->errors.library_code = SYBEBTOK;
     return true;
 }
@@ -129,11 +129,11 @@ static bool drain(TdsConnection *link, TdsRowFunc on_row, void *data, Finding **
     TdsRow row = { 0 };
     int failures = dbsqlok(link->process) == FAIL;
     while (!link->errors.library_code && !dbdead(link->process)) {
-        size_t heard = link->errors.words->len;
+        size_t reported = link->errors.words->len;
         RETCODE outcome = dbresults(link->process);
         if (outcome == NO_MORE_RESULTS)
             break;
-        if (outcome == FAIL && link->errors.words->len == heard && ++failures > SILENT_FAILURES)
+        if (outcome == FAIL && link->errors.words->len == reported && ++failures > SILENT_FAILURES)
             link->errors.library_code = SYBEBTOK;
         if (outcome == FAIL || dbnumcols(link->process) <= 0)
             continue;
@@ -145,7 +145,7 @@ static bool drain(TdsConnection *link, TdsRowFunc on_row, void *data, Finding **
     }
     if (link->errors.library_code)
         abandon_results(link);
-    return (!failures && !errors_any(&link->errors) && !dbdead(link->process)) ||
+    return (!failures && !link->errors.server_code && !link->errors.library_code && !dbdead(link->process)) ||
            fail(why, statement_error(link));
 }
 
@@ -181,13 +181,6 @@ bool tds_use_snapshots(TdsConnection *link, Finding **why)
     return link->info.snapshots = tds_execute(link, "SET TRANSACTION ISOLATION LEVEL SNAPSHOT", why);
 }
 
-static bool set_options(TdsConnection *link, Finding **why)
-{
-    if (link->endpoint.tls == TLS_OFF)
-        return tds_execute(link, session_options, why);
-    return tds_send_encrypted(link, session_options, why) && drain(link, NULL, NULL, why);
-}
-
 static bool read_facts(TdsConnection *link, Finding **why)
 {
     g_autoptr(Rows) rows = tds_query(link, server_facts, why);
@@ -216,7 +209,10 @@ static bool log_in(void *data, const char *purpose, Finding **why)
         return false;
     cancel_watch(link->cancel, cut, link);
     tds_set_timeout(link, 0);
-    if (!set_options(link, why) || !read_facts(link, why))
+    bool options_set = link->endpoint.tls == TLS_OFF
+                           ? tds_execute(link, session_options, why)
+                           : tds_send_encrypted(link, session_options, why) && drain(link, NULL, NULL, why);
+    if (!options_set || !read_facts(link, why))
         return false;
     link->activity = activity_open(SIDE_SOURCE, purpose, link->info.spid);
     return true;

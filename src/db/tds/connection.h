@@ -17,7 +17,7 @@ typedef struct TdsConnection TdsConnection;
 /* Once, before any thread starts. */
 void tds_init(void);
 
-/* The purpose shows in the application name. Raising stop, which may be NULL, breaks any wait. */
+/* The purpose shows in the application name. A request to cancel, which may be NULL, breaks any wait. */
 TdsConnection *tds_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
 void tds_close(TdsConnection *link); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TdsConnection, tds_close)
@@ -45,8 +45,9 @@ typedef bool (*TdsRowFunc)(const TdsRow *row, void *data, Finding **why);
 bool tds_run(TdsConnection *link, const Statement *statement, TdsRowFunc on_row, void *data, Finding **why);
 bool tds_execute(TdsConnection *link, const char *sql, Finding **why);
 
-/* A small single result as text: integers, floats, decimals, text, GUIDs, ISO dates, and bytes as they are.
- */
+/* A small single result as text, with ISO dates, and with bytes as they are. */
 Rows *tds_fetch(TdsConnection *link, const Statement *statement, Finding **why);
 Rows *tds_query(TdsConnection *link, const char *sql, Finding **why);
+
+bool tds_code_in(int code, const int *codes); /* the list ends in 0 */
 #endif

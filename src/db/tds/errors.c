@@ -1,17 +1,11 @@
-/* Hears db-lib's process-wide handlers, and turns what they said into findings. */
+/* Has db-lib's process-wide handlers, and turns what they report into findings. */
 #include "db/tds/connection.h"
 #include "db/tds/link.h"
 
 #include <glib/gi18n.h>
-#include <string.h>
 
-enum {
-    LAST_INFORMATIVE = 10,
-    FIRST_FATAL = 20,
-    WORDS_KEPT = 4000,
-    FIRST_CONVERSION_ERROR = 2400,
-    LAST_CONVERSION_ERROR = 2404,
-};
+enum { LAST_INFORMATIVE = 10, FIRST_FATAL = 20 }; /* severities */
+enum { FIRST_CONVERSION_ERROR = 2400, LAST_CONVERSION_ERROR = 2404, WORDS_KEPT = 4000 };
 
 /* A connection has no user data until its login is over. */
 static _Thread_local TdsConnection *logging_in;
@@ -26,7 +20,7 @@ void errors_reset(TdsErrors *errors)
     *errors = (TdsErrors){ .words = g_string_truncate(errors->words, 0) };
 }
 
-static TdsConnection *listener(DBPROCESS *process)
+static TdsConnection *connection_of(DBPROCESS *process)
 {
     return logging_in ? logging_in : process ? (TdsConnection *)dbgetuserdata(process) : NULL;
 }
@@ -44,7 +38,7 @@ static int on_server_message(DBPROCESS *process, DBINT code, int state G_GNUC_UN
                              char *words, char *server G_GNUC_UNUSED, char *procedure G_GNUC_UNUSED,
                              int line G_GNUC_UNUSED)
 {
-    TdsConnection *link = listener(process);
+    TdsConnection *link = connection_of(process);
     if (!link || severity <= LAST_INFORMATIVE)
         return 0;
     if (!link->errors.server_code)
@@ -53,12 +47,6 @@ static int on_server_message(DBPROCESS *process, DBINT code, int state G_GNUC_UN
     g_autofree char *numbered = g_strdup_printf("Msg %d: %s", code, words);
     quote(&link->errors, numbered);
     return 0;
-}
-
-/* During a login db-lib ends its messages with "(server)", which a redirect changes to "(host,port)". */
-static bool names_redirect(const char *words)
-{
-    return g_regex_match_simple("\\([^ ()]+,[0-9]+\\)$", words, 0, 0);
 }
 
 static bool stuck_in_redirect(const TdsConnection *link)
@@ -70,10 +58,11 @@ static bool stuck_in_redirect(const TdsConnection *link)
 static int on_library_error(DBPROCESS *process, int severity G_GNUC_UNUSED, int code,
                             int system_code G_GNUC_UNUSED, char *words, char *system_words)
 {
-    TdsConnection *link = listener(process);
+    TdsConnection *link = connection_of(process);
     if (!link || code == SYBESMSG)
         return INT_CANCEL;
-    if (link->login_deadline && names_redirect(words))
+    /* During a login db-lib ends its messages with "(server)", which a redirect changes to "(host,port)". */
+    if (link->login_deadline && g_regex_match_simple("\\([^ ()]+,[0-9]+\\)$", words, 0, 0))
         link->redirected = true;
     if (code == SYBETIME && g_get_monotonic_time() < link->login_deadline && !stuck_in_redirect(link) &&
         !cancel_requested(link->cancel))
@@ -103,6 +92,13 @@ static Finding *with_evidence(Finding *finding, const TdsErrors *errors)
     return *words ? finding_evidence(finding, words) : finding;
 }
 
+bool tds_code_in(int code, const int *codes)
+{
+    while (*codes && *codes != code)
+        codes++;
+    return *codes != 0;
+}
+
 static bool means_unavailable(int code)
 {
     static const int codes[] = {
@@ -110,11 +106,9 @@ static bool means_unavailable(int code)
         615,   921,   922,   924,   926,   927,   942,   945,   952, /* recovering, restoring, offline */
         976,   978,   983,   988,   4221, /* an availability replica that does not serve */
         10928, 10929, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920, /* Azure's transient errors */
+        0,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
-        if (codes[i] == code)
-            return true;
-    return false;
+    return tds_code_in(code, codes);
 }
 
 static Finding *unavailable(void)
@@ -197,33 +191,19 @@ Finding *login_error(const TdsConnection *link, const Probe *probe)
 
 static Finding *explain_refusal(int code)
 {
-    switch (code) {
-    case 1205:
+    if (code == 1205)
         return finding_new(FINDING_SOURCE_DEADLOCK,
                            _("The source ended a deadlock by cancelling ctsync's statement."));
-    case 1222:
+    if (code == 1222)
         return finding_new(FINDING_SOURCE_LOCK_TIMEOUT,
                            _("Another session on the source holds a lock that ctsync needs."));
-    case 539:
-    case 601:
-    case 2801:
-    case 3958:
-    case 3960:
-    case 3961:
-    case 3966:
+    if (tds_code_in(code, (const int[]){ 539, 601, 2801, 3958, 3960, 3961, 3966, 0 }))
         return finding_new(FINDING_SOURCE_READ_INTERRUPTED,
                            _("A change on the source interrupted ctsync's read."));
-    case 229:
-    case 230:
-    case 262:
-    case 297:
-    case 300:
-    case 15247:
+    if (tds_code_in(code, (const int[]){ 229, 230, 262, 297, 300, 15247, 0 }))
         return finding_new(FINDING_SOURCE_PERMISSION_DENIED,
                            _("The login lacks a permission on the source."));
-    default:
-        return finding_new(FINDING_SOURCE_STATEMENT_FAILED, _("The source refused a statement."));
-    }
+    return finding_new(FINDING_SOURCE_STATEMENT_FAILED, _("The source refused a statement."));
 }
 
 static Finding *explain_statement(TdsConnection *link)

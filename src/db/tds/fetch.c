@@ -3,35 +3,16 @@
 #include "db/tds/link.h"
 #include "model/value_format.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
-enum { SECONDS_PER_DAY = 86400, DAYS_BEFORE_1970 = 25567 };
+enum { SECONDS_PER_DAY = 86400, DAYS_BEFORE_1970 = 25567, MAX_SCALE = 38 };
 
 typedef struct {
     const TdsConnection *link;
     Rows *rows;
-    GString *text;
 } Fetch;
 
-static void append_decimal(GString *text, const Value *value)
-{
-    unsigned __int128 rest = (unsigned __int128)value->decimal.high << 64 | value->decimal.low;
-    for (int place = 0; rest || place <= value->decimal.scale; place++, rest /= 10) {
-        if (place && place == value->decimal.scale)
-            g_string_prepend_c(text, '.');
-        g_string_prepend_c(text, (char)('0' + rest % 10));
-    }
-    if (value->decimal.negative)
-        g_string_prepend_c(text, '-');
-}
-
-static void append_guid(GString *text, const uint8_t *wire)
-{
-    char spelled[FORMAT_ROOM];
-    g_string_append_len(text, spelled, format_guid(spelled, wire) - spelled);
-}
-
-static void append_moment(GString *text, const Value *value, int type)
+static char *format_moment(char *at, const Value *value, int type)
 {
     int offset = value->moment.offset, fraction = (int)(value->moment.ticks % TICKS_PER_SECOND);
     time_t seconds = (time_t)(value->moment.days - DAYS_BEFORE_1970) * SECONDS_PER_DAY +
@@ -39,37 +20,30 @@ static void append_moment(GString *text, const Value *value, int type)
     struct tm parts = { 0 };
     gmtime_r(&seconds, &parts);
     if (type != SYBMSTIME)
-        g_string_append_printf(text, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
+        at += sprintf(at, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
     if (type == SYBMSDATE)
-        return;
-    g_string_append_printf(text, "%s%02d:%02d:%02d", text->len ? " " : "", parts.tm_hour, parts.tm_min,
-                           parts.tm_sec);
-    if (fraction) {
-        g_string_append_printf(text, ".%07d", fraction);
-        while (text->str[text->len - 1] == '0')
-            g_string_truncate(text, text->len - 1);
-    }
+        return at;
+    at += sprintf(at, "%s%02d:%02d:%02d", type == SYBMSTIME ? "" : " ", parts.tm_hour, parts.tm_min,
+                  parts.tm_sec);
+    if (fraction)
+        at += sprintf(at, ".%07d", fraction);
+    while (fraction && at[-1] == '0')
+        at--;
     if (type == SYBMSDATETIMEOFFSET)
-        g_string_append_printf(text, " %c%02d:%02d", offset < 0 ? '-' : '+', ABS(offset) / 60,
-                               ABS(offset) % 60);
+        at += sprintf(at, " %c%02d:%02d", offset < 0 ? '-' : '+', ABS(offset) / 60, ABS(offset) % 60);
+    return at;
 }
 
-static void spell(GString *text, const Value *value, int type)
+/* Any kind but NULL, text and bytes. */
+static char *format_value(char *at, const Value *value, int type)
 {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_truncate(text, 0);
     if (value->kind == VALUE_INTEGER)
-        g_string_append_printf(text, "%" PRId64, value->integer);
-    else if (value->kind == VALUE_FLOAT)
-        g_string_append(text, g_ascii_dtostr(digits, sizeof digits, value->real));
-    else if (value->kind == VALUE_DECIMAL)
-        append_decimal(text, value);
-    else if (value->kind == VALUE_GUID)
-        append_guid(text, value->bytes.data);
-    else if (value->kind == VALUE_MOMENT)
-        append_moment(text, value, type);
-    else
-        g_string_append_len(text, (const char *)value->bytes.data, (gssize)value->bytes.length);
+        return format_integer(at, value->integer);
+    if (value->kind == VALUE_FLOAT)
+        return strchr(g_ascii_dtostr(at, FORMAT_ROOM, value->real), '\0');
+    if (value->kind == VALUE_DECIMAL)
+        return format_decimal(at, value, MIN(value->decimal.scale, MAX_SCALE), &(bool){ false });
+    return value->kind == VALUE_GUID ? format_guid(at, value->bytes.data) : format_moment(at, value, type);
 }
 
 static bool keep_row(const TdsRow *row, void *data, Finding **why G_GNUC_UNUSED)
@@ -78,20 +52,21 @@ static bool keep_row(const TdsRow *row, void *data, Finding **why G_GNUC_UNUSED)
     if (!fetch->rows)
         fetch->rows = rows_new(row->count);
     for (size_t i = 0; i < fetch->rows->width; i++) {
-        if (i >= row->count || row->values[i].kind == VALUE_NULL) {
+        const Value *value = i < row->count ? &row->values[i] : NULL;
+        char text[FORMAT_ROOM];
+        if (!value || value->kind == VALUE_NULL)
             rows_add(fetch->rows, NULL, 0);
-            continue;
-        }
-        spell(fetch->text, &row->values[i], fetch->link->column_types[i]);
-        rows_add(fetch->rows, fetch->text->str, fetch->text->len);
+        else if (value->kind == VALUE_TEXT || value->kind == VALUE_BYTES)
+            rows_add(fetch->rows, value->bytes.data, value->bytes.length);
+        else
+            rows_add(fetch->rows, text, format_value(text, value, fetch->link->column_types[i]) - text);
     }
     return true;
 }
 
 Rows *tds_fetch(TdsConnection *link, const Statement *statement, Finding **why)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    Fetch fetch = { .link = link, .text = text };
+    Fetch fetch = { .link = link };
     if (tds_run(link, statement, keep_row, &fetch, why))
         return fetch.rows ? fetch.rows : rows_new(0);
     rows_free(fetch.rows);

@@ -12,7 +12,7 @@
 /* Column types that sybdb.h leaves unnamed. */
 enum { COLUMN_GUID = 36, COLUMN_NVARCHAR = 231, COLUMN_NCHAR = 239, COLUMN_CLR = 240, COLUMN_XML = 241 };
 
-/* What db-lib's handlers heard since the last statement began. */
+/* What db-lib's handlers reported since the last statement began. */
 typedef struct {
     int server_code, severity; /* of the first error, which is the informative one */
     int library_code;
@@ -39,24 +39,18 @@ struct TdsConnection {
     Value *values;
 };
 
-static inline bool errors_any(const TdsErrors *errors)
-{
-    return errors->server_code || errors->library_code;
-}
-
 /* login.c */
 bool tds_login(TdsConnection *link, const Probe *probe, const char *purpose, Finding **why);
 bool tds_send_encrypted(TdsConnection *link, const char *sql, Finding **why);
 bool freetds_follows_tls_redirects(void);
 
-/* trouble.c */
+/* errors.c */
 void errors_install_handlers(void);
 void errors_listen(TdsConnection *link); /* to the login that this thread is about to make; NULL ends that */
 void errors_reset(TdsErrors *errors);
 Finding *login_error(const TdsConnection *link, const Probe *probe);
 Finding *statement_error(TdsConnection *link);
 
-/* decode.c: fills source->values from the current row. */
-bool tds_decode_row(TdsConnection *link, int count, Finding **why);
-
+bool tds_decode_row(TdsConnection *link, int count, Finding **why); /* into link->values */
+Finding *certificate_refusal(gnutls_x509_crt_t certificate, const Endpoint *endpoint);
 #endif

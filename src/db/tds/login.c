@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gi18n.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -121,10 +120,9 @@ bool tds_login(TdsConnection *link, const Probe *probe, const char *purpose, Fin
     const Endpoint *endpoint = &link->endpoint;
     g_autoptr(LOGINREC) login = dblogin();
     if (!login || !fill_login(login, endpoint, purpose))
-        return fail(
-            why, finding_new(
-                     FINDING_SOURCE_LOGIN_TOO_LONG,
-                     _("FreeTDS takes at most 128 bytes each for the user, the password and the database.")));
+        return fail(why, finding_new(FINDING_SOURCE_LOGIN_TOO_LONG,
+                                     _("FreeTDS takes at most 128 bytes each for the user, the password and "
+                                       "the database.")));
     if (!settings_enter(endpoint, probe->port, why))
         return false;
 

@@ -1,5 +1,8 @@
 #include "db/tds/probe.h"
 
+#include "db/tds/probe_parse.h"
+#include "db/tds/server.h"
+
 #include <errno.h>
 #include <glib/gi18n.h>
 #include <gnutls/gnutls.h>
@@ -12,7 +15,6 @@
 enum { PROBE_SECONDS = 10, ADDRESSES_TRIED = 8 };
 enum { BROWSER_PORT = 1434, BROWSER_ASK_INSTANCE = 4, BROWSER_TRIES = 3, BROWSER_WAIT_MS = 700 };
 enum { PACKET_HEADER = 8, PACKET_REPLY = 4, PACKET_PRELOGIN = 18, LAST_PACKET = 1 };
-enum { SQL_SERVER_2012 = 11 };
 
 /* One socket for each address of the host. All are tried at once, as a listener in several subnets needs. */
 typedef struct {
@@ -25,7 +27,7 @@ typedef struct {
     int64_t deadline;
     bool timed_out;
     size_t unread; /* of the packet that is being received */
-} Talk;
+} Channel;
 
 typedef struct addrinfo Addresses;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Addresses, freeaddrinfo)
@@ -47,12 +49,11 @@ void probe_clear(Probe *probe)
 
 bool source_version_supported(int major, Finding **why)
 {
-    return major >= SQL_SERVER_2012 ||
-           fail(why,
-                finding_advice(
-                    finding_new(FINDING_SOURCE_TOO_OLD,
-                                _("The source is version %d, which is older than SQL Server 2012."), major),
-                    _("Use SQL Server 2012 or later.")));
+    if (major >= SQL_SERVER_2012)
+        return true;
+    Finding *finding = finding_new(
+        FINDING_SOURCE_TOO_OLD, _("The source is version %d, which is older than SQL Server 2012."), major);
+    return fail(why, finding_advice(finding, _("Use SQL Server 2012 or later.")));
 }
 
 Finding *source_silent(const Endpoint *endpoint, int seconds)
@@ -121,42 +122,43 @@ static bool wait_for(struct pollfd *sockets, int count, int64_t deadline)
     return ready > 0;
 }
 
-static bool ask_browser(const Endpoint *endpoint, const Addresses *addresses, int *port, Finding **why)
+/* The port, 0 if the reply names none, or -1 without a reply. */
+static int ask_browser(const char *instance, const Addresses *addresses)
 {
-    g_autofree char *question = g_strdup_printf("%c%s", BROWSER_ASK_INSTANCE, endpoint->instance);
+    g_autofree char *question = g_strdup_printf("%c%s", BROWSER_ASK_INSTANCE, instance);
     g_auto(Sockets) sockets = { 0 };
     sockets_open(&sockets, addresses, SOCK_DGRAM, BROWSER_PORT, POLLIN);
+    struct pollfd *end = sockets.each + sockets.count;
     for (int try = 0; try < BROWSER_TRIES; try++) {
-        for (int i = 0; i < sockets.count; i++)
-            send(sockets.each[i].fd, question, strlen(question) + 1, 0);
+        for (struct pollfd *one = sockets.each; one < end; one++)
+            send(one->fd, question, strlen(question) + 1, 0);
         int64_t deadline = g_get_monotonic_time() + BROWSER_WAIT_MS * 1000;
-        for (int waiting = sockets.count; waiting > 0 && wait_for(sockets.each, sockets.count, deadline);) {
-            for (int i = 0; i < sockets.count; i++) {
+        for (int waiting = sockets.count; waiting > 0 && wait_for(sockets.each, sockets.count, deadline);)
+            for (struct pollfd *one = sockets.each; one < end; one++) {
                 uint8_t reply[2048];
-                ssize_t length =
-                    sockets.each[i].revents ? recv(sockets.each[i].fd, reply, sizeof reply, 0) : 0;
-                waiting -= sockets.each[i].revents != 0;
-                if (length <= 0)
-                    continue;
-                *port = browser_reply_port(reply, length);
-                return *port ||
-                       fail(why,
-                            finding_advice(
-                                finding_new(FINDING_SOURCE_INSTANCE_NO_TCP,
-                                            _("SQL Browser on %s knows no TCP port for the instance %s."),
-                                            endpoint->host, endpoint->instance),
-                                _("Check the instance's name, and enable TCP/IP for it in SQL Server "
-                                  "Configuration Manager.")));
+                ssize_t length = one->revents ? recv(one->fd, reply, sizeof reply, 0) : 0;
+                waiting -= one->revents != 0;
+                if (length > 0)
+                    return browser_reply_port(reply, length);
             }
-        }
     }
-    return fail(
-        why,
-        finding_advice(finding_new(FINDING_SOURCE_BROWSER_SILENT,
-                                   _("SQL Browser on %s (UDP port 1434) did not answer for the instance %s."),
-                                   endpoint->host, endpoint->instance),
-                       _("Check the instance's name, start SQL Browser and open its port. Or give the "
-                         "instance's TCP port, which needs no SQL Browser.")));
+    return -1;
+}
+
+static Finding *finding_no_port(const Endpoint *endpoint, bool answered)
+{
+    if (answered)
+        return finding_advice(
+            finding_new(FINDING_SOURCE_INSTANCE_NO_TCP,
+                        _("SQL Browser on %s knows no TCP port for the instance %s."), endpoint->host,
+                        endpoint->instance),
+            _("Check the instance's name, and enable TCP/IP for it in SQL Server Configuration Manager."));
+    return finding_advice(
+        finding_new(FINDING_SOURCE_BROWSER_SILENT,
+                    _("SQL Browser on %s (UDP port 1434) did not answer for the instance %s."),
+                    endpoint->host, endpoint->instance),
+        _("Check the instance's name, start SQL Browser and open its port. Or give the "
+          "instance's TCP port, which needs no SQL Browser."));
 }
 
 /* The first socket to connect, which stays in sockets; or -1 with the error. */
@@ -185,22 +187,22 @@ static int first_connected(Sockets *sockets, int64_t deadline, int *error)
 /* This and receive_payload also carry TLS, so they return what GnuTLS expects: a length, or -1. */
 static ssize_t send_packet(void *data, const void *payload, size_t length)
 {
-    const Talk *talk = data;
+    const Channel *channel = data;
     size_t total = PACKET_HEADER + length;
     const uint8_t header[PACKET_HEADER] = {
         PACKET_PRELOGIN, LAST_PACKET, total >> 8, total & 0xFF, 0, 0, 1, 0
     };
     g_autoptr(GByteArray) packet = g_byte_array_append(g_byte_array_new(), header, sizeof header);
     g_byte_array_append(packet, payload, length);
-    return send(talk->socket, packet->data, total, MSG_NOSIGNAL) == (ssize_t)total ? (ssize_t)length : -1;
+    return send(channel->socket, packet->data, total, MSG_NOSIGNAL) == (ssize_t)total ? (ssize_t)length : -1;
 }
 
-static bool receive(Talk *talk, uint8_t *into, size_t length)
+static bool receive(Channel *channel, uint8_t *into, size_t length)
 {
     while (length) {
-        talk->timed_out =
-            !wait_for(&(struct pollfd){ .fd = talk->socket, .events = POLLIN }, 1, talk->deadline);
-        ssize_t got = talk->timed_out ? 0 : recv(talk->socket, into, length, 0);
+        channel->timed_out =
+            !wait_for(&(struct pollfd){ .fd = channel->socket, .events = POLLIN }, 1, channel->deadline);
+        ssize_t got = channel->timed_out ? 0 : recv(channel->socket, into, length, 0);
         if (got <= 0)
             return false;
         into += got;
@@ -212,20 +214,20 @@ static bool receive(Talk *talk, uint8_t *into, size_t length)
 /* Stops at the end of a packet. */
 static ssize_t receive_payload(void *data, void *into, size_t size)
 {
-    Talk *talk = data;
-    if (!talk->unread) {
+    Channel *channel = data;
+    if (!channel->unread) {
         uint8_t header[PACKET_HEADER];
-        if (!receive(talk, header, sizeof header) ||
+        if (!receive(channel, header, sizeof header) ||
             (header[0] != PACKET_REPLY && header[0] != PACKET_PRELOGIN))
             return -1;
-        talk->unread = MAX((header[2] << 8 | header[3]) - PACKET_HEADER, 0);
+        channel->unread = MAX((header[2] << 8 | header[3]) - PACKET_HEADER, 0);
     }
-    size_t length = MIN(size, talk->unread);
-    talk->unread -= length;
-    return receive(talk, into, length) ? (ssize_t)length : -1;
+    size_t length = MIN(size, channel->unread);
+    channel->unread -= length;
+    return receive(channel, into, length) ? (ssize_t)length : -1;
 }
 
-static bool exchange_prelogin(Talk *talk, TlsMode tls, Prelogin *answer)
+static bool exchange_prelogin(Channel *channel, TlsMode tls, Prelogin *answer)
 {
     // clang-format off
     const uint8_t request[] = {
@@ -237,10 +239,10 @@ static bool exchange_prelogin(Talk *talk, TlsMode tls, Prelogin *answer)
         0,                                                   /* MARS */
     };
     // clang-format on
-    if (send_packet(talk, request, sizeof request) < 0)
+    if (send_packet(channel, request, sizeof request) < 0)
         return false;
     g_autofree uint8_t *reply = g_malloc(UINT16_MAX);
-    ssize_t length = receive_payload(talk, reply, UINT16_MAX);
+    ssize_t length = receive_payload(channel, reply, UINT16_MAX);
     return length > 0 && prelogin_parse(reply, length, answer);
 }
 
@@ -257,7 +259,7 @@ static int keep_certificate(gnutls_session_t session)
 
 /* False if the server lacks TLS 1.2. Any other failure may be this handshake's alone, so FreeTDS gets its
  * turn. */
-static bool fetch_certificate(Talk *talk, Probe *probe)
+static bool fetch_certificate(Channel *channel, Probe *probe)
 {
     /* TLS 1.3 exists only with TDS 8. Older Windows may insist on CBC with SHA-2. */
     static const char offer[] = "NORMAL:%COMPAT:-VERS-ALL:+VERS-TLS1.2:+SHA256:+SHA384";
@@ -269,42 +271,42 @@ static bool fetch_certificate(Talk *talk, Probe *probe)
         return true;
     gnutls_session_set_ptr(session, probe);
     gnutls_session_set_verify_function(session, keep_certificate);
-    gnutls_transport_set_ptr(session, talk);
+    gnutls_transport_set_ptr(session, channel);
     gnutls_transport_set_push_function(session, send_packet);
     gnutls_transport_set_pull_function(session, receive_payload);
-    gnutls_handshake_set_timeout(session, 0); /* the talk has a deadline */
+    gnutls_handshake_set_timeout(session, 0); /* the channel has a deadline */
     return gnutls_handshake(session) != GNUTLS_E_UNSUPPORTED_VERSION_PACKET &&
            gnutls_alert_get(session) != GNUTLS_A_PROTOCOL_VERSION;
 }
 
-static bool encryption_agrees(Encryption offer, TlsMode tls, Finding **why)
+/* NULL when the offer suits the setting. */
+static Finding *check_encryption(Encryption offer, TlsMode tls)
 {
-    if (tls == TLS_OFF)
-        return offer == ENCRYPT_NOT_SUPPORTED || offer == ENCRYPT_LOGIN_ONLY ||
-               fail(why,
-                    finding_advice(finding_new(FINDING_SOURCE_TLS_REQUIRED,
-                                               _("The source insists on TLS, which is turned off for it.")),
-                                   _("Set tls = \"verify\" or \"trust\".")));
-    if (offer == ENCRYPT_NOT_SUPPORTED)
-        return fail(why,
-                    finding_advice(
-                        finding_new(FINDING_SOURCE_TLS_UNAVAILABLE, _("The source does not offer TLS.")),
-                        _("Give the server a certificate. On a network that you trust, set tls = \"off\".")));
-    return offer != ENCRYPT_LOGIN_ONLY || fail(why, source_tls_login_only());
+    if (tls == TLS_OFF && (offer == ENCRYPT_ON || offer == ENCRYPT_REQUIRED))
+        return finding_advice(finding_new(FINDING_SOURCE_TLS_REQUIRED,
+                                          _("The source insists on TLS, which is turned off for it.")),
+                              _("Set tls = \"verify\" or \"trust\"."));
+    if (tls != TLS_OFF && offer == ENCRYPT_NOT_SUPPORTED)
+        return finding_advice(
+            finding_new(FINDING_SOURCE_TLS_UNAVAILABLE, _("The source does not offer TLS.")),
+            _("Give the server a certificate. On a network that you trust, set tls = \"off\"."));
+    return tls != TLS_OFF && offer == ENCRYPT_LOGIN_ONLY ? source_tls_login_only() : NULL;
 }
 
-static bool greet(Talk *talk, const Endpoint *endpoint, int seconds, Probe *probe, Finding **why)
+static bool negotiate(Channel *channel, const Endpoint *endpoint, int seconds, Probe *probe, Finding **why)
 {
     Prelogin prelogin;
-    if (!exchange_prelogin(talk, endpoint->tls, &prelogin))
+    if (!exchange_prelogin(channel, endpoint->tls, &prelogin))
         return fail(why,
-                    talk->timed_out ? source_silent(endpoint, seconds) : source_not_sql_server(endpoint));
-    if ((prelogin.major && !source_version_supported(prelogin.major, why)) ||
-        !encryption_agrees(prelogin.encryption, endpoint->tls, why))
+                    channel->timed_out ? source_silent(endpoint, seconds) : source_not_sql_server(endpoint));
+    if (prelogin.major && !source_version_supported(prelogin.major, why))
         return false;
-    if (endpoint->tls != TLS_OFF && !fetch_certificate(talk, probe))
+    Finding *mismatch = check_encryption(prelogin.encryption, endpoint->tls);
+    if (mismatch)
+        return fail(why, mismatch);
+    if (endpoint->tls != TLS_OFF && !fetch_certificate(channel, probe))
         return fail(why, source_tls_too_old());
-    return !talk->timed_out || fail(why, source_silent(endpoint, seconds));
+    return !channel->timed_out || fail(why, source_silent(endpoint, seconds));
 }
 
 bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)
@@ -314,31 +316,31 @@ bool source_probe(const Endpoint *endpoint, Probe *probe, Finding **why)
         host_name_valid(endpoint->host)
             ? getaddrinfo(endpoint->host, NULL, &(Addresses){ .ai_socktype = SOCK_STREAM }, &addresses)
             : EAI_NONAME;
-    if (error)
-        return fail(
-            why, finding_evidence(
-                     finding_advice(finding_new(FINDING_SOURCE_NAME_UNKNOWN,
-                                                _("The source's host name \"%s\" cannot be resolved."),
-                                                endpoint->host ? endpoint->host : ""),
-                                    _("Check its spelling and this machine's DNS, or give an IP address.")),
-                     gai_strerror(error)));
+    if (error) {
+        Finding *finding =
+            finding_new(FINDING_SOURCE_NAME_UNKNOWN, _("The source's host name \"%s\" cannot be resolved."),
+                        endpoint->host ? endpoint->host : "");
+        finding_advice(finding, _("Check its spelling and this machine's DNS, or give an IP address."));
+        return fail(why, finding_evidence(finding, gai_strerror(error)));
+    }
 
     probe->port = endpoint->port ? endpoint->port : SOURCE_DEFAULT_PORT;
-    if (!endpoint->port && endpoint->instance && !ask_browser(endpoint, addresses, &probe->port, why))
-        return false;
+    if (!endpoint->port && endpoint->instance)
+        probe->port = ask_browser(endpoint->instance, addresses);
+    if (probe->port <= 0)
+        return fail(why, finding_no_port(endpoint, probe->port == 0));
 
     int seconds = MIN(endpoint_timeout(endpoint), PROBE_SECONDS);
-    Talk talk = { .deadline = g_get_monotonic_time() + (int64_t)seconds * G_USEC_PER_SEC };
+    Channel channel = { .deadline = g_get_monotonic_time() + (int64_t)seconds * G_USEC_PER_SEC };
     g_auto(Sockets) sockets = { 0 };
     error = sockets_open(&sockets, addresses, SOCK_STREAM, probe->port, POLLOUT);
-    talk.socket = first_connected(&sockets, talk.deadline, &error);
-    if (talk.socket < 0)
-        return fail(why, finding_evidence(
-                             finding_advice(finding_new(FINDING_SOURCE_PORT_UNREACHABLE,
-                                                        _("The source %s cannot be reached at TCP port %d."),
-                                                        endpoint->host, probe->port),
-                                            _("Check the port, that SQL Server runs with TCP/IP enabled, and "
-                                              "any firewall on the way.")),
-                             g_strerror(error)));
-    return greet(&talk, endpoint, seconds, probe, why);
+    channel.socket = first_connected(&sockets, channel.deadline, &error);
+    if (channel.socket >= 0)
+        return negotiate(&channel, endpoint, seconds, probe, why);
+    Finding *finding =
+        finding_new(FINDING_SOURCE_PORT_UNREACHABLE, _("The source %s cannot be reached at TCP port %d."),
+                    endpoint->host, probe->port);
+    finding_advice(
+        finding, _("Check the port, that SQL Server runs with TCP/IP enabled, and any firewall on the way."));
+    return fail(why, finding_evidence(finding, g_strerror(error)));
 }

@@ -1,9 +1,10 @@
-/* Walks the way to SQL Server up to its certificate, so that a failure can name its layer. Sends no secret.
- */
+/* Connects to SQL Server as far as its certificate, so that a failure can name its layer. Sends no secret. */
 #ifndef CTSYNC_DB_TDS_PROBE_H
 #define CTSYNC_DB_TDS_PROBE_H
-#include "db/tds/certificate.h"
-#include "db/tds/probe_parse.h"
+#include "common/finding.h"
+#include "config/endpoint.h"
+
+#include <gnutls/x509.h>
 
 typedef struct {
     int port;                      /* as given, or from SQL Browser */

@@ -1,5 +1,7 @@
 #include "db/tds/statement.h"
 
+#include "common/each.h"
+
 #include <sybdb.h>
 
 /* Up to this many bytes db-lib sends SYBVARCHAR as nvarchar; above it, as varchar in a code page. */
@@ -82,16 +84,12 @@ bool statement_send(const Statement *statement, DBPROCESS *process)
         return dbcmd(process, statement->sql->str) == SUCCEED && dbsqlsend(process) == SUCCEED;
 
     g_autoptr(GString) declarations = g_string_new(NULL);
-    for (guint i = 0; i < parameters->len; i++) {
-        const Parameter *parameter = parameters->pdata[i];
-        g_string_append_printf(declarations, "%s%s %s", i ? ", " : "", parameter->name, parameter->type);
-    }
+    FOR_EACH(const Parameter *, each, parameters)
+        g_string_append_printf(declarations, "%s%s %s", each_at ? ", " : "", each->name, each->type);
     bool ok = dbrpcinit(process, "sp_executesql", 0) == SUCCEED &&
               pass(process, "@stmt", SYBNTEXT, statement->sql->str, statement->sql->len) &&
               pass(process, "@params", SYBNTEXT, declarations->str, declarations->len);
-    for (guint i = 0; ok && i < parameters->len; i++) {
-        const Parameter *parameter = parameters->pdata[i];
-        ok = pass(process, parameter->name, parameter->wire_type, parameter->data, parameter->length);
-    }
+    FOR_EACH(const Parameter *, each, parameters)
+        ok = ok && pass(process, each->name, each->wire_type, each->data, each->length);
     return ok && dbrpcsend(process) == SUCCEED;
 }

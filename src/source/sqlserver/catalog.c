@@ -1,15 +1,9 @@
 #include "source/source.h"
 
-#include "common/sql_format.h"
 #include "source/sqlserver/catalog_sql.h"
-#include "source/sqlserver/server.h"
 #include "source/sqlserver/views.h"
 
-#include <string.h>
-
 #define NAMES_PER_QUERY 1000
-
-#define IS_USER_OBJECT "o.type IN ('U', 'V') AND o.is_ms_shipped = 0"
 
 static bool flag(const Rows *rows, size_t row, size_t column)
 {
@@ -34,52 +28,40 @@ GPtrArray *source_list_tables(Source *source, Finding **why)
         "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
         "LEFT JOIN (SELECT object_id, SUM(rows) AS total FROM sys.partitions WHERE index_id IN (0, 1) "
         "GROUP BY object_id) AS p ON p.object_id = o.object_id "
-        "WHERE " IS_USER_OBJECT " AND o.name NOT IN (N'MSchange_tracking_history', N'sysdiagrams') "
-        "ORDER BY s.name, o.name",
+        "WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 "
+        "AND o.name NOT IN (N'MSchange_tracking_history', N'sysdiagrams') ORDER BY s.name, o.name",
         why);
     if (!rows)
         return NULL;
     GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
     for (size_t i = 0; i < rows_count(rows); i++) {
-        TableListing listing = { g_strdup(rows_text(rows, i, 0)),
-                                 g_strdup(rows_text(rows, i, 1)),
-                                 flag(rows, i, 2),
-                                 flag(rows, i, 3),
-                                 flag(rows, i, 4),
-                                 rows_int(rows, i, 5, -1) };
+        TableListing listing = { g_strdup(rows_text(rows, i, 0)), g_strdup(rows_text(rows, i, 1)),
+                                 .is_view = flag(rows, i, 2),     .has_key = flag(rows, i, 3),
+                                 .tracked = flag(rows, i, 4),     .rows = rows_int(rows, i, 5, -1) };
         g_ptr_array_add(listings, g_memdup2(&listing, sizeof listing));
     }
     return listings;
 }
 
-static char *untrackable_sql(Source *source)
-{
-    return g_strconcat(
-        "CASE WHEN u.is_filetable = 1 THEN 'FileTable' ",
-        tds_at_least(source, SQL_SERVER_2014) ? "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' "
-                                              : "",
-        tds_at_least(source, SQL_SERVER_2016)
-            ? "WHEN u.temporal_type = 1 THEN 'temporal history' WHEN u.is_external = 1 THEN 'external' "
-            : "",
-        tds_at_least(source, SQL_SERVER_2022) ? "WHEN u.ledger_type = 1 THEN 'ledger history' " : "", "END",
-        NULL);
-}
-
 static Rows *query_objects(Source *source, const char *names, bool any_case, Finding **why)
 {
-    g_autofree char *untrackable = untrackable_sql(source);
+    const char *of_2014 = "WHEN u.is_memory_optimized = 1 THEN 'memory-optimized' ";
+    const char *of_2016 =
+        "WHEN u.temporal_type = 1 THEN 'temporal history' WHEN u.is_external = 1 THEN 'external' ";
+    const char *of_2022 = "WHEN u.ledger_type = 1 THEN 'ledger history' ";
     g_autofree char *sql = tsql_format(
         "SELECT s.name, o.name, o.object_id, CASE o.type WHEN 'V' THEN 1 ELSE 0 END, t.object_id, "
-        "t.is_track_columns_updated_on, HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
-        ", 'OBJECT', 'VIEW CHANGE TRACKING'), "
-        "HAS_PERMS_BY_NAME(" TSQL_QUOTED_NAME
-        ", 'OBJECT', 'ALTER'), {r}, (SELECT SUM(p.rows) FROM sys.partitions "
-        "AS p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), " TSQL_MODIFIED
-        ", " TSQL_SEES_DEFINITIONS " FROM " TSQL_USER_OBJECTS
+        "t.is_track_columns_updated_on, HAS_PERMS_BY_NAME({r}, 'OBJECT', 'VIEW CHANGE TRACKING'), "
+        "HAS_PERMS_BY_NAME({r}, 'OBJECT', 'ALTER'), CASE WHEN u.is_filetable = 1 THEN 'FileTable' "
+        "{r}{r}{r}END, (SELECT SUM(p.rows) FROM sys.partitions AS p WHERE p.object_id = o.object_id AND "
+        "p.index_id IN (0, 1)), " TSQL_MODIFIED ", " TSQL_SEES_DEFINITIONS " FROM " TSQL_USER_OBJECTS
         " LEFT JOIN sys.tables AS u ON u.object_id = o.object_id "
         "LEFT JOIN sys.change_tracking_tables AS t ON t.object_id = o.object_id "
         "WHERE o.type IN ('U', 'V') AND o.name{r} IN ({r})",
-        untrackable, any_case ? " COLLATE Latin1_General_100_CI_AS" : "", names);
+        TSQL_QUOTED_NAME, TSQL_QUOTED_NAME, tds_at_least(source, SQL_SERVER_2014) ? of_2014 : "",
+        tds_at_least(source, SQL_SERVER_2016) ? of_2016 : "",
+        tds_at_least(source, SQL_SERVER_2022) ? of_2022 : "",
+        any_case ? " COLLATE Latin1_General_100_CI_AS" : "", names);
     return tds_query(source, sql, why);
 }
 
@@ -168,40 +150,31 @@ static bool find_tables(Batch *batch, bool any_case, Finding **why)
 static void mask_computed_columns(const Table *table)
 {
     bool has_mask = false, masked = false;
-    for (guint i = 0; i < table->columns->len; i++) {
-        const Column *column = table->columns->pdata[i];
+    FOR_EACH(const Column *, column, table->columns) {
         has_mask |= column->has_mask;
         masked |= column->masked;
     }
-    for (guint i = 0; i < table->columns->len; i++) {
-        Column *column = table->columns->pdata[i];
+    FOR_EACH(Column *, column, table->columns) {
         column->has_mask |= column->computed && has_mask;
         column->masked |= column->computed && masked;
     }
 }
 
 /* A column set only repeats its sparse columns, and a graph table's hidden columns cannot be selected. */
-static Rows *query_columns(const Batch *batch, Finding **why)
+static bool read_columns(const Batch *batch, Finding **why)
 {
     Source *source = batch->source;
     g_autofree char *secrets = tsql_format(
         "c.encryption_type, c.is_masked, CASE WHEN c.is_masked = 1 THEN {r} END", catalog_unmask_sql(source));
     g_autofree char *sql = tsql_format(
         "SELECT c.object_id, c.column_id, c.name, c.system_type_id, c.user_type_id, "
-        "TYPE_NAME(c.user_type_id), " TSQL_COLUMN_TYPE ", c.is_identity, "
-        "c.is_computed, " TSQL_HOLDS_ON_COLUMN(
-            "SELECT") ", {r} "
-                      "FROM " TSQL_USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
-                      "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, "
-                      "c.column_id",
-        tds_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0", batch->ids->str,
+        "TYPE_NAME(c.user_type_id), " TSQL_COLUMN_TYPE ", c.is_identity, c.is_computed, {r}, {r} "
+        "FROM " TSQL_USER_OBJECTS " JOIN sys.columns AS c ON c.object_id = o.object_id "
+        "WHERE o.object_id IN ({r}) AND c.is_column_set = 0{r} ORDER BY c.object_id, c.column_id",
+        TSQL_HOLDS_ON_COLUMN("SELECT"), tds_at_least(source, SQL_SERVER_2016) ? secrets : "0, 0, 0",
+        batch->ids->str,
         tds_at_least(source, SQL_SERVER_2017) ? " AND (c.graph_type IS NULL OR c.is_hidden = 0)" : "");
-    return tds_query(source, sql, why);
-}
-
-static bool read_columns(const Batch *batch, Finding **why)
-{
-    g_autoptr(Rows) rows = query_columns(batch, why);
+    g_autoptr(Rows) rows = tds_query(source, sql, why);
     for (size_t i = 0; rows && i < rows_count(rows); i++) {
         Column column = {
             .id = (int)rows_int(rows, i, 1, 0),
@@ -242,9 +215,9 @@ static bool read_indexes(const Batch *batch, Finding **why)
             index->disabled = flag(rows, i, 5);
         }
         int64_t id = rows_int(rows, i, 7, 0);
-        for (guint c = 0; c < table->columns->len; c++)
-            if (((const Column *)table->columns->pdata[c])->id == id)
-                g_ptr_array_add(index->columns, table->columns->pdata[c]);
+        FOR_EACH(Column *, column, table->columns)
+            if (column->id == id)
+                g_ptr_array_add(index->columns, column);
     }
     return rows != NULL;
 }
@@ -267,24 +240,12 @@ static bool read_policies(const Batch *batch, Finding **why)
 
 static bool read_views(const Batch *batch, Finding **why)
 {
-    bool has_masks = tds_at_least(batch->source, SQL_SERVER_2016);
     GHashTableIter each;
     g_hash_table_iter_init(&each, batch->by_id);
     for (Table *table; g_hash_table_iter_next(&each, NULL, (void **)&table);)
-        if (table->is_view && ((has_masks && !source_trace_view(batch->source, table, why)) ||
-                               !source_retype_view(batch->source, table, why)))
+        if (table->is_view && !source_describe_view(batch->source, table, why))
             return false;
     return true;
-}
-
-/* `modified` is read first, so an ALTER between these queries shows as a change at the next look. */
-static bool describe(Batch *batch, Finding **why)
-{
-    /* The database's own collation can seek; only names that it misses are worth a scan. */
-    if (!find_tables(batch, false, why) || !find_tables(batch, true, why))
-        return false;
-    return !batch->ids->len || (read_columns(batch, why) && read_indexes(batch, why) &&
-                                read_policies(batch, why) && read_views(batch, why));
 }
 
 GPtrArray *source_describe_tables(Source *source, const GPtrArray *entities, Finding **why)
@@ -297,10 +258,15 @@ GPtrArray *source_describe_tables(Source *source, const GPtrArray *entities, Fin
         Batch batch = { source,
                         (EntityConfig *const *)entities->pdata + first,
                         (Table **)tables->pdata + first,
-                        MIN(entities->len - first, NAMES_PER_QUERY),
-                        by_id,
-                        ids };
-        if (!describe(&batch, why))
+                        .count = MIN(entities->len - first, NAMES_PER_QUERY),
+                        .by_id = by_id,
+                        .ids = ids };
+        /* The database's own collation can seek; only names that it misses are worth a scan. */
+        if (!find_tables(&batch, false, why) || !find_tables(&batch, true, why))
+            return NULL;
+        /* `modified` was read first, so an ALTER between these queries shows as a change next time. */
+        if (ids->len && !(read_columns(&batch, why) && read_indexes(&batch, why) &&
+                          read_policies(&batch, why) && read_views(&batch, why)))
             return NULL;
     }
     return g_steal_pointer(&tables);

@@ -1,6 +1,5 @@
 #include "source/sqlserver/catalog_sql.h"
 
-#include "common/sql_format.h"
 #include "common/text.h"
 
 /* By number, since sys.types hides an alias type from a login that may only read the table. */
@@ -66,7 +65,6 @@ const char *catalog_unmask_sql(Source *source)
 {
 #define UNMASKS_ALL "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')"
     /* UNMASK can be granted below the database since SQL Server 2022. */
-    return tds_at_least(source, SQL_SERVER_2022) ? "COALESCE(" TSQL_HOLDS_ON_COLUMN("UNMASK") ", " UNMASKS_ALL
-                                                                                              ")"
-                                                 : UNMASKS_ALL;
+    const char *by_column = "COALESCE(" TSQL_HOLDS_ON_COLUMN("UNMASK") ", " UNMASKS_ALL ")";
+    return tds_at_least(source, SQL_SERVER_2022) ? by_column : UNMASKS_ALL;
 }

@@ -1,7 +1,6 @@
 /* The parts that queries of the catalog have in common. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_CATALOG_SQL_H
 #define CTSYNC_SOURCE_SQLSERVER_CATALOG_SQL_H
-#include "model/table.h"
 #include "source/sqlserver/server.h"
 
 /* CtTableStatus's and Table's `modified`, for a row of sys.objects with the alias o. */

@@ -1,7 +1,5 @@
 #include "source/sqlserver/database.h"
 
-#include "common/sql_format.h"
-
 #include <glib/gi18n.h>
 
 static void listing_free(void *data)
@@ -26,10 +24,8 @@ GPtrArray *source_list_databases(Source *source, Finding **why)
         return NULL;
     GPtrArray *listings = g_ptr_array_new_with_free_func(listing_free);
     for (size_t row = 0; row < rows_count(rows); row++) {
-        DatabaseListing *listing = g_new0(DatabaseListing, 1);
-        listing->name = g_strdup(rows_text(rows, row, 0));
-        listing->tracked = rows_int(rows, row, 1, 0);
-        g_ptr_array_add(listings, listing);
+        DatabaseListing listing = { g_strdup(rows_text(rows, row, 0)), rows_int(rows, row, 1, 0) };
+        g_ptr_array_add(listings, g_memdup2(&listing, sizeof listing));
     }
     return listings;
 }
@@ -52,12 +48,10 @@ bool source_read_database(Source *source, DatabaseState *state, Finding **why)
     if (rows_count(rows) == 0)
         return fail(why, finding_new(FINDING_DATABASE_HIDDEN,
                                      _("The login cannot see its own database's settings.")));
-    int64_t units = rows_int(rows, 0, 1, 0);
+    int64_t units = rows_int(rows, 0, 1, 0), unit_minutes = units == 3 ? 24 * 60 : units == 2 ? 60 : 1;
     *state = (DatabaseState){
         .tracked = rows_text(rows, 0, 0) != NULL,
-        .retention_minutes = rows_int(rows, 0, 0, 0) * (units == 3   ? 24 * 60
-                                                        : units == 2 ? 60
-                                                                     : 1),
+        .retention_minutes = rows_int(rows, 0, 0, 0) * unit_minutes,
         .auto_cleanup = rows_int(rows, 0, 2, 0),
         .snapshot_allowed = rows_int(rows, 0, 3, 0) == 1,
         .compatibility_level = (int)rows_int(rows, 0, 4, 0),

@@ -1,6 +1,5 @@
 #include "source/sqlserver/hidden_data.h"
 
-#include "common/sql_format.h"
 #include "common/text.h"
 #include "config/names.h"
 #include "source/sqlserver/setup/context.h"
@@ -22,27 +21,25 @@ static Finding *with_grant(Finding *finding, Source *source, Right right, const 
     return finding;
 }
 
-static Finding *finding_masked(const char *entity, const char *columns)
+static Finding *finding_masked(const char *entity, const char *columns, const char *advice)
 {
     Finding *finding = finding_new(
         FINDING_MASKED_COLUMN, _("The login would read fake values from %s. These columns are masked: %s."),
         entity, columns);
-    return finding_evidence(finding, "sys.columns.is_masked = 1");
+    return finding_advice(finding_evidence(finding, "sys.columns.is_masked = 1"), "%s", advice);
 }
 
 static Finding *check_masks(Source *source, const EntityConfig *entity, const Table *table,
                             const GPtrArray *wanted)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < wanted->len; i++) {
-        const Column *column = wanted->pdata[i];
+    FOR_EACH(const Column *, column, wanted)
         if (column->masked)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
-    }
     if (names->len == 0)
         return NULL;
-    Finding *finding = finding_advice(
-        finding_masked(entity->name, names->str),
+    Finding *finding = finding_masked(
+        entity->name, names->str,
         _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them out, "
           "list the columns in exclude_columns."));
     Securable on = tds_at_least(source, SQL_SERVER_2022) ? table_securable(table) : whole_database;
@@ -53,8 +50,8 @@ static Finding *check_view_base(Source *source, const EntityConfig *entity, cons
 {
     if (base->masked)
         return with_grant(
-            finding_advice(
-                finding_masked(entity->name, base->masked),
+            finding_masked(
+                entity->name, base->masked,
                 _("With UNMASK the real values reach MySQL, where nothing masks them. To keep them "
                   "out, replicate a view that does not read the column. If the view uses it only "
                   "in a condition, set trust_view = true for the entity.")),
@@ -73,16 +70,6 @@ static Finding *check_view_base(Source *source, const EntityConfig *entity, cons
     return with_grant(finding, source, RIGHT_VIEW_DEFINITION, &whole_database, base->database);
 }
 
-static Finding *finding_view_broken(const EntityConfig *entity, const Table *view)
-{
-    Finding *finding =
-        finding_new(FINDING_VIEW_BROKEN, _("SQL Server cannot run the view %s."), entity->name);
-    finding_advice(finding, _("Bring back what it reads or change its definition, and then refresh it."));
-    g_autofree char *name = tsql_format("{}.{}", view->schema, view->name);
-    finding_fix(finding, FIX_ON_SOURCE, tsql_format("EXEC sys.sp_refreshview {s};", name));
-    return finding_evidence(finding, view->base.error);
-}
-
 static Finding *about_hidden_rows(Finding *finding)
 {
     return finding_advice(
@@ -95,8 +82,14 @@ static Finding *about_hidden_rows(Finding *finding)
 Finding *check_hidden_data(Source *source, const EntityConfig *entity, const Table *table,
                            const GPtrArray *wanted)
 {
-    if (table->base.error)
-        return finding_view_broken(entity, table);
+    if (table->base.error) {
+        Finding *broken =
+            finding_new(FINDING_VIEW_BROKEN, _("SQL Server cannot run the view %s."), entity->name);
+        finding_advice(broken, _("Bring back what it reads or change its definition, and then refresh it."));
+        g_autofree char *name = tsql_format("{}.{}", table->schema, table->name);
+        finding_fix(broken, FIX_ON_SOURCE, tsql_format("EXEC sys.sp_refreshview {s};", name));
+        return finding_evidence(broken, table->base.error);
+    }
     if (table->is_view && entity->trust_view)
         return NULL;
     Finding *finding = table->is_view ? check_view_base(source, entity, &table->base)
@@ -136,7 +129,7 @@ Finding *finding_row_count(Source *source, const Table *table, const RowCount *c
                          "needs no count. It shows how objects are defined, and none of their rows."));
         with_grant(finding, source, RIGHT_VIEW_DEFINITION, &whole_database, NULL);
     }
-    g_autofree char *evidence = g_strdup_printf("sys.partitions.rows = %lld, COUNT(*) = %lld",
-                                                (long long)count->listed, (long long)count->counted);
-    return finding_evidence(finding_entity(finding, name), evidence);
+    finding->evidence = g_strdup_printf("sys.partitions.rows = %lld, COUNT(*) = %lld",
+                                        (long long)count->listed, (long long)count->counted);
+    return finding_entity(finding, name);
 }

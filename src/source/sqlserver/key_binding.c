@@ -1,6 +1,5 @@
 /* Sends keys back to the source. A target row may have a key that the source's type cannot hold; that one
  * is sent as NULL, so that it matches nothing and raises no error. */
-#include "common/sql_format.h"
 #include "model/value_parse.h"
 #include "model/variant.h"
 #include "source/sqlserver/select_list.h"
@@ -87,13 +86,12 @@ static char *bind_variant(Statement *statement, const Column *column, GString *t
 GStrv columns_bind_key(Statement *statement, const Mapping *mapping, const Rows *rows, size_t row)
 {
     GStrv expressions = g_new0(char *, mapping->key->len + 1);
-    for (guint i = 0; i < mapping->key->len; i++) {
-        const Column *column = mapping->key->pdata[i];
+    FOR_EACH(const Column *, column, mapping->key) {
         size_t index = (size_t)mapping_find_column(mapping, column);
         g_autoptr(GString) text = value_text(mapping, index, rows, row);
-        expressions[i] = mapping_field(mapping, index)->from.family == FAMILY_VARIANT
-                             ? bind_variant(statement, column, text, rows_cell(rows, row, index + 1))
-                             : bind_value(statement, column, text);
+        expressions[column_at] = mapping_field(mapping, index)->from.family == FAMILY_VARIANT
+                                     ? bind_variant(statement, column, text, rows_cell(rows, row, index + 1))
+                                     : bind_value(statement, column, text);
     }
     return expressions;
 }

@@ -4,42 +4,47 @@
 #include "source/sqlserver/select_list.h"
 #include "source/sqlserver/server.h"
 
-void query_append_table(GString *sql, const Mapping *mapping);
+/* A statement over a mapping's table. It owns the pieces of T-SQL that the functions below return. Since
+ * parameters are numbered as they are bound, at most one argument of a call may bind any. */
+typedef struct {
+    const Mapping *mapping;
+    Statement *statement;
+    GString *sql; /* the statement's */
+    GPtrArray *pieces;
+    const char *table;    /* its name */
+    const char *filtered; /* the table as `t`, narrowed by the row filter */
+    const char *count;    /* COUNT_BIG(*) for `t`, without the right to every column that the star needs */
+} Query;
 
-/* The table as `t`, narrowed by the row filter. */
-void query_append_filtered(GString *sql, const Mapping *mapping);
+Query *query_new(const Mapping *mapping, const char *sql);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 /* The table as `t` for a join. With a row filter it has the further column ctsync_wanted. */
-void query_append_joinable(GString *sql, const Mapping *mapping);
+const char *query_joinable(Query *query);
+const char *query_changes(Query *query, int64_t since); /* the table's changes above the version, as `c` */
+const char *query_top(Query *query, int64_t limit);     /* empty for 0 */
 
-/* The table's changes above the version in that parameter, as `c`. */
-void query_append_changes(GString *sql, const Mapping *mapping, const char *since);
+/* The format, which may take a name twice, for each key column. */
+const char *query_keys(Query *query, const char *format, const char *separator);
+const char *query_match(Query *query, const char *alias, const Rows *key); /* alias.key = the first row's */
 
-/* The key columns of the alias, or bare with a NULL alias, each followed by the suffix. */
-void query_append_key(GString *sql, const Mapping *mapping, const char *alias, const char *suffix);
+/* After `joint`, the keys of the alias that lie beyond a packed one, where `comparison` is > or <=. Nothing
+ * for a NULL key. */
+bool query_append_bound(Query *query, const char *joint, const char *alias, const char *comparison,
+                        GBytes *key, Finding **why);
+Rows *unpack_saved_key(const Mapping *mapping, GBytes *key, Finding **why);
 
-/* left.key = right.key, column by column. */
-void query_append_join(GString *sql, const Mapping *mapping, const char *left, const char *right);
+/* Appends `FROM (VALUES ...) AS k (key columns, ctsync_ordinal)` for some keys from `first` on, and returns
+ * how many. The second gives the WHERE clause for that count. */
+size_t query_append_key_list(Query *query, const Rows *keys, size_t first);
+const char *query_unpadded(Query *query, size_t count);
 
-/* alias.key = the bound key. */
-void query_append_match(GString *sql, const Mapping *mapping, const char *alias, GStrv bound);
-
-/* Binds a packed key as columns_bind_key does. */
-GStrv query_bind_packed(Statement *statement, const Mapping *mapping, GBytes *key, Finding **why);
-
-/* The keys of the alias that lie beyond a packed one, in the direction < or >. Nothing for a NULL key. */
-bool query_append_bound(Statement *statement, const Mapping *mapping, const char *alias, GBytes *key,
-                        const char *direction, bool inclusive, Finding **why);
-/* `(VALUES ...) AS k (key columns, ctsync_ordinal)` for some keys from `first` on. Returns how many, for the
- * WHERE clause that the second appends. */
-size_t query_append_key_list(Statement *statement, const Mapping *mapping, const Rows *keys, size_t first);
-void query_append_unpadded(Statement *statement, size_t count);
+/* Runs one whose only result is the set of columns. */
+bool query_stream(Query *query, Source *source, ColumnSet set, RowsFunc on_batch, void *data, Finding **why);
 
 /* The change `c` is more than updates: its key was inserted or deleted. */
 #define TSQL_IS_TURNOVER "(c.SYS_CHANGE_OPERATION <> N'U' OR c.SYS_CHANGE_CREATION_VERSION IS NOT NULL)"
-
-/* COUNT_BIG(*) for the table `t`, without the right to every column that the star needs. */
-void query_append_count(GString *sql, const Mapping *mapping);
 
 /* Collects decoded rows, and hands them on whenever they make a batch. */
 typedef struct {
@@ -47,14 +52,9 @@ typedef struct {
     ColumnSet set;
     RowsFunc on_batch;
     void *data;
-    Rows *rows;
+    Rows *rows; /* the owner frees what a failure leaves */
 } Batcher;
 
 bool batcher_add(Batcher *batcher, const Value *values, Finding **why);
 bool batcher_flush(Batcher *batcher, Finding **why);
-void batcher_clear(Batcher *batcher);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Batcher, batcher_clear)
-
-/* Runs a statement whose only result is the batcher's columns. */
-bool batcher_run(Batcher *batcher, Source *source, const Statement *statement, Finding **why);
 #endif

@@ -1,15 +1,164 @@
 #include "source/sqlserver/read_checks.h"
 
-#include "source/source.h"
-#include "source/sqlserver/ct/status.h"
-#include "source/sqlserver/hidden_data.h"
+#include "source/sqlserver/catalog_sql.h"
+#include "source/sqlserver/query_parts.h"
 
-#include <glib/gi18n.h>
+enum { FEWEST_COUNTS = 3, SAMPLES = 15 };
+#define COUNTING_TIME G_TIME_SPAN_SECOND /* a small table is counted more often, to catch it at rest */
+#define SAMPLE_PAUSE (10 * G_TIME_SPAN_MILLISECOND)
+
+/* Whether the login sees every policy, and none filters the table. */
+static bool rules_out_policy(Source *source, const Table *table, bool *ruled_out, Finding **why)
+{
+    g_autoptr(Statement) statement = statement_new("SELECT " TSQL_SEES_DEFINITIONS ", ");
+    tsql_append(statement->sql, "(SELECT COUNT(*) FROM " TSQL_ROW_FILTERS " AND f.target_object_id = {r})",
+                statement_bind_int(statement, "int", table->object_id));
+    g_autoptr(Rows) row = tds_fetch(source, statement, why);
+    *ruled_out = row && rows_int(row, 0, 0, 0) == 1 && rows_int(row, 0, 1, 1) == 0;
+    return row != NULL;
+}
+
+static bool take_number(const TdsRow *row, void *numbers, Finding **why G_GNUC_UNUSED)
+{
+    ((int64_t *)numbers)[row->result] = row->values[0].kind == VALUE_INTEGER ? row->values[0].integer : 0;
+    return true;
+}
+
+/* Runs a batch whose results are one number each. */
+static bool read_numbers(Source *source, const Query *query, int64_t *numbers, Finding **why)
+{
+    source_set_timeout(source, SCAN_TIMEOUT_SECONDS);
+    bool read = tds_run(source, query->statement, take_number, numbers, why);
+    source_set_timeout(source, 0);
+    return read;
+}
+
+static bool has_changes_table(const Mapping *mapping)
+{
+    return !mapping->logical_key && mapping->table->tracked && mapping->table->can_view_changes;
+}
+
+static void append_listed(Query *query)
+{
+    tsql_append(
+        query->sql,
+        "SELECT SUM(p.rows) FROM sys.partitions AS p WHERE p.index_id IN (0, 1) AND p.object_id = {r}; ",
+        statement_bind_int(query->statement, "int", query->mapping->table->object_id));
+}
+
+/* The catalog counts uncommitted rows too, and so does this, which therefore waits for no transaction. */
+static bool count_at_rest(Source *source, const Mapping *mapping, RowCount *count, Finding **why)
+{
+    enum { BEFORE, COUNTED, AFTER, TURNOVER, NUMBERS };
+    int64_t numbers[NUMBERS] = { 0 };
+    g_autoptr(Query) query =
+        query_new(mapping, "DECLARE @since bigint = CHANGE_TRACKING_CURRENT_VERSION(); ");
+    append_listed(query);
+    bool takes_hint = g_strcmp0(mapping->table->untrackable, "memory-optimized") != 0;
+    tsql_append(query->sql, "SELECT {r} FROM {r} AS t{r}; ", query->count, query->table,
+                takes_hint ? " WITH (READUNCOMMITTED)" : "");
+    append_listed(query);
+    if (has_changes_table(mapping))
+        tsql_append(query->sql, "SELECT COUNT_BIG(*) FROM CHANGETABLE(CHANGES {r}, @since) AS c WHERE {r}; ",
+                    query->table, TSQL_IS_TURNOVER);
+    if (!read_numbers(source, query, numbers, why))
+        return false;
+    int64_t moved = MAX(ABS(numbers[AFTER] - numbers[BEFORE]), numbers[TURNOVER]);
+    *count = (RowCount){ ROWS_UNCOUNTABLE, numbers[AFTER], numbers[COUNTED] };
+    if (moved == 0 && count->counted == count->listed)
+        count->visibility = ROWS_VISIBLE;
+    else if (count->counted + moved < MIN(numbers[BEFORE], numbers[AFTER]))
+        count->visibility = ROWS_HIDDEN;
+    return true;
+}
+
+/* Adds to the count what a snapshot has gained since *version, which at first is all of it. */
+static bool advance_count(Source *source, const Mapping *mapping, int64_t *version, RowCount *count,
+                          Finding **why)
+{
+    enum { GAINED, LISTED, REACHED, NUMBERS };
+    int64_t numbers[NUMBERS] = { 0 };
+    g_autoptr(Query) query = query_new(mapping, "");
+    if (*version == NO_VERSION)
+        tsql_append(query->sql, "SELECT {r} FROM {r} AS t; ", query->count, query->table);
+    else /* a deleted key that has a creation version was inserted since, too */
+        tsql_append(query->sql,
+                    "SELECT SUM(CASE WHEN c.SYS_CHANGE_OPERATION = N'I' THEN 1 WHEN c.SYS_CHANGE_OPERATION "
+                    "= N'D' AND c.SYS_CHANGE_CREATION_VERSION IS NULL THEN -1 ELSE 0 END) FROM {r}; ",
+                    query_changes(query, *version));
+    append_listed(query);
+    g_string_append(query->sql, "SELECT CHANGE_TRACKING_CURRENT_VERSION()");
+    bool read = tds_begin(source, why) && read_numbers(source, query, numbers, why);
+    *version = numbers[REACHED];
+    count->counted += numbers[GAINED];
+    count->listed = numbers[LISTED];
+    return source_alive(source) && tds_end(source, why) && read;
+}
+
+/* A snapshot's count is exact, and Change Tracking carries it forward. Only the transactions that are open at
+ * each moment then set it apart from the catalog's, so most moments have to agree. */
+static bool count_in_motion(Source *source, const Mapping *mapping, RowCount *count, Finding **why)
+{
+    int64_t version = NO_VERSION;
+    int agreed = 0;
+    count->counted = 0;
+    for (int sample = 0; sample < SAMPLES && agreed <= SAMPLES / 2; sample++) {
+        if (!advance_count(source, mapping, &version, count, why))
+            return false;
+        agreed += count->counted == count->listed;
+        g_usleep(SAMPLE_PAUSE);
+    }
+    count->visibility = agreed > SAMPLES / 2 ? ROWS_VISIBLE : ROWS_UNCOUNTABLE;
+    return true;
+}
+
+bool source_count_rows(Source *source, const Mapping *mapping, bool insist, RowCount *count, Finding **why)
+{
+    count->visibility = ROWS_UNCOUNTABLE;
+    int64_t deadline = g_get_monotonic_time() + COUNTING_TIME;
+    for (int counts = 1; count->visibility != ROWS_VISIBLE; counts++) {
+        bool was_hidden = count->visibility == ROWS_HIDDEN;
+        if (!count_at_rest(source, mapping, count, why))
+            return false;
+        /* A count without locks may miss a row that moves, but a policy hides rows every time. */
+        if (count->visibility == ROWS_HIDDEN && !was_hidden)
+            continue;
+        if (count->visibility != ROWS_UNCOUNTABLE || !insist)
+            break;
+        FeedHead clock;
+        if (!ct_read_clock(source, &clock, why))
+            return false;
+        if (clock.consistent && has_changes_table(mapping))
+            return count_in_motion(source, mapping, count, why);
+        if (counts >= FEWEST_COUNTS && g_get_monotonic_time() > deadline)
+            break;
+    }
+    return true;
+}
+
+/* Whether the entity has more rows now than the scan and the inserts since account for. */
+static bool has_unread_rows(Source *source, const Mapping *mapping, const Scan *scan, bool *unread,
+                            Finding **why)
+{
+    enum { PRESENT, TURNOVER, NUMBERS };
+    int64_t numbers[NUMBERS] = { 0 };
+    g_autoptr(Query) query = query_new(mapping, "");
+    if (mapping->filter)
+        tsql_append(query->sql, "SELECT {r} FROM {r}; ", query->count, query->filtered);
+    else
+        append_listed(query);
+    if (has_changes_table(mapping) && position_known(scan->since))
+        tsql_append(query->sql, "SELECT COUNT_BIG(*) FROM {r} WHERE " TSQL_IS_TURNOVER "; ",
+                    query_changes(query, version_of(scan->since)));
+    bool read = read_numbers(source, query, numbers, why);
+    *unread = numbers[PRESENT] > scan->rows + numbers[TURNOVER];
+    return read;
+}
 
 static bool reads_masked_column(const Mapping *mapping)
 {
-    for (size_t i = 0; i < mapping->fields->len; i++)
-        if (mapping_field(mapping, i)->column && mapping_field(mapping, i)->column->has_mask)
+    FOR_EACH(const Field *, field, mapping->fields)
+        if (field->column && field->column->has_mask)
             return true;
     return false;
 }
@@ -35,13 +184,13 @@ bool confirm_status(Source *source, const Mapping *mapping, const CtTableStatus 
         same = tables->pdata[0] && tables_read_alike(tables->pdata[0], mapped);
     } else {
         CtTableStatus read;
-        /* A round needs no look at the policies, since a hidden row shows as a change without one. */
+        /* A round need not read the policies, since a hidden row shows as a change without one. */
         bool asks_policy = !status && mapped->policies_visible && may_hide_rows(source, mapping);
         if (!status && !ct_read_status(source, mapped->object_id, &read, why))
             return false;
         status = status ? status : &read;
         same = status->object_id == mapped->object_id && status->modified == mapped->modified;
-        if (same && asks_policy && !source_rules_out_policy(source, mapped, &same, why))
+        if (same && asks_policy && !rules_out_policy(source, mapped, &same, why))
             return false;
     }
     return same || fail(why, finding_altered(mapping->entity));
@@ -64,7 +213,7 @@ static bool prove_visible(Source *source, const Mapping *mapping, bool relied_on
         return true;
     /* The right to see the policies may have been granted since the table was described. */
     bool ruled_out;
-    return source_rules_out_policy(source, table, &ruled_out, why) &&
+    return rules_out_policy(source, table, &ruled_out, why) &&
            (ruled_out || fail(why, finding_row_count(source, table, &count)));
 }
 
@@ -86,5 +235,5 @@ bool source_confirm_copy(Source *source, const Mapping *mapping, const Scan *sca
     bool settled = !may_hide_rows(source, mapping) || mapping->logical_key ||
                    (mapping->table->policies_visible && !scan->resumed);
     return source_confirm_visible(source, mapping, why) &&
-           (settled || source_has_unread_rows(source, mapping, scan, in_doubt, why));
+           (settled || has_unread_rows(source, mapping, scan, in_doubt, why));
 }

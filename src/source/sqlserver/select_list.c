@@ -1,6 +1,5 @@
 #include "source/sqlserver/select_list.h"
 
-#include "common/sql_format.h"
 #include "model/key.h"
 #include "model/value_format.h"
 #include "model/variant.h"
@@ -15,16 +14,6 @@ static bool is_short_text(const Field *field)
 {
     return field->from.family == FAMILY_TEXT && !field->from.opaque && field->column->max_length > 0 &&
            field->column->max_length < SHORT_BYTES;
-}
-
-static void append_text(GString *sql, const Field *field, const char *name)
-{
-    if (field->from.opaque)
-        tsql_append(sql, "CAST(CAST({r} AS {r}(max)) AS varbinary(max))", name,
-                    field->from.wide ? "nvarchar" : "varchar");
-    else
-        tsql_append(sql, "CAST({r} AS varbinary({r}))", name,
-                    is_short_text(field) ? G_STRINGIFY(SHORT_BYTES) : "max");
 }
 
 /* The three values that model/variant.h describes. */
@@ -69,8 +58,12 @@ static void append_inputs(GString *sql, const Field *field, const char *name)
         tsql_append(sql, "{r}.STSrid", name);
     else if (field->part == PART_NATIVE)
         tsql_append(sql, "CAST({r} AS varbinary(max))", name);
+    else if (field->from.family == FAMILY_TEXT && field->from.opaque)
+        tsql_append(sql, "CAST(CAST({r} AS {r}(max)) AS varbinary(max))", name,
+                    field->from.wide ? "nvarchar" : "varchar");
     else if (field->from.family == FAMILY_TEXT)
-        append_text(sql, field, name);
+        tsql_append(sql, "CAST({r} AS varbinary({r}))", name,
+                    is_short_text(field) ? G_STRINGIFY(SHORT_BYTES) : "max");
     else if (field->from.family == FAMILY_HIERARCHY)
         tsql_append(sql, "{r}.ToString()", name);
     else if (field->from.family == FAMILY_SPATIAL)
@@ -84,14 +77,11 @@ static void append_inputs(GString *sql, const Field *field, const char *name)
 size_t columns_append(GString *sql, const Mapping *mapping, const char *alias, ColumnSet set)
 {
     size_t count = 0;
-    for (size_t i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields) {
         if (!input_count(field) || (set == COLUMNS_KEY && !field->of_key))
             continue;
         g_autofree char *name = tsql_format("{r}.{}", alias, field->column->name);
-        if (count)
-            g_string_append(sql, ", ");
-        append_inputs(sql, field, name);
+        append_inputs(g_string_append(sql, count ? ", " : ""), field, name);
         count += input_count(field);
     }
     return count;
@@ -112,18 +102,17 @@ static EncodeResult store(const Field *field, const Value *inputs, Rows *into)
 }
 
 /* The key of a row that could not be decoded. A part that is itself at fault is shown as its bytes. */
-static Rows *failed_key(const Mapping *mapping, const Value *values, ColumnSet set, bool *is_exact)
+static Rows *failed_key(const Mapping *mapping, const Value *values, ColumnSet set, bool *exact)
 {
     Rows *key = rows_new(mapping->fields->len);
     const Value *inputs = values;
-    bool exact = true;
-    for (size_t i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    *exact = true;
+    FOR_EACH(const Field *, field, mapping->fields) {
         if (input_count(field) && (set == COLUMNS_ALL || field->of_key)) {
             inputs = values;
             values += input_count(field);
         }
-        if (!field->column && exact) {
+        if (!field->column && *exact) {
             key_derive(mapping, field, key);
         } else if (!field->of_key || !field->column) {
             rows_add(key, NULL, 0);
@@ -131,11 +120,10 @@ static Rows *failed_key(const Mapping *mapping, const Value *values, ColumnSet s
             size_t length = MIN(byte_count(inputs), SHORT_BYTES);
             char *start = rows_reserve(key, 2 + 2 * length);
             char *end = format_hex(g_stpcpy(start, "0x"), length ? inputs->bytes.data : NULL, length);
-            exact = false;
+            *exact = false;
             rows_commit(key, (size_t)(end - start));
         }
     }
-    *is_exact = exact;
     return key;
 }
 

@@ -1,6 +1,7 @@
 /* What the files of this folder and those below it share. A Source is a TdsConnection. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SERVER_H
 #define CTSYNC_SOURCE_SQLSERVER_SERVER_H
+#include "common/sql_format.h"
 #include "db/tds/connection.h"
 #include "source/source.h"
 

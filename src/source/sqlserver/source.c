@@ -8,10 +8,10 @@ void source_library_init(void)
 
 Source *source_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why)
 {
-    CtClock clock;
+    FeedHead clock;
     g_autoptr(Source) source = tds_connect(endpoint, purpose, cancel, why);
-    bool ready = source && ct_read_clock(source, &clock, why) &&
-                 (!clock.snapshot_allowed || tds_use_snapshots(source, why));
+    bool ready =
+        source && ct_read_clock(source, &clock, why) && (!clock.consistent || tds_use_snapshots(source, why));
     return ready ? g_steal_pointer(&source) : NULL;
 }
 

@@ -1,10 +1,7 @@
 #include "source/sqlserver/table_checks.h"
 
-#include "common/text.h"
-#include "config/names.h"
 #include "source/sqlserver/ct/findings.h"
 #include "source/sqlserver/hidden_data.h"
-#include "source/sqlserver/setup/permissions.h"
 
 #include <glib/gi18n.h>
 
@@ -14,6 +11,19 @@ char *grantee(Source *source, const Config *config)
 {
     char *user = source_user_name(source, NULL);
     return user ? user : g_strdup(config->source.user);
+}
+
+void tsql_append_table_read(GString *sql, const Securable *table, const GPtrArray *columns)
+{
+    g_autofree char *list = columns && columns->len ? tsql_columns(columns) : g_strdup("*");
+    tsql_append(sql, "SELECT COUNT(*) FROM (SELECT TOP (1) {r} FROM {}.{}) AS r;\n", list, table->schema,
+                table->table);
+}
+
+void tsql_append_changes_read(GString *sql, const Securable *table, int64_t version)
+{
+    tsql_append(sql, "SELECT TOP (1) c.SYS_CHANGE_VERSION FROM CHANGETABLE(CHANGES {}.{}, {d}) AS c;\n",
+                table->schema, table->table, MAX(version, (int64_t)0));
 }
 
 Finding *failure_of(Source *source, const char *sql)
@@ -58,11 +68,11 @@ static Finding *explain_unseen_table(Source *source, const Config *config, const
     Securable on = { entity->schema, entity->table, false };
     g_autofree char *user = grantee(source, config);
     Finding *failure = table_read_failure(source, &on, NULL);
-    if (!failure)
-        return finding_grant(finding_new(FINDING_TABLE_MISSING,
-                                         _("%s may read %s, but may not see its columns."), user,
-                                         entity->name),
-                             RIGHT_VIEW_DEFINITION, &on, NULL, user);
+    if (!failure) {
+        Finding *finding = finding_new(FINDING_TABLE_MISSING,
+                                       _("%s may read %s, but may not see its columns."), user, entity->name);
+        return finding_grant(finding, RIGHT_VIEW_DEFINITION, &on, NULL, user);
+    }
     Finding *finding =
         failure->code == PERMISSION_DENIED
             ? finding_select_denied(entity->name, user)
@@ -76,23 +86,15 @@ static Finding *explain_unseen_table(Source *source, const Config *config, const
     return with_refusal(finding_fix(finding, FIX_ON_SOURCE, g_strjoin("\n", rows, changes, NULL)), failure);
 }
 
-static bool is_listed(GStrv names, const char *name)
-{
-    g_autofree char *folded = names ? g_utf8_casefold(name, -1) : NULL;
-    for (; names && *names; names++) {
-        g_autofree char *listed = g_utf8_casefold(*names, -1);
-        if (g_str_equal(listed, folded))
-            return true;
-    }
-    return false;
-}
-
 GPtrArray *table_wanted_columns(const EntityConfig *entity, const Table *table)
 {
+    g_autoptr(GHashTable) excluded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **name = entity->exclude_columns; name && *name; name++)
+        g_hash_table_add(excluded, g_utf8_casefold(*name, -1));
     GPtrArray *wanted = g_ptr_array_new();
-    for (guint i = 0; i < table->columns->len; i++) {
-        Column *column = table->columns->pdata[i];
-        if (!is_listed(entity->exclude_columns, column->name))
+    FOR_EACH(Column *, column, table->columns) {
+        g_autofree char *folded = g_utf8_casefold(column->name, -1);
+        if (!g_hash_table_contains(excluded, folded))
             g_ptr_array_add(wanted, column);
     }
     return wanted;
@@ -102,9 +104,9 @@ static Finding *check_readable(Source *source, const Config *config, const Entit
                                const Table *table, const GPtrArray *wanted)
 {
     g_autoptr(GPtrArray) denied = g_ptr_array_new();
-    for (guint i = 0; i < wanted->len; i++)
-        if (!((const Column *)wanted->pdata[i])->readable)
-            g_ptr_array_add(denied, wanted->pdata[i]);
+    FOR_EACH(Column *, column, wanted)
+        if (!column->readable)
+            g_ptr_array_add(denied, column);
     if (denied->len == 0)
         return NULL;
     Securable on = table_securable(table);

@@ -1,128 +1,79 @@
 /* Rows of a key range, and rows by key. */
-#include "common/sql_format.h"
 #include "model/key.h"
 #include "source/sqlserver/query_parts.h"
 
 #include <glib/gi18n.h>
 
-static void append_top(Statement *statement, const KeyRange *range)
+static bool append_range(Query *query, const KeyRange *range, Finding **why)
 {
-    if (range->limit > 0)
-        tsql_append(statement->sql, "TOP ({r}) ", statement_bind_int(statement, "bigint", range->limit));
-}
-
-static bool append_range(Statement *statement, const Mapping *mapping, const KeyRange *range, Finding **why)
-{
-    g_string_append(statement->sql, " FROM ");
-    query_append_filtered(statement->sql, mapping);
-    if (range->after)
-        g_string_append(statement->sql, mapping->filter ? " AND " : " WHERE ");
-    if (!query_append_bound(statement, mapping, "t", range->after, ">", false, why))
+    bool filtered = query->mapping->filter;
+    tsql_append(query->sql, " FROM {r}", query->filtered);
+    if (!query_append_bound(query, filtered ? " AND " : " WHERE ", "t", ">", range->after, why) ||
+        !query_append_bound(query, filtered || range->after ? " AND " : " WHERE ", "t", "<=", range->up_to,
+                            why))
         return false;
-    if (range->up_to)
-        g_string_append(statement->sql, mapping->filter || range->after ? " AND " : " WHERE ");
-    if (!query_append_bound(statement, mapping, "t", range->up_to, "<", true, why))
-        return false;
-    g_string_append(statement->sql, " ORDER BY ");
-    query_append_key(statement->sql, mapping, "t", "");
+    tsql_append(query->sql, " ORDER BY {r}", query_keys(query, "t.{}", ", "));
     return true;
 }
 
 bool source_read_range(Source *source, const Mapping *mapping, const KeyRange *range, RowsFunc on_batch,
                        void *data, Finding **why)
 {
-    g_autoptr(Statement) statement = statement_new("SELECT ");
-    append_top(statement, range);
-    columns_append(statement->sql, mapping, "t", COLUMNS_ALL);
-    g_auto(Batcher) batcher = { mapping, COLUMNS_ALL, on_batch, data, NULL };
-    return append_range(statement, mapping, range, why) && batcher_run(&batcher, source, statement, why);
-}
-
-typedef struct {
-    const Mapping *mapping;
-    GBytes *key;
-} LastKey;
-
-static bool keep_last_key(Rows *batch, void *last_key, Finding **why G_GNUC_UNUSED)
-{
-    LastKey *last = last_key;
-    g_bytes_unref(last->key);
-    last->key = key_bytes(last->mapping, batch, rows_count(batch) - 1);
-    rows_free(batch);
-    return true;
+    g_autoptr(Query) query = query_new(mapping, "SELECT ");
+    g_string_append(query->sql, query_top(query, range->limit));
+    columns_append(query->sql, mapping, "t", COLUMNS_ALL);
+    return append_range(query, range, why) && query_stream(query, source, COLUMNS_ALL, on_batch, data, why);
 }
 
 bool source_find_boundary(Source *source, const Mapping *mapping, const KeyRange *range, GBytes **boundary,
                           Finding **why)
 {
-    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) ");
-    GString *sql = statement->sql;
-    columns_append(sql, mapping, "b", COLUMNS_KEY);
-    g_string_append(sql, " FROM (SELECT ");
-    append_top(statement, range);
-    query_append_key(sql, mapping, "t", "");
-    if (!append_range(statement, mapping, range, why))
+    g_autoptr(Query) query = query_new(mapping, "SELECT TOP (1) ");
+    columns_append(query->sql, mapping, "b", COLUMNS_KEY);
+    tsql_append(query->sql, " FROM (SELECT {r}{r}", query_top(query, range->limit),
+                query_keys(query, "t.{}", ", "));
+    if (!append_range(query, range, why))
         return false;
-    g_string_append(sql, ") AS b ORDER BY ");
-    query_append_key(sql, mapping, "b", " DESC");
-
-    LastKey last = { mapping, NULL };
-    g_auto(Batcher) batcher = { mapping, COLUMNS_KEY, keep_last_key, &last, NULL };
-    bool found = batcher_run(&batcher, source, statement, why);
-    *boundary = last.key;
+    tsql_append(query->sql, ") AS b ORDER BY {r}", query_keys(query, "b.{} DESC", ", "));
+    g_autoptr(Rows) last = rows_new(mapping->fields->len);
+    bool found = query_stream(query, source, COLUMNS_KEY, rows_collect, last, why);
+    *boundary = rows_count(last) ? key_bytes(mapping, last, 0) : NULL;
     return found;
 }
 
 bool source_read_keys(Source *source, const Mapping *mapping, const Rows *keys, RowsFunc on_batch, void *data,
                       Finding **why)
 {
-    g_auto(Batcher) batcher = { mapping, COLUMNS_ALL, on_batch, data, NULL };
-    for (size_t first = 0; first < rows_count(keys);) {
-        g_autoptr(Statement) statement = statement_new("SELECT ");
-        GString *sql = statement->sql;
-        columns_append(sql, mapping, "t", COLUMNS_ALL);
-        g_string_append(sql, " FROM ");
-        size_t count = query_append_key_list(statement, mapping, keys, first);
-        g_string_append(sql, " JOIN ");
-        query_append_joinable(sql, mapping);
-        g_string_append(sql, " ON ");
-        query_append_join(sql, mapping, "t", "k");
-        query_append_unpadded(statement, count);
-        if (mapping->filter)
-            g_string_append(sql, " AND t.ctsync_wanted = 1");
-        if (!batcher_run(&batcher, source, statement, why))
+    for (size_t first = 0, count; first < rows_count(keys); first += count) {
+        g_autoptr(Query) query = query_new(mapping, "SELECT ");
+        columns_append(query->sql, mapping, "t", COLUMNS_ALL);
+        count = query_append_key_list(query, keys, first);
+        tsql_append(query->sql, " JOIN {r} ON {r} {r}{r}", query_joinable(query),
+                    query_keys(query, "t.{} = k.{}", " AND "), query_unpadded(query, count),
+                    mapping->filter ? " AND t.ctsync_wanted = 1" : "");
+        if (!query_stream(query, source, COLUMNS_ALL, on_batch, data, why))
             return false;
-        first += count;
     }
     return true;
 }
 
 bool source_prove_key(Source *source, const Mapping *mapping, Finding **why)
 {
-    g_autoptr(Statement) statement = statement_new("SELECT TOP (1) ");
-    GString *sql = statement->sql;
-    query_append_count(sql, mapping);
-    g_string_append(sql, ", ");
-    query_append_key(sql, mapping, "t", "");
-    g_string_append(sql, " FROM ");
-    query_append_filtered(sql, mapping);
-    g_string_append(sql, " GROUP BY ");
-    query_append_key(sql, mapping, "t", "");
-    g_string_append(sql, " HAVING 1 < ");
-    query_append_count(sql, mapping);
-    for (size_t i = 0; i < mapping->key->len; i++)
-        tsql_append(sql, " OR t.{} IS NULL", ((const Column *)mapping->key->pdata[i])->name);
+    g_autoptr(Query) query = query_new(mapping, "");
+    const char *key = query_keys(query, "t.{}", ", ");
+    tsql_append(query->sql, "SELECT TOP (1) {r}, {r} FROM {r} GROUP BY {r} HAVING 1 < {r} OR {r}",
+                query->count, key, query->filtered, key, query->count,
+                query_keys(query, "t.{} IS NULL", " OR "));
     source_set_timeout(source, SCAN_TIMEOUT_SECONDS);
-    g_autoptr(Rows) found = tds_fetch(source, statement, why);
+    g_autoptr(Rows) found = tds_fetch(source, query->statement, why);
     source_set_timeout(source, 0);
     if (!found || rows_count(found) == 0)
         return found != NULL;
 
     g_autoptr(GString) evidence = g_string_new(NULL);
-    for (size_t i = 0; i < mapping->key->len; i++) {
-        const char *value = rows_text(found, 0, i + 1);
-        g_string_append_printf(evidence, "%s=%s, ", ((const Column *)mapping->key->pdata[i])->name,
-                               value ? value : "NULL");
+    FOR_EACH(const Column *, column, mapping->key) {
+        const char *value = rows_text(found, 0, column_at + 1);
+        g_string_append_printf(evidence, "%s=%s, ", column->name, value ? value : "NULL");
     }
     g_string_append_printf(evidence, "COUNT(*)=%s", rows_text(found, 0, 0));
     Finding *finding = finding_new(

@@ -1,14 +1,13 @@
 #include "source/sqlserver/views.h"
 
-#include "common/sql_format.h"
 #include "source/sqlserver/catalog_sql.h"
 
-bool source_retype_view(Source *source, Table *view, Finding **why)
+/* A view keeps its old column types until sp_refreshview. Gives the readable columns those of a query. */
+static bool retype(Source *source, Table *view, Finding **why)
 {
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     g_autoptr(GString) query = g_string_new("SELECT ");
-    for (guint i = 0; i < view->columns->len; i++) {
-        Column *column = view->columns->pdata[i];
+    FOR_EACH(Column *, column, view->columns) {
         if (!column->readable)
             continue;
         tsql_append(query, columns->len ? ", {}" : "{}", column->name);
@@ -65,13 +64,10 @@ static char *reference_text(const Reference *reference)
 static void note_unseen(Trace *trace, char *name, bool grantable, const char *database)
 {
     ViewBase *base = &trace->view->base;
-    if (base->unseen || base->masked) {
+    if (base->unseen || base->masked)
         g_free(name);
-        return;
-    }
-    *base = (ViewBase){
-        .error = base->error, .unseen = name, .grantable = grantable, .database = g_strdup(database)
-    };
+    else
+        *base = (ViewBase){ base->error, name, grantable, .database = g_strdup(database) };
 }
 
 enum { PART_SERVER, PART_DATABASE, PART_SCHEMA, PART_OBJECT, PART_COLUMN, PART_COLUMNS_KNOWN };
@@ -90,11 +86,9 @@ static void add_reference(Trace *trace, const Reference *from, const Rows *rows,
         return;
     }
     Reference *reference = NULL;
-    for (guint i = 0; !reference && i < trace->references->len; i++) {
-        Reference *known = trace->references->pdata[i];
+    FOR_EACH(Reference *, known, trace->references)
         if (g_strcmp0(known->database, database) == 0 && g_str_equal(known->name, name))
             reference = known;
-    }
     if (!reference) {
         reference = g_new(Reference, 1);
         *reference = (Reference){ g_strdup(database), g_steal_pointer(&name),
@@ -196,19 +190,21 @@ static bool find_masked(Trace *trace, const Reference *table, Finding **why)
     return rows != NULL;
 }
 
-bool source_trace_view(Source *source, Table *view, Finding **why)
+/* Follows the view down to its tables, through other views, functions, synonyms and databases. */
+bool source_describe_view(Source *source, Table *view, Finding **why)
 {
     g_autoptr(GPtrArray) references = g_ptr_array_new_with_free_func(reference_free);
     g_autoptr(GPtrArray) with_masks = g_ptr_array_new();
     Trace trace = { source, view, references };
     Reference first = { .name = tsql_format("{}.{}", view->schema, view->name) };
     g_ptr_array_add(references, g_memdup2(&first, sizeof first));
-    for (guint i = 0; i < references->len && !view->base.unseen; i++)
-        if (!follow(&trace, references->pdata[i], with_masks, why))
+    FOR_EACH(Reference *, reference, references)
+        if (tds_at_least(source, SQL_SERVER_2016) && !view->base.unseen &&
+            !follow(&trace, reference, with_masks, why))
             return false;
     /* Only now is it known which columns are read. */
-    for (guint i = 0; i < with_masks->len; i++)
-        if (!find_masked(&trace, with_masks->pdata[i], why))
+    FOR_EACH(const Reference *, table, with_masks)
+        if (!find_masked(&trace, table, why))
             return false;
-    return true;
+    return retype(source, view, why);
 }

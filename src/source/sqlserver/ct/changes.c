@@ -1,6 +1,5 @@
 #include "source/sqlserver/ct/changes.h"
 
-#include "common/sql_format.h"
 #include "model/key.h"
 #include "source/sqlserver/ct/changed_keys.h"
 #include "source/sqlserver/query_parts.h"
@@ -12,43 +11,25 @@ enum { ROW_ABSENT, ROW_FILTERED_OUT, ROW_PRESENT };
 
 typedef struct {
     ChangeRead *read;
-    ChangesFunc on_batch;
-    void *data;
     Batcher writes, deletes, phantoms; /* a phantom is a change that is no delete, yet has no row */
     size_t key_width;
-    GPtrArray *unexplained; /* the phantoms' keys, as Rows */
 } Reader;
-
-static void append_joined(Statement *statement, const Mapping *mapping, int64_t since)
-{
-    g_string_append(statement->sql, " FROM ");
-    query_append_changes(statement->sql, mapping, statement_bind_int(statement, "bigint", since));
-    g_string_append(statement->sql, " LEFT JOIN ");
-    query_append_joinable(statement->sql, mapping);
-    g_string_append(statement->sql, " ON ");
-    query_append_join(statement->sql, mapping, "t", "c");
-}
-
-static const char *first_key_column(const Mapping *mapping)
-{
-    return ((const Column *)mapping->key->pdata[0])->name;
-}
 
 static bool deliver_writes(Rows *batch, void *data, Finding **why)
 {
-    Reader *reader = data;
-    return reader->on_batch(CHANGE_WRITE, batch, reader->data, why);
+    const ChangeRead *read = data;
+    return read->sink(read->table, CHANGE_WRITE, batch, read->data, why);
 }
 
 static bool deliver_deletes(Rows *batch, void *data, Finding **why)
 {
-    Reader *reader = data;
-    return reader->on_batch(CHANGE_DELETE, batch, reader->data, why);
+    const ChangeRead *read = data;
+    return read->sink(read->table, CHANGE_DELETE, batch, read->data, why);
 }
 
-static bool keep_phantoms(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
+static bool keep_phantoms(Rows *batch, void *unexplained, Finding **why G_GNUC_UNUSED)
 {
-    g_ptr_array_add(((Reader *)data)->unexplained, batch);
+    g_ptr_array_add(unexplained, batch);
     return true;
 }
 
@@ -82,17 +63,6 @@ static bool take_change(const TdsRow *row, void *data, Finding **why)
     return batcher_add(&reader->phantoms, key, why);
 }
 
-static Finding *finding_phantom(const Mapping *mapping, const Rows *keys, size_t row)
-{
-    g_autofree char *text = key_text(mapping, keys, row);
-    Finding *finding =
-        finding_new(FINDING_ROW_LEVEL_SECURITY,
-                    _("The row %s of %s has changed, but this login cannot see it."), text, mapping->entity);
-    return finding_advice(finding,
-                          _("That is the sign of a row-level security policy. Let its predicate admit "
-                            "this login, or set allow_hidden_rows to replicate the visible rows only."));
-}
-
 /* Without a snapshot, a row may be deleted between the change table and the join, which the next read then
  * shows. Any other phantom was hidden, even if it is visible by now. */
 static bool explain_phantoms(Source *source, const Mapping *mapping, const Rows *keys, int64_t until,
@@ -101,50 +71,53 @@ static bool explain_phantoms(Source *source, const Mapping *mapping, const Rows 
     g_autofree bool *deleted = g_new(bool, rows_count(keys));
     if (!ct_keys_changed(source, mapping, keys, until, INSERT_OR_DELETE, deleted, why))
         return false;
-    for (size_t row = 0; row < rows_count(keys); row++)
-        if (!deleted[row])
-            return fail(why, finding_phantom(mapping, keys, row));
+    for (size_t row = 0; row < rows_count(keys); row++) {
+        if (deleted[row])
+            continue;
+        g_autofree char *key = key_text(mapping, keys, row);
+        Finding *finding = finding_new(FINDING_ROW_LEVEL_SECURITY,
+                                       _("The row %s of %s has changed, but this login cannot see it."), key,
+                                       mapping->entity);
+        finding_advice(finding,
+                       _("That is the sign of a row-level security policy. Let its predicate admit "
+                         "this login, or set allow_hidden_rows to replicate the visible rows only."));
+        return fail(why, finding);
+    }
     return true;
 }
 
-bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
-                     void *data, Finding **why)
+bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, Finding **why)
 {
     g_autoptr(GPtrArray) unexplained = g_ptr_array_new_with_free_func((GDestroyNotify)rows_free);
-    Reader reader = { .read = read, .on_batch = on_batch, .data = data, .unexplained = unexplained };
-    reader.phantoms = (Batcher){ mapping, COLUMNS_KEY, keep_phantoms, &reader, NULL };
-    reader.writes = (Batcher){ mapping, COLUMNS_ALL, deliver_writes, &reader, NULL };
-    reader.deletes = (Batcher){ mapping, COLUMNS_KEY, deliver_deletes, &reader, NULL };
-    read->counts = (ChangeCounts){ 0 };
+    Reader reader = { read, .writes = { mapping, COLUMNS_ALL, deliver_writes, read, NULL },
+                      .deletes = { mapping, COLUMNS_KEY, deliver_deletes, read, NULL },
+                      .phantoms = { mapping, COLUMNS_KEY, keep_phantoms, unexplained, NULL } };
     read->status = ct_take_status(NULL);
 
-    g_autoptr(Statement) statement = statement_new("SELECT ");
-    GString *sql = statement->sql;
-    if (read->limit)
-        tsql_append(sql, "TOP ({r}) ", statement_bind_int(statement, "bigint", read->limit));
-    g_string_append(sql, "c.SYS_CHANGE_VERSION, c.SYS_CHANGE_OPERATION, ");
-    tsql_append(sql, "CASE WHEN t.{} IS NULL THEN {d}", first_key_column(mapping),
+    g_autoptr(Query) query = query_new(mapping, "SELECT ");
+    GString *sql = query->sql;
+    tsql_append(sql, "{r}c.SYS_CHANGE_VERSION, c.SYS_CHANGE_OPERATION, CASE WHEN t.{} IS NULL THEN {d}",
+                query_top(query, read->limit), ((const Column *)mapping->key->pdata[0])->name,
                 (int64_t)(mapping->config->allow_hidden_rows ? ROW_FILTERED_OUT : ROW_ABSENT));
     if (mapping->filter)
         tsql_append(sql, " WHEN t.ctsync_wanted = 0 THEN {d}", (int64_t)ROW_FILTERED_OUT);
     tsql_append(sql, " ELSE {d} END, ", (int64_t)ROW_PRESENT);
     reader.key_width = columns_append(sql, mapping, "c", COLUMNS_KEY);
-    g_string_append(sql, ", ");
-    columns_append(sql, mapping, "t", COLUMNS_ALL);
-    append_joined(statement, mapping, read->since);
-    g_string_append(sql, read->after ? " WHERE " : "");
-    if (!query_append_bound(statement, mapping, "c", read->after, ">", false, why))
+    columns_append(g_string_append(sql, ", "), mapping, "t", COLUMNS_ALL);
+    tsql_append(sql, " FROM {r} LEFT JOIN {r} ON {r}", query_changes(query, read->since),
+                query_joinable(query), query_keys(query, "t.{} = c.{}", " AND "));
+    if (!query_append_bound(query, " WHERE ", "c", ">", read->after, why))
         return false;
     if (read->limit)
-        query_append_key(g_string_append(sql, " ORDER BY "), mapping, "c", "");
-    ct_append_status(statement, mapping);
+        tsql_append(sql, " ORDER BY {r}", query_keys(query, "c.{}", ", "));
+    ct_append_status(sql, query->table);
 
-    bool complete = tds_run(source, statement, take_change, &reader, why) &&
+    bool complete = tds_run(source, query->statement, take_change, &reader, why) &&
                     batcher_flush(&reader.deletes, why) && batcher_flush(&reader.writes, why) &&
                     batcher_flush(&reader.phantoms, why);
-    batcher_clear(&reader.phantoms);
-    batcher_clear(&reader.writes);
-    batcher_clear(&reader.deletes);
+    rows_free(reader.phantoms.rows);
+    rows_free(reader.writes.rows);
+    rows_free(reader.deletes.rows);
     for (guint i = 0; complete && i < unexplained->len; i++)
         complete = explain_phantoms(source, mapping, unexplained->pdata[i], read->newest, why);
     return complete;
@@ -153,23 +126,18 @@ bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, C
 bool ct_check_sentinel(Source *source, const Mapping *mapping, GBytes *key, int64_t since,
                        SentinelState *fate, Finding **why)
 {
-    /* The row first: if it is deleted between the two statements, its change is there to explain it. */
-    g_autoptr(Statement) row = statement_new("SELECT 1 FROM ");
-    g_auto(GStrv) bound = query_bind_packed(row, mapping, key, why);
-    if (!bound)
+    g_autoptr(Rows) sentinel = unpack_saved_key(mapping, key, why);
+    if (!sentinel)
         return false;
-    query_append_table(row->sql, mapping);
-    g_string_append(row->sql, " AS t WHERE ");
-    query_append_match(row->sql, mapping, "t", bound);
-    g_autoptr(Rows) present = tds_fetch(source, row, why);
-
-    g_autoptr(Statement) change =
-        statement_new("SELECT c.SYS_CHANGE_OPERATION, c.SYS_CHANGE_CREATION_VERSION FROM ");
-    g_auto(GStrv) bound_again = query_bind_packed(change, mapping, key, why);
-    query_append_changes(change->sql, mapping, statement_bind_int(change, "bigint", since));
-    g_string_append(change->sql, " WHERE ");
-    query_append_match(change->sql, mapping, "c", bound_again);
-    g_autoptr(Rows) changed = present ? tds_fetch(source, change, why) : NULL;
+    g_autoptr(Query) row = query_new(mapping, "SELECT 1 FROM ");
+    tsql_append(row->sql, "{r} AS t WHERE {r}", row->table, query_match(row, "t", sentinel));
+    g_autoptr(Query) change =
+        query_new(mapping, "SELECT c.SYS_CHANGE_OPERATION, c.SYS_CHANGE_CREATION_VERSION FROM ");
+    const char *match = query_match(change, "c", sentinel);
+    tsql_append(change->sql, "{r} WHERE {r}", query_changes(change, since), match);
+    /* The row first: if it is deleted between the two statements, its change is there to explain it. */
+    g_autoptr(Rows) present = tds_fetch(source, row->statement, why);
+    g_autoptr(Rows) changed = present ? tds_fetch(source, change->statement, why) : NULL;
     if (!changed)
         return false;
 

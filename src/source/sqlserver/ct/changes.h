@@ -3,9 +3,10 @@
 #define CTSYNC_SOURCE_SQLSERVER_CT_CHANGES_H
 #include "source/sqlserver/ct/status.h"
 
-typedef bool (*ChangesFunc)(ChangeKind kind, Rows *batch, void *data, Finding **why); /* owns batch */
-
 typedef struct {
+    ChangeSink sink;
+    void *data;
+    size_t table; /* for the sink */
     int64_t since;
     int64_t until;  /* later changes are delivered too, but left for the next read to count */
     int64_t newest; /* a version from before this read */
@@ -20,8 +21,7 @@ typedef struct {
 } ChangeRead;
 
 /* Streams the present state of every changed key. */
-bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, ChangesFunc on_batch,
-                     void *data, Finding **why);
+bool ct_read_changes(Source *source, const Mapping *mapping, ChangeRead *read, Finding **why);
 
 typedef enum { SENTINEL_PRESENT, SENTINEL_VANISHED, SENTINEL_UNCLEAR } SentinelState;
 

@@ -3,7 +3,6 @@
 #include "config/names.h"
 #include "source/sqlserver/ct/findings.h"
 #include "source/sqlserver/setup/apply.h"
-#include "source/sqlserver/setup/context.h"
 #include "source/sqlserver/table_checks.h"
 
 #include <glib/gi18n.h>
@@ -35,14 +34,14 @@ Finding *check_table_changes(Source *source, const Config *config, const Table *
     return finding ? with_refusal(finding, changes_read_failure(source, &on)) : NULL;
 }
 
-static bool activate(Source *source, Finding *step, const SetupStep *change, GPtrArray *ran, Finding **why)
+static bool activate(Source *source, Finding *step, SetupStep change, GPtrArray *ran, Finding **why)
 {
+    g_autofree char *plain = g_strdup(change.make);
     g_autoptr(Finding) owned = finding_change(step, change);
-    if (!apply_step(source, owned, NULL, why))
-        return false;
-    if (ran)
-        g_ptr_array_add(ran, g_strdup(change->make));
-    return true;
+    bool applied = apply_step(source, owned, NULL, why);
+    if (applied && ran)
+        g_ptr_array_add(ran, g_steal_pointer(&plain));
+    return applied;
 }
 
 bool activate_tracking(Source *source, const Config *config, const Table *table, GPtrArray *ran,
@@ -52,10 +51,12 @@ bool activate_tracking(Source *source, const Config *config, const Table *table,
     if (!source_read_database(source, &database, why))
         return false;
     Securable on = table_securable(table);
-    g_auto(SetupStep) whole = change_track_database(config->source.database, config->retention_minutes);
-    g_auto(SetupStep) single = change_track_table(config, &on, "");
-    return (database.tracked || activate(source, finding_database_untracked(config), &whole, ran, why)) &&
-           (table->tracked || activate(source, finding_table_untracked(config, &on), &single, ran, why));
+    if (!database.tracked &&
+        !activate(source, finding_database_untracked(config),
+                  change_track_database(config->source.database, config->retention_minutes), ran, why))
+        return false;
+    return table->tracked || activate(source, finding_table_untracked(config, &on),
+                                      change_track_table(config, &on, ""), ran, why);
 }
 
 Finding *check_activation(Source *source, const Config *config, const DatabaseState *database,

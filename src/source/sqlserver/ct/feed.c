@@ -10,14 +10,10 @@
 
 static bool read_head(Source *source, FeedHead *head, Finding **why)
 {
-    CtClock clock;
-    if (!ct_read_clock(source, &clock, why))
+    if (!ct_read_clock(source, head, why))
         return false;
-    *head = (FeedHead){ position_from_number(clock.version), clock.snapshot_allowed, clock.auto_cleanup,
-                        clock.retention_minutes, "" };
-    g_strlcpy(head->identity, clock.fork, sizeof head->identity);
     /* Each connection's isolation level was chosen when it opened. */
-    return clock.snapshot_allowed == tds_info(source)->snapshots ||
+    return head->consistent == tds_info(source)->snapshots ||
            fail(why, finding_new(FINDING_ISOLATION_CHANGED,
                                  _("Snapshot isolation was turned on or off in the source database.")));
 }

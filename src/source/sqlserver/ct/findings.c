@@ -4,26 +4,20 @@
 
 #include <glib/gi18n.h>
 
-static Finding *with_plain_fix(Finding *finding, const SetupStep *change)
-{
-    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(change->make)), g_strdup(change->undo));
-}
-
 Finding *finding_database_untracked(const Config *config)
 {
-    g_auto(SetupStep) change = change_track_database(config->source.database, config->retention_minutes);
     Finding *finding = finding_new(FINDING_TRACKING_OFF_DATABASE,
                                    _("Change Tracking is off in the database %s."), config->source.database);
     finding_advice(finding,
                    _("Turning it on costs nothing until a table is tracked. The retention must outlast the "
                      "longest stop, or tables have to be copied again."));
-    return with_plain_fix(finding, &change);
+    return finding_plain_change(finding,
+                                change_track_database(config->source.database, config->retention_minutes));
 }
 
 Finding *finding_table_untracked(const Config *config, const Securable *table)
 {
     g_autofree char *name = table_name_format(table->schema, table->table);
-    g_auto(SetupStep) change = change_track_table(config, table, "");
     Finding *finding =
         finding_new(FINDING_TRACKING_OFF_TABLE,
                     _("Change Tracking is off for %s, so its live changes cannot be read."), name);
@@ -31,7 +25,7 @@ Finding *finding_table_untracked(const Config *config, const Securable *table)
                    _("Turning it on locks the table for a moment, and then costs each write about as much as "
                      "one more index. While it is on, SQL Server refuses to change the primary key or to "
                      "SWITCH a partition."));
-    return with_plain_fix(finding_entity(finding, name), &change);
+    return finding_plain_change(finding_entity(finding, name), change_track_table(config, table, ""));
 }
 
 Finding *finding_database_unalterable(const char *database, const char *user)
@@ -43,7 +37,7 @@ Finding *finding_database_unalterable(const char *database, const char *user)
     finding_advice(finding,
                    _("ALTER on the database also allows changing or dropping any of its tables. To do "
                      "without it, have an administrator run the script that ctsync setup prints."));
-    return finding_grant(finding, RIGHT_ALTER, &(Securable){ 0 }, NULL, user);
+    return finding_grant(finding, RIGHT_ALTER, &whole_database, NULL, user);
 }
 
 Finding *finding_table_unalterable(const Securable *table, const char *user)
@@ -68,25 +62,14 @@ static bool can_be_key(const Column *column)
 static const Index *narrowest_unique_index(const Table *table)
 {
     const Index *best = NULL;
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const Index *index = table->indexes->pdata[i];
+    FOR_EACH(const Index *, index, table->indexes) {
         bool sound = index->unique && !index->filtered && !index->disabled && index->columns->len > 0;
-        for (guint j = 0; sound && j < index->columns->len; j++)
-            sound = can_be_key(index->columns->pdata[j]);
+        FOR_EACH(const Column *, column, index->columns)
+            sound = sound && can_be_key(column);
         if (sound && (!best || index->columns->len < best->columns->len))
             best = index;
     }
     return best;
-}
-
-static Column *identity_column(const Table *table)
-{
-    for (guint i = 0; i < table->columns->len; i++) {
-        Column *column = table->columns->pdata[i];
-        if (column->identity)
-            return column;
-    }
-    return NULL;
 }
 
 static char *unused_column_name(const Table *table)
@@ -102,31 +85,32 @@ static char *unused_column_name(const Table *table)
     return g_string_free(name, FALSE);
 }
 
-/* Sets the fix, and returns what it does. */
+/* Sets the fix, and returns what it does. The key is nonclustered, so that the table itself is not rebuilt.
+ */
 static char *propose_key(Finding *finding, const Table *table)
 {
     const Index *index = narrowest_unique_index(table);
-    if (index) {
-        finding_fix(finding, FIX_ON_SOURCE, tsql_add_primary_key(table, index->columns));
-        return g_strdup_printf(
-            _("The columns of the unique index %s are NOT NULL, so they can be the key. Building "
-              "it blocks writes to the table."),
-            index->name);
+    const Column *identity = NULL; /* a table has at most one */
+    FOR_EACH(const Column *, column, table->columns)
+        if (column->identity)
+            identity = column;
+    if (!index && !identity) {
+        g_autofree char *added = unused_column_name(table);
+        const char *sql = "ALTER TABLE {}.{} ADD {} bigint IDENTITY(1, 1) NOT NULL PRIMARY KEY NONCLUSTERED;";
+        finding_fix(finding, FIX_ON_SOURCE, tsql_format(sql, table->schema, table->name, added));
+        return g_strdup(_("No column is known to be unique, so the statement adds one. That locks the table "
+                          "while it rewrites every row, and changes what SELECT * returns."));
     }
-    Column *identity = identity_column(table);
-    if (identity) {
-        g_autoptr(GPtrArray) columns = g_ptr_array_new();
-        g_ptr_array_add(columns, identity);
-        finding_fix(finding, FIX_ON_SOURCE, tsql_add_primary_key(table, columns));
-        return g_strdup_printf(_("The identity column %s can be the key, unless it holds duplicate values. "
-                                 "Building the key blocks writes to the table."),
-                               identity->name);
-    }
-    g_autofree char *column = unused_column_name(table);
-    finding_fix(finding, FIX_ON_SOURCE, tsql_add_key_column(table, column));
-    return g_strdup(
-        _("No column is known to be unique, so the statement adds one. That locks the table while it "
-          "rewrites every row, and changes what SELECT * returns."));
+    g_autofree char *key = index ? tsql_columns(index->columns) : tsql_format("{}", identity->name);
+    const char *sql = "ALTER TABLE {}.{} ADD PRIMARY KEY NONCLUSTERED ({r});";
+    finding_fix(finding, FIX_ON_SOURCE, tsql_format(sql, table->schema, table->name, key));
+    if (index)
+        return g_strdup_printf(_("The columns of the unique index %s are NOT NULL, so they can be the key. "
+                                 "Building it blocks writes to the table."),
+                               index->name);
+    return g_strdup_printf(_("The identity column %s can be the key, unless it holds duplicate values. "
+                             "Building the key blocks writes to the table."),
+                           identity->name);
 }
 
 Finding *finding_no_primary_key(const Table *table)
@@ -148,8 +132,7 @@ Finding *finding_no_primary_key(const Table *table)
     g_autofree char *proposal = propose_key(finding, table);
     return finding_advice(finding_entity(finding, name), "%s\n%s\n%s", proposal,
                           _("To leave the table as it is, give the entity a logical key with the setting "
-                            "key, and it is refreshed "
-                            "at an interval."),
+                            "key, and it is refreshed at an interval."),
                           _("Change Tracking is lightweight and in every edition, but needs the key. CDC "
                             "needs none, but requires SQL Server Agent and stores whole rows. Triggers need "
                             "none either, but slow every write. ctsync reads only Change Tracking."));

@@ -6,6 +6,8 @@
 #include "source/sqlserver/read_checks.h"
 
 #define USUAL_ASKING_TIME MILLISECONDS(5) /* for each table, at most */
+/* A statement for each table costs more to run, and one for all of them more to compile. */
+#define TABLES_PER_STATEMENT 20
 
 typedef struct {
     Source *source;
@@ -17,7 +19,6 @@ typedef struct {
     int64_t limit;
     ChangeSink sink;
     void *data;
-    size_t current;
 } Round;
 
 static bool blame(FeedTable *const *tables, size_t count, Finding *failure, Finding **why)
@@ -27,26 +28,43 @@ static bool blame(FeedTable *const *tables, size_t count, Finding *failure, Find
     return fail(why, failure);
 }
 
+/* Whether each table has a change above their common version, in one batch, which fails as a whole. */
 static bool ask(Round *round, FeedTable **tables, size_t count, Finding **why)
 {
-    g_autofree const Mapping **mappings = g_new(const Mapping *, count);
-    g_autofree bool *changed = g_new(bool, count);
-    for (size_t i = 0; i < count; i++)
-        mappings[i] = tables[i]->mapping;
     int64_t began_at = g_get_monotonic_time();
-    if (!ct_tables_changed(round->source, mappings, count, version_of(tables[0]->from.at), changed,
-                           &round->may_have_expired, why))
-        return false;
-    int64_t delay = g_get_monotonic_time() - began_at - USUAL_ASKING_TIME * (int64_t)count;
+    g_autoptr(Statement) statement = statement_new("");
+    g_autoptr(GString) ids = g_string_new("0");
+    const char *version = statement_bind_int(statement, "bigint", version_of(tables[0]->from.at));
     for (size_t i = 0; i < count; i++) {
-        round->changed[tables[i] - round->tables] = changed[i];
-        tables[i]->took = MAX(delay, 0); /* any of them may have caused it */
+        const Table *table = tables[i]->mapping->table;
+        const char *joint = i % TABLES_PER_STATEMENT ? " UNION ALL " : i ? "; " : "";
+        tsql_append(statement->sql,
+                    "{r}SELECT {d} WHERE EXISTS (SELECT 1 FROM CHANGETABLE(CHANGES {}.{}, {r}) AS c)", joint,
+                    (int64_t)i, table->schema, table->name, version);
+        tsql_append(ids, ", {d}", table->object_id);
     }
+    tsql_append(statement->sql,
+                "; IF EXISTS (SELECT 1 FROM sys.change_tracking_tables AS m WHERE m.object_id IN ({r}) "
+                "AND m.min_valid_version >= {r}) SELECT {d};",
+                ids->str, version, (int64_t)count);
+    g_autoptr(Rows) answers = tds_fetch(round->source, statement, why);
+    if (!answers)
+        return false;
+    for (size_t row = 0; row < rows_count(answers); row++) {
+        size_t index = (size_t)rows_int(answers, row, 0, 0);
+        if (index < count)
+            round->changed[tables[index] - round->tables] = true;
+        else
+            round->may_have_expired = true;
+    }
+    int64_t delay = g_get_monotonic_time() - began_at - USUAL_ASKING_TIME * (int64_t)count;
+    for (size_t i = 0; i < count; i++)
+        tables[i]->took = MAX(delay, 0); /* any of them may have caused it */
     return true;
 }
 
 /* One untracked or locked table fails the whole batch, and may end the snapshot. So the read fails, and
- * halves are asked only to find whom to blame. */
+ * halves are asked only to find whom to blame. If neither fails, any table of the batch may be. */
 static bool ask_which_changed(Round *round, FeedTable **tables, size_t count, Finding **why)
 {
     Finding *failure = NULL;
@@ -61,7 +79,7 @@ static bool ask_which_changed(Round *round, FeedTable **tables, size_t count, Fi
             tables += half;
             count -= half;
         } else {
-            return fail(why, failure);
+            break;
         }
         finding_free(failure);
         failure = narrower;
@@ -106,37 +124,30 @@ static bool prove(const Round *round, FeedTable *table, const CtTableStatus *sta
  */
 static bool prove_all(Round *round, Finding **why)
 {
-    g_autoptr(GHashTable) statuses = ct_read_statuses(round->source, round->tables, round->count, why);
-    for (FeedTable *table = round->tables; statuses && table < round->tables + round->count; table++) {
-        CtTableStatus status = ct_find_status(statuses, table->table->object_id);
+    g_autofree CtTableStatus *statuses = ct_read_statuses(round->source, round->tables, round->count, why);
+    for (size_t i = 0; statuses && i < round->count; i++) {
+        FeedTable *table = &round->tables[i];
         Finding *failure = NULL;
-        if (!prove(round, table, &status, false, &failure))
+        if (!prove(round, table, &statuses[i], false, &failure))
             return blame(&table, 1, failure, why);
     }
     return statuses != NULL;
-}
-
-static bool deliver(ChangeKind kind, Rows *batch, void *data, Finding **why)
-{
-    const Round *round = data;
-    return round->sink(round->current, kind, batch, round->data, why);
 }
 
 /* One transaction has one version, so a limit cuts the changes by key instead. `resume` has the version that
  * all pieces together lead to, and the last key. A key that changes again has a later version than that. */
 static bool read_table(Round *round, FeedTable *table, Finding **why)
 {
-    int64_t newest = version_of(round->head->newest), began_at = g_get_monotonic_time();
+    int64_t began_at = g_get_monotonic_time();
     char *key = NULL;
-    ChangeRead read = {
-        .since = version_of(table->from.at), .until = newest, .newest = newest, .limit = round->limit
-    };
+    ChangeRead read = { round->sink, round->data, (size_t)(table - round->tables), .limit = round->limit };
+    read.since = version_of(table->from.at);
+    read.until = read.newest = version_of(round->head->newest);
     if (round->limit && table->from.resume)
         read.until = g_ascii_strtoll(table->from.resume, &key, 10);
     g_autoptr(GBytes) after = read.after = bytes_from_text(key);
     Finding *failure = NULL;
-    round->current = (size_t)(table - round->tables);
-    bool sound = ct_read_changes(round->source, table->mapping, &read, deliver, round, &failure) &&
+    bool sound = ct_read_changes(round->source, table->mapping, &read, &failure) &&
                  prove(round, table, &read.status, read.rows > 0 || after, &failure);
     g_autoptr(GBytes) last = read.last;
     g_autofree char *last_text = bytes_to_text(last);
@@ -163,7 +174,7 @@ bool ct_read(Source *source, const FeedHead *head, FeedTable *tables, size_t cou
              ChangeSink sink, void *data, Finding **why)
 {
     g_autofree bool *changed = g_new0(bool, count);
-    Round round = { source, head, tables, count, changed, false, limit, sink, data, 0 };
+    Round round = { source, head, tables, count, changed, false, limit, sink, data };
     /* One statement is a snapshot by itself, which saves a lone table two round trips. */
     if (!head->consistent || count == 1)
         return read_snapshot(&round, why);

@@ -1,12 +1,9 @@
 #include "source/sqlserver/ct/retention.h"
 
 #include "common/text.h"
-#include "source/sqlserver/health.h"
 #include "source/sqlserver/setup/context.h"
 
 #include <glib/gi18n.h>
-
-#define DAY_MINUTES (24 * 60)
 
 Finding *finding_guarantee(const Config *config, bool snapshot_allowed)
 {
@@ -15,7 +12,6 @@ Finding *finding_guarantee(const Config *config, bool snapshot_allowed)
             finding_new(FINDING_GUARANTEE_SNAPSHOT, _("Snapshot isolation is on, so MySQL never shows "
                                                       "half a source transaction.")),
             SEVERITY_OK);
-    g_auto(SetupStep) change = change_allow_snapshots(config);
     Finding *finding =
         finding_new(FINDING_GUARANTEE_CONVERGENT,
                     _("Snapshot isolation is off. Every table still becomes equal, but MySQL can show "
@@ -24,8 +20,7 @@ Finding *finding_guarantee(const Config *config, bool snapshot_allowed)
                    _("Turning it on waits for open write transactions to end. From then on, updates and "
                      "deletes keep row versions in tempdb, and add 14 bytes to a row. Other queries read "
                      "as before."));
-    finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(change.make)), g_strdup(change.undo));
-    return finding_severity(finding, SEVERITY_TIP);
+    return finding_severity(finding_plain_change(finding, change_allow_snapshots(config)), SEVERITY_TIP);
 }
 
 Finding *finding_cleanup_off(const Config *config)
@@ -35,9 +30,10 @@ Finding *finding_cleanup_off(const Config *config)
     finding_advice(finding,
                    _("Turning it on removes changes older than the retention, for every reader of this "
                      "database."));
-    finding_fix(finding, FIX_ON_SOURCE, tsql_set_cleanup(config->source.database, true));
-    return finding_severity(finding_undo(finding, tsql_set_cleanup(config->source.database, false)),
-                            SEVERITY_WARNING);
+    const char *sql = "ALTER DATABASE {} SET CHANGE_TRACKING (AUTO_CLEANUP = {r});";
+    finding_fix(finding, FIX_ON_SOURCE, tsql_format(sql, config->source.database, "ON"));
+    finding_undo(finding, tsql_format(sql, config->source.database, "OFF"));
+    return finding_severity(finding, SEVERITY_WARNING);
 }
 
 Finding *check_cleanup(Source *source, const Config *config, const DatabaseState *database)
@@ -46,10 +42,15 @@ Finding *check_cleanup(Source *source, const Config *config, const DatabaseState
         return NULL;
     if (!database->auto_cleanup)
         return finding_cleanup_off(config);
-    /* Cleanup runs in spells, and the margin also covers the server's time zone. */
-    int64_t tolerated = database->retention_minutes + MAX(database->retention_minutes / 2, DAY_MINUTES);
-    int64_t age = 0;
-    if (!source_read_commit_age(source, &age, NULL) || age <= tolerated)
+    /* Cleanup runs at intervals, and the margin also covers the server's time zone. */
+    int64_t tolerated = database->retention_minutes + MAX(database->retention_minutes / 2, 24 * 60);
+    /* The age that the commit table's oldest hundred rows have all reached. */
+    const char *sql =
+        "SELECT CASE WHEN COUNT(*) = 100 THEN DATEDIFF(minute, MAX(c.commit_time), GETUTCDATE()) END "
+        "FROM (SELECT TOP (100) commit_time FROM sys.dm_tran_commit_table ORDER BY commit_ts) AS c";
+    g_autoptr(Rows) rows = tds_query(source, sql, NULL);
+    int64_t age = rows && rows_count(rows) ? rows_int(rows, 0, 0, 0) : 0;
+    if (age <= tolerated)
         return NULL;
     g_autofree char *oldest = text_duration(age * 60);
     g_autofree char *retention = text_duration(database->retention_minutes * 60);

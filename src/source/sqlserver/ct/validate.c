@@ -54,10 +54,10 @@ static Finding *finding_restored(const char *entity, int64_t version, const char
                     _("The source database was restored, or failed over to an older history, so "
                       "the saved version %lld of %s means something else now."),
                     (long long)version, entity);
-    g_autofree char *evidence =
+    finding->evidence =
         g_strdup_printf("CHANGE_TRACKING_CURRENT_VERSION() = %lld\nrecovery_fork_guid: %s -> %s",
                         (long long)version_of(head->newest), fork ? fork : "", head->identity);
-    return finding_evidence(finding, evidence);
+    return finding;
 }
 
 static Finding *finding_cleaned_up(const char *entity, int64_t version, const CtTableStatus *status,
@@ -97,18 +97,14 @@ static Finding *check_position(const char *entity, int64_t version, const Proof 
                                const CtTableStatus *status, const FeedHead *head)
 {
     if (version == NO_VERSION)
-        return position_lost(finding_new(FINDING_COPY_NEEDED,
-                                         _("%s was copied before it was tracked, so it needs a fresh copy."),
-                                         entity),
-                             entity);
+        return finding_new(FINDING_COPY_NEEDED,
+                           _("%s was copied before it was tracked, so it needs a fresh copy."), entity);
     bool forked = proof->fork && *proof->fork && *head->identity && !g_str_equal(proof->fork, head->identity);
     if (forked || version_of(head->newest) < version)
-        return position_lost(finding_restored(entity, version, proof->fork, head), entity);
+        return finding_restored(entity, version, proof->fork, head);
     if (status->object_id != proof->object_id)
-        return position_lost(finding_new(FINDING_TABLE_RECREATED,
-                                         _("%s was dropped and created again, or replaced by another table."),
-                                         entity),
-                             entity);
+        return finding_new(FINDING_TABLE_RECREATED,
+                           _("%s was dropped and created again, or replaced by another table."), entity);
     Finding *finding;
     if (status->begin_version != proof->begin_version)
         finding = finding_reset(entity, version, status->min_valid_version);
@@ -116,11 +112,11 @@ static Finding *check_position(const char *entity, int64_t version, const Proof 
         finding = finding_cleaned_up(entity, version, status, head);
     else
         return NULL;
-    g_autofree char *evidence =
+    finding->evidence =
         g_strdup_printf("CHANGE_TRACKING_MIN_VALID_VERSION() = %lld\nbegin_version: %lld -> %lld",
                         (long long)status->min_valid_version, (long long)proof->begin_version,
                         (long long)status->begin_version);
-    return position_lost(finding_evidence(finding, evidence), entity);
+    return finding;
 }
 
 static bool is_tracked(const CtTableStatus *status, const FeedHead *head)
@@ -140,7 +136,7 @@ bool ct_prove_position(Source *source, const FeedHead *head, FeedTable *table, c
     int64_t version = version_of(table->from.at);
     Finding *lost = check_position(entity, version, proof, status, head);
     if (lost)
-        return fail(why, lost);
+        return fail(why, position_lost(lost, entity));
 
     /* A reset at the begin version leaves the table empty, or else filled again by changes. */
     if (version != proof->begin_version || !proof->sentinel || !table->mapping ||
@@ -185,45 +181,40 @@ static void validate(Source *source, const FeedHead *head, FeedTable *table, con
 
 bool ct_validate(Source *source, const FeedHead *head, FeedTable *tables, size_t count, Finding **why)
 {
-    g_autoptr(GHashTable) statuses = ct_read_statuses(source, tables, count, why);
-    for (size_t i = 0; statuses && i < count; i++) {
-        CtTableStatus status = ct_find_status(statuses, tables[i].table->object_id);
-        validate(source, head, &tables[i], &status);
-    }
+    g_autofree CtTableStatus *statuses = ct_read_statuses(source, tables, count, why);
+    for (size_t i = 0; statuses && i < count; i++)
+        validate(source, head, &tables[i], &statuses[i]);
     return statuses != NULL;
 }
 
 /* While the position lies at the begin version, a reset would leave every version as it is. A key that exists
  * at that version can tell; if the version moves before one is found, any reset moves the begin version. */
-static bool find_sentinel(Source *source, const FeedTable *table, int64_t version, char **sentinel,
-                          Finding **why)
+static char *find_sentinel(Source *source, FeedTable *table, Position at)
 {
     g_autoptr(GBytes) key = NULL;
-    CtClock clock;
-    if (!source_find_boundary(source, table->mapping, &(KeyRange){ .limit = 1 }, &key, why) ||
-        !ct_read_clock(source, &clock, why))
-        return false;
-    *sentinel = clock.version == version ? bytes_to_text(key) : NULL;
-    return true;
+    FeedHead clock;
+    bool read =
+        source_find_boundary(source, table->mapping, &(KeyRange){ .limit = 1 }, &key, &table->fault) &&
+        ct_read_clock(source, &clock, &table->fault);
+    return read && position_compare(clock.newest, at) == 0 ? bytes_to_text(key) : NULL;
 }
 
 bool ct_begin(Source *source, FeedTable *tables, size_t count, Finding **why)
 {
-    CtClock clock;
-    g_autoptr(GHashTable) statuses = ct_read_statuses(source, tables, count, why);
+    FeedHead clock;
+    g_autofree CtTableStatus *statuses = ct_read_statuses(source, tables, count, why);
     if (!statuses || !ct_read_clock(source, &clock, why))
         return false;
     for (FeedTable *table = tables; table < tables + count; table++) {
-        CtTableStatus status = ct_find_status(statuses, table->table->object_id);
-        int64_t version = position_known(table->from.at) ? version_of(table->from.at) : clock.version;
+        const CtTableStatus *status = &statuses[table - tables];
+        int64_t version = version_of(position_known(table->from.at) ? table->from.at : clock.newest);
         g_autofree char *sentinel = NULL;
-        if (status.begin_version == NO_VERSION || status.min_valid_version == NO_VERSION ||
-            clock.version == NO_VERSION)
+        if (!is_tracked(status, &clock))
             table->fault = finding_altered(table->mapping->entity);
-        else if (version == status.begin_version && version == clock.version)
-            find_sentinel(source, table, version, &sentinel, &table->fault);
-        Proof proof = { status.object_id, status.begin_version,   clock.fork,
-                        sentinel,         table->table->modified, status.filled_partitions };
+        else if (version == status->begin_version && version == version_of(clock.newest))
+            sentinel = find_sentinel(source, table, clock.newest);
+        Proof proof = { status->object_id, status->begin_version,  clock.identity,
+                        sentinel,          table->table->modified, status->filled_partitions };
         table->reached =
             (Checkpoint){ position_from_number(version), .proof = struct_to_text(&proof_codec, &proof) };
     }

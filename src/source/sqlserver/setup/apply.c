@@ -2,19 +2,33 @@
 
 #include "config/names.h"
 #include "source/sqlserver/ct/findings.h"
-#include "source/sqlserver/database.h"
-#include "source/sqlserver/health.h"
-#include "source/sqlserver/setup/statements.h"
 
 #include <glib/gi18n.h>
 
+#define CHANGE_TIMEOUT_SECONDS 3600
+
+bool source_run_change(Source *source, const Statement *statement, Finding **why)
+{
+    g_autoptr(Rows) before =
+        tds_query(source, "SELECT @@LOCK_TIMEOUT; SET LOCK_TIMEOUT " G_STRINGIFY(SETUP_LOCK_TIMEOUT_MS), why);
+    if (!before)
+        return false;
+    source_set_timeout(source, CHANGE_TIMEOUT_SECONDS);
+    bool ran = tds_run(source, statement, NULL, NULL, why);
+    source_set_timeout(source, 0);
+    g_autofree char *restore =
+        tsql_format("SET LOCK_TIMEOUT {d}", rows_count(before) ? rows_int(before, 0, 0, -1) : (int64_t)-1);
+    /* If this fails, so does whatever the connection is asked next. */
+    if (source_alive(source))
+        tds_execute(source, restore, NULL);
+    return ran;
+}
+
 bool is_refusal(FixKind kind, const Finding *failure)
 {
-    static const int codes[] = { 229, 262, 297, 300, 916, 1088, 4613, 4621, 5011, 15135, 15151, 15247 };
-    for (size_t i = 0; kind == FIX_ON_SOURCE && i < G_N_ELEMENTS(codes); i++)
-        if (failure->code == codes[i])
-            return true;
-    return finding_is(failure, FINDING_TARGET_PRIVILEGE_DENIED) ||
+    static const int codes[] = { 229, 262, 297, 300, 916, 1088, 4613, 4621, 5011, 15135, 15151, 15247, 0 };
+    return (kind == FIX_ON_SOURCE && tds_code_in(failure->code, codes)) ||
+           finding_is(failure, FINDING_TARGET_PRIVILEGE_DENIED) ||
            finding_is(failure, FINDING_TARGET_DATABASE_DENIED) ||
            finding_is(failure, FINDING_TARGET_LOGIN_FAILED);
 }
@@ -34,18 +48,25 @@ Finding *finding_admin_needed(void)
 
 static char *describe_blockers(Source *source, const Securable *table)
 {
-    g_autoptr(Rows) rows = source_read_blockers(source, table, NULL);
+    g_autofree char *id = tsql_securable_id(table);
+    g_autofree char *sql = tsql_format(
+        "SELECT DISTINCT TOP (3) s.session_id, s.login_name, s.host_name, s.program_name "
+        "FROM sys.dm_tran_locks AS l JOIN sys.dm_exec_sessions AS s ON s.session_id = l.request_session_id "
+        "WHERE l.resource_type = N'OBJECT' AND l.resource_database_id = DB_ID() "
+        "AND l.resource_associated_entity_id = {r} AND l.request_status = N'GRANT' "
+        "AND s.session_id <> @@SPID ORDER BY s.session_id",
+        id);
+    g_autoptr(Rows) rows = tds_query(source, sql, NULL);
     if (!rows || rows_count(rows) == 0)
         return g_strdup(_("This login cannot see which session holds the lock."));
     GString *text = g_string_new(NULL);
     for (size_t row = 0; row < rows_count(rows); row++) {
-        const char *cells[BLOCKER_PROGRAM + 1];
+        const char *cells[4];
         for (size_t column = 0; column < G_N_ELEMENTS(cells); column++)
             cells[column] = rows_text(rows, row, column) ? rows_text(rows, row, column) : "-";
         g_string_append(text, row ? " " : "");
         g_string_append_printf(text, _("Session %s holds a lock on it (login %s, host %s, program %s)."),
-                               cells[BLOCKER_SPID], cells[BLOCKER_LOGIN], cells[BLOCKER_HOST],
-                               cells[BLOCKER_PROGRAM]);
+                               cells[0], cells[1], cells[2], cells[3]);
     }
     return g_string_free(text, FALSE);
 }
@@ -59,10 +80,9 @@ static Finding *explain_on_source(Source *source, const Finding *step, const Fin
         g_autofree char *blockers = describe_blockers(source, &on);
         Finding *blocked = finding_new(FINDING_TABLE_BLOCKED, _("%s is in use, so it was left as it is. %s"),
                                        step->entity, blockers);
-        finding_advice(blocked,
-                       _("ctsync waits only briefly, since other queries queue behind it. Try again when "
-                         "that transaction has ended."));
-        return blocked;
+        return finding_advice(
+            blocked, _("ctsync waits only briefly, since other queries queue behind it. Try again when "
+                       "that transaction has ended."));
     }
     if (failure->code != 5011 && !(failure->code == 1088 && of_table))
         return NULL;

@@ -3,7 +3,10 @@
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_APPLY_H
 #include "source/sqlserver/server.h"
 
-/* Runs it once. A blocked one fails with REMEDY_RETRY. */
+/* Runs the statement under the short lock timeout of a setup, however long it is silent. */
+bool source_run_change(Source *source, const Statement *statement, Finding **why);
+
+/* Runs a step once. A blocked one fails with REMEDY_RETRY. */
 bool apply_step(Source *source, const Finding *step, const char *password, Finding **why);
 bool step_needs_password(const Finding *step);
 

@@ -1,30 +1,19 @@
 #include "source/sqlserver/setup/context.h"
 
-#include "common/text.h"
-#include "source/source.h"
-
 bool setup_context_read(SetupContext *context, Source *source, const GPtrArray *entities, Finding **why)
 {
-    if (source) {
-        if (!source_read_database(source, &context->database, why))
-            return false;
+    if (source && source_read_database(source, &context->database, why))
         context->described = source_describe_tables(source, entities, why);
-        if (!context->described)
-            return false;
-    }
-    context->count = entities->len;
-    context->tables = g_new0(SetupTable, context->count);
-    for (size_t i = 0; i < context->count; i++) {
-        const EntityConfig *entity = entities->pdata[i];
-        Table *table = source ? context->described->pdata[i] : NULL;
-        context->tables[i] = (SetupTable){
-            .entity = entity,
-            .table = table,
-            .on = table ? table_securable(table) : (Securable){ entity->schema, entity->table, false },
-            .missing = !table && context->database.sees_everything,
-            /* Unseen, an entity with a logical key may be a table or a view. */
-            .notable = table ? table->is_view || !table->untrackable : !entity->key,
-        };
+    if (source && !context->described)
+        return false;
+    context->tables = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH(const EntityConfig *, entity, entities) {
+        Table *table = source ? context->described->pdata[entity_at] : NULL;
+        SetupTable each = { entity, table, .missing = !table && context->database.sees_everything };
+        each.on = table ? table_securable(table) : (Securable){ entity->schema, entity->table, false };
+        /* Unseen, an entity with a logical key may be a table or a view. */
+        each.notable = table ? table->is_view || !table->untrackable : !entity->key;
+        g_ptr_array_add(context->tables, g_memdup2(&each, sizeof each));
     }
     return true;
 }
@@ -32,7 +21,7 @@ bool setup_context_read(SetupContext *context, Source *source, const GPtrArray *
 void setup_context_clear(SetupContext *context)
 {
     g_clear_pointer(&context->described, g_ptr_array_unref);
-    g_clear_pointer(&context->tables, g_free);
+    g_clear_pointer(&context->tables, g_ptr_array_unref);
 }
 
 Securable table_securable(const Table *table)
@@ -40,9 +29,16 @@ Securable table_securable(const Table *table)
     return (Securable){ table->schema, table->name, table->is_view };
 }
 
-Finding *finding_change(Finding *finding, const SetupStep *change)
+Finding *finding_plain_change(Finding *finding, SetupStep change)
 {
-    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, change_make(change)), g_strdup(change->undo));
+    g_auto(SetupStep) own = change;
+    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(own.make)), g_strdup(own.undo));
+}
+
+Finding *finding_change(Finding *finding, SetupStep change)
+{
+    char *noted = change_make(&change);
+    return finding_fix(finding_plain_change(finding, change), FIX_ON_SOURCE, noted);
 }
 
 Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,

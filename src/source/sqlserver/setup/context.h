@@ -1,4 +1,4 @@
-/* What the steps of a setup share: one look at the database and its tables, and ways to report. */
+/* What the steps of a setup share: the state of the database and its tables, and ways to report. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_CONTEXT_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_CONTEXT_H
 #include "source/sqlserver/database.h"
@@ -15,8 +15,7 @@ typedef struct {
 typedef struct {
     DatabaseState database; /* all false without a source */
     GPtrArray *described;
-    SetupTable *tables;
-    size_t count;
+    GPtrArray *tables; /* SetupTable, one for each entity */
 } SetupContext;
 
 /* `source` may be NULL. */
@@ -26,12 +25,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SetupContext, setup_context_clear)
 
 Securable table_securable(const Table *table);
 
-/* Each returns the finding. */
-Finding *finding_change(Finding *finding,
-                        const SetupStep *change); /* its fix makes the change and notes it */
+/* Each returns the finding. The first two take the change, which their fix makes with or without its note. */
+Finding *finding_change(Finding *finding, SetupStep change);
+Finding *finding_plain_change(Finding *finding, SetupStep change);
 
 /* Its fix grants the right, on the whole securable where columns is NULL. */
 Finding *finding_grant(Finding *finding, Right right, const Securable *on, const GPtrArray *columns,
                        const char *user);
-
 #endif

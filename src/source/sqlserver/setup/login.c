@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <glib/gi18n.h>
-#include <string.h>
 #include <sys/random.h>
 
 #define PASSWORD_LENGTH 28
@@ -45,29 +44,23 @@ static bool is_azure_database(Source *source, const Config *config)
                         config->source.host, G_REGEX_CASELESS, 0);
 }
 
-static void check_contained_user(GPtrArray *findings, const char *login, const Account *account)
+static Finding *check_contained_user(const char *login, const Account *account)
 {
-    if (account->user) {
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_LOGIN_REUSED, _("The user %s exists."), account->user));
-        return;
-    }
-    g_auto(SetupStep) change = change_create_user(login, true);
+    if (account->user)
+        return finding_severity(finding_new(FINDING_LOGIN_REUSED, _("The user %s exists."), account->user),
+                                SEVERITY_OK);
     Finding *finding = finding_new(FINDING_LOGIN_MISSING, _("ctsync needs the user %s."), login);
-    finding_advice(finding,
-                   _("The user is contained in the database, so it follows a failover and needs no login "
-                     "in master."));
-    findings_add(findings, SEVERITY_ERROR, finding_change(finding, &change));
+    finding_advice(finding, _("The user is contained in the database, so it follows a failover and needs no "
+                              "login in master."));
+    return finding_change(finding, change_create_user(login, true));
 }
 
 static void check_replicas(GPtrArray *findings, const char *login, const Account *account)
 {
-    Finding *finding = findings_add(
-        findings, SEVERITY_TIP,
-        finding_new(
-            FINDING_LOGIN_ON_REPLICAS,
-            _("The database is in an availability group, so the login %s must exist on every replica."),
-            login));
+    Finding *finding = finding_new(
+        FINDING_LOGIN_ON_REPLICAS,
+        _("The database is in an availability group, so the login %s must exist on every replica."), login);
+    findings_add(findings, SEVERITY_TIP, finding);
     if (strchr(login, '\\')) {
         g_auto(SetupStep) change = change_create_login(login, true);
         finding_advice(finding, _("Run this on each of the other replicas."));
@@ -89,10 +82,9 @@ static void check_server_login(GPtrArray *findings, const char *login, const Acc
         findings_add(findings, SEVERITY_OK,
                      finding_new(FINDING_LOGIN_REUSED, _("The login %s exists."), login));
     } else {
-        g_auto(SetupStep) change = change_create_login(login, policy);
         Finding *finding = finding_new(FINDING_LOGIN_MISSING, _("ctsync needs the login %s."), login);
         finding_advice(finding, _("It gets no server role and no right on the server."));
-        findings_add(findings, SEVERITY_ERROR, finding_change(finding, &change));
+        g_ptr_array_add(findings, finding_change(finding, change_create_login(login, policy)));
     }
     if (account->orphaned) {
         Finding *finding = finding_new(FINDING_USER_ORPHANED,
@@ -100,13 +92,12 @@ static void check_server_login(GPtrArray *findings, const char *login, const Acc
         finding_advice(finding,
                        _("That happens when a database is restored on another server. Attaching it gives "
                          "the login all rights of that user."));
-        findings_add(findings, SEVERITY_ERROR, finding_fix(finding, FIX_ON_SOURCE, tsql_attach_user(login)));
+        finding_fix(finding, FIX_ON_SOURCE, tsql_format("ALTER USER {} WITH LOGIN = {};", login, login));
+        g_ptr_array_add(findings, finding);
     } else if (!account->user && !account->owner) {
-        g_auto(SetupStep) change = change_create_user(login, false);
-        findings_add(findings, SEVERITY_ERROR,
-                     finding_change(finding_new(FINDING_USER_MISSING,
-                                                _("The login %s needs a user in the database."), login),
-                                    &change));
+        Finding *finding =
+            finding_new(FINDING_USER_MISSING, _("The login %s needs a user in the database."), login);
+        g_ptr_array_add(findings, finding_change(finding, change_create_user(login, false)));
     }
     if (account->replicated)
         check_replicas(findings, login, account);
@@ -122,9 +113,8 @@ static bool is_untracked(const SetupTable *each)
     return each->entity->key || (each->table && each->table->is_view);
 }
 
-/* NULL when the user holds what it needs. */
-static Finding *check_grants_on(const Grants *grants, const char *user, const SetupTable *each,
-                                bool per_schema)
+static void check_grants_on(GPtrArray *findings, const Grants *grants, const char *user,
+                            const SetupTable *each, bool per_schema)
 {
     Securable schema = { .schema = each->on.schema };
     const Securable *on = per_schema ? &schema : &each->on;
@@ -141,16 +131,17 @@ static Finding *check_grants_on(const Grants *grants, const char *user, const Se
         append_line(undo, change.undo);
     }
     if (fix->len == 0)
-        return NULL;
+        return;
+    const char *name = each->entity->name;
     Finding *finding =
         per_schema
-            ? finding_advice(finding_new(FINDING_GRANT_MISSING, _("%s needs to read the schema %s."), user,
-                                         schema.schema),
-                             _("This covers every table of the schema, also those that are created later."))
-            : finding_entity(
-                  finding_new(FINDING_GRANT_MISSING, _("%s needs to read %s."), user, each->entity->name),
-                  each->entity->name);
-    return finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(fix->str)), g_strdup(undo->str));
+            ? finding_new(FINDING_GRANT_MISSING, _("%s needs to read the schema %s."), user, schema.schema)
+            : finding_entity(finding_new(FINDING_GRANT_MISSING, _("%s needs to read %s."), user, name), name);
+    if (per_schema)
+        finding_advice(finding,
+                       _("This covers every table of the schema, also those that are created later."));
+    finding_undo(finding_fix(finding, FIX_ON_SOURCE, g_strdup(fix->str)), g_strdup(undo->str));
+    g_ptr_array_add(findings, finding);
 }
 
 /* A count shows that no row is hidden, but only of a table, and of a busy one only through its changes in a
@@ -162,41 +153,29 @@ static bool needs_definitions(const SetupTable *each, bool snapshots)
     return !each->missing && !vouched && (is_untracked(each) || !snapshots);
 }
 
-static Finding *check_definitions(const Config *config, const SetupContext *context, const Grants *grants,
-                                  const char *user)
-{
-    bool snapshots = config->snapshot_isolation || context->database.snapshot_allowed;
-    const SetupTable *each = context->tables, *end = each + context->count;
-    while (each < end && !needs_definitions(each, snapshots))
-        each++;
-    if (each == end || grants_hold(grants, user, right_name(RIGHT_VIEW_DEFINITION), &whole_database))
-        return NULL;
-    g_auto(SetupStep) change = change_grant(RIGHT_VIEW_DEFINITION, &whole_database, user);
-    Finding *finding = finding_new(FINDING_GRANT_MISSING,
-                                   _("%s needs to see whether masks or security policies "
-                                     "apply to %s."),
-                                   user, each->entity->name);
-    finding_advice(finding, _("VIEW DEFINITION shows the login how the database's objects are defined, and "
-                              "none of their rows."));
-    return finding_change(finding, &change);
-}
-
 static void check_grants(GPtrArray *findings, const Config *config, const SetupContext *context,
                          const Grants *grants, const char *user)
 {
     g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
     guint before = findings->len;
-    for (const SetupTable *each = context->tables; each < context->tables + context->count; each++) {
-        if (each->missing ||
-            (config->grant_per_schema && !g_hash_table_add(schemas, (char *)each->on.schema)))
-            continue;
-        Finding *finding = check_grants_on(grants, user, each, config->grant_per_schema);
-        if (finding)
-            g_ptr_array_add(findings, finding);
+    const char *unproven = NULL; /* the first entity that needs definitions */
+    FOR_EACH(const SetupTable *, each, context->tables) {
+        if (!each->missing &&
+            (!config->grant_per_schema || g_hash_table_add(schemas, (char *)each->on.schema)))
+            check_grants_on(findings, grants, user, each, config->grant_per_schema);
+        if (!unproven &&
+            needs_definitions(each, config->snapshot_isolation || context->database.snapshot_allowed))
+            unproven = each->entity->name;
     }
-    Finding *definitions = check_definitions(config, context, grants, user);
-    if (definitions)
-        g_ptr_array_add(findings, definitions);
+    if (unproven && !grants_hold(grants, user, right_name(RIGHT_VIEW_DEFINITION), &whole_database)) {
+        Finding *finding =
+            finding_new(FINDING_GRANT_MISSING,
+                        _("%s needs to see whether masks or security policies apply to %s."), user, unproven);
+        finding_advice(finding, _("VIEW DEFINITION shows the login how the database's objects are defined, "
+                                  "and none of their rows."));
+        finding_change(finding, change_grant(RIGHT_VIEW_DEFINITION, &whole_database, user));
+        g_ptr_array_add(findings, finding);
+    }
     if (findings->len == before)
         findings_add(findings, SEVERITY_OK,
                      finding_new(FINDING_GRANTS_COMPLETE,
@@ -227,10 +206,10 @@ GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *en
 
     GPtrArray *findings = findings_new();
     if (account.contained || is_azure_database(source, config))
-        check_contained_user(findings, login, &account);
+        g_ptr_array_add(findings, check_contained_user(login, &account));
     else
         check_server_login(findings, login, &account, password_policy);
-    /* Without a server to look at, the first finding is always the step that creates the login. */
+    /* Without a server, the first finding is always the step that creates the login. */
     if (!source) {
         Finding *creation = findings->pdata[0];
         finding_advice(creation, "%s %s", creation->advice, script_cannot_prove());
@@ -261,7 +240,7 @@ GPtrArray *check_usage(Source *source, const Config *config, const GPtrArray *en
     GPtrArray *findings = findings_new();
     g_autoptr(GString) sql = g_string_new(NULL);
     size_t count = 0;
-    for (const SetupTable *each = context.tables; each < context.tables + context.count; each++) {
+    FOR_EACH(const SetupTable *, each, context.tables) {
         SetupMark note = { SETUP_MARK_PIPELINE, each->on, config->name };
         if (each->missing || !each->notable ||
             g_strcmp0(setup_log_find(notes, &note), config->source.user) == 0)

@@ -1,6 +1,5 @@
 #include "source/sqlserver/setup/permissions.h"
 
-#include "common/sql_format.h"
 #include "source/sqlserver/database.h"
 
 enum { NO_AUTHENTICATION = 0, CONTAINED_AUTHENTICATION = 2 };
@@ -13,16 +12,16 @@ static bool read_login(Source *source, const char *login, Account *account, Find
         "(SELECT COUNT(*) FROM sys.databases WHERE database_id = DB_ID() AND replica_id IS NOT NULL)",
         login, login);
     g_autoptr(Rows) rows = tds_query(source, sql, why);
-    if (!rows)
-        return false;
+    if (!rows || rows_count(rows) == 0)
+        return rows != NULL;
     /* It goes into statements as it is. */
-    const char *sid = rows_count(rows) ? rows_text(rows, 0, 0) : NULL;
+    const char *sid = rows_text(rows, 0, 0);
     if (sid && g_regex_match_simple("\\A0x[[:xdigit:]]+\\z", sid, 0, 0)) {
         account->sid = g_strdup(sid);
         account->owner = rows_int(rows, 0, 1, 0);
     }
-    account->replicated = rows_count(rows) && rows_int(rows, 0, 2, 0) &&
-                          tds_info(source)->engine_edition != AZURE_MANAGED_INSTANCE;
+    account->replicated =
+        rows_int(rows, 0, 2, 0) && tds_info(source)->engine_edition != AZURE_MANAGED_INSTANCE;
     return true;
 }
 
@@ -33,13 +32,11 @@ bool source_read_account(Source *source, const char *login, Account *account, Fi
         return false;
     const char *sid = account->sid ? account->sid : "NULL";
     enum { NAME, AUTHENTICATION, MAPPED, HAS_LOGIN, HAS_MORE };
-    /* SUSER_SNAME also names the logins that the catalog does not show. Azure SQL Database lacks that form.
-     */
+    /* SUSER_SNAME also names logins that the catalog does not show. Azure SQL Database lacks that form. */
     const char *own_login = azure ? "CAST(NULL AS sysname)" : "SUSER_SNAME(u.sid)";
     g_autofree char *sql = tsql_format(
         "SELECT u.name, u.authentication_type, CASE WHEN u.sid = {r} OR {r} = {s} THEN 1 ELSE 0 END AS "
-        "mapped, "
-        "CASE WHEN {r} IS NULL THEN 0 ELSE 1 END, "
+        "mapped, CASE WHEN {r} IS NULL THEN 0 ELSE 1 END, "
         "(SELECT COUNT(*) FROM sys.database_role_members WHERE member_principal_id = u.principal_id) + "
         "(SELECT COUNT(*) FROM sys.schemas WHERE principal_id = u.principal_id) + "
         "(SELECT COUNT(*) FROM sys.database_permissions WHERE grantee_principal_id = u.principal_id "
@@ -48,10 +45,8 @@ bool source_read_account(Source *source, const char *login, Account *account, Fi
         "ORDER BY mapped DESC",
         sid, own_login, login, own_login, login, sid);
     g_autoptr(Rows) rows = tds_query(source, sql, why);
-    if (!rows)
-        return false;
-    if (rows_count(rows) == 0)
-        return true;
+    if (!rows || rows_count(rows) == 0)
+        return rows != NULL;
     int64_t authentication = rows_int(rows, 0, AUTHENTICATION, 0);
     account->user = g_strdup(rows_text(rows, 0, NAME));
     account->contained = authentication == CONTAINED_AUTHENTICATION;
@@ -73,11 +68,9 @@ bool source_find_other_user(Source *source, const char *login, char **database, 
 {
     *database = NULL;
     /* rdsadmin is Amazon's own, and closed to its customers. */
-    g_autoptr(Rows) names =
-        tds_query(source,
-                  "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID() "
-                  "AND name <> N'rdsadmin'",
-                  why);
+    const char *others = "SELECT name FROM sys.databases WHERE database_id > 4 AND database_id <> DB_ID() "
+                         "AND name <> N'rdsadmin'";
+    g_autoptr(Rows) names = tds_query(source, others, why);
     for (size_t row = 0; names && !*database && row < rows_count(names); row++) {
         g_autofree char *sql =
             tsql_format("SELECT name FROM {}.sys.database_principals WHERE sid = SUSER_SID({s})",
@@ -89,15 +82,6 @@ bool source_find_other_user(Source *source, const char *login, char **database, 
             *database = g_strdup(rows_text(names, row, 0));
     }
     return names != NULL;
-}
-
-Rows *source_read_ctsync_logins(Source *source, Finding **why)
-{
-    return tds_query(
-        source,
-        "SELECT DISTINCT login_name FROM sys.dm_exec_sessions WHERE program_name LIKE N'ctsync%' "
-        "AND database_id = DB_ID() AND session_id <> @@SPID",
-        why);
 }
 
 static char *grant_key(const char *user, const char *permission, const Securable *on)
@@ -113,8 +97,7 @@ Grants *source_read_grants(Source *source, const char *user, Finding **why)
         "JOIN sys.database_principals AS u ON u.principal_id = p.grantee_principal_id "
         "LEFT JOIN sys.objects AS o ON p.class = 1 AND o.object_id = p.major_id "
         "LEFT JOIN sys.schemas AS s ON s.schema_id = CASE p.class WHEN 3 THEN p.major_id ELSE o.schema_id "
-        "END "
-        "WHERE p.class IN (0, 1, 3) AND (p.class = 0 OR s.name IS NOT NULL) AND p.state IN ('G', 'W') "
+        "END WHERE p.class IN (0, 1, 3) AND (p.class = 0 OR s.name IS NOT NULL) AND p.state IN ('G', 'W') "
         "AND (u.name = {s} OR p.permission_name = N'VIEW CHANGE TRACKING')",
         user);
     Rows *rows = tds_query(source, sql, why);
@@ -122,7 +105,7 @@ Grants *source_read_grants(Source *source, const char *user, Finding **why)
         return NULL;
     Grants *grants = g_new0(Grants, 1);
     grants->rows = rows;
-    grants->all = g_array_new(FALSE, FALSE, sizeof(Grant));
+    grants->all = g_ptr_array_new_with_free_func(g_free);
     grants->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t row = 0; row < rows_count(rows); row++) {
         Grant grant = { .on = { rows_text(rows, row, 0), rows_text(rows, row, 1), false },
@@ -130,7 +113,7 @@ Grants *source_read_grants(Source *source, const char *user, Finding **why)
                         .user = rows_text(rows, row, 3) };
         if (!grant.permission || !grant.user)
             continue;
-        g_array_append_val(grants->all, grant);
+        g_ptr_array_add(grants->all, g_memdup2(&grant, sizeof grant));
         g_hash_table_add(grants->keys, grant_key(grant.user, grant.permission, &grant.on));
     }
     return grants;
@@ -138,10 +121,8 @@ Grants *source_read_grants(Source *source, const char *user, Finding **why)
 
 void grants_free(Grants *grants)
 {
-    if (!grants)
-        return;
     g_hash_table_unref(grants->keys);
-    g_array_unref(grants->all);
+    g_ptr_array_unref(grants->all);
     rows_free(grants->rows);
     g_free(grants);
 }
@@ -150,50 +131,4 @@ bool grants_hold(const Grants *grants, const char *user, const char *permission,
 {
     g_autofree char *key = grant_key(user, permission, on);
     return grants && g_hash_table_contains(grants->keys, key);
-}
-
-GStrv source_read_broad_rights(Source *source, Finding **why)
-{
-    static const struct {
-        const char *name, *test;
-        bool of_server;
-    } rights[] = {
-        { "sysadmin", "IS_SRVROLEMEMBER({s})", true },
-        { "securityadmin", "IS_SRVROLEMEMBER({s})", true },
-        { "VIEW SERVER STATE", "HAS_PERMS_BY_NAME(NULL, NULL, {s})", true },
-        { "db_owner", "IS_MEMBER({s})", false },
-        { "db_securityadmin", "IS_MEMBER({s})", false },
-        { "db_ddladmin", "IS_MEMBER({s})", false },
-        { "db_datawriter", "IS_MEMBER({s})", false },
-        { "db_datareader", "IS_MEMBER({s})", false },
-    };
-    g_autoptr(GString) sql = g_string_new("SELECT ");
-    for (size_t i = 0; i < G_N_ELEMENTS(rights); i++) {
-        g_string_append(sql, i ? ", " : "");
-        tsql_append(sql, rights[i].of_server && source_is_azure_database(source) ? "0" : rights[i].test,
-                    rights[i].name);
-    }
-    g_autoptr(Rows) rows = tds_query(source, sql->str, why);
-    if (!rows)
-        return NULL;
-    g_autoptr(GStrvBuilder) held = g_strv_builder_new();
-    for (size_t i = 0; rows_count(rows) && i < G_N_ELEMENTS(rights); i++)
-        if (rows_int(rows, 0, i, 0))
-            g_strv_builder_add(held, rights[i].name);
-    return g_strv_builder_end(held);
-}
-
-void tsql_append_table_read(GString *sql, const Securable *table, const GPtrArray *columns)
-{
-    g_string_append(sql, "SELECT COUNT(*) FROM (SELECT TOP (1) ");
-    for (guint i = 0; columns && i < columns->len; i++)
-        tsql_append(sql, "{r}{}", i ? ", " : "", ((const Column *)columns->pdata[i])->name);
-    tsql_append(sql, "{r} FROM {}.{}) AS r;\n", columns && columns->len ? "" : "*", table->schema,
-                table->table);
-}
-
-void tsql_append_changes_read(GString *sql, const Securable *table, int64_t version)
-{
-    tsql_append(sql, "SELECT TOP (1) c.SYS_CHANGE_VERSION FROM CHANGETABLE(CHANGES {}.{}, {d}) AS c;\n",
-                table->schema, table->table, MAX(version, (int64_t)0));
 }

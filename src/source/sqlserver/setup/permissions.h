@@ -1,7 +1,6 @@
 /* Logins, users and their rights, as far as the connected login may see them. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_PERMISSIONS_H
-#include "model/table.h"
 #include "source/sqlserver/server.h"
 #include "source/sqlserver/setup/securable.h"
 
@@ -23,9 +22,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
 /* Sets *database to another database in which the login has a user, or to NULL. Fails where one is closed. */
 bool source_find_other_user(Source *source, const char *login, char **database, Finding **why);
 
-/* The logins of the other ctsync sessions in this database, as far as they are seen. */
-Rows *source_read_ctsync_logins(Source *source, Finding **why);
-
 typedef struct {
     Securable on;
     const char *permission, *user;
@@ -33,7 +29,7 @@ typedef struct {
 
 typedef struct {
     Rows *rows;
-    GArray *all; /* Grant */
+    GPtrArray *all; /* Grant */
     GHashTable *keys;
 } Grants;
 
@@ -41,13 +37,6 @@ typedef struct {
 Grants *source_read_grants(Source *source, const char *user, Finding **why);
 void grants_free(Grants *grants);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grants, grants_free)
-bool grants_hold(const Grants *grants, const char *user, const char *permission,
-                 const Securable *on); /* accepts NULL */
-
-/* The names of the broad server and database roles and rights that the connected login holds. */
-GStrv source_read_broad_rights(Source *source, Finding **why);
-
-/* Append statements that read at most one row, and send no value. `columns`, of Column, may be NULL. */
-void tsql_append_table_read(GString *sql, const Securable *table, const GPtrArray *columns);
-void tsql_append_changes_read(GString *sql, const Securable *table, int64_t version);
+/* Accepts NULL grants. */
+bool grants_hold(const Grants *grants, const char *user, const char *permission, const Securable *on);
 #endif

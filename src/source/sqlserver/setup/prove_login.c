@@ -3,8 +3,6 @@
 
 #include "common/text.h"
 #include "source/feed.h"
-#include "source/sqlserver/ct/status.h"
-#include "source/sqlserver/database.h"
 #include "source/sqlserver/setup/context.h"
 #include "source/sqlserver/setup/permissions.h"
 #include "source/sqlserver/table_checks.h"
@@ -98,7 +96,7 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
                  finding_new(FINDING_LOGIN_WORKS, _("%s can sign in."), config->source.user));
 
     g_autoptr(GPtrArray) readable = g_ptr_array_new();
-    for (SetupTable *each = context.tables; each < context.tables + context.count; each++) {
+    FOR_EACH(SetupTable *, each, context.tables) {
         Finding *finding = source_check_table(source, config, each->entity, each->table);
         if (!finding)
             finding = feed_class(config, each->entity)->check_table(source, config, each->table, &head);
@@ -119,19 +117,6 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
     return findings;
 }
 
-static void add_needless(GPtrArray *findings, const char *user, const char *rights, char *fix)
-{
-    Finding *finding =
-        findings_add(findings, SEVERITY_TIP,
-                     finding_new(FINDING_NEEDLESS_RIGHTS, _("%s holds rights that ctsync does not need: %s."),
-                                 user, rights));
-    finding_advice(finding,
-                   _("SELECT and VIEW CHANGE TRACKING on its tables are enough. Grant those first, and make "
-                     "sure that nothing else uses the login."));
-    if (fix)
-        finding_fix(finding, FIX_ON_SOURCE, fix);
-}
-
 static bool is_needless(const Config *config, const char *permission)
 {
     static const char *const needless[] = { "INSERT",  "UPDATE",         "DELETE", "EXECUTE",
@@ -142,44 +127,69 @@ static bool is_needless(const Config *config, const char *permission)
            g_str_has_prefix(permission, "CREATE ");
 }
 
-static void list_once(GPtrArray *names, const char *name)
+/* Adds the names of the broad server and database roles and rights that the connected login holds. */
+static bool read_broad_rights(Source *source, GPtrArray *held, Finding **why)
 {
-    if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        g_ptr_array_add(names, (char *)name);
+    static const char *const names[] = { "sysadmin",      "securityadmin",    "VIEW SERVER STATE",
+                                         "db_owner",      "db_securityadmin", "db_ddladmin",
+                                         "db_datawriter", "db_datareader" };
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    tsql_append(sql,
+                source_is_azure_database(source)
+                    ? "0, 0, 0"
+                    : "IS_SRVROLEMEMBER({s}), IS_SRVROLEMEMBER({s}), HAS_PERMS_BY_NAME(NULL, NULL, {s})",
+                names[0], names[1], names[2]);
+    for (size_t i = 3; i < G_N_ELEMENTS(names); i++)
+        tsql_append(sql, ", IS_MEMBER({s})", names[i]);
+    g_autoptr(Rows) rows = tds_query(source, sql->str, why);
+    for (size_t i = 0; rows && rows_count(rows) && i < G_N_ELEMENTS(names); i++)
+        if (rows_int(rows, 0, i, 0))
+            g_ptr_array_add(held, (char *)names[i]);
+    return rows != NULL;
+}
+
+static Finding *finding_needless(const char *user, const char *rights)
+{
+    Finding *finding = finding_new(FINDING_NEEDLESS_RIGHTS,
+                                   _("%s holds rights that ctsync does not need: %s."), user, rights);
+    return finding_advice(finding, _("SELECT and VIEW CHANGE TRACKING on its tables are enough. Grant those "
+                                     "first, and make sure that nothing else uses the login."));
 }
 
 GPtrArray *check_needless_rights(Source *source, const Config *config, Finding **why)
 {
     g_autofree char *user = source_user_name(source, why);
-    g_auto(GStrv) broad = user ? source_read_broad_rights(source, why) : NULL;
-    g_autoptr(Grants) grants = broad ? source_read_grants(source, user, why) : NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(Grants) grants =
+        user && read_broad_rights(source, names, why) ? source_read_grants(source, user, why) : NULL;
     if (!grants)
         return NULL;
     GPtrArray *findings = findings_new();
+    const char *broadest = names->len ? names->pdata[0] : NULL;
     /* These hold every other right too. */
-    if (g_strv_contains((const char *const *)broad, "sysadmin") || g_str_equal(user, "dbo")) {
-        add_needless(findings, config->source.user, *broad ? *broad : user, NULL);
+    if (g_strcmp0(broadest, "sysadmin") == 0 || g_str_equal(user, "dbo")) {
+        findings_add(findings, SEVERITY_TIP,
+                     finding_needless(config->source.user, broadest ? broadest : user));
         return findings;
     }
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GString) fix = g_string_new(NULL);
-    for (char **right = broad; *right; right++) {
-        list_once(names, *right);
-        g_autofree char *leave = g_str_has_prefix(*right, "db_") ? tsql_leave_role(*right, user) : NULL;
-        if (leave)
-            g_string_append_printf(fix, "%s\n", leave);
-    }
-    for (guint i = 0; i < grants->all->len; i++) {
-        const Grant *grant = &g_array_index(grants->all, Grant, i);
+    FOR_EACH(const char *, right, names)
+        if (g_str_has_prefix(right, "db_"))
+            tsql_append(fix, "ALTER ROLE {} DROP MEMBER {};\n", right, user);
+    FOR_EACH(const Grant *, grant, grants->all) {
         if (!g_str_equal(grant->user, user) || !is_needless(config, grant->permission))
             continue;
-        list_once(names, grant->permission);
+        if (!g_ptr_array_find_with_equal_func(names, grant->permission, g_str_equal, NULL))
+            g_ptr_array_add(names, (char *)grant->permission);
         g_autofree char *revoke = tsql_revoke(grant->permission, &grant->on, NULL, user);
         g_string_append_printf(fix, "%s\n", revoke);
     }
+    if (names->len == 0)
+        return findings;
     g_ptr_array_add(names, NULL);
     g_autofree char *rights = g_strjoinv(", ", (char **)names->pdata);
-    if (*rights)
-        add_needless(findings, config->source.user, rights, fix->len ? g_strchomp(g_strdup(fix->str)) : NULL);
+    Finding *finding = findings_add(findings, SEVERITY_TIP, finding_needless(config->source.user, rights));
+    if (fix->len)
+        finding_fix(finding, FIX_ON_SOURCE, g_strchomp(g_strdup(fix->str)));
     return findings;
 }

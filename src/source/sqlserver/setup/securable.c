@@ -2,8 +2,6 @@
 
 #include "common/sql_format.h"
 
-#include <stdint.h>
-
 const Securable whole_database = { 0 };
 
 char *securable_key(const Securable *on, const char *detail)

@@ -1,16 +1,14 @@
-/* The steps of a setup. Each looks at a server and returns findings: ok lines, tips, warnings and errors.
- * The advice of a finding states the impact of its fix. Looking again after a fix reads the result back.
+/* The steps of a setup. Each inspects a server and returns findings: ok lines, tips, warnings and errors.
+ * The advice of a finding states the impact of its fix. Running it again after a fix reads the result back.
  *
  * `source` is connected to config->source.database, as an administrator or as anyone else, and may be NULL.
  * Whatever cannot be seen gets a fix that tests for itself, so a script can always be saved. `entities`
- * holds EntityConfig. Every call waits on the server. Those with `why` return NULL when they cannot look. */
+ * holds EntityConfig. Every call waits on the server. Those with `why` return NULL when they fail. */
 #ifndef CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_H
 #define CTSYNC_SOURCE_SQLSERVER_SETUP_SETUP_H
 #include "source/sqlserver/server.h"
 
-/* Version and edition. source_list_databases, in source/sqlserver/database.h, has the databases to pick from.
- */
-GPtrArray *check_source_server(Source *source);
+GPtrArray *check_source_server(Source *source); /* version and edition */
 
 /* Tracking, retention, cleanup, snapshot isolation, the right to alter, and the compatibility level.
  * Follows config->retention_minutes and config->snapshot_isolation. */

@@ -1,9 +1,5 @@
 #include "source/sqlserver/setup/setup_log.h"
 
-#include "common/sql_format.h"
-
-#include <string.h>
-
 #define USAGE_PREFIX "ctsync.pipeline:"
 #define LONGEST_SUBJECT 100 /* a property's name holds 128 characters */
 
@@ -52,40 +48,35 @@ static char *note_call(const SetupMark *note, const char *value)
     return g_string_free(sql, FALSE);
 }
 
-/* A restored database brings its notes to a server where a login of the same name is someone else's. */
-static char *noted_login(const SetupMark *note, const char *present, const char *change)
+void setup_step_clear(SetupStep *change)
 {
-    g_autofree char *exists = note_exists(note);
-    g_autofree char *drop = note_call(note, NULL);
-    g_autofree char *add = note_call(note, "@sid");
+    g_free(change->make);
+    g_free(change->undo);
+    g_free(change->present);
+    g_free(change->in_use);
+}
+
+char *change_make(const SetupStep *change)
+{
+    const SetupMark *note = &change->note;
+    g_autofree char *exists = note_exists(note), *drop = note_call(note, NULL);
+    g_autofree char *add = note_call(note, note->kind == SETUP_MARK_LOGIN ? "@sid" : "N'set up'");
+    if (note->kind != SETUP_MARK_LOGIN)
+        return tsql_format("IF NOT {r}\nBEGIN\n    {r}\n    IF @@ERROR = 0 AND NOT {r}\n        {r}\nEND",
+                           change->present, change->make, exists, add);
+    /* A restored database brings its notes to a server where a login of the same name is someone else's. */
     return tsql_format("IF NOT {r}\nBEGIN\n    {r}\n"
                        "    DECLARE @sid nvarchar(200) = CONVERT(nvarchar(200), SUSER_SID({s}), 1);\n"
-                       "    IF {r}\n        {r}\n"
-                       "    IF {r}\n        {r}\nEND",
-                       present, change, note->subject, exists, drop, present, add);
+                       "    IF {r}\n        {r}\n    IF {r}\n        {r}\nEND",
+                       change->present, change->make, note->subject, exists, drop, change->present, add);
 }
 
-char *tsql_noted(const SetupMark *note, const char *present, const char *change)
+char *change_undo(const SetupStep *change)
 {
-    if (note->kind == SETUP_MARK_LOGIN)
-        return noted_login(note, present, change);
-    g_autofree char *exists = note_exists(note);
-    g_autofree char *add = note_call(note, "N'set up'");
-    return tsql_format("IF NOT {r}\nBEGIN\n    {r}\n    IF @@ERROR = 0 AND NOT {r}\n        {r}\nEND",
-                       present, change, exists, add);
-}
-
-char *tsql_unnoted(const SetupMark *note, const char *in_use, const char *present, const char *undo)
-{
-    g_autofree char *exists = note_exists(note);
-    g_autofree char *drop = note_call(note, NULL);
-    GString *sql = g_string_new(NULL);
-    tsql_append(sql, "IF {r}", exists);
-    if (in_use)
-        tsql_append(sql, "\n    AND NOT ({r})", in_use);
-    tsql_append(sql, "\nBEGIN\n    IF {r}\n        {r}\n    IF @@ERROR = 0\n        {r}\nEND", present, undo,
-                drop);
-    return g_string_free(sql, FALSE);
+    g_autofree char *exists = note_exists(&change->note), *drop = note_call(&change->note, NULL);
+    g_autofree char *unused = change->in_use ? tsql_format("\n    AND NOT ({r})", change->in_use) : NULL;
+    return tsql_format("IF {r}{r}\nBEGIN\n    IF {r}\n        {r}\n    IF @@ERROR = 0\n        {r}\nEND",
+                       exists, unused ? unused : "", change->present, change->undo, drop);
 }
 
 char *tsql_note_usage(const SetupMark *note, const char *login)
@@ -131,8 +122,7 @@ SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **
         "CAST(p.value AS nvarchar(200)) FROM sys.extended_properties AS p "
         "LEFT JOIN sys.objects AS o ON p.class = 1 AND o.object_id = p.major_id "
         "LEFT JOIN sys.schemas AS s ON s.schema_id = CASE p.class WHEN 3 THEN p.major_id ELSE o.schema_id "
-        "END "
-        "WHERE (p.class = 0 OR s.name IS NOT NULL) AND p.minor_id = 0 AND p.name LIKE N'ctsync.%' "
+        "END WHERE (p.class = 0 OR s.name IS NOT NULL) AND p.minor_id = 0 AND p.name LIKE N'ctsync.%' "
         "ORDER BY s.name, o.name",
         why);
     if (!rows)
@@ -140,7 +130,7 @@ SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **
     SetupLog *notes = g_new0(SetupLog, 1);
     notes->rows = rows;
     notes->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    notes->usages = g_array_new(FALSE, FALSE, sizeof(Usage));
+    notes->usages = g_ptr_array_new_with_free_func(g_free);
     notes->users = g_ptr_array_new();
     g_autofree char *own = note_name(SETUP_MARK_PIPELINE, pipeline);
     for (size_t row = 0; row < rows_count(rows); row++) {
@@ -151,7 +141,7 @@ SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **
         list_user(notes->users, name);
         if (on.table && g_str_has_prefix(name, USAGE_PREFIX)) {
             Usage usage = { on, name + strlen(USAGE_PREFIX), value, g_str_equal(name, own) };
-            g_array_append_val(notes->usages, usage);
+            g_ptr_array_add(notes->usages, g_memdup2(&usage, sizeof usage));
         }
     }
     return notes;
@@ -159,10 +149,8 @@ SetupLog *source_read_setup_log(Source *source, const char *pipeline, Finding **
 
 void setup_log_free(SetupLog *notes)
 {
-    if (!notes)
-        return;
     g_hash_table_unref(notes->values);
-    g_array_unref(notes->usages);
+    g_ptr_array_unref(notes->usages);
     g_ptr_array_unref(notes->users);
     rows_free(notes->rows);
     g_free(notes);

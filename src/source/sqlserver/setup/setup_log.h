@@ -22,12 +22,21 @@ typedef struct {
     const char *subject; /* NULL for tracking and snapshot isolation */
 } SetupMark;
 
-/* Makes the change unless the condition `present` holds, and writes the note only if that succeeded. */
-char *tsql_noted(const SetupMark *note, const char *present, const char *change);
+/* A change that setup makes and teardown undoes. It borrows the names that it was made from. */
+typedef struct {
+    SetupMark note;
+    char *make, *undo; /* plain statements */
+    char *present;     /* the condition that holds once it is made */
+    char *in_use;      /* the condition under which it has to stay, or NULL */
+} SetupStep;
 
-/* Where the note exists: undoes the change if it is `present`, and drops the note unless that failed.
- * Nothing happens while `in_use`, which may be NULL, holds. */
-char *tsql_unnoted(const SetupMark *note, const char *in_use, const char *present, const char *undo);
+void setup_step_clear(SetupStep *change);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SetupStep, setup_step_clear)
+
+/* Each is one batch that can be run again. The first makes the change unless it is present, and writes the
+ * note only if that succeeded. The second acts only where the note exists, and drops it unless it fails. */
+char *change_make(const SetupStep *change);
+char *change_undo(const SetupStep *change);
 
 char *tsql_note_usage(const SetupMark *note, const char *login);
 char *tsql_drop_note(const SetupMark *note);
@@ -44,8 +53,8 @@ typedef struct {
 typedef struct {
     Rows *rows;
     GHashTable *values;
-    GArray *usages;   /* Usage */
-    GPtrArray *users; /* each that was created or granted something, once and in lower case */
+    GPtrArray *usages; /* Usage */
+    GPtrArray *users;  /* each that was created or granted something, once and in lower case */
 } SetupLog;
 
 /* The notes on everything that the login sees. */

@@ -1,11 +1,9 @@
 #include "source/sqlserver/setup/statements.h"
 
-#include "common/sql_format.h"
 #include "common/text.h"
 #include "source/sqlserver/database.h"
 
-#include <string.h>
-
+#define LOGIN_EXISTS "EXISTS (SELECT 1 FROM sys.server_principals WHERE name = {s})"
 #define PASSWORD_LITERAL "N'$(" PASSWORD_VARIABLE ")'"
 
 /* Outside SQLCMD mode, the variable's own name would become a password that everyone knows. */
@@ -18,24 +16,6 @@ const char *right_name(Right right)
     static const char *const names[] = { "SELECT", "VIEW CHANGE TRACKING", "ALTER", "VIEW DEFINITION",
                                          "UNMASK" };
     return names[right];
-}
-
-void setup_step_clear(SetupStep *change)
-{
-    g_free(change->make);
-    g_free(change->undo);
-    g_free(change->present);
-    g_free(change->in_use);
-}
-
-char *change_make(const SetupStep *change)
-{
-    return tsql_noted(&change->note, change->present, change->make);
-}
-
-char *change_undo(const SetupStep *change)
-{
-    return tsql_unnoted(&change->note, change->in_use, change->present, change->undo);
 }
 
 int64_t retention_in_units(int64_t minutes, const char **unit)
@@ -95,19 +75,23 @@ SetupStep change_track_table(const Config *config, const Securable *table, const
     };
 }
 
+char *tsql_columns(const GPtrArray *columns)
+{
+    GString *sql = g_string_new(NULL);
+    FOR_EACH(const Column *, column, columns)
+        tsql_append(sql, column_at ? ", {}" : "{}", column->name);
+    return g_string_free(sql, FALSE);
+}
+
 static char *permission_statement(const char *verb, const char *permission, const Securable *on,
                                   const GPtrArray *columns, const char *direction, const char *user)
 {
+    g_autofree char *name = on->schema ? tsql_securable(on) : NULL;
+    g_autofree char *list = columns && columns->len ? tsql_columns(columns) : NULL;
     GString *sql = g_string_new(NULL);
-    tsql_append(sql, "{r} {r}", verb, permission);
-    if (on->schema) {
-        g_autofree char *name = tsql_securable(on);
-        tsql_append(sql, " ON {r}", name);
-    }
-    for (guint i = 0; columns && i < columns->len; i++) {
-        const Column *column = columns->pdata[i];
-        tsql_append(sql, "{r}{}{r}", i ? ", " : " (", column->name, i + 1 == columns->len ? ")" : "");
-    }
+    tsql_append(sql, name ? "{r} {r} ON {r}" : "{r} {r}", verb, permission, name);
+    if (list)
+        tsql_append(sql, " ({r})", list);
     tsql_append(sql, " {r} {};", direction, user);
     return g_string_free(sql, FALSE);
 }
@@ -140,22 +124,16 @@ SetupStep change_grant(Right right, const Securable *on, const char *user)
     };
 }
 
-static char *login_exists(const char *login)
-{
-    return tsql_format("EXISTS (SELECT 1 FROM sys.server_principals WHERE name = {s})", login);
-}
-
 SetupStep change_create_login(const char *login, bool password_policy)
 {
-    bool of_domain = strchr(login, '\\') != NULL;
+    const char *with_password =
+        PASSWORD_GUARD "CREATE LOGIN {} WITH PASSWORD = " PASSWORD_LITERAL ", CHECK_POLICY = {r};";
     return (SetupStep){
         .note = { .kind = SETUP_MARK_LOGIN, .subject = login },
-        .make = of_domain ? tsql_format("CREATE LOGIN {} FROM WINDOWS;", login)
-                          : tsql_format(PASSWORD_GUARD "CREATE LOGIN {} WITH PASSWORD = " PASSWORD_LITERAL
-                                                       ", CHECK_POLICY = {r};",
-                                        login, password_policy ? "ON" : "OFF"),
+        .make = strchr(login, '\\') ? tsql_format("CREATE LOGIN {} FROM WINDOWS;", login)
+                                    : tsql_format(with_password, login, password_policy ? "ON" : "OFF"),
         .undo = tsql_format("DROP LOGIN {};", login),
-        .present = login_exists(login),
+        .present = tsql_format(LOGIN_EXISTS, login),
     };
 }
 
@@ -173,29 +151,19 @@ SetupStep change_create_user(const char *user, bool contained)
 
 char *tsql_with_password(const char *sql, const char *password)
 {
-    GString *filled = g_string_new(sql);
+    g_autoptr(GString) filled = g_string_new(sql);
     if (g_string_replace(filled, PASSWORD_GUARD, "", 1) == 0)
-        return g_string_free(filled, FALSE);
-    if (!password || !*password) {
-        g_string_free(filled, TRUE);
-        return NULL;
-    }
+        return g_strdup(sql);
     g_autofree char *clause = tsql_format("] WITH PASSWORD = {s}", password);
     g_string_replace(filled, "] WITH PASSWORD = " PASSWORD_LITERAL, clause, 1);
-    return g_string_free(filled, FALSE);
+    return password && *password ? g_strdup(filled->str) : NULL;
 }
 
 char *tsql_copy_login(const char *login, const char *sid)
 {
-    g_autofree char *exists = login_exists(login);
-    return tsql_format("IF NOT {r}\n    " PASSWORD_GUARD "CREATE LOGIN {} WITH PASSWORD = " PASSWORD_LITERAL
-                       ", SID = {r};",
-                       exists, login, sid);
-}
-
-char *tsql_attach_user(const char *user)
-{
-    return tsql_format("ALTER USER {} WITH LOGIN = {};", user, user);
+    return tsql_format("IF NOT " LOGIN_EXISTS "\n    " PASSWORD_GUARD
+                       "CREATE LOGIN {} WITH PASSWORD = " PASSWORD_LITERAL ", SID = {r};",
+                       login, login, sid);
 }
 
 char *tsql_set_retention(const char *database, int64_t minutes)
@@ -204,46 +172,6 @@ char *tsql_set_retention(const char *database, int64_t minutes)
     int64_t count = retention_in_units(minutes, &unit);
     return tsql_format("ALTER DATABASE {} SET CHANGE_TRACKING (CHANGE_RETENTION = {d} {r});", database, count,
                        unit);
-}
-
-char *tsql_set_cleanup(const char *database, bool on)
-{
-    return tsql_format("ALTER DATABASE {} SET CHANGE_TRACKING (AUTO_CLEANUP = {r});", database,
-                       on ? "ON" : "OFF");
-}
-
-char *tsql_set_compatibility(const char *database, int level)
-{
-    return tsql_format("ALTER DATABASE {} SET COMPATIBILITY_LEVEL = {d};", database, (int64_t)level);
-}
-
-char *tsql_grant_view_state(bool azure_database, const char *name)
-{
-    return tsql_format(azure_database ? "GRANT VIEW DATABASE STATE TO {};"
-                                      : "USE master; GRANT VIEW SERVER STATE TO {};",
-                       name);
-}
-
-char *tsql_leave_role(const char *role, const char *user)
-{
-    return tsql_format("ALTER ROLE {} DROP MEMBER {};", role, user);
-}
-
-/* Nonclustered, so that the table itself is not rebuilt. */
-char *tsql_add_primary_key(const Table *table, const GPtrArray *columns)
-{
-    GString *sql = g_string_new(NULL);
-    tsql_append(sql, "ALTER TABLE {}.{} ADD PRIMARY KEY NONCLUSTERED (", table->schema, table->name);
-    for (guint i = 0; i < columns->len; i++)
-        tsql_append(sql, "{r}{}", i ? ", " : "", ((const Column *)columns->pdata[i])->name);
-    g_string_append(sql, ");");
-    return g_string_free(sql, FALSE);
-}
-
-char *tsql_add_key_column(const Table *table, const char *column)
-{
-    return tsql_format("ALTER TABLE {}.{} ADD {} bigint IDENTITY(1, 1) NOT NULL PRIMARY KEY NONCLUSTERED;",
-                       table->schema, table->name, column);
 }
 
 static void append_matches(GString *text, const char *pattern, const char *sql)
@@ -349,12 +277,6 @@ char *tsql_printable(const char *sql)
 {
     char *dynamic = as_dynamic_sql(sql);
     return dynamic ? dynamic : g_strdup(sql);
-}
-
-char *tsql_script_use(const char *database)
-{
-    g_autofree char *use = tsql_format("USE {};\nGO\n", database);
-    return tsql_is_printable(use) ? g_steal_pointer(&use) : NULL;
 }
 
 char *tsql_script_opening(const char *database)

@@ -7,7 +7,6 @@
 #include "source/sqlserver/setup/permissions.h"
 
 #include <glib/gi18n.h>
-#include <string.h>
 
 typedef struct {
     Source *source;
@@ -18,7 +17,8 @@ typedef struct {
     SetupLog *notes;
     Grants *grants;
     TeardownPlan *plan;
-    GArray *tables; /* Securable: those of the configuration, and those that it once had */
+    /* Securable: the tables that the configuration has or once had, each followed by its schema if new. */
+    GPtrArray *securables;
 
     /* Each maps the key of a table, a schema or the database to a name. */
     GHashTable *in_scope;  /* those tables and their schemas */
@@ -66,19 +66,20 @@ static char *securable_name(const Teardown *t, const Securable *on)
 
 static void include(Teardown *t, const Securable *table)
 {
-    if (get(t->in_scope, table))
-        return;
+    Securable schema = { .schema = table->schema };
+    if (!get(t->in_scope, table))
+        g_ptr_array_add(t->securables, g_memdup2(table, sizeof *table));
+    if (!get(t->in_scope, &schema))
+        g_ptr_array_add(t->securables, g_memdup2(&schema, sizeof schema));
     put_with_parents(t->in_scope, table, "");
-    g_array_append_vals(t->tables, table, 1);
 }
 
 static void find_users(Teardown *t, const SetupContext *context)
 {
-    for (size_t i = 0; i < context->count; i++)
-        if (context->tables[i].table)
-            include(t, &context->tables[i].on);
-    for (guint i = 0; i < t->notes->usages->len; i++) {
-        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+    FOR_EACH(const SetupTable *, each, context->tables)
+        if (each->table)
+            include(t, &each->on);
+    FOR_EACH(const Usage *, usage, t->notes->usages) {
         if (usage->own) {
             include(t, &usage->table);
             continue;
@@ -87,20 +88,6 @@ static void find_users(Teardown *t, const SetupContext *context)
         if (same_name(usage->login, t->config->source.user))
             put_with_parents(t->sharers, &usage->table, usage->pipeline);
     }
-}
-
-/* The tables, each followed by its schema where that is new. */
-static GArray *tables_and_schemas(const Teardown *t)
-{
-    GArray *all = g_array_new(FALSE, FALSE, sizeof(Securable));
-    g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < t->tables->len; i++) {
-        const Securable *table = &g_array_index(t->tables, Securable, i);
-        g_array_append_vals(all, table, 1);
-        if (g_hash_table_add(schemas, (char *)table->schema))
-            g_array_append_vals(all, &(Securable){ .schema = table->schema }, 1);
-    }
-    return all;
 }
 
 /* This and the next give the reason why something stays, or NULL. */
@@ -124,41 +111,32 @@ static Finding *changes_read_by_others(const Teardown *t, const Securable *table
                 : NULL;
 }
 
-static void add_remain(Teardown *t, const SetupMark *note, const Finding *kept)
-{
-    bool on_securable = note->on.schema || note->kind == SETUP_MARK_VIEW_DEFINITION;
-    Remain remain = { kept, note->kind,
-                      on_securable ? securable_name(t, &note->on) : g_strdup(note->subject) };
-    g_array_append_val(t->plan->remains, remain);
-}
-
-/* Takes the reason. */
-static void keep(Teardown *t, const SetupStep *change, Finding *reason)
-{
-    findings_add(t->plan->findings, SEVERITY_TIP, finding_fix(reason, FIX_ON_SOURCE, g_strdup(change->undo)));
-    add_remain(t, &change->note, reason);
-}
-
 /* Takes the step, and the reason why it is needed, which may be NULL.
  * Returns whether the change is gone once the steps have run. */
 static bool undo(Teardown *t, const SetupStep *change, bool present, Finding *needed, Finding *step)
 {
     g_autoptr(Finding) own_reason = needed, own_step = step;
-    bool noted = setup_log_find(t->notes, &change->note) != NULL;
-    if (present && (!noted || needed)) {
-        keep(t, change,
-             noted ? g_steal_pointer(&own_reason)
-                   : finding_new(FINDING_KEPT_UNNOTED,
-                                 _("This stays, since there is no record that setup made it.")));
-        return false;
-    }
-    if (noted)
+    const SetupMark *note = &change->note;
+    bool noted = setup_log_find(t->notes, note) != NULL;
+    Finding *kept = NULL;
+    if (present)
+        kept = noted ? g_steal_pointer(&own_reason)
+                     : finding_new(FINDING_KEPT_UNNOTED,
+                                   _("This stays, since there is no record that setup made it."));
+    if (kept)
+        findings_add(t->plan->findings, SEVERITY_TIP,
+                     finding_fix(kept, FIX_ON_SOURCE, g_strdup(change->undo)));
+    else if (noted)
         findings_add(t->plan->findings, SEVERITY_TIP,
                      finding_fix(g_steal_pointer(&own_step), FIX_ON_SOURCE,
-                                 present ? change_undo(change) : tsql_drop_note(&change->note)));
-    if (present)
-        add_remain(t, &change->note, NULL);
-    return true;
+                                 present ? change_undo(change) : tsql_drop_note(note)));
+    if (present) {
+        bool on_securable = note->on.schema || note->kind == SETUP_MARK_VIEW_DEFINITION;
+        Remain remain = { kept, note->kind,
+                          on_securable ? securable_name(t, &note->on) : g_strdup(note->subject) };
+        g_array_append_val(t->plan->remains, remain);
+    }
+    return !kept;
 }
 
 static bool undo_grant(Teardown *t, const SetupStep *change, Right right, const Grants *grants,
@@ -182,11 +160,9 @@ static bool is_noted_grant(const Teardown *t, const Grant *grant)
 /* Whether a pipeline has noted that it uses the login: one with this one's name, or one with another. */
 static bool is_noted_login(const Teardown *t, const char *login, bool own_name)
 {
-    for (guint i = 0; i < t->notes->usages->len; i++) {
-        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+    FOR_EACH(const Usage *, usage, t->notes->usages)
         if (usage->own == own_name && same_name(usage->login, login))
             return true;
-    }
     return false;
 }
 
@@ -196,21 +172,20 @@ static bool is_noted_login(const Teardown *t, const char *login, bool own_name)
 static bool may_serve_a_pipeline(const Teardown *t, const Account *account, const Grants *grants)
 {
     const char *user = account->user;
-    g_autoptr(Rows) connected = source_read_ctsync_logins(t->source, NULL);
+    const char *sql = "SELECT DISTINCT login_name FROM sys.dm_exec_sessions WHERE program_name LIKE "
+                      "N'ctsync%' AND database_id = DB_ID() AND session_id <> @@SPID";
+    g_autoptr(Rows) connected = tds_query(t->source, sql, NULL);
     if (!connected || account->contained || account->has_more || strchr(user, '\\') ||
-        setup_log_find(t->notes, &(SetupMark){ .kind = SETUP_MARK_LOGIN, .subject = user }))
-        return true;
-    if (is_noted_login(t, user, true))
+        setup_log_find(t->notes, &(SetupMark){ .kind = SETUP_MARK_LOGIN, .subject = user }) ||
+        is_noted_login(t, user, true))
         return true;
     for (size_t row = 0; row < rows_count(connected); row++)
         if (rows_text(connected, row, 0) && same_name(rows_text(connected, row, 0), user))
             return true;
-    for (guint i = 0; i < grants->all->len; i++) {
-        const Grant *grant = &g_array_index(grants->all, Grant, i);
+    FOR_EACH(const Grant *, grant, grants->all)
         if (same_name(grant->user, user) && !g_str_equal(grant->permission, "CONNECT") &&
             !(is_noted_grant(t, grant) && get(t->in_scope, &grant->on)))
             return true;
-    }
     return false;
 }
 
@@ -227,22 +202,21 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
     if (!grants)
         return false;
     bool has_pipeline = is_noted_login(t, user, false);
-    bool doubtful =
+    bool uncertain =
         !t->database.sees_everything || (!has_pipeline && may_serve_a_pipeline(t, &account, grants));
-    g_autoptr(Finding) doubt = finding_new(
+    g_autoptr(Finding) unknown_use = finding_new(
         FINDING_KEPT_UNSEEN,
         _("This stays, since the database user %s may serve a pipeline that has left no record."), user);
     bool all_gone = true;
-    g_autoptr(GArray) securables = tables_and_schemas(t);
-    for (guint i = 0; i < securables->len; i++) {
-        const Securable *on = &g_array_index(securables, Securable, i);
+    FOR_EACH(const Securable *, on, t->securables) {
         for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
             g_auto(SetupStep) change = change_grant(right, on, user);
             /* What another pipeline has set up for itself is no remainder of this one. */
             if (!setup_log_find(t->notes, &change.note) || (has_pipeline && get(t->pipelines, on)))
                 continue;
-            bool gone = undo_grant(t, &change, right, grants,
-                                   doubtful ? finding_copy(doubt) : used_by_pipeline(t->pipelines, on));
+            bool gone =
+                undo_grant(t, &change, right, grants,
+                           uncertain ? finding_copy(unknown_use) : used_by_pipeline(t->pipelines, on));
             if (gone && right == RIGHT_VIEW_CHANGES)
                 g_hash_table_add(revoked, securable_key(on, user));
             all_gone &= gone;
@@ -250,7 +224,7 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
     }
     g_auto(SetupStep) change = change_create_user(user, false);
     if (!has_pipeline && setup_log_find(t->notes, &change.note))
-        undo(t, &change, true, doubtful || !all_gone ? g_steal_pointer(&doubt) : NULL,
+        undo(t, &change, true, uncertain || !all_gone ? g_steal_pointer(&unknown_use) : NULL,
              finding_new(FINDING_UNDO_USER, _("Setup created the user %s."), user));
     return true;
 }
@@ -258,9 +232,9 @@ static bool undo_other_user(Teardown *t, const char *noted, GHashTable *revoked,
 /* A case-sensitive database does not know the name as a note spells it. */
 static const char *spelling_of(const Teardown *t, const char *user)
 {
-    for (guint i = 0; i < t->grants->all->len; i++)
-        if (same_name(g_array_index(t->grants->all, Grant, i).user, user))
-            return g_array_index(t->grants->all, Grant, i).user;
+    FOR_EACH(const Grant *, grant, t->grants->all)
+        if (same_name(grant->user, user))
+            return grant->user;
     return user;
 }
 
@@ -268,13 +242,12 @@ static const char *spelling_of(const Teardown *t, const char *user)
 static bool undo_other_users(Teardown *t, Finding **why)
 {
     g_autoptr(GHashTable) revoked = map_new();
-    for (guint i = 0; i < t->notes->users->len; i++) {
-        const char *user = spelling_of(t, t->notes->users->pdata[i]);
+    FOR_EACH(const char *, noted, t->notes->users) {
+        const char *user = spelling_of(t, noted);
         if (!same_name(user, t->user) && !undo_other_user(t, user, revoked, why))
             return false;
     }
-    for (guint i = 0; i < t->grants->all->len; i++) {
-        const Grant *grant = &g_array_index(t->grants->all, Grant, i);
+    FOR_EACH(const Grant *, grant, t->grants->all) {
         g_autofree char *key = securable_key(&grant->on, grant->user);
         if (!same_name(grant->user, t->user) && !g_hash_table_contains(revoked, key))
             put(t->readers, &grant->on, grant->user);
@@ -296,8 +269,9 @@ static bool undo_tables(Teardown *t, char **remaining, Finding **why)
         if (!*remaining && !get(t->in_scope, &table))
             *remaining = table_name_format(table.schema, table.table);
     }
-    for (guint i = 0; i < t->tables->len; i++) {
-        const Securable *table = &g_array_index(t->tables, Securable, i);
+    FOR_EACH(const Securable *, table, t->securables) {
+        if (!table->table)
+            continue;
         g_autofree char *name = table_name_format(table->schema, table->table);
         g_auto(SetupStep) change = change_track_table(t->config, table, t->user);
         Finding *step =
@@ -330,8 +304,7 @@ static Finding *find_other_use_of_user(const Teardown *t)
 {
     if (get(t->sharers, &whole_database))
         return used_by_pipeline(t->sharers, &whole_database);
-    for (guint i = 0; i < t->grants->all->len; i++) {
-        const Grant *grant = &g_array_index(t->grants->all, Grant, i);
+    FOR_EACH(const Grant *, grant, t->grants->all) {
         if (!grant->on.table || !same_name(grant->user, t->user) || get(t->in_scope, &grant->on))
             continue;
         g_autofree char *name = securable_name(t, &grant->on);
@@ -343,9 +316,7 @@ static Finding *find_other_use_of_user(const Teardown *t)
 
 static void undo_grants(Teardown *t, bool user_goes)
 {
-    g_autoptr(GArray) securables = tables_and_schemas(t);
-    for (guint i = 0; i < securables->len; i++) {
-        const Securable *on = &g_array_index(securables, Securable, i);
+    FOR_EACH(const Securable *, on, t->securables) {
         for (Right right = RIGHT_SELECT; right <= RIGHT_VIEW_CHANGES; right++) {
             g_auto(SetupStep) change = change_grant(right, on, t->user);
             if (!user_goes || setup_log_find(t->notes, &change.note))
@@ -359,13 +330,12 @@ static void undo_grants(Teardown *t, bool user_goes)
 
 static void undo_usage(Teardown *t)
 {
-    for (guint i = 0; i < t->notes->usages->len; i++) {
-        const Usage *usage = &g_array_index(t->notes->usages, Usage, i);
+    FOR_EACH(const Usage *, usage, t->notes->usages) {
         /* One with another login that setup has served may be that of a pipeline with the same name. */
-        bool doubtful =
+        bool uncertain =
             !same_name(usage->login, t->config->source.user) &&
             setup_log_find(t->notes, &(SetupMark){ SETUP_MARK_SELECT, usage->table, usage->login });
-        if (!usage->own || doubtful)
+        if (!usage->own || uncertain)
             continue;
         g_autofree char *name = table_name_format(usage->table.schema, usage->table.table);
         Finding *step = finding_new(FINDING_UNDO_USAGE, _("The pipeline no longer uses %s."), name);
@@ -377,30 +347,24 @@ static void undo_usage(Teardown *t)
 
 static void undo_login(Teardown *t, bool user_gone)
 {
-    const char *login = t->config->source.user;
+    const char *login = t->config->source.user, *sid = t->account.sid;
     g_auto(SetupStep) change = change_create_login(login, true);
     const char *noted_sid = setup_log_find(t->notes, &change.note);
     g_autofree char *database = user_gone ? NULL : g_strdup(t->config->source.database);
-    if (t->account.sid && noted_sid && g_ascii_strcasecmp(noted_sid, t->account.sid) != 0) {
-        keep(t, &change,
-             finding_new(FINDING_KEPT_UNNOTED,
-                         _("This stays, since setup created another login of that name.")));
-        return;
-    }
-    if (t->account.sid && noted_sid && user_gone &&
-        !(t->database.sees_everything && source_find_other_user(t->source, login, &database, NULL))) {
-        keep(t, &change,
-             finding_new(FINDING_KEPT_UNSEEN,
-                         _("Setup created the login %s, but teardown cannot see whether other databases use "
-                           "it. Drop it if none does."),
-                         login));
-        return;
-    }
-    undo(t, &change, t->account.sid != NULL,
-         database
-             ? finding_new(FINDING_KEPT_IN_USE,
-                           _("This stays, since the login still has a user in the database %s."), database)
-             : NULL,
+    Finding *needed = NULL;
+    if (sid && noted_sid && g_ascii_strcasecmp(noted_sid, sid) != 0)
+        needed = finding_new(FINDING_KEPT_UNNOTED,
+                             _("This stays, since setup created another login of that name."));
+    else if (sid && noted_sid && user_gone &&
+             !(t->database.sees_everything && source_find_other_user(t->source, login, &database, NULL)))
+        needed = finding_new(FINDING_KEPT_UNSEEN,
+                             _("Setup created the login %s, but teardown cannot see whether other databases "
+                               "use it. Drop it if none does."),
+                             login);
+    else if (database)
+        needed = finding_new(FINDING_KEPT_IN_USE,
+                             _("This stays, since the login still has a user in the database %s."), database);
+    undo(t, &change, sid != NULL, needed,
          finding_new(FINDING_UNDO_LOGIN, _("Setup created the login %s."), login));
 }
 
@@ -444,11 +408,11 @@ bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, con
     *plan = (TeardownPlan){ findings_new(), g_array_new(FALSE, FALSE, sizeof(Remain)),
                             context.database.sees_everything };
     g_array_set_clear_func(plan->remains, remain_clear);
-    g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(Securable));
+    g_autoptr(GPtrArray) securables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) in_scope = map_new(), pipelines = map_new(), sharers = map_new(),
                           readers = map_new();
-    Teardown t = { source, config, context.database, account,   user,    notes,  grants,
-                   plan,   tables, in_scope,         pipelines, sharers, readers };
+    Teardown t = { source, config,     context.database, account,   user,    notes,  grants,
+                   plan,   securables, in_scope,         pipelines, sharers, readers };
     find_users(&t, &context);
     return plan_steps(&t, why);
 }
