@@ -374,6 +374,7 @@ static void test_one_read_serves_several_tables(void **state G_GNUC_UNUSED)
     assert_string_equal(sorted_text(b->delivered), "");
     assert_string_equal(sorted_text(c->delivered), "1=30 2=30");
     assert_true(at_head(a) && at_head(b) && at_head(c));
+    assert_true(position_known(b->last.reached.at));
     assert_true(a->last.counts.deletes == 1 && c->last.counts.inserts == 2);
 }
 

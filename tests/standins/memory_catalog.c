@@ -51,8 +51,10 @@ static bool run_statement(MemorySession *session, const char *verb, const char *
         return g_hash_table_remove(memory_server.tables, name);
     /* A real server may rebuild a table for any of these, and so give it another fingerprint. */
     table->generation = ++memory_server.serial;
-    if (g_str_equal(verb, "EMPTY"))
+    if (g_str_equal(verb, "EMPTY")) {
         g_tree_remove_all(table->rows);
+        memory_server.late_ddl |= session->link.process != memory_server.lease_process;
+    }
     for (; *clauses; clauses++)
         if (!run_clause(table, *clauses, why))
             return false;

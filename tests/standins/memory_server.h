@@ -70,6 +70,7 @@ typedef struct {
 
     GHashTable *tables;
     int lease_process; /* the last to have raised an epoch by more than one */
+    bool late_ddl; /* another process has emptied a table, having passed the fence before it lost the lease */
     int64_t serial;
 } MemoryServer;
 

@@ -79,13 +79,12 @@ static bool held_since(const Watched *table, int id, int64_t code, int since)
 }
 
 /* A round asks the present source which spellings are stale. So if the source takes one up again meanwhile,
- * its old row stays until the next round. */
+ * its old row stays until the next round. A repair deletes the old spelling before it writes the new one. */
 static bool is_spelled_again(const Watched *table, int id, int64_t code, int since)
 {
-    for (int moment = moments - 1; code && moment > since && scripted_table(table->name)->text_key;
-         moment--) {
+    for (int moment = moments - 1; moment > since && scripted_table(table->name)->text_key; moment--) {
         int64_t later = table->history[moment][id];
-        if (later && later != table->history[moment - 1][id] && (later & UPPER) == (code & UPPER))
+        if (later && later != table->history[moment - 1][id] && (!code || (later & UPPER) == (code & UPPER)))
             return true;
     }
     return false;
@@ -202,6 +201,8 @@ static void on_commit(const MemorySession *session)
             g_ascii_strtoll(row->committed->cells[1].data, NULL, 10) == MASKED_VALUE)
             fibers_fail("A row of an unproved read was committed to %s.", row->table->name);
     }
+    /* The fence cannot stop DDL that is on its way. Noticing its effect is all that a successor can do. */
+    matters = matters && !memory_server.late_ddl;
     for (const Watched *table = tables; matters && table < tables + table_count; table++)
         check_position(table);
     if (matters && find_writer && check_guarantee())

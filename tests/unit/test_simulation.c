@@ -27,7 +27,8 @@ typedef enum {
     WITH_RESETS = 1 << 9,
     WITH_SCHEMA_CHANGES = 1 << 10,
     WITH_LIMIT = 1 << 11,
-    ALL_FEATURES = (1 << 12) - 1,
+    WITH_STALE_READS = 1 << 12,
+    ALL_FEATURES = (1 << 13) - 1,
 } Features;
 
 typedef struct {
@@ -210,10 +211,10 @@ static void check_wait(const Answer *answer)
         const EntityRecord *record = saved_record(run.tables[i].name);
         /* `wait` passes over an entity that was never started. A successor may have begun a new copy
          * meanwhile. */
-        bool exempt =
-            record && ((record->paused && !record->layout) ||
-                       (record->stage != STAGE_LIVE && fiber_process() != memory_server.lease_process));
-        if (!exempt)
+        bool unstarted = (!record || !record->layout) && (run.rewinds || (record && record->paused));
+        bool superseded =
+            record && record->stage != STAGE_LIVE && fiber_process() != memory_server.lease_process;
+        if (!unstarted && !superseded && !memory_server.late_ddl)
             oracle_require_since(run.tables[i].name, moment, "A wait has succeeded too early");
     }
 }
@@ -254,15 +255,18 @@ static void suspend_or_resume(void)
                    (Answer){ 0 });
 }
 
-static void repair_or_resync(void)
+static Answer *resync(const Subject *subject)
 {
-    Process *process = any_process();
-    const Subject *subject = any_table();
     g_autofree char *key =
         g_strdup_printf(scripted_table(subject->name)->text_key ? "k%05u" : "%u", fibers_random(ORACLE_KEYS));
-    Answer *answer = submit_for(process, subject,
-                                one_in(2) ? (Command){ COMMAND_REPAIR, .yes = true }
-                                          : (Command){ COMMAND_RESYNC, .key = (char *[]){ key, NULL } });
+    return submit_for(any_process(), subject, (Command){ COMMAND_RESYNC, .key = (char *[]){ key, NULL } });
+}
+
+static void repair_or_resync(void)
+{
+    const Subject *subject = any_table();
+    Answer *answer = one_in(2) ? resync(subject)
+                               : submit_for(any_process(), subject, (Command){ COMMAND_REPAIR, .yes = true });
     if (one_in(8))
         cancel_request(answer->cancel);
 }
@@ -321,6 +325,29 @@ static void stage_slow_fault(void)
                                        FAULT_FREEZE };
     FaultKind kind = kinds[fibers_random(G_N_ELEMENTS(kinds))];
     stage_fault(kind, MILLISECONDS(one_in(3) ? 18000 : 1000 + fibers_random(3000)));
+}
+
+static void change_all_rows(Fault *fault)
+{
+    count_fault(fault);
+    for (int i = 0; i < 2 * ORACLE_KEYS; i++)
+        change_row(fault->data);
+    end_transaction();
+}
+
+/* Has rows read for a copy or a resync, changes them, and holds the reader up until a round is due. */
+static void stage_stale_read(void)
+{
+    Subject *subject = any_table();
+    bool copies = !(run.features & WITH_REPAIRS);
+    fault_add((Fault){ FAULT_SLOW, copies ? CALL_RANGE : CALL_KEYS, true, subject->name, .times = 1,
+                       .duration = MILLISECONDS(copies ? 6000 : 700), .hook = change_all_rows,
+                       .data = subject });
+    if (copies)
+        submit_for(any_process(), subject,
+                   (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_EMPTY });
+    else
+        resync(subject);
 }
 
 /* Only the connection that has the lease, so that the process's others are still at work when a standby takes
@@ -411,6 +438,7 @@ static const struct {
     { WITH_RELOADS, 3, reload },
     { WITH_QUICK_FAULTS, 8, stage_quick_fault },
     { WITH_SLOW_FAULTS, 3, stage_slow_fault },
+    { WITH_STALE_READS, 2, stage_stale_read },
     { WITH_OBSTACLES, 3, place_obstacle },
     { WITH_OBSTACLES, 3, remove_obstacles },
     { WITH_KILLS, 3, kill_or_restart },
@@ -526,7 +554,8 @@ static bool tend(Process *writer, const PipelineStatus *status, const Subject *s
     const EntityStatus *entity = status_entity(status, subject->name);
     if (!entity)
         return false;
-    bool lost = subject->reset && entity->state == STATE_ERROR && entity->finding->remedy == REMEDY_COPY;
+    bool lost = (subject->reset || memory_server.late_ddl) && entity->state == STATE_ERROR &&
+                (entity->finding->remedy == REMEDY_COPY || finding_has(entity->finding, TRAIT_REPAIRABLE));
     /* DDL raises no epoch, so a rewind that undoes nothing else looks like a dropped table. */
     lost |= run.rewinds && finding_is(entity->finding, FINDING_TARGET_MISSING);
     totals.errors += lost;
