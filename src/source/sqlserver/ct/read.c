@@ -124,14 +124,17 @@ static bool prove(const Round *round, FeedTable *table, const CtTableStatus *sta
  */
 static bool prove_all(Round *round, Finding **why)
 {
-    g_autofree CtTableStatus *statuses = ct_read_statuses(round->source, round->tables, round->count, why);
-    for (size_t i = 0; statuses && i < round->count; i++) {
+    Finding *failure = NULL;
+    g_autofree CtTableStatus *statuses =
+        ct_read_statuses(round->source, round->tables, round->count, &failure);
+    for (size_t i = 0; i < round->count; i++) {
         FeedTable *table = &round->tables[i];
-        Finding *failure = NULL;
-        if (!prove(round, table, &statuses[i], false, &failure))
+        if (!statuses)
+            table->fault = finding_copy(failure);
+        else if (!prove(round, table, &statuses[i], false, &failure))
             return blame(&table, 1, failure, why);
     }
-    return statuses != NULL;
+    return statuses || fail(why, failure);
 }
 
 /* One transaction has one version, so a limit cuts the changes by key instead. `resume` has the version that
