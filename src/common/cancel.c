@@ -7,7 +7,7 @@
 struct Cancel {
     GMutex lock;
     GCond changed;
-    bool raised;
+    bool requested;
     GHashTable *watchers; /* data -> CancelFunc */
 };
 
@@ -47,9 +47,9 @@ static void call_watcher(void *data, void *func, void *unused G_GNUC_UNUSED)
 void cancel_request(Cancel *cancel)
 {
     HOLDING(&cancel->lock);
-    if (cancel->raised)
+    if (cancel->requested)
         return;
-    cancel->raised = true;
+    cancel->requested = true;
     g_hash_table_foreach(cancel->watchers, call_watcher, NULL);
     g_cond_broadcast(&cancel->changed);
 }
@@ -59,7 +59,7 @@ bool cancel_requested(Cancel *cancel)
     if (!cancel)
         return false;
     HOLDING(&cancel->lock);
-    return cancel->raised;
+    return cancel->requested;
 }
 
 bool cancel_check(Cancel *cancel, Finding **why)
@@ -76,9 +76,9 @@ bool cancel_sleep(Cancel *cancel, int64_t microseconds)
     }
     int64_t until = g_get_monotonic_time() + microseconds;
     HOLDING(&cancel->lock);
-    while (!cancel->raised && g_cond_wait_until(&cancel->changed, &cancel->lock, until))
+    while (!cancel->requested && g_cond_wait_until(&cancel->changed, &cancel->lock, until))
         continue;
-    return !cancel->raised;
+    return !cancel->requested;
 }
 
 void cancel_watch(Cancel *cancel, CancelFunc func, void *data)
@@ -87,7 +87,7 @@ void cancel_watch(Cancel *cancel, CancelFunc func, void *data)
         return;
     HOLDING(&cancel->lock);
     g_hash_table_insert(cancel->watchers, data, (void *)func);
-    if (cancel->raised)
+    if (cancel->requested)
         func(data);
 }
 

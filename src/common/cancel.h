@@ -21,11 +21,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cancel, cancel_unref)
 
 void cancel_request(Cancel *cancel);
 
-/* These all accept a NULL stop, which is never raised. */
+/* These all accept NULL, which is never cancelled. */
 bool cancel_requested(Cancel *cancel);
-bool cancel_check(Cancel *cancel, Finding **why);        /* fails with the id "cancelled" once raised */
+bool cancel_check(Cancel *cancel, Finding **why); /* fails with FINDING_CANCELLED once it is requested */
 bool cancel_sleep(Cancel *cancel, int64_t microseconds); /* false when cut short */
-void cancel_watch(Cancel *cancel, CancelFunc func,
-                  void *data);                   /* calls func on raising, or now; func must not block */
-void cancel_unwatch(Cancel *cancel, void *data); /* func is not running once this returns */
+/* Calls func on the request, or now. It must not block, and is not running once cancel_unwatch returns. */
+void cancel_watch(Cancel *cancel, CancelFunc func, void *data);
+void cancel_unwatch(Cancel *cancel, void *data);
 #endif

@@ -84,23 +84,17 @@ void activity_close(Activity *activity)
 
 void activity_begin(Activity *activity, const char *sql)
 {
-    activity_begin_length(activity, sql, strnlen(sql, SQL_KEPT));
-}
-
-void activity_begin_length(Activity *activity, const char *sql, size_t length)
-{
     if (!activity)
         return;
-    length = MIN(length, SQL_KEPT);
     HOLDING(&lock);
     int64_t now = account();
     running[activity->side] += !activity->began;
     activity->began = now;
-    memcpy(activity->sql, sql, length);
-    activity->sql[length] = '\0';
+    *(char *)mempcpy(activity->sql, sql, strnlen(sql, SQL_KEPT)) = '\0';
 }
 
-static Finished *take_repeated(const Activity *activity)
+/* Takes the entry of the same statement out of the recent ones, or else makes one. */
+static Finished *take_entry(const Activity *activity)
 {
     GList *link = recent.tail;
     for (int i = 0; link && i < REPEAT_REACH; i++, link = link->prev) {
@@ -111,11 +105,6 @@ static Finished *take_repeated(const Activity *activity)
             return finished;
         }
     }
-    return NULL;
-}
-
-static Finished *finished_new(const Activity *activity)
-{
     Finished *finished = recent.length < RECENT_KEPT ? g_new0(Finished, 1) : g_queue_pop_head(&recent);
     finished->side = activity->side;
     finished->repeats = 0;
@@ -129,9 +118,7 @@ void activity_end(Activity *activity)
     if (!activity || !activity->began)
         return;
     HOLDING(&lock);
-    Finished *finished = take_repeated(activity);
-    if (!finished)
-        finished = finished_new(activity);
+    Finished *finished = take_entry(activity);
     finished->repeats++;
     finished->microseconds = account() - activity->began;
     finished->ended = g_get_real_time();

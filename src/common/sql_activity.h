@@ -11,7 +11,6 @@ typedef struct Activity Activity;
 Activity *activity_open(Side side, const char *purpose, int64_t session);
 void activity_close(Activity *activity);
 void activity_begin(Activity *activity, const char *sql); /* keeps the beginning only */
-void activity_begin_length(Activity *activity, const char *sql, size_t length);
 void activity_end(Activity *activity);
 void activity_transaction(Activity *activity, bool open);
 

@@ -1,55 +1,37 @@
 #include "common/sql_format.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 typedef struct {
-    char name_open, name_close;
-    void (*append_literal)(GString *sql, const char *text);
-} Dialect;
+    const char *open;
+    char close;
+    enum { BACKSLASH_PLAIN, BACKSLASH_ESCAPES, BACKSLASH_JOINS_LINES } backslash;
+} Quotes;
 
-static void append_tsql_literal(GString *sql, const char *text)
+typedef struct {
+    Quotes name, literal;
+} Syntax;
+
+static const Syntax sql_server = { { "[", ']', BACKSLASH_PLAIN }, { "N'", '\'', BACKSLASH_JOINS_LINES } };
+static const Syntax mysql = { { "`", '`', BACKSLASH_PLAIN }, { "'", '\'', BACKSLASH_ESCAPES } };
+
+static void append_quoted(GString *sql, Quotes quotes, const char *text)
 {
-    g_string_append(sql, "N'");
+    g_string_append(sql, quotes.open);
     for (const char *at = text; *at; at++) {
         g_string_append_c(sql, *at);
-        if (*at == '\'')
-            g_string_append_c(sql, '\'');
+        if (*at == quotes.close || (*at == '\\' && quotes.backslash == BACKSLASH_ESCAPES))
+            g_string_append_c(sql, *at);
         /* T-SQL drops a backslash with the line break after it, so give it a pair to drop. */
-        if (*at == '\\' && (at[1] == '\n' || at[1] == '\r'))
+        if (*at == '\\' && quotes.backslash == BACKSLASH_JOINS_LINES && (at[1] == '\n' || at[1] == '\r'))
             g_string_append(sql, "\\\n");
     }
-    g_string_append_c(sql, '\'');
+    g_string_append_c(sql, quotes.close);
 }
 
-static void append_mysql_literal(GString *sql, const char *text)
-{
-    g_string_append_c(sql, '\'');
-    for (const char *at = text; *at; at++) {
-        if (*at == '\'' || *at == '\\')
-            g_string_append_c(sql, *at);
-        g_string_append_c(sql, *at);
-    }
-    g_string_append_c(sql, '\'');
-}
-
-static const Dialect sql_server = { '[', ']', append_tsql_literal };
-static const Dialect mysql = { '`', '`', append_mysql_literal };
-
-static void append_name(GString *sql, const Dialect *dialect, const char *name)
-{
-    g_string_append_c(sql, dialect->name_open);
-    for (const char *at = name; *at; at++) {
-        if (*at == dialect->name_close)
-            g_string_append_c(sql, *at);
-        g_string_append_c(sql, *at);
-    }
-    g_string_append_c(sql, dialect->name_close);
-}
-
-static void append(GString *sql, const Dialect *dialect, const char *format, va_list arguments)
+static void append(GString *sql, const Syntax *syntax, const char *format, va_list arguments)
 {
     for (const char *at = format;; at++) {
         size_t plain = strcspn(at, "{");
@@ -67,9 +49,9 @@ static void append(GString *sql, const Dialect *dialect, const char *format, va_
         }
         const char *text = va_arg(arguments, const char *);
         if (kind == '}')
-            append_name(sql, dialect, text);
+            append_quoted(sql, syntax->name, text);
         else if (kind == 's' && text)
-            dialect->append_literal(sql, text);
+            append_quoted(sql, syntax->literal, text);
         else
             g_string_append(sql, text ? text : "NULL");
     }

@@ -36,9 +36,9 @@ static bool is_packed(const Field *field)
 
 void key_pack(const Mapping *mapping, const Rows *rows, size_t row, GByteArray *into)
 {
-    for (size_t i = 0; i < mapping->fields->len; i++)
-        if (is_packed(mapping_field(mapping, i)))
-            pack_cell(mapping_field(mapping, i), rows_cell(rows, row, i), into);
+    FOR_EACH(const Field *, field, mapping->fields)
+        if (is_packed(field))
+            pack_cell(field, rows_cell(rows, row, field_at), into);
 }
 
 GBytes *key_bytes(const Mapping *mapping, const Rows *rows, size_t row)
@@ -51,11 +51,9 @@ GBytes *key_bytes(const Mapping *mapping, const Rows *rows, size_t row)
 static void derive_hash(const Mapping *mapping, Rows *into)
 {
     g_autoptr(GByteArray) packed = g_byte_array_new();
-    for (size_t i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields)
         if (field->of_key && field->column)
-            pack_cell(field, rows_cell(into, rows_count(into), i), packed);
-    }
+            pack_cell(field, rows_cell(into, rows_count(into), field_at), packed);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(checksum, packed->data, packed->len);
     gsize length = 32;
@@ -67,11 +65,10 @@ static void derive_fold(const Mapping *mapping, Rows *into)
 {
     uint64_t hash = FOLD_START;
     size_t row = rows_count(into);
-    for (size_t i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields) {
         if (!field->of_key || !field->column || field->part == PART_BASE_TYPE)
             continue;
-        Cell cell = rows_cell(into, row, i);
+        Cell cell = rows_cell(into, row, field_at);
         if (!cell.data)
             continue;
         if (field->from.family == FAMILY_TEXT)
@@ -79,7 +76,7 @@ static void derive_fold(const Mapping *mapping, Rows *into)
         else if (field->from.family == FAMILY_BINARY)
             hash = fold_binary(hash, cell.data, cell.length);
         else if (field->from.family == FAMILY_VARIANT)
-            hash = variant_fold(hash, cell, rows_cell(into, row, i + 1));
+            hash = variant_fold(hash, cell, rows_cell(into, row, field_at + 1));
         else
             hash = fold_exact(hash, cell.data, cell.length);
     }
@@ -95,7 +92,7 @@ void key_derive(const Mapping *mapping, const Field *field, Rows *into)
         derive_fold(mapping, into);
 }
 
-/* Numbers go into SQL unquoted, so stored bytes are not taken on trust. */
+/* Numbers reach the servers unquoted, so stored bytes are not taken on trust. */
 static bool is_cell_of(const Field *field, Cell cell)
 {
     if (field->kind == CELL_BYTES || field->kind == CELL_BIT)
@@ -168,11 +165,10 @@ static void append_shown(GString *shown, const GString *value)
 char *key_text(const Mapping *mapping, const Rows *rows, size_t row)
 {
     GString *shown = g_string_new(NULL);
-    for (guint i = 0; i < mapping->key->len; i++) {
-        const Column *column = mapping->key->pdata[i];
+    FOR_EACH(const Column *, column, mapping->key) {
         size_t index = (size_t)mapping_find_column(mapping, column);
         g_autoptr(GString) value = value_text(mapping, index, rows, row);
-        g_string_append_printf(shown, "%s%s=", i ? ", " : "", column->name);
+        g_string_append_printf(shown, "%s%s=", column_at ? ", " : "", column->name);
         if (mapping_field(mapping, index)->from.family == FAMILY_VARIANT && rows_text(rows, row, index + 1))
             g_string_append_printf(shown, "%s:", rows_text(rows, row, index + 1));
         if (value)
@@ -221,8 +217,8 @@ static bool store_typed(const Field *field, const char *typed, Rows *into)
 static Finding *wrong_count(const Mapping *mapping)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < mapping->key->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", ((const Column *)mapping->key->pdata[i])->name);
+    FOR_EACH(const Column *, column, mapping->key)
+        g_string_append_printf(names, "%s%s", column_at ? ", " : "", column->name);
     return finding_new(FINDING_USAGE, _("Give one value for each key column of %s: %s."), mapping->entity,
                        names->str);
 }
@@ -243,8 +239,7 @@ bool key_parse(const Mapping *mapping, const char *const *values, Rows *into, Fi
     if (g_strv_length((char **)values) != mapping->key->len)
         return fail(why, finding_entity(wrong_count(mapping), mapping->entity));
     size_t before = rows_count(into);
-    for (size_t i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields) {
         guint position = 0;
         if (!field->column) {
             key_derive(mapping, field, into);

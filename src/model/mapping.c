@@ -1,12 +1,10 @@
 #include "model/mapping.h"
 
 #include "common/charset.h"
-#include "common/text.h"
 #include "config/names.h"
 #include "model/value_format.h"
 
 #include <glib/gi18n.h>
-#include <string.h>
 
 static void field_free(void *data)
 {
@@ -104,8 +102,7 @@ static bool choose_key(Mapping *mapping, const EntityConfig *config, Finding **w
     if (!mapping->key->len)
         return fail(why, finding_new(FINDING_NO_PRIMARY_KEY, _("%s has no primary key."), mapping->entity));
 
-    for (guint i = 0; i < mapping->key->len; i++) {
-        const Column *column = mapping->key->pdata[i];
+    FOR_EACH(const Column *, column, mapping->key) {
         if (g_hash_table_contains(mapping->excluded, column))
             return fail(why, finding_advice(finding_new(FINDING_KEY_EXCLUDED,
                                                         _("The column %s is part of the key of %s, so it "
@@ -140,27 +137,6 @@ Mapping *mapping_new(Table *table, const EntityConfig *config, const char *targe
     return sound ? g_steal_pointer(&mapping) : NULL;
 }
 
-static bool check_readable(const Field *field, const char *entity, Finding **why)
-{
-    const Column *column = field->column;
-    Finding *finding = NULL;
-    if (column->encrypted)
-        finding = finding_new(FINDING_COLUMN_ENCRYPTED,
-                              _("The column %s of %s uses Always Encrypted, so ctsync would get only "
-                                "ciphertext."),
-                              column->name, entity);
-    else if (field->from.family == FAMILY_UNKNOWN)
-        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
-                              _("The column %s of %s has the type %s, which ctsync cannot read."),
-                              column->name, entity, column->type_name);
-    else if (field->from.family == FAMILY_TEXT && !field->charset)
-        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
-                              _("The column %s of %s uses code page %d, which this system cannot decode."),
-                              column->name, entity, column->code_page);
-    return !finding ||
-           fail(why, finding_advice(finding, _("Add \"%s\" to the entity's exclude_columns."), column->name));
-}
-
 bool field_describe(Field *field, const Mapping *mapping, const Column *column, Finding **why)
 {
     const ColumnConfig *setting = g_hash_table_lookup(mapping->settings, column);
@@ -170,7 +146,23 @@ bool field_describe(Field *field, const Mapping *mapping, const Column *column, 
     field->lossy = setting && setting->allow_loss && !field->of_key;
     if (field->from.family == FAMILY_TEXT)
         field->charset = charset_find(field->from.wide ? CODE_PAGE_UTF16 : column->code_page);
-    return check_readable(field, mapping->entity, why);
+
+    Finding *finding = NULL;
+    if (column->encrypted)
+        finding =
+            finding_new(FINDING_COLUMN_ENCRYPTED,
+                        _("The column %s of %s uses Always Encrypted, so ctsync would get only ciphertext."),
+                        column->name, mapping->entity);
+    else if (field->from.family == FAMILY_UNKNOWN)
+        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
+                              _("The column %s of %s has the type %s, which ctsync cannot read."),
+                              column->name, mapping->entity, column->type_name);
+    else if (field->from.family == FAMILY_TEXT && !field->charset)
+        finding = finding_new(FINDING_TYPE_UNSUPPORTED,
+                              _("The column %s of %s uses code page %d, which this system cannot decode."),
+                              column->name, mapping->entity, column->code_page);
+    return !finding ||
+           fail(why, finding_advice(finding, _("Add \"%s\" to the entity's exclude_columns."), column->name));
 }
 
 const char *part_suffix(Part part)

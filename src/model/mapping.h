@@ -4,7 +4,6 @@
  * prints back. In rows of keys, the fields that are not `of_key` hold NULL. */
 #ifndef CTSYNC_MODEL_MAPPING_H
 #define CTSYNC_MODEL_MAPPING_H
-#include "common/finding.h"
 #include "common/rows.h"
 #include "config/config.h"
 #include "model/source_type.h"
@@ -42,7 +41,7 @@ typedef struct Charset Charset;
 /* A column's fields stand together, its PART_VALUE first; the derived fields come last. */
 typedef struct Field {
     char *name;
-    char *type; /* such as VARCHAR(40) */
+    char *type; /* in the target's words */
     CellKind kind;
     bool nullable, invisible;
     const Column *column; /* NULL where ctsync derives the value from the whole key */
@@ -74,7 +73,7 @@ typedef struct {
     const char *soft_delete; /* a column that marks deleted rows and is not among the fields, or NULL */
     GHashTable *excluded;    /* of Column */
     GHashTable *settings;    /* Column to ColumnConfig */
-    bool logical_key;        /* nothing makes it unique or NOT NULL, and the table is not tracked */
+    bool logical_key;        /* nothing makes it unique or NOT NULL, and no changes are listed for it */
 } Mapping;
 
 /* Without fields yet: dialect_map adds those. */

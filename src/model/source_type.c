@@ -64,7 +64,7 @@ static const Known *find_known(const char *name)
 
 SourceType source_type(const Column *column)
 {
-    const Known *known = find_known(column->type_name);
+    const Known *known = column ? find_known(column->type_name) : NULL;
     if (!known)
         return (SourceType){ .family = FAMILY_UNKNOWN };
     SourceType type = known->type;

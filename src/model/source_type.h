@@ -34,12 +34,12 @@ typedef struct {
     bool opaque;         /* SQL Server cannot compare it */
 } SourceType;
 
-SourceType source_type(const Column *column);
+SourceType source_type(const Column *column); /* of FAMILY_UNKNOWN for NULL */
 
 /* Whether every value of one type is also a value of the other. */
 bool source_type_holds(const SourceType *wider, const SourceType *narrower);
 
-/* Reads what column_type_text writes, with an optional COLLATE clause. NULL unless it is a known type. */
+/* Reads what column_type_text writes, with an optional collation. NULL unless it is a known type. */
 Column *column_parse(const char *name, const char *type);
 char *column_declaration(const Column *column); /* the inverse */
 #endif

@@ -1,5 +1,7 @@
 #include "model/table.h"
 
+#include "common/each.h"
+
 #include <string.h>
 
 void column_free(Column *column)
@@ -89,8 +91,7 @@ const Column *table_find_column(const Table *table, const char *name)
     g_autofree char *wanted = g_utf8_casefold(name, -1);
     const Column *similar = NULL;
     int similar_count = 0;
-    for (guint i = 0; i < table->columns->len; i++) {
-        const Column *column = table->columns->pdata[i];
+    FOR_EACH(const Column *, column, table->columns) {
         if (strcmp(column->name, name) == 0)
             return column;
         g_autofree char *folded = g_utf8_casefold(column->name, -1);
@@ -104,10 +105,8 @@ const Column *table_find_column(const Table *table, const char *name)
 
 const Index *table_primary_key(const Table *table)
 {
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const Index *index = table->indexes->pdata[i];
+    FOR_EACH(const Index *, index, table->indexes)
         if (index->primary)
             return index;
-    }
     return NULL;
 }

@@ -15,7 +15,7 @@ typedef struct {
     bool nullable, identity, computed, encrypted;
     bool masked;   /* this login gets fake values */
     bool has_mask; /* whoever reads it */
-    bool readable; /* this login may SELECT it */
+    bool readable; /* this login may read it */
 } Column;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     char *error;    /* the server's words, if it cannot run the view */
     char *unseen;   /* an object behind it that this login cannot look into */
-    bool grantable; /* VIEW DEFINITION would show that one */
+    bool grantable; /* the right to see definitions would show that one */
     char *masked;   /* a column behind it for which this login gets fake values */
     char *database; /* of either, unless it is the view's own */
 } ViewBase;
@@ -37,14 +37,14 @@ typedef struct {
     char *schema, *name;
     int64_t object_id;
     bool is_view;
-    bool tracked, tracks_columns;
+    bool tracked, tracks_columns; /* the feed lists its changes, and says which columns they touched */
     bool can_view_changes, can_alter;
     char *policy;          /* an enabled row-level security filter that this login can see, or NULL */
     bool policies_visible; /* it can see them all */
     ViewBase base;
-    char *untrackable;  /* such as "memory-optimized", or NULL */
+    char *untrackable;  /* what keeps a feed from following it, such as "memory-optimized"; or NULL */
     int64_t rows;       /* approximate; -1 when unknown */
-    int64_t modified;   /* as in CtTableStatus */
+    int64_t modified;   /* differs after any change of its definition */
     GPtrArray *columns; /* Column, in table order */
     GPtrArray *indexes; /* Index */
 } Table;

@@ -17,7 +17,7 @@ static bool is_base_type(const SourceType *type)
 Column *variant_base(Cell declaration)
 {
     g_autoptr(Column) base = declaration.data ? column_parse("", declaration.data) : NULL;
-    SourceType type = base ? source_type(base) : (SourceType){ .family = FAMILY_UNKNOWN };
+    SourceType type = source_type(base);
     return is_base_type(&type) ? g_steal_pointer(&base) : NULL;
 }
 

@@ -1,5 +1,4 @@
-/* A target product's names, types and DDL. None of it asks a server, so the wizard and tests can use it too.
- */
+/* A target product's names, types and DDL. None of it asks a server, so the wizard and tests can use it. */
 #ifndef CTSYNC_TARGET_DIALECT_H
 #define CTSYNC_TARGET_DIALECT_H
 #include "model/name_set.h"
@@ -63,8 +62,7 @@ struct Dialect {
 
     char *(*create_table)(const TargetInfo *server, const Mapping *mapping);
     char *(*empty_table)(const char *database, const char *table);
-    /* For the source's secondary indexes that the table lacks, none of them unique; NULL when there are none.
-     */
+    /* For the source's secondary indexes that the table lacks, none of them unique; NULL without any. */
     char *(*add_indexes)(const Mapping *mapping, const TargetTable *table, const char *database);
     /* One statement from clauses, or NULL without any. A column that is set aside gets another name, and
      * allows NULL. */

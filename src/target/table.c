@@ -52,21 +52,17 @@ void target_table_unref(TargetTable *table)
 
 const TargetColumn *target_table_column(const TargetTable *table, const char *name)
 {
-    for (guint i = 0; i < table->columns->len; i++) {
-        const TargetColumn *column = table->columns->pdata[i];
+    FOR_EACH(const TargetColumn *, column, table->columns)
         if (names_equal(column->name, name))
             return column;
-    }
     return NULL;
 }
 
 const TargetIndex *target_table_primary_key(const TargetTable *table)
 {
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const TargetIndex *index = table->indexes->pdata[i];
+    FOR_EACH(const TargetIndex *, index, table->indexes)
         if (index->primary)
             return index;
-    }
     return NULL;
 }
 

@@ -1,5 +1,4 @@
-/* A connection to a target of any kind, used by one thread at a time. tests/contract/target.c is its
- * contract.
+/* A connection to a target of any kind, used by one thread at a time. Its contract: tests/contract/target.c.
  *
  * No call waits without limit. A failure carries the server's number and words; it has the remedy RECONNECT
  * when the link is lost or the server takes no writes, and RETRY for a deadlock or a lock timeout. */
@@ -86,8 +85,7 @@ struct TargetClass {
      * warning that means a changed value is a failure, and one about a single row has its key. */
     Writer *(*writer_new)(Target *target, const TablePlan *plan, WriterOptions options); /* borrows them */
     void (*writer_free)(Writer *writer);                                                 /* accepts NULL */
-    /* Makes whole rows the table's, or deletes keys, which need not exist. Other columns keep their values.
-     */
+    /* Makes whole rows the table's, or deletes keys, which may be absent. Other columns are left alone. */
     bool (*write)(Writer *writer, ChangeKind kind, const Rows *rows, Finding **why);
     /* Whether rows wait for others to give up a unique value, so that a commit has to wait for more. */
     bool (*holds_back)(const Writer *writer);
@@ -116,7 +114,6 @@ void target_library_init(void);
 Target *target_connect(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
 void target_close(Target *target); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_close)
-bool target_alive(const Target *target); /* accepts NULL */
-TargetInfo
-target_assume(const Endpoint *endpoint); /* without a connection; it borrows the endpoint's strings */
+bool target_alive(const Target *target);            /* accepts NULL */
+TargetInfo target_assume(const Endpoint *endpoint); /* without a connection; it borrows its strings */
 #endif

@@ -6,7 +6,7 @@
 #include "service/monitor/alerts.h"
 #include "source/sqlserver/setup/setup.h"
 #include "source/sqlserver/setup/statements.h"
-#include "target/mysql/account.h"
+#include "target/target.h"
 
 #include <setjmp.h>
 #include <string.h>

@@ -1,14 +1,13 @@
 #include "db/mysql/connection.h"
 
+#include "common/lock.h"
 #include "common/sql_format.h"
 #include "db/login.h"
 #include "db/mysql/link.h"
 
-#include <glib/gi18n.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { BATCH_BYTES = 256 * 1024, LOGIN_SECONDS = 15 };
@@ -20,10 +19,9 @@ static const char session_settings[] =
     "SET NAMES utf8mb4, SESSION time_zone = '+00:00', "
     "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "
     "foreign_key_checks = 0, unique_checks = 1, autocommit = 1, completion_type = 0, sql_notes = 1, "
-    "sql_safe_updates = 0, sql_auto_is_null = 0, sql_big_selects = 1, sql_select_limit = "
-    "18446744073709551615, "
-    "wait_timeout = 15, net_read_timeout = 15, innodb_lock_wait_timeout = 10, "
-    "lock_wait_timeout = 1";
+    "sql_safe_updates = 0, sql_auto_is_null = 0, sql_big_selects = 1, "
+    "sql_select_limit = 18446744073709551615, "
+    "wait_timeout = 15, net_read_timeout = 15, innodb_lock_wait_timeout = 10, lock_wait_timeout = 1";
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_RES, mysql_free_result)
 
@@ -95,8 +93,9 @@ static bool await_answer(MysqlConnection *link, Finding **why)
     return true;
 }
 
-static bool submit(MysqlConnection *link, const MysqlStatement *statement, size_t length, Finding **why)
+static bool submit(MysqlConnection *link, const MysqlStatement *statement, Finding **why)
 {
+    size_t length = statement->length ? statement->length : strlen(statement->sql);
     /* The server would hang up on it, often before the client has read why. */
     if (link->max_packet && length + 1 >= link->max_packet)
         return fail(why, target_packet_too_large(link, length));
@@ -115,71 +114,47 @@ static bool submit(MysqlConnection *link, const MysqlStatement *statement, size_
     return ok;
 }
 
-static bool read_batches(MysqlConnection *link, MYSQL_RES *result, size_t batch_bytes, RowsFunc on_batch,
-                         void *data, Finding **why)
+static bool read_result(MysqlConnection *link, const MysqlStatement *statement, Finding **why)
 {
-    size_t width = mysql_num_fields(result);
+    size_t width = mysql_field_count(link->mysql);
+    if (!width)
+        return true;
+    g_autoptr(MYSQL_RES) result = mysql_use_result(link->mysql);
     g_autoptr(Rows) batch = rows_new(width);
-    for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
+    for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
         const unsigned long *lengths = mysql_fetch_lengths(result);
-        for (size_t i = 0; on_batch && i < width; i++)
+        for (size_t i = 0; statement->on_batch && i < width; i++)
             rows_add(batch, row[i], lengths[i]);
-        if (!on_batch || rows_bytes(batch) < batch_bytes)
+        if (statement->whole || rows_bytes(batch) < BATCH_BYTES)
             continue;
-        if (!on_batch(g_steal_pointer(&batch), data, why)) {
-            myconn_cut(link);
+        if (!statement->on_batch(g_steal_pointer(&batch), statement->data, why)) {
+            link_cut(link);
             return false;
         }
         batch = rows_new(width);
         link->last_used = g_get_monotonic_time();
     }
-    if (mysql_errno(link->mysql))
+    if (!result || mysql_errno(link->mysql))
         return fail(why, target_statement_error(link));
-    return !on_batch || !rows_count(batch) || on_batch(g_steal_pointer(&batch), data, why);
+    return !rows_count(batch) || statement->on_batch(g_steal_pointer(&batch), statement->data, why);
 }
 
-static bool read_result(MysqlConnection *link, size_t batch_bytes, RowsFunc on_batch, void *data,
-                        Finding **why)
+bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why)
 {
-    if (!mysql_field_count(link->mysql))
-        return true;
-    g_autoptr(MYSQL_RES) result = mysql_use_result(link->mysql);
-    return result ? read_batches(link, result, batch_bytes, on_batch, data, why)
-                  : fail(why, target_statement_error(link));
-}
-
-static bool exchange(MysqlConnection *link, MysqlStatement *statement, size_t batch_bytes, RowsFunc on_batch,
-                     void *data, Finding **why)
-{
-    size_t length = statement->length ? statement->length : strlen(statement->sql);
-    g_mutex_lock(&link->lock);
-    if (statement->shown)
-        activity_begin(link->activity, statement->shown);
-    else
-        activity_begin_length(link->activity, statement->sql, length);
-    bool ok = submit(link, statement, length, why) && read_result(link, batch_bytes, on_batch, data, why);
+    HOLDING(&link->lock);
+    activity_begin(link->activity, statement->shown ? statement->shown : statement->sql);
+    bool ok = submit(link, statement, why) && read_result(link, statement, why);
     statement->affected = ok && !mysql_field_count(link->mysql) ? mysql_affected_rows(link->mysql) : 0;
     statement->insert_id = ok ? mysql_insert_id(link->mysql) : 0;
     statement->warnings = ok ? mysql_warning_count(link->mysql) : 0;
     link->last_used = g_get_monotonic_time();
     activity_end(link->activity);
-    g_mutex_unlock(&link->lock);
     return ok;
-}
-
-bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why)
-{
-    return exchange(link, statement, 0, NULL, NULL, why);
 }
 
 bool myconn_execute(MysqlConnection *link, const char *sql, Finding **why)
 {
     return myconn_run(link, &(MysqlStatement){ .sql = sql }, why);
-}
-
-bool myconn_execute_slow(MysqlConnection *link, const char *sql, Finding **why)
-{
-    return myconn_run(link, &(MysqlStatement){ .sql = sql, .slow = true }, why);
 }
 
 static bool keep_batch(Rows *batch, void *slot, Finding **why G_GNUC_UNUSED)
@@ -191,21 +166,16 @@ static bool keep_batch(Rows *batch, void *slot, Finding **why G_GNUC_UNUSED)
 Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why)
 {
     Rows *rows = NULL;
-    if (!exchange(link, &(MysqlStatement){ .sql = sql }, SIZE_MAX, keep_batch, &rows, why))
+    if (!myconn_run(link, &(MysqlStatement){ sql, .on_batch = keep_batch, .data = &rows, .whole = true },
+                    why))
         return NULL;
     return rows ? rows : rows_new(0);
-}
-
-bool myconn_stream(MysqlConnection *link, const char *sql, bool slow, RowsFunc on_batch, void *data,
-                   Finding **why)
-{
-    return exchange(link, &(MysqlStatement){ .sql = sql, .slow = slow }, BATCH_BYTES, on_batch, data, why);
 }
 
 bool myconn_check_writable(MysqlConnection *link, Finding **why)
 {
     g_autoptr(Rows) answer = myconn_query(link, "SELECT " SQL_IS_WRITABLE, why);
-    return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_read_only()));
+    return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_failure(FINDING_TARGET_READ_ONLY)));
 }
 
 bool myconn_begin(MysqlConnection *link, Finding **why)

@@ -7,7 +7,6 @@
 #ifndef CTSYNC_DB_MYSQL_CONNECTION_H
 #define CTSYNC_DB_MYSQL_CONNECTION_H
 #include "common/cancel.h"
-#include "common/finding.h"
 #include "common/rows.h"
 #include "config/config.h"
 
@@ -16,7 +15,7 @@ typedef struct MysqlConnection MysqlConnection;
 /* Once, before any thread starts. */
 void myconn_init(void);
 
-/* Raising stop, which may be NULL, breaks any wait. */
+/* A request to cancel, which may be NULL, breaks any wait. */
 MysqlConnection *myconn_open(const Endpoint *endpoint, const char *purpose, Cancel *cancel, Finding **why);
 void myconn_close(MysqlConnection *link); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MysqlConnection, myconn_close)
@@ -33,19 +32,18 @@ typedef struct {
     /* For LOAD DATA LOCAL: the only bytes that the server can get, whichever file it asks for. */
     const char *load;
     size_t load_length;
+    /* Gets the result in batches, or whole. Its failure closes the link, since a result cannot be cancelled.
+     */
+    RowsFunc on_batch;
+    void *data;
+    bool whole;
     uint64_t affected, insert_id; /* out */
     unsigned warnings;            /* out */
 } MysqlStatement;
 
 bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why);
 bool myconn_execute(MysqlConnection *link, const char *sql, Finding **why);
-bool myconn_execute_slow(MysqlConnection *link, const char *sql, Finding **why);
-
 Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why);
-
-/* Streams a result in batches. Failing in on_batch closes the link, since a result cannot be cancelled. */
-bool myconn_stream(MysqlConnection *link, const char *sql, bool slow, RowsFunc on_batch, void *data,
-                   Finding **why);
 
 /* A privileged user can write to a read_only server, which is probably a replica, so ctsync asks. MariaDB
  * spells these flags as words, and Aurora marks its readers by the second. */

@@ -14,6 +14,51 @@ enum {
     MEBIBYTE = 1 << 20
 };
 
+/* The failures whose sentences name nothing, with the numbers by which a server refuses a statement. */
+static const struct {
+    FindingKind kind;
+    const char *cause, *advice;
+    int codes[6];
+} failures[] = {
+    { FINDING_TARGET_DEADLOCK, N_("The target ended a deadlock by rolling back ctsync's transaction."),
+      .codes = { 1213 } },
+    { FINDING_TARGET_LOCK_TIMEOUT, N_("Another session on the target holds a lock that ctsync needs."),
+      .codes = { 1205 } },
+    { FINDING_TARGET_INTERRUPTED, N_("A statement on the target was interrupted."), .codes = { 1317, 1412 } },
+    { FINDING_TARGET_READ_ONLY, N_("The target is read-only."),
+      N_("Point ctsync at the primary server, or turn read_only off."), .codes = { 1792, 1836, 1874 } },
+    { FINDING_TARGET_DISK_FULL, N_("The target has run out of space."),
+      N_("Free some space on the server, and replication goes on by itself."), .codes = { 1021, 1114 } },
+    { FINDING_TARGET_PRIVILEGE_DENIED, N_("The login lacks a privilege on the target."),
+      N_("Grant the privilege that the server names."), .codes = { 1044, 1045, 1142, 1143, 1227, 1410 } },
+    { FINDING_PASSWORD_REJECTED, N_("The server's policy rejects the password."), .codes = { 1819 } },
+    /* max_binlog_cache_size, and Group Replication, which gives no reason */
+    { FINDING_TRANSACTION_TOO_LARGE, N_("The target refused a transaction, probably for its size."),
+      N_("ctsync sends smaller ones. If one row is too large, raise the server's limit."),
+      .codes = { 1197, 3100 } },
+    { FINDING_TARGET_BULK_LOAD_REFUSED, N_("The target does not allow LOAD DATA LOCAL."),
+      .codes = { 1148, 3948, 4166 } },
+    { FINDING_TARGET_STATEMENT_FAILED, .cause = N_("The target refused a statement.") },
+    { FINDING_TARGET_CONNECTION_LOST, .cause = N_("The connection to the target was lost.") },
+    { FINDING_TARGET_ASKED_FOR_FILE, N_("The target asked for a file from this machine, and was refused."),
+      .advice = N_("A genuine server never does that on its own. Find out what answers at that address.") },
+    { FINDING_TARGET_TLS_UNAVAILABLE, N_("The target does not offer TLS."),
+      .advice = N_("Give the server a certificate. On a network that you trust, set tls = \"off\".") },
+    { FINDING_TARGET_PUBLIC_KEY_NEEDED, N_("Without TLS, this login needs the target's public key."),
+      .advice = N_("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who poses as the "
+                   "server read the password.") },
+};
+
+Finding *target_failure(FindingKind kind)
+{
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(failures) && failures[i].kind != kind)
+        i++;
+    g_assert(i < G_N_ELEMENTS(failures));
+    Finding *finding = finding_new(kind, "%s", _(failures[i].cause));
+    return failures[i].advice ? finding_advice(finding, "%s", _(failures[i].advice)) : finding;
+}
+
 Finding *target_silent(const Endpoint *endpoint, int seconds)
 {
     return finding_advice(
@@ -22,13 +67,6 @@ Finding *target_silent(const Endpoint *endpoint, int seconds)
                              "The target %s did not answer for %d seconds.", seconds),
                     endpoint->socket ? endpoint->socket : endpoint->host, seconds),
         _("Check the server's load and free disk space, and the network between it and this machine."));
-}
-
-Finding *target_without_tls(void)
-{
-    return finding_advice(
-        finding_new(FINDING_TARGET_TLS_UNAVAILABLE, _("The target does not offer TLS.")),
-        _("Give the server a certificate. On a network that you trust, set tls = \"off\"."));
 }
 
 Finding *target_packet_too_large(const MysqlConnection *link, size_t length)
@@ -112,7 +150,7 @@ Finding *target_name_unchecked(const Endpoint *endpoint)
 static Finding *explain_tls(const char *said)
 {
     if (mentions(said, "server (doesn't|does not) support"))
-        return target_without_tls();
+        return target_failure(FINDING_TARGET_TLS_UNAVAILABLE);
     if (mentions(said, "certificate|host ?name") && !mentions(said, "no certificate or crl found"))
         return explain_certificate(said);
     return finding_advice(
@@ -134,28 +172,9 @@ static Finding *unreachable(const Endpoint *endpoint)
         _("Check the port, that the server runs and listens on that address, and any firewall on the way."));
 }
 
-Finding *target_key_needed(void)
-{
-    return finding_advice(finding_new(FINDING_TARGET_PUBLIC_KEY_NEEDED,
-                                      _("Without TLS, this login needs the target's public key.")),
-                          _("Turn TLS on. Or set public_key_retrieval = true, which lets anyone who "
-                            "poses as the server read the password."));
-}
-
-static Finding *login_broken(const MysqlConnection *link)
-{
-    const Endpoint *endpoint = &link->endpoint;
-    if (silent_seconds(link) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
-        return target_silent(endpoint, silent_seconds(link));
-    return finding_advice(
-        finding_new(FINDING_TARGET_LOGIN_BROKEN, _("The login to the target could not be completed.")),
-        _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
-}
-
 static Finding *explain_login(const MysqlConnection *link)
 {
     const Endpoint *endpoint = &link->endpoint;
-    const char *said = mysql_error(link->mysql);
     switch (mysql_errno(link->mysql)) {
     case 2005:
         return finding_advice(finding_new(FINDING_TARGET_NAME_UNKNOWN,
@@ -166,14 +185,15 @@ static Finding *explain_login(const MysqlConnection *link)
     case 2003:
         return unreachable(endpoint);
     case TLS_ERROR:
-        return explain_tls(said);
+        return explain_tls(mysql_error(link->mysql));
     case 3159:
         return finding_advice(finding_new(FINDING_TARGET_TLS_REQUIRED,
                                           _("The target insists on TLS, which is turned off for it.")),
                               _("Set tls = \"verify\" or \"trust\"."));
     case 2061:
-        return endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval ? target_key_needed()
-                                                                           : login_broken(link);
+        if (endpoint->tls == TLS_OFF && !endpoint->public_key_retrieval)
+            return target_failure(FINDING_TARGET_PUBLIC_KEY_NEEDED);
+        break;
     case 1045:
     case 1698:
     case 1862:
@@ -205,9 +225,12 @@ static Finding *explain_login(const MysqlConnection *link)
                                           _("The target does not accept connections from this machine.")),
                               _("Create the account for this machine's address, or unblock the address by "
                                 "emptying the host cache."));
-    default:
-        return login_broken(link);
     }
+    if (silent_seconds(link) >= MIN(endpoint_timeout(endpoint), CONNECT_SECONDS))
+        return target_silent(endpoint, silent_seconds(link));
+    return finding_advice(
+        finding_new(FINDING_TARGET_LOGIN_BROKEN, _("The login to the target could not be completed.")),
+        _("Check that MySQL or MariaDB listens there. The server's error log may say more."));
 }
 
 Finding *target_login_error(const MysqlConnection *link)
@@ -215,72 +238,20 @@ Finding *target_login_error(const MysqlConnection *link)
     return with_evidence(explain_login(link), link->mysql);
 }
 
-Finding *target_read_only(void)
+static FindingKind refusal_kind(int code, const char *said)
 {
-    return finding_advice(finding_new(FINDING_TARGET_READ_ONLY, _("The target is read-only.")),
-                          _("Point ctsync at the primary server, or turn read_only off."));
-}
-
-static Finding *too_large(void)
-{
-    return finding_advice(finding_new(FINDING_TRANSACTION_TOO_LARGE,
-                                      _("The target refused a transaction, probably for its size.")),
-                          _("ctsync sends smaller ones. If one row is too large, raise the server's limit."));
-}
-
-static Finding *disk_full(void)
-{
-    return finding_advice(finding_new(FINDING_TARGET_DISK_FULL, _("The target has run out of space.")),
-                          _("Free some space on the server, and replication goes on by itself."));
-}
-
-static Finding *explain_refusal(int code, const char *said)
-{
-    switch (code) {
-    case 1213:
-        return finding_new(FINDING_TARGET_DEADLOCK,
-                           _("The target ended a deadlock by rolling back ctsync's transaction."));
-    case 1205:
-        return finding_new(FINDING_TARGET_LOCK_TIMEOUT,
-                           _("Another session on the target holds a lock that ctsync needs."));
-    case 1317:
-    case 1412:
-        return finding_new(FINDING_TARGET_INTERRUPTED, _("A statement on the target was interrupted."));
-    case 1792:
-    case 1836:
-    case 1874:
-        return target_read_only();
-    case 1021:
-    case 1114:
-        return disk_full();
-    case 1044:
-    case 1045:
-    case 1142:
-    case 1143:
-    case 1227:
-    case 1410:
-        return finding_advice(
-            finding_new(FINDING_TARGET_PRIVILEGE_DENIED, _("The login lacks a privilege on the target.")),
-            _("Grant the privilege that the server names."));
-    case 1819:
-        return finding_new(FINDING_PASSWORD_REJECTED, _("The server's policy rejects the password."));
-    case 1197: /* max_binlog_cache_size */
-    case 3100: /* Group Replication, which gives no reason */
-        return too_large();
-    case 1148:
-    case 3948:
-    case 4166:
-        return finding_new(FINDING_TARGET_BULK_LOAD_REFUSED, _("The target does not allow LOAD DATA LOCAL."));
-    default:
-        if (mentions(said, "writeset size exceeded|wsrep_max_ws_(rows|size)") ||
-            (code == 1180 && strstr(said, "error 90")))
-            return too_large();
-        if (code == 1290 && strstr(said, "read-only"))
-            return target_read_only();
-        if (code < 1100 && g_regex_match_simple("(error|errno:?) (28|122)\\b", said, 0, 0))
-            return disk_full();
-        return finding_new(FINDING_TARGET_STATEMENT_FAILED, _("The target refused a statement."));
-    }
+    for (size_t i = 0; code && i < G_N_ELEMENTS(failures); i++)
+        for (size_t k = 0; k < G_N_ELEMENTS(failures[i].codes); k++)
+            if (failures[i].codes[k] == code)
+                return failures[i].kind;
+    if (mentions(said, "writeset size exceeded|wsrep_max_ws_(rows|size)") ||
+        (code == 1180 && strstr(said, "error 90")))
+        return FINDING_TRANSACTION_TOO_LARGE;
+    if (code == 1290 && strstr(said, "read-only"))
+        return FINDING_TARGET_READ_ONLY;
+    if (code < 1100 && g_regex_match_simple("(error|errno:?) (28|122)\\b", said, 0, 0))
+        return FINDING_TARGET_DISK_FULL;
+    return FINDING_TARGET_STATEMENT_FAILED;
 }
 
 static bool ends_connection(int code)
@@ -296,21 +267,18 @@ static Finding *explain_statement(MysqlConnection *link)
     int code = (int)mysql_errno(link->mysql);
     /* ProxySQL answers a load as an unknown command, whatever the server behind it allows. */
     if (code == UNKNOWN_COMMAND && link->load)
-        return finding_new(FINDING_TARGET_BULK_LOAD_REFUSED, _("The target does not allow LOAD DATA LOCAL."));
+        return target_failure(FINDING_TARGET_BULK_LOAD_REFUSED);
     if (ends_connection(code) || link->file_refused)
         link_cut(link);
     if (link->file_refused)
-        return finding_advice(
-            finding_new(FINDING_TARGET_ASKED_FOR_FILE,
-                        _("The target asked for a file from this machine, and was refused.")),
-            _("A genuine server never does that on its own. Find out what answers at that address."));
+        return target_failure(FINDING_TARGET_ASKED_FOR_FILE);
     if (code == 1153)
         return target_packet_too_large(link, 0);
     if (!g_atomic_int_get(&link->lost))
-        return explain_refusal(code, mysql_error(link->mysql));
+        return target_failure(refusal_kind(code, mysql_error(link->mysql)));
     if (silent_seconds(link) == endpoint_timeout(&link->endpoint))
         return target_silent(&link->endpoint, silent_seconds(link));
-    return finding_new(FINDING_TARGET_CONNECTION_LOST, _("The connection to the target was lost."));
+    return target_failure(FINDING_TARGET_CONNECTION_LOST);
 }
 
 Finding *target_statement_error(MysqlConnection *link)

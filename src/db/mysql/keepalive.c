@@ -1,5 +1,4 @@
-/* One thread keeps idle connections alive. It never waits for an answer, so one silent link starves no other.
- */
+/* One thread keeps idle connections alive. It awaits no answer, so one silent link starves no other. */
 #include "common/lock.h"
 #include "db/mysql/link.h"
 

@@ -1,4 +1,4 @@
-/* The inside of a Target, shared by the files that implement db/mysql/connection.h. */
+/* The inside of a MysqlConnection, shared by the files that implement db/mysql/connection.h. */
 #ifndef CTSYNC_DB_MYSQL_LINK_H
 #define CTSYNC_DB_MYSQL_LINK_H
 #include "common/cancel.h"
@@ -12,7 +12,7 @@ enum { CONNECT_SECONDS = 10 };
 
 typedef struct MysqlConnection MysqlConnection;
 struct MysqlConnection {
-    GMutex lock; /* between the owner and the pinger, over everything below */
+    GMutex lock; /* between the owner and the keepalive thread, over everything below */
     MYSQL *mysql;
     int socket; /* a duplicate, so that its number stays ours after the library has closed its own */
     Endpoint endpoint;
@@ -40,23 +40,17 @@ void target_login_init(void);
 TlsMode target_tls_mode(const Endpoint *endpoint);
 bool target_login(MysqlConnection *link, const char *purpose, Finding **why);
 
-/* infile.c */
-void target_guard_files(MysqlConnection *link);
-
-/* pinger.c */
+/* keepalive.c */
 void keepalive_add(MysqlConnection *link);
 void keepalive_remove(MysqlConnection *link);
-bool keepalive_collect(
-    MysqlConnection *link); /* reads the answer to a ping, if one is due; with the lock held */
+bool keepalive_collect(MysqlConnection *link); /* reads a ping's answer, if one is due; with the lock held */
 
-/* trouble.c */
+/* errors.c */
+Finding *target_failure(FindingKind kind); /* one of those in its table */
 Finding *target_login_error(const MysqlConnection *link);
 Finding *target_statement_error(MysqlConnection *link);
 Finding *target_silent(const Endpoint *endpoint, int seconds);
-Finding *target_without_tls(void);
-Finding *target_read_only(void);
 Finding *target_bad_certificate(const char *reason); /* in OpenSSL's words */
 Finding *target_name_unchecked(const Endpoint *endpoint);
-Finding *target_key_needed(void);
 Finding *target_packet_too_large(const MysqlConnection *link, size_t length);
 #endif

@@ -1,18 +1,17 @@
 /* The part of the login that is the same with either client library. */
 #include "db/mysql/login.h"
 
+#include <errmsg.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gi18n.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/x509.h>
-#include <sys/socket.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { LARGEST_PACKET = 1 << 30 };
-
-static const char tls_versions[] = "TLSv1.2,TLSv1.3";
 
 /* A socket never leaves this machine. */
 TlsMode target_tls_mode(const Endpoint *endpoint)
@@ -51,6 +50,35 @@ static void name_authorities(MYSQL *mysql, const Endpoint *endpoint)
     mysql_options(mysql, MYSQL_OPT_SSL_CAPATH, folder && *folder ? folder : "/etc/ssl/certs");
 }
 
+/* The server chooses the file of a LOAD DATA LOCAL, and may ask for one in reply to any statement.
+ * These handlers replace the library's, and serve nothing but the bytes of the load under way. */
+static int load_open(void **state, const char *file G_GNUC_UNUSED, void *data)
+{
+    MysqlConnection *link = *state = data;
+    link->file_refused = !link->load;
+    return link->file_refused;
+}
+
+static int load_read(void *state, char *into, unsigned room)
+{
+    MysqlConnection *link = state;
+    size_t length = MIN(room, link->load_left);
+    memcpy(into, link->load, length);
+    link->load += length;
+    link->load_left -= length;
+    return (int)length;
+}
+
+static void load_close(void *state G_GNUC_UNUSED)
+{
+}
+
+static int load_error(void *state G_GNUC_UNUSED, char *message, unsigned room)
+{
+    g_strlcpy(message, "LOCAL INFILE refused", room);
+    return CR_UNKNOWN_ERROR;
+}
+
 static void set_options(MysqlConnection *link, const char *purpose)
 {
     MYSQL *mysql = link->mysql;
@@ -66,10 +94,11 @@ static void set_options(MysqlConnection *link, const char *purpose)
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "ctsync");
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "purpose", purpose);
     if (target_tls_mode(endpoint) != TLS_OFF)
-        mysql_options(mysql, MYSQL_OPT_TLS_VERSION, tls_versions);
+        mysql_options(mysql, MYSQL_OPT_TLS_VERSION, "TLSv1.2,TLSv1.3");
     if (target_tls_mode(endpoint) == TLS_VERIFY)
         name_authorities(mysql, endpoint);
-    target_guard_files(link);
+    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){ 1 });
+    mysql_set_local_infile_handler(mysql, load_open, load_read, load_close, load_error, link);
 }
 
 /* A slow statement has no timeout, so only this notices a server that has vanished meanwhile. */
@@ -118,7 +147,7 @@ bool target_login(MysqlConnection *link, const char *purpose, Finding **why)
     if (!login_connect(link, &cause))
         return fail(why, cause ? g_steal_pointer(&cause) : target_login_error(link));
     if (tls != TLS_OFF && !mysql_get_ssl_cipher(link->mysql))
-        return fail(why, target_without_tls());
+        return fail(why, target_failure(FINDING_TARGET_TLS_UNAVAILABLE));
 
     fcntl(login_socket(link->mysql), F_SETFD, FD_CLOEXEC);
     link->socket = fcntl(login_socket(link->mysql), F_DUPFD_CLOEXEC, 0);

@@ -1,5 +1,4 @@
-/* The login with MariaDB Connector/C. 3.3 and 3.4 share a soname, so the headers do not say which one runs.
- */
+/* The login with MariaDB Connector/C. 3.3 and 3.4 share a soname, so headers do not say which one runs. */
 #include "db/mysql/login.h"
 
 #ifdef MARIADB_PACKAGE_VERSION
@@ -131,9 +130,9 @@ bool login_connect(MysqlConnection *link, Finding **why)
     struct Login seen = login;
     login = (struct Login){ 0 };
     if (seen.key_requested)
-        return fail(why, target_key_needed());
+        return fail(why, target_failure(FINDING_TARGET_PUBLIC_KEY_NEEDED));
     if (seen.lacks_tls)
-        return fail(why, target_without_tls());
+        return fail(why, target_failure(FINDING_TARGET_TLS_UNAVAILABLE));
     if (seen.verify_result != X509_V_OK)
         return fail(why, target_bad_certificate(X509_verify_cert_error_string(seen.verify_result)));
     return connected;

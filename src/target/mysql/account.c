@@ -4,12 +4,26 @@
 #include "common/text.h"
 #include "db/mysql/link.h"
 
+#include <glib/gi18n.h>
 #include <string.h>
 
-#define SYNTAX_ERROR 1064
-#define TABLE_ACCESS_DENIED 1142
+enum { SYNTAX_ERROR = 1064, TABLE_ACCESS_DENIED = 1142 };
+enum { ROOMY_PACKET = 16 * 1024 * 1024, PROPOSED_PACKET = 64 * 1024 * 1024 };
 
-static char *grant_pattern(const TargetAccount *account, const char *database)
+typedef struct {
+    char *user, *host;
+    bool database_exists, user_exists, privileged;
+    bool literal_names; /* a grant takes _ and % in a database's name as they are */
+} Account;
+
+static void account_clear(Account *account)
+{
+    g_free(account->user);
+    g_free(account->host);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Account, account_clear)
+
+static char *grant_pattern(const Account *account, const char *database)
 {
     GString *pattern = g_string_new(database);
     if (!account->literal_names) {
@@ -20,7 +34,7 @@ static char *grant_pattern(const TargetAccount *account, const char *database)
     return g_string_free(pattern, FALSE);
 }
 
-static bool read_name_rule(Target *target, TargetAccount *account, Finding **why)
+static bool read_name_rule(Target *target, Account *account, Finding **why)
 {
     g_autoptr(Rows) rows =
         myconn_query(target->connection, "SHOW GLOBAL VARIABLES LIKE 'partial_revokes'", why);
@@ -28,7 +42,7 @@ static bool read_name_rule(Target *target, TargetAccount *account, Finding **why
     return rows != NULL;
 }
 
-static bool read_privileged(Target *admin, const char *database, TargetAccount *account, Finding **why)
+static bool read_privileged(Target *admin, const char *database, Account *account, Finding **why)
 {
     g_autofree char *grantee = g_strdup_printf("'%s'@'%s'", account->user, account->host);
     g_autofree char *pattern = grant_pattern(account, database);
@@ -46,11 +60,11 @@ static bool read_privileged(Target *admin, const char *database, TargetAccount *
     return rows != NULL;
 }
 
-bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount *account, Finding **why)
+/* What an administrator sees of it. With NULL, nothing is taken to exist. */
+static bool read_account(Target *admin, const Endpoint *endpoint, Account *account, Finding **why)
 {
     account->user = g_strdup(endpoint->user);
     account->host = g_strdup("%");
-    account->requires_tls = target_tls_mode(endpoint) != TLS_OFF;
     if (!admin)
         return true;
     g_autofree char *find_database =
@@ -72,7 +86,7 @@ bool target_read_account(Target *admin, const Endpoint *endpoint, TargetAccount 
     return read_privileged(admin, endpoint->database, account, why);
 }
 
-bool target_read_own_account(Target *target, TargetAccount *account, Finding **why)
+static bool read_own_account(Target *target, Account *account, Finding **why)
 {
     g_autoptr(Rows) rows = myconn_query(target->connection, "SELECT CURRENT_USER()", why);
     if (!rows)
@@ -85,15 +99,70 @@ bool target_read_own_account(Target *target, TargetAccount *account, Finding **w
     return read_name_rule(target, account, why);
 }
 
-void target_account_clear(TargetAccount *account)
+static char *grant_sql(const Account *account, const char *database)
 {
-    g_free(account->user);
-    g_free(account->host);
+    g_autofree char *pattern = grant_pattern(account, database);
+    return mysql_format("GRANT " TARGET_PRIVILEGES " ON {}.* TO {}@{};", pattern, account->user,
+                        account->host);
+}
+
+static void add_step(GPtrArray *findings, Finding *finding, char *fix)
+{
+    g_ptr_array_add(findings, finding_fix(finding, FIX_ON_TARGET, fix));
+}
+
+static Finding *grants_complete(const Endpoint *endpoint)
+{
+    return finding_new(FINDING_TARGET_GRANTS_COMPLETE, _("%s has the privileges that it needs on %s."),
+                       endpoint->user, endpoint->database);
+}
+
+static void propose_user(GPtrArray *findings, const Account *account, bool tls)
+{
+    const char *user = account->user, *host = account->host;
+    Finding *step = finding_new(FINDING_TARGET_USER_MISSING, _("ctsync needs the MySQL user %s."), user);
+    finding_advice(step, tls ? _("It may connect from any host, but only with TLS. RENAME USER narrows the "
+                                 "hosts later.")
+                             : _("It may connect from any host. RENAME USER narrows that later."));
+    add_step(findings, finding_undo(step, mysql_format("DROP USER {}@{};", user, host)),
+             mysql_format("CREATE USER IF NOT EXISTS {}@{} IDENTIFIED BY " PASSWORD_BLANK "{r};", user, host,
+                          tls ? " REQUIRE SSL" : ""));
+}
+
+GPtrArray *account_check(Target *admin, const Config *config, Finding **why)
+{
+    const char *database = config->target.database, *user = config->target.user;
+    g_auto(Account) account = { 0 };
+    if (!read_account(admin, &config->target, &account, why))
+        return NULL;
+    GPtrArray *steps = findings_new();
+    if (account.database_exists)
+        findings_add(steps, SEVERITY_OK,
+                     finding_new(FINDING_TARGET_DATABASE_EXISTS, _("The database %s exists."), database));
+    else
+        add_step(
+            steps,
+            finding_new(FINDING_TARGET_DATABASE_MISSING, _("ctsync needs the MySQL database %s."), database),
+            mysql_format("CREATE DATABASE IF NOT EXISTS {} CHARACTER SET utf8mb4;", database));
+    if (account.user_exists)
+        findings_add(
+            steps, SEVERITY_OK,
+            finding_new(FINDING_TARGET_USER_REUSED, _("The user %s exists, and keeps its password."), user));
+    else
+        propose_user(steps, &account, target_tls_mode(&config->target) != TLS_OFF);
+    if (account.privileged) {
+        findings_add(steps, SEVERITY_OK, grants_complete(&config->target));
+        return steps;
+    }
+    Finding *step = finding_new(FINDING_TARGET_GRANT_MISSING, _("%s needs to write to %s."), user, database);
+    finding_advice(step, _("It gets nothing outside that database. Emptying a table requires DROP."));
+    add_step(steps, step, grant_sql(&account, database));
+    return steps;
 }
 
 /* The catalog leaves out what comes through roles. So each privilege is tried on a table that does not exist:
  * the server checks the right before it looks for the table, and nothing can change. */
-bool target_find_missing_privileges(Target *target, GString *missing, Finding **refusal, Finding **why)
+static bool check_privileges(GPtrArray *findings, Target *target, const Endpoint *endpoint, Finding **why)
 {
     static const struct {
         const char *privilege, *statement;
@@ -107,6 +176,8 @@ bool target_find_missing_privileges(Target *target, GString *missing, Finding **
         { "INDEX", "CREATE INDEX c ON {} (c)" },
         { "DROP", "DROP TABLE {}" },
     };
+    g_autoptr(GString) missing = g_string_new(NULL);
+    g_autoptr(Finding) refusal = NULL; /* the first */
     g_autofree char *table = g_strdup_printf("_ctsync_absent_%08x", g_random_int());
     for (size_t i = 0; i < G_N_ELEMENTS(trials); i++) {
         g_autofree char *sql = mysql_format(trials[i].statement, table);
@@ -118,36 +189,96 @@ bool target_find_missing_privileges(Target *target, GString *missing, Finding **
         if (failure->code != TABLE_ACCESS_DENIED)
             continue;
         g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", trials[i].privilege);
-        fail(refusal, g_steal_pointer(&failure));
+        fail(&refusal, g_steal_pointer(&failure));
     }
+    if (!refusal) {
+        findings_add(findings, SEVERITY_OK, grants_complete(endpoint));
+        return true;
+    }
+    g_auto(Account) account = { 0 };
+    if (!read_own_account(target, &account, why))
+        return false;
+    Finding *finding =
+        finding_new(FINDING_TARGET_PRIVILEGES_DENIED, _("%s lacks these privileges on %s: %s."),
+                    endpoint->user, endpoint->database, missing->str);
+    finding_advice(finding, _("A running pipeline gets them when it next connects."));
+    /* A grant under another spelling of the name would hide the present one, so it repeats them all. */
+    add_step(findings, finding_words(finding, refusal), grant_sql(&account, endpoint->database));
     return true;
 }
 
-char *ddl_create_database(const char *database)
+static Finding *setting_tip(Finding *finding, const TargetInfo *info, const char *name, int64_t wanted,
+                            int64_t present)
 {
-    return mysql_format("CREATE DATABASE IF NOT EXISTS {} CHARACTER SET utf8mb4;", database);
+    if (is_mariadb(info))
+        finding_advice(finding, "%s %s", finding->advice,
+                       _("Put the setting into the server's option file too, so that it lasts."));
+    const char *set = is_mariadb(info) ? "SET GLOBAL {r} = {d};" : "SET PERSIST {r} = {d};";
+    finding_fix(finding, FIX_ON_TARGET, mysql_format(set, name, wanted));
+    return finding_severity(finding_undo(finding, mysql_format(set, name, present)), SEVERITY_TIP);
 }
 
-char *ddl_create_user(const TargetAccount *account)
+static Finding *check_packet_size(const TargetInfo *info)
 {
-    return mysql_format("CREATE USER IF NOT EXISTS {}@{} IDENTIFIED BY " PASSWORD_BLANK "{r};", account->user,
-                        account->host, account->requires_tls ? " REQUIRE SSL" : "");
+    g_autofree char *packet = g_format_size_full(info->max_packet, G_FORMAT_SIZE_IEC_UNITS);
+    if (info->max_packet >= ROOMY_PACKET)
+        return finding_severity(finding_new(FINDING_PACKET_SIZE, _("max_allowed_packet is %s."), packet),
+                                SEVERITY_OK);
+    Finding *finding = finding_new(FINDING_PACKET_SMALL, _("max_allowed_packet is only %s."), packet);
+    finding_advice(finding, _("A value that is larger stops its entity."));
+    return setting_tip(finding, info, "max_allowed_packet", PROPOSED_PACKET, (int64_t)info->max_packet);
 }
 
-char *ddl_drop_user(const TargetAccount *account)
+Finding *check_bulk_load(const TargetInfo *info)
 {
-    return mysql_format("DROP USER {}@{};", account->user, account->host);
+    if (info->bulk_load)
+        return NULL;
+    Finding *finding =
+        finding_new(FINDING_BULK_LOAD_OFF,
+                    _("The target does not allow bulk loading, so copies use INSERT, which is slower."));
+    finding_advice(finding, _("The setting holds for every client of the server. ctsync sends only its own "
+                              "rows that way, and never a file."));
+    return setting_tip(finding, info, "local_infile", 1, 0);
 }
 
-char *ddl_grant(const TargetAccount *account, const char *privileges, const char *database)
+GPtrArray *account_check_own(Target *target, const Config *config, Finding **why)
 {
-    g_autofree char *pattern = grant_pattern(account, database);
-    return mysql_format("GRANT {r} ON {}.* TO {}@{};", privileges, pattern, account->user, account->host);
+    const TargetInfo *info = &target->info;
+    int version = info->version;
+    g_autoptr(GPtrArray) findings = findings_new();
+    findings_add(findings, SEVERITY_OK,
+                 finding_new(FINDING_TARGET_VERSION, _("The target is %s %d.%d.%d."),
+                             is_mariadb(info) ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
+                             version % 100));
+    Finding *unwritable = NULL;
+    if (!myconn_check_writable(target->connection, &unwritable))
+        g_ptr_array_add(findings, unwritable);
+    else if (!check_privileges(findings, target, &config->target, why))
+        return NULL;
+    g_ptr_array_add(findings, check_packet_size(info));
+    if (info->bulk_load)
+        findings_add(findings, SEVERITY_OK,
+                     finding_new(FINDING_BULK_LOAD_ON, _("The target allows bulk loading.")));
+    else
+        g_ptr_array_add(findings, check_bulk_load(info));
+    return g_steal_pointer(&findings);
 }
 
-char *ddl_set_variable(const TargetInfo *server, const char *name, int64_t value)
+bool account_confirm(Target *admin, Target *own, const Endpoint *endpoint, Finding **why)
 {
-    return mysql_format("SET {r} {r} = {d};", is_mariadb(server) ? "GLOBAL" : "PERSIST", name, value);
+    /* MySQL has an account for each host, and each has a password of its own. */
+    g_auto(Account) proved = { 0 }, grantee = { 0 };
+    if (!read_own_account(own, &proved, why) || !read_account(admin, endpoint, &grantee, why))
+        return false;
+    if (g_str_equal(proved.user, grantee.user) && g_ascii_strcasecmp(proved.host, grantee.host) == 0)
+        return true;
+    Finding *finding =
+        finding_new(FINDING_LOGIN_UNPROVED,
+                    _("The given password signs in to the account %s@%s, so nothing is granted "
+                      "to the account %s@%s."),
+                    proved.user, proved.host, grantee.user, grantee.host);
+    finding_advice(finding, _("Choose another name, or grant the rights to the account that signs in."));
+    return fail(why, finding_fix(finding, FIX_ON_TARGET, grant_sql(&proved, endpoint->database)));
 }
 
 /* The offset of the first such text outside quotes, or of the end. */
@@ -174,7 +305,7 @@ static bool run_statement(Target *target, const char *shown, const char *passwor
     if (secret)
         mysql_append(g_string_truncate(sent, blank), "{s}{r}", password,
                      shown + blank + strlen(PASSWORD_BLANK));
-    MysqlStatement statement = { .sql = sent->str, .length = sent->len, .shown = shown, .slow = true };
+    MysqlStatement statement = { sent->str, sent->len, shown, .slow = true };
     Finding *failure = NULL;
     if (myconn_run(target->connection, &statement, &failure))
         return true;
@@ -184,7 +315,8 @@ static bool run_statement(Target *target, const char *shown, const char *passwor
     return fail(why, failure);
 }
 
-bool target_run_statements(Target *target, const char *sql, const char *password, Finding **why)
+/* The statements are separated by semicolons. */
+bool account_run_fix(Target *target, const char *sql, const char *password, Finding **why)
 {
     if (!myconn_check_writable(target->connection, why))
         return false;

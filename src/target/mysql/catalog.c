@@ -1,7 +1,7 @@
-#include "target/mysql/catalog.h"
-
+/* Reads information_schema, in a few queries however many tables there are. */
 #include "common/sql_format.h"
 #include "target/mysql/naming.h"
+#include "target/mysql/server.h"
 
 #include <string.h>
 

@@ -2,17 +2,11 @@
 
 #include "common/sql_format.h"
 #include "target/mysql/account.h"
-#include "target/mysql/catalog.h"
 #include "target/mysql/cells.h"
 #include "target/mysql/ddl.h"
-#include "target/mysql/fields.h"
 #include "target/mysql/naming.h"
 #include "target/mysql/reader.h"
-#include "target/mysql/setup.h"
-#include "target/mysql/state.h"
-#include "target/mysql/table_review.h"
 #include "target/mysql/types.h"
-#include "target/mysql/writer.h"
 
 #include <glib/gi18n.h>
 
@@ -108,33 +102,27 @@ static bool shorten_lock_waits(Target *target, Finding **why)
     return myconn_execute(target->connection, "SET SESSION innodb_lock_wait_timeout = 1", why);
 }
 
-/* Takes the PROCESS privilege. A table's lock is held until its transaction ends, so the oldest is the
- * likeliest. */
-static void name_blocker(Target *target, Finding *timeout)
+static bool run_ddl(Target *target, const char *sql, Finding **why)
 {
-    g_autoptr(Rows) oldest = myconn_query(
-        target->connection,
-        "SELECT trx_mysql_thread_id "
-        "FROM information_schema.innodb_trx WHERE trx_mysql_thread_id > 0 ORDER BY trx_started LIMIT 1",
-        NULL);
+    Finding *failure = NULL;
+    if (myconn_run(target->connection, &(MysqlStatement){ sql, .slow = true }, &failure))
+        return true;
+    if (!finding_is(failure, FINDING_TARGET_LOCK_TIMEOUT))
+        return fail(why, failure);
+    /* Takes the PROCESS privilege. A table's lock is held until its transaction ends, so the oldest is the
+     * likeliest blocker. */
+    const char *find = "SELECT trx_mysql_thread_id FROM information_schema.innodb_trx "
+                       "WHERE trx_mysql_thread_id > 0 ORDER BY trx_started LIMIT 1";
+    g_autoptr(Rows) oldest = myconn_query(target->connection, find, NULL);
     if (oldest && rows_count(oldest) > 0)
-        finding_advice(timeout,
+        finding_advice(failure,
                        _("ctsync tries again later, so that readers do not queue behind it. The oldest open "
                          "transaction belongs to connection %s."),
                        rows_text(oldest, 0, 0));
     else
-        finding_advice(timeout,
+        finding_advice(failure,
                        _("ctsync tries again later, so that readers do not queue behind it. An administrator "
                          "finds the open transactions in information_schema.innodb_trx."));
-}
-
-static bool run_ddl(Target *target, const char *sql, Finding **why)
-{
-    Finding *failure = NULL;
-    if (myconn_execute_slow(target->connection, sql, &failure))
-        return true;
-    if (finding_is(failure, FINDING_TARGET_LOCK_TIMEOUT))
-        name_blocker(target, failure);
     return fail(why, failure);
 }
 
@@ -191,7 +179,7 @@ const TargetClass mysql_target = {
     .count_up_to = catalog_count_up_to,
     .run_ddl = run_ddl,
     .scan = reader_scan,
-    .fetch = reader_fetch_rows,
+    .fetch = reader_fetch,
     .lock = state_lock,
     .check_writable = check_writable,
     .begin = begin,
@@ -204,13 +192,13 @@ const TargetClass mysql_target = {
     .release_claim = state_release_claim,
     .writer_new = writer_new,
     .writer_free = writer_free,
-    .write = writer_apply,
+    .write = writer_write,
     .holds_back = writer_holds_back,
-    .flush = writer_finish,
+    .flush = writer_flush,
     .find_spellings = writer_find_spellings,
-    .check = check_target,
-    .check_account = check_target_account,
-    .confirm_account = confirm_account,
-    .run_fix = target_run_statements,
+    .check = account_check_own,
+    .check_account = account_check,
+    .confirm_account = account_confirm,
+    .run_fix = account_run_fix,
     .bulk_load_tip = check_bulk_load,
 };

@@ -3,33 +3,26 @@
 #define CTSYNC_TARGET_MYSQL_COLUMN_MAP_H
 #include "target/mysql/server.h"
 
-typedef enum {
-    SPELL_BARE,
-    SPELL_TEXT,
-    SPELL_BYTES,
-    SPELL_BIT, /* one byte, which MySQL compares only with a number */
-} Spelling;
-
 typedef struct {
     const char *name;
-    Spelling spelling;
+    CellKind kind;
     const TargetColumn *column; /* NULL when the table lacks it */
 } MappedColumn;
 
 typedef struct {
+    Target *target;
     const Mapping *mapping;
     const TargetTable *table;
-    MappedColumn *slots; /* the mapping's fields, then the extra columns */
-    size_t fields;       /* how many of each; the soft delete marker and generated columns are neither */
-    size_t extras;       /* columns outside the mapping */
-    GArray *primary;     /* size_t: the slots that identify a row */
-    char *by_key;        /* the quoted table, with a hint to use the index over those slots */
-    GPtrArray *uniques;  /* TargetIndex, borrowed: those in which rows of different keys can collide */
+    MappedColumn *slots;    /* the mapping's fields, then the extra columns */
+    size_t fields;          /* how many of each; the soft delete marker and generated columns are neither */
+    size_t extras;          /* columns outside the mapping */
+    size_t *key, key_parts; /* the slots that identify a row */
+    char *by_key;           /* the quoted table, with a hint to use the index over those slots */
+    GPtrArray *uniques;     /* TargetIndex, borrowed: those in which rows of different keys can collide */
 } ColumnMap;
 
-/* Borrows its arguments. */
-ColumnMap *column_map_new(const Mapping *mapping, const TargetTable *table);
-void column_map_free(ColumnMap *map); /* accepts NULL */
+ColumnMap *column_map_new(Target *target, const TablePlan *plan); /* borrows them */
+void column_map_free(ColumnMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ColumnMap, column_map_free)
 
 /* Whether the column's type, without its length or attributes, is this lower-case name. */

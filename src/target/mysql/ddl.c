@@ -1,8 +1,8 @@
 #include "target/mysql/ddl.h"
 
+#include "common/printable.h"
 #include "common/sql_format.h"
-#include "common/text.h"
-#include "target/mysql/account.h"
+#include "model/value_format.h"
 #include "target/mysql/cells.h"
 #include "target/mysql/naming.h"
 #include "target/mysql/row_size.h"
@@ -35,8 +35,7 @@ static void append_primary_key(GString *sql, const Mapping *mapping)
     const char *separator = "PRIMARY KEY (";
     for (guint k = 0; k <= mapping->key->len; k++) {
         const Column *column = k < mapping->key->len ? mapping->key->pdata[k] : NULL; /* then the hash */
-        for (guint i = 0; i < mapping->fields->len; i++) {
-            const Field *field = mapping_field(mapping, i);
+        FOR_EACH(const Field *, field, mapping->fields) {
             if (field->primary && field->column == column) {
                 mysql_append(sql, "{r}{}", separator, field->name);
                 separator = ", ";
@@ -51,8 +50,7 @@ char *ddl_create_table(const TargetInfo *server, const Mapping *mapping)
     GString *sql = g_string_new("CREATE TABLE ");
     append_table(sql, server->database, mapping->target);
     g_string_append(sql, " (\n  ");
-    for (guint i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields) {
         /* A collation implies its character set. */
         const char *collation = field_type(field)->collation;
         g_autofree char *type = g_strjoin(" COLLATE ", field->type, *collation ? collation : NULL, NULL);
@@ -98,10 +96,8 @@ char *ddl_add_soft_delete(const char *name)
 char *ddl_change_column(const TargetColumn *column, const char *name, const TargetType *type, bool nullable)
 {
     GString *sql = g_string_new(NULL);
-    if (strcmp(column->name, name) == 0)
-        mysql_append(sql, "MODIFY COLUMN {} ", name);
-    else
-        mysql_append(sql, "CHANGE COLUMN {} {} ", column->name, name);
+    mysql_append(sql, strcmp(column->name, name) ? "CHANGE COLUMN {} {} " : "MODIFY COLUMN {} ", column->name,
+                 name);
     g_autofree char *declaration = type ? target_type_declaration(type) : NULL;
     g_string_append(sql, declaration ? declaration : column->type);
     if (!type && column->collation)
@@ -150,11 +146,6 @@ char *ddl_add_index(const char *column)
     return mysql_format("ADD KEY ({})", column);
 }
 
-char *ddl_use_innodb(void)
-{
-    return g_strdup("ENGINE=InnoDB");
-}
-
 /* The index's leading columns that are mapped; it is of no use past one that is left out. */
 static GPtrArray *indexed_fields(const Mapping *mapping, const Index *index)
 {
@@ -170,11 +161,10 @@ static GPtrArray *indexed_fields(const Mapping *mapping, const Index *index)
 
 static bool is_covered(const TargetTable *table, const GPtrArray *fields)
 {
-    for (guint i = 0; i < table->indexes->len; i++) {
-        char **columns = ((const TargetIndex *)table->indexes->pdata[i])->columns;
+    FOR_EACH(const TargetIndex *, index, table->indexes) {
         guint same = 0;
-        while (same < fields->len && columns[same] &&
-               names_equal(columns[same], ((const Field *)fields->pdata[same])->name))
+        while (same < fields->len && index->columns[same] &&
+               names_equal(index->columns[same], ((const Field *)fields->pdata[same])->name))
             same++;
         if (same == fields->len)
             return true;
@@ -189,9 +179,8 @@ static char *index_parts(const GPtrArray *fields)
     for (guint i = 0; i < fields->len; i++)
         total += target_type_bytes(field_type(fields->pdata[i]));
     GString *parts = g_string_new(NULL);
-    for (guint i = 0; i < fields->len; i++) {
-        const Field *field = fields->pdata[i];
-        mysql_append(parts, i ? ", {}" : "{}", field->name);
+    FOR_EACH(const Field *, field, fields) {
+        mysql_append(parts, field_at ? ", {}" : "{}", field->name);
         if (target_type_is_large(field_type(field)) ||
             (total > INDEX_MAX_BYTES && target_type_bytes(field_type(field)) > share))
             mysql_append(parts, "({d})", MIN(share, target_type_bytes(field_type(field))) / 4);
@@ -204,16 +193,15 @@ char *ddl_add_indexes(const Mapping *mapping, const TargetTable *table, const ch
     g_autoptr(NameSet) names = name_set_new();
     name_set_add(names, "PRIMARY");
     name_set_add(names, "GEN_CLUST_INDEX");
-    for (guint i = 0; i < table->indexes->len; i++)
-        name_set_add(names, ((const TargetIndex *)table->indexes->pdata[i])->name);
+    FOR_EACH(const TargetIndex *, index, table->indexes)
+        name_set_add(names, index->name);
 
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < mapping->table->indexes->len && table->indexes->len + clauses->len < MAX_INDEXES;
-         i++) {
-        const Index *index = mapping->table->indexes->pdata[i];
+    FOR_EACH(const Index *, index, mapping->table->indexes) {
         g_autoptr(GPtrArray) fields = indexed_fields(mapping, index);
-        if (index->disabled || !fields->len || is_covered(table, fields))
+        if (table->indexes->len + clauses->len >= MAX_INDEXES || index->disabled || !fields->len ||
+            is_covered(table, fields))
             continue;
         g_autofree char *parts = index_parts(fields);
         if (!g_hash_table_add(added, g_strdup(parts)))
@@ -231,10 +219,9 @@ char *ddl_empty_table(const char *database, const char *table)
 
 static void append_hex_piece(GString *pieces, const char *character)
 {
-    g_string_append(pieces, "', _utf8mb4 X'");
-    for (const char *at = character; at < g_utf8_next_char(character); at++)
-        g_string_append_printf(pieces, "%02X", (guchar)*at);
-    g_string_append(pieces, "', '");
+    char hex[FORMAT_ROOM] = "";
+    format_hex(hex, (const uint8_t *)character, (size_t)(g_utf8_next_char(character) - character));
+    g_string_append_printf(pieces, "', _utf8mb4 X'%s', '", hex);
 }
 
 /* Spells one statement as the arguments of CONCAT, and returns its end. */

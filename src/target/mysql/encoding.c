@@ -38,15 +38,15 @@ static inline char *put_escaped(char *out, Cell cell, const char *escapes)
     return out;
 }
 
-static inline char *put_literal(char *out, Spelling spelling, Cell cell)
+static inline char *put_literal(char *out, CellKind kind, Cell cell)
 {
     if (!cell.data)
         return g_stpcpy(out, "NULL");
-    if (spelling == SPELL_BIT)
+    if (kind == CELL_BIT) /* MySQL compares a BIT only with a number */
         return g_stpcpy(out, *cell.data ? "1" : "0");
-    if (spelling == SPELL_BARE)
+    if (kind == CELL_NUMBER || kind == CELL_FLOAT)
         return mempcpy(out, cell.data, cell.length);
-    if (spelling == SPELL_BYTES)
+    if (kind == CELL_BYTES)
         out = g_stpcpy(out, "_binary");
     *out++ = '\'';
     out = put_escaped(out, cell, literal_escapes);
@@ -58,7 +58,7 @@ void encode_literals(GString *sql, const MappedColumn *slots, size_t count, cons
 {
     char *out = reserve_row(sql, rows, row, 0, count);
     for (size_t i = 0; i < count; i++) {
-        out = put_literal(out, slots[i].spelling, rows_cell(rows, row, i));
+        out = put_literal(out, slots[i].kind, rows_cell(rows, row, i));
         *out++ = ',';
     }
     g_string_truncate(sql, out - 1 - sql->str);
@@ -71,7 +71,7 @@ void encode_load_line(GString *data, const MappedColumn *slots, const Rows *rows
         Cell cell = rows_cell(rows, row, i);
         if (!cell.data)
             out = g_stpcpy(out, "\\N");
-        else if (slots[i].spelling == SPELL_BARE)
+        else if (slots[i].kind == CELL_NUMBER || slots[i].kind == CELL_FLOAT)
             out = mempcpy(out, cell.data, cell.length);
         else
             out = put_escaped(out, cell, load_escapes);
@@ -81,16 +81,12 @@ void encode_load_line(GString *data, const MappedColumn *slots, const Rows *rows
     g_string_truncate(data, out - data->str);
 }
 
-static void append_literal(GString *sql, const MappedColumn *slots, const Rows *rows, size_t row, size_t slot)
+/* Appends a condition that an index over these slots can answer, for as many rows from `first` on as suit
+ * one statement. Returns the first row that it left out. */
+static size_t encode_match(GString *sql, const ColumnMap *map, const size_t *matched, size_t count,
+                           const Rows *rows, size_t first)
 {
-    char *out = reserve_row(sql, rows, row, slot, 1);
-    out = put_literal(out, slots[slot].spelling, rows_cell(rows, row, slot));
-    g_string_truncate(sql, out - sql->str);
-}
-
-size_t encode_match(GString *sql, const MappedColumn *slots, const size_t *matched, size_t count,
-                    const Rows *rows, size_t first, size_t max_packet)
-{
+    const MappedColumn *slots = map->slots;
     /* Alternatives rather than a list of tuples, which not every server looks up in an index. */
     bool list = count == 1;
     size_t end = MIN(rows_count(rows), first + (list ? LIST_KEYS : ALTERNATIVE_KEYS)), row = first;
@@ -101,9 +97,26 @@ size_t encode_match(GString *sql, const MappedColumn *slots, const size_t *match
         for (size_t i = 0; i < count; i++) {
             if (!list)
                 mysql_append(sql, i ? " AND {}=" : "{}=", slots[matched[i]].name);
-            append_literal(sql, slots, rows, row, matched[i]);
+            char *out = reserve_row(sql, rows, row, matched[i], 1);
+            out = put_literal(out, slots[matched[i]].kind, rows_cell(rows, row, matched[i]));
+            g_string_truncate(sql, out - sql->str);
         }
-    } while (++row < end && sql->len < max_packet / 2);
+    } while (++row < end && sql->len < map->target->info.max_packet / 2);
     g_string_append_c(sql, ')');
     return row;
+}
+
+bool run_for_keys(const ColumnMap *map, MysqlStatement statement, bool by_fold, const Rows *keys,
+                  Finding **why)
+{
+    size_t fold = map->mapping->fold_field, head = strlen(statement.sql);
+    g_autoptr(GString) sql = g_string_new(statement.sql);
+    for (size_t row = 0; row < rows_count(keys); g_string_truncate(sql, head)) {
+        row = encode_match(sql, map, by_fold ? &fold : map->key, by_fold ? 1 : map->key_parts, keys, row);
+        statement.sql = sql->str;
+        statement.length = sql->len;
+        if (!myconn_run(map->target->connection, &statement, why))
+            return false;
+    }
+    return true;
 }

@@ -8,11 +8,9 @@
 
 /* Appends the first `count` cells of a row as literals, with commas between them. */
 void encode_literals(GString *sql, const MappedColumn *slots, size_t count, const Rows *rows, size_t row);
-
 void encode_load_line(GString *data, const MappedColumn *slots, const Rows *rows, size_t row);
 
-/* Appends a condition that an index over these slots can answer, for as many rows from `first` on as suit
- * one statement. Returns the first row that it left out. */
-size_t encode_match(GString *sql, const MappedColumn *slots, const size_t *matched, size_t count,
-                    const Rows *rows, size_t first, size_t max_packet);
+/* Completes a statement with a condition on the keys, or on their folds, and runs it as often as it takes. */
+bool run_for_keys(const ColumnMap *map, MysqlStatement statement, bool by_fold, const Rows *keys,
+                  Finding **why);
 #endif

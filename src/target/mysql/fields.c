@@ -1,5 +1,4 @@
-#include "target/mysql/fields.h"
-
+/* Gives a mapping its MySQL columns: their names, types and companions, and a key that InnoDB can index. */
 #include "common/text.h"
 #include "target/mysql/cells.h"
 #include "target/mysql/naming.h"
@@ -10,12 +9,6 @@
 #include <glib/gi18n.h>
 
 #define MAPPING_MAX_FIELDS 1017 /* InnoDB's limit on columns */
-
-typedef struct {
-    Mapping *mapping;
-    const TargetInfo *server;
-    NameSet *names;
-} Builder;
 
 static const char *collation_for(const Field *field, const TargetInfo *server)
 {
@@ -34,36 +27,31 @@ static const char *collation_for(const Field *field, const TargetInfo *server)
 
 static bool refuse_name(const char *name, Finding **why)
 {
-    return fail(
-        why, finding_advice(
-                 finding_new(FINDING_TARGET_NAME, _("The name \"%s\" cannot be used in the target."), name),
-                 _("Choose a name of at most 64 characters that is not taken, has no emoji and does "
-                   "not end in a space. Names that begin with _ctsync_ are reserved.")));
+    Finding *bad = finding_new(FINDING_TARGET_NAME, _("The name \"%s\" cannot be used in the target."), name);
+    finding_advice(bad, _("Choose a name of at most 64 characters that is not taken, has no emoji and does "
+                          "not end in a space. Names that begin with _ctsync_ are reserved."));
+    return fail(why, bad);
 }
 
 /* Names from the configuration are never altered, and never push a column off its own name. */
-static bool reserve_names(Builder *builder, Finding **why)
+static bool reserve_names(const Mapping *mapping, NameSet *names, Finding **why)
 {
-    const Mapping *mapping = builder->mapping;
     g_autoptr(NameSet) natural = name_set_new();
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     if (mapping->soft_delete)
         g_ptr_array_add(chosen, (char *)mapping->soft_delete);
-    for (guint i = 0; i < mapping->table->columns->len; i++) {
-        const Column *column = mapping->table->columns->pdata[i];
+    FOR_EACH(const Column *, column, mapping->table->columns) {
         const ColumnConfig *setting = g_hash_table_lookup(mapping->settings, column);
         if (setting && setting->target)
             g_ptr_array_add(chosen, setting->target);
         else if (!g_hash_table_contains(mapping->excluded, column))
             name_set_add(natural, column->name);
     }
-    name_set_add(builder->names, part_suffix(PART_HASH));
-    name_set_add(builder->names, part_suffix(PART_FOLD));
-    for (guint i = 0; i < chosen->len; i++) {
-        const char *name = chosen->pdata[i];
-        if (!name_fits_column(name) || !name_set_add(natural, name) || !name_set_add(builder->names, name))
+    name_set_add(names, part_suffix(PART_HASH));
+    name_set_add(names, part_suffix(PART_FOLD));
+    FOR_EACH(const char *, name, chosen)
+        if (!name_fits_column(name) || !name_set_add(natural, name) || !name_set_add(names, name))
             return refuse_name(name, why);
-    }
     return name_fits_table(mapping->target) || refuse_name(mapping->target, why);
 }
 
@@ -90,13 +78,13 @@ static bool choose_type(Field *field, const ColumnConfig *setting, const TargetI
                                         _("Choose another type, such as %s."), proposal));
     Finding *loss = finding_new(FINDING_TYPE_LOSES_DATA,
                                 _("The type chosen for the column %s loses data. %s"), name, how);
-    return fail(why,
-                field->of_key
-                    ? finding_advice(loss, _("A key must stay exact. Choose a type such as %s."), proposal)
-                    : finding_advice(loss,
-                                     _("Choose a type such as %s, or agree to the loss with "
-                                       "allow_loss = true on that column."),
-                                     proposal));
+    if (field->of_key)
+        return fail(why,
+                    finding_advice(loss, _("A key must stay exact. Choose a type such as %s."), proposal));
+    finding_advice(loss,
+                   _("Choose a type such as %s, or agree to the loss with allow_loss = true on that column."),
+                   proposal);
+    return fail(why, loss);
 }
 
 static Field *add_field(Mapping *mapping, const Field *model, char *name, const TargetType *type)
@@ -108,32 +96,24 @@ static Field *add_field(Mapping *mapping, const Field *model, char *name, const 
     return field;
 }
 
-static void add_companions(Builder *builder, const Field *value)
+/* A companion of a value, or with an empty one a field that is derived from the whole key. */
+static void add_invisible(Mapping *mapping, const Field *value, Part part, char *name)
 {
-    for (Part part = PART_VALUE; part < PART_HASH; part++) {
-        if (!part_is_companion_of(part, &value->from))
-            continue;
-        bool of_key = value->of_key && part != PART_OFFSET;
-        Field model = { .column = value->column,
-                        .from = value->from,
-                        .part = part,
-                        .invisible = true,
-                        .of_key = of_key,
-                        .primary = of_key,
-                        .nullable = !of_key };
-        g_autofree char *name = g_strconcat(value->name, part_suffix(part), NULL);
-        TargetType type = type_default(&value->from, part);
-        add_field(builder->mapping, &model, name_set_claim(builder->names, name), &type);
-    }
+    Field model = { .column = value->column, .from = value->from, .part = part, .invisible = true };
+    model.of_key = !value->column || (value->of_key && part != PART_OFFSET);
+    model.primary = model.of_key && part != PART_FOLD;
+    model.nullable = !model.primary;
+    TargetType type = type_default(&value->from, part);
+    add_field(mapping, &model, name, &type);
 }
 
-static bool add_column(Builder *builder, const Column *column, Finding **why)
+static bool add_column(const TargetInfo *server, Mapping *mapping, NameSet *names, const Column *column,
+                       Finding **why)
 {
-    Mapping *mapping = builder->mapping;
     const ColumnConfig *setting = g_hash_table_lookup(mapping->settings, column);
     /* A column that is left out still takes its name, so that leaving it out renames no other. */
     g_autofree char *name =
-        setting && setting->target ? g_strdup(setting->target) : name_set_claim(builder->names, column->name);
+        setting && setting->target ? g_strdup(setting->target) : name_set_claim(names, column->name);
     if (g_hash_table_contains(mapping->excluded, column))
         return true;
 
@@ -141,34 +121,26 @@ static bool add_column(Builder *builder, const Column *column, Finding **why)
     if (!field_describe(&model, mapping, column, why))
         return false;
     TargetType type = type_default(&model.from, PART_VALUE);
-    if (setting && setting->type && !choose_type(&model, setting, builder->server, &type, why))
+    if (setting && setting->type && !choose_type(&model, setting, server, &type, why))
         return false;
     if (!*type.collation || (model.of_key && model.chosen))
-        target_type_collate(&type, collation_for(&model, builder->server));
+        target_type_collate(&type, collation_for(&model, server));
 
     const Field *value = add_field(mapping, &model, g_steal_pointer(&name), &type);
-    if (!value->lossy)
-        add_companions(builder, value);
+    for (Part part = PART_VALUE; !value->lossy && part < PART_HASH; part++) {
+        if (!part_is_companion_of(part, &value->from))
+            continue;
+        g_autofree char *wanted = g_strconcat(value->name, part_suffix(part), NULL);
+        add_invisible(mapping, value, part, name_set_claim(names, wanted));
+    }
     return true;
-}
-
-static void add_derived(Mapping *mapping, Part part)
-{
-    Field model = { .part = part,
-                    .invisible = true,
-                    .of_key = true,
-                    .primary = part == PART_HASH,
-                    .nullable = part == PART_FOLD };
-    TargetType type = type_default(&model.from, part);
-    add_field(mapping, &model, g_strdup(part_suffix(part)), &type);
 }
 
 static void complete_key(Mapping *mapping)
 {
     int64_t bytes = 0, parts = 0;
     bool loose = false, large = false;
-    for (guint i = 0; i < mapping->fields->len; i++) {
-        const Field *field = mapping_field(mapping, i);
+    FOR_EACH(const Field *, field, mapping->fields) {
         if (!field->of_key)
             continue;
         parts++;
@@ -178,13 +150,13 @@ static void complete_key(Mapping *mapping)
                  (field->from.family == FAMILY_BINARY && !field->from.padded);
     }
     if (large || bytes > INDEX_MAX_BYTES || parts > INDEX_MAX_PARTS) {
-        for (guint i = 0; i < mapping->fields->len; i++)
-            ((Field *)mapping->fields->pdata[i])->primary = false;
-        add_derived(mapping, PART_HASH);
+        FOR_EACH(Field *, field, mapping->fields)
+            field->primary = false;
+        add_invisible(mapping, &(Field){ 0 }, PART_HASH, g_strdup(part_suffix(PART_HASH)));
     }
     if (loose) {
         mapping->fold_field = (int)mapping->fields->len;
-        add_derived(mapping, PART_FOLD);
+        add_invisible(mapping, &(Field){ 0 }, PART_FOLD, g_strdup(part_suffix(PART_FOLD)));
     }
 }
 
@@ -197,11 +169,9 @@ static bool fit_row(Mapping *mapping, Finding **why)
                                                     mapping->entity, needed, MAPPING_MAX_FIELDS),
                                         _("Leave some columns out with exclude_columns.")));
     g_autofree RowColumn *columns = g_new(RowColumn, count);
-    for (guint i = 0; i < count; i++) {
-        const Field *field = mapping_field(mapping, i);
-        columns[i] = (RowColumn){ *field_type(field), field->primary,
-                                  field->part == PART_VALUE && !field->primary && !field->chosen };
-    }
+    FOR_EACH(const Field *, field, mapping->fields)
+        columns[field_at] = (RowColumn){ *field_type(field), field->primary,
+                                         field->part == PART_VALUE && !field->primary && !field->chosen };
     if (!row_size_fit(columns, count))
         return fail(why,
                     finding_advice(finding_new(FINDING_TABLE_TOO_WIDE,
@@ -218,11 +188,10 @@ static bool fit_row(Mapping *mapping, Finding **why)
 bool fields_map(const TargetInfo *server, Mapping *mapping, Finding **why)
 {
     g_autoptr(NameSet) names = name_set_new();
-    Builder builder = { mapping, server, names };
-    if (!reserve_names(&builder, why))
+    if (!reserve_names(mapping, names, why))
         return false;
-    for (guint i = 0; i < mapping->table->columns->len; i++)
-        if (!add_column(&builder, mapping->table->columns->pdata[i], why))
+    FOR_EACH(const Column *, column, mapping->table->columns)
+        if (!add_column(server, mapping, names, column, why))
             return false;
     complete_key(mapping);
     return fit_row(mapping, why);

@@ -6,22 +6,16 @@
 
 #include <string.h>
 
-enum {
-    STATEMENT_BYTES = 512 * 1024,
-    PACKET_OVERHEAD = 64,
-};
+enum { STATEMENT_BYTES = 512 * 1024, PACKET_OVERHEAD = 64 };
 
-struct Inserter {
-    Target *target;
-    const ColumnMap *map;
-    size_t columns, batch_rows;
-    char *head, *upsert_tail, *shown;
-};
-
+/* Some consecutive rows, and the statement to send them in. */
 typedef struct {
+    const ColumnMap *map;
     const Rows *rows;
     size_t first, end;
-    const char *tail;
+    size_t columns; /* how many slots it fills */
+    const char *head, *tail, *shown;
+    GString *sql;
 } Span;
 
 static char *build_head(const ColumnMap *map, size_t columns)
@@ -37,8 +31,9 @@ static char *build_head(const ColumnMap *map, size_t columns)
 
 /* MySQL warns of VALUES(), and MariaDB knows no row alias. A key that is no number is assigned too, since its
  * column may call two spellings equal. */
-static char *build_upsert_tail(const ColumnMap *map, const TargetInfo *server)
+static char *build_upsert_tail(const ColumnMap *map)
 {
+    const TargetInfo *server = &map->target->info;
     bool aliased = !is_mariadb(server) && server->version >= 80019;
     const char *alias = g_ascii_strcasecmp(map->table->name, "new") ? "new" : "new_row";
     GString *sql = g_string_new(NULL);
@@ -59,59 +54,32 @@ static char *build_upsert_tail(const ColumnMap *map, const TargetInfo *server)
     return g_string_free(sql, FALSE);
 }
 
-Inserter *inserter_new(Target *target, const ColumnMap *map, size_t columns, int batch_rows)
+static void append_tuple(const Span *span, size_t row)
 {
-    Inserter *inserter = g_new(Inserter, 1);
-    *inserter = (Inserter){ .target = target,
-                            .map = map,
-                            .columns = columns,
-                            .batch_rows = batch_rows > 0 ? (size_t)batch_rows : SIZE_MAX,
-                            .head = build_head(map, columns),
-                            .upsert_tail = build_upsert_tail(map, &target->info) };
-    inserter->shown = g_strconcat(inserter->head, "...", NULL);
-    return inserter;
-}
-
-void inserter_free(Inserter *inserter)
-{
-    if (!inserter)
-        return;
-    g_free(inserter->head);
-    g_free(inserter->upsert_tail);
-    g_free(inserter->shown);
-    g_free(inserter);
-}
-
-static void append_tuple(const Inserter *inserter, GString *sql, const Rows *rows, size_t row)
-{
-    const ColumnMap *map = inserter->map;
-    size_t given = inserter->columns;
-    if (given > map->fields && !rows_text(rows, row, given))
+    const ColumnMap *map = span->map;
+    size_t given = span->columns;
+    if (given > map->fields && !rows_text(span->rows, row, given))
         given = map->fields;
-    g_string_append_c(sql, '(');
-    encode_literals(sql, map->slots, given, rows, row);
-    for (size_t i = given; i < inserter->columns; i++)
-        g_string_append(sql, map->slots[i].column->auto_increment ? ",NULL" : ",DEFAULT");
+    g_string_append_c(span->sql, '(');
+    encode_literals(span->sql, map->slots, given, span->rows, row);
+    for (size_t i = given; i < span->columns; i++)
+        g_string_append(span->sql, map->slots[i].column->auto_increment ? ",NULL" : ",DEFAULT");
     if (map->mapping->soft_delete)
-        g_string_append(sql, ",NULL");
-    g_string_append_c(sql, ')');
+        g_string_append(span->sql, ",NULL");
+    g_string_append_c(span->sql, ')');
 }
 
-static size_t largest_statement(const Inserter *inserter)
+/* Sends as much of the span as fits in a statement, which is at least one row, and ends the span there. */
+static bool send_span(Span *span, Finding **why)
 {
-    return inserter->target->info.max_packet - PACKET_OVERHEAD;
-}
-
-/* Builds the statement for as much of the span as fits, which is at least one row, and ends the span there.
- */
-static void build_statement(const Inserter *inserter, GString *sql, Span *span)
-{
-    size_t largest = largest_statement(inserter), tail = strlen(span->tail), row = span->first;
-    g_string_assign(sql, inserter->head);
-    append_tuple(inserter, sql, span->rows, row++);
-    for (; row < span->end && row - span->first < inserter->batch_rows && sql->len < STATEMENT_BYTES; row++) {
+    Target *target = span->map->target;
+    size_t largest = target->info.max_packet - PACKET_OVERHEAD, tail = strlen(span->tail), row = span->first;
+    GString *sql = g_string_assign(span->sql, span->head);
+    append_tuple(span, row++);
+    for (; row < span->end && sql->len < STATEMENT_BYTES; row++) {
         size_t before = sql->len;
-        append_tuple(inserter, g_string_append_c(sql, ','), span->rows, row);
+        g_string_append_c(sql, ',');
+        append_tuple(span, row);
         if (sql->len + tail > largest) {
             g_string_truncate(sql, before);
             break;
@@ -119,31 +87,25 @@ static void build_statement(const Inserter *inserter, GString *sql, Span *span)
     }
     g_string_append(sql, span->tail);
     span->end = row;
-}
-
-static bool send_span(const Inserter *inserter, GString *sql, Span *span, Finding **why)
-{
-    build_statement(inserter, sql, span);
-    if (sql->len > largest_statement(inserter))
-        return fail(why, explain_row_too_large(inserter->map, inserter->target, span->rows, span->first,
-                                               sql->len + PACKET_OVERHEAD));
-    MysqlStatement statement = { .sql = sql->str, .length = sql->len, .shown = inserter->shown };
-    return myconn_run(inserter->target->connection, &statement, why) &&
-           check_warnings(inserter->target, statement.warnings, why);
+    if (sql->len > largest)
+        return fail(why,
+                    explain_row_too_large(span->map, span->rows, span->first, sql->len + PACKET_OVERHEAD));
+    MysqlStatement statement = { sql->str, sql->len, .shown = span->shown };
+    return myconn_run(target->connection, &statement, why) && check_warnings(target, statement.warnings, why);
 }
 
 /* Halves a refused span down to one row. The row number in a server's message would be quicker, but some
  * messages lack it and all may be translated. The caller's rollback undoes these trials. */
-static Finding *blame_row(const Inserter *inserter, GString *sql, Span span, Finding *said)
+static Finding *blame_row(Span span, const char *upsert_tail, Finding *said)
 {
     /* A statement that only warned has left its rows in the table. */
     if (said->code != MYSQL_DUPLICATE_ENTRY)
-        span.tail = inserter->upsert_tail;
+        span.tail = upsert_tail;
     while (span.end - span.first > 1 && error_is_of_row(said)) {
         Span half = span;
         half.end = span.first + (span.end - span.first) / 2;
         Finding *again = NULL;
-        if (send_span(inserter, sql, &half, &again)) {
+        if (send_span(&half, &again)) {
             span.first = half.end;
             continue;
         }
@@ -151,36 +113,28 @@ static Finding *blame_row(const Inserter *inserter, GString *sql, Span span, Fin
         said = again;
         span.end = half.end;
     }
-    if (!error_is_of_row(said))
-        return said;
-    Finding *finding = explain_row_error(inserter->map, &inserter->target->info, span.rows, span.first, said);
-    finding_free(said);
-    return finding;
+    return error_is_of_row(said) ? explain_row_error(span.map, span.rows, span.first, said) : said;
 }
 
-static bool send_rows(const Inserter *inserter, Span span, Rows *refused, Finding **why)
+bool insert_rows(const ColumnMap *map, size_t batch_rows, const Rows *rows, size_t first, Rows *refused,
+                 Finding **why)
 {
-    g_autoptr(GString) sql = g_string_sized_new(MIN(2 * span.rows->length, STATEMENT_BYTES));
-    for (size_t count = span.end; span.first < count; span.first = span.end) {
+    bool upserts = map->uniques->len == 0;
+    size_t columns = map->fields + (upserts ? 0 : map->extras);
+    g_autofree char *head = build_head(map, columns), *upsert_tail = build_upsert_tail(map);
+    g_autofree char *shown = g_strconcat(head, "...", NULL);
+    g_autoptr(GString) sql = g_string_sized_new(MIN(2 * rows->length, STATEMENT_BYTES));
+    Span span = { map, rows, first, 0, columns, head, upserts ? upsert_tail : "", shown, sql };
+    for (; span.first < rows_count(rows); span.first = span.end) {
         Finding *said = NULL;
-        span.end = count;
-        if (send_span(inserter, sql, &span, &said))
+        span.end = MIN(rows_count(rows), span.first + batch_rows);
+        if (send_span(&span, &said))
             continue;
         if (!refused || said->code != MYSQL_DUPLICATE_ENTRY)
-            return fail(why, blame_row(inserter, sql, span, said));
+            return fail(why, blame_row(span, upsert_tail, said));
         finding_free(said);
         for (size_t row = span.first; row < span.end; row++)
-            rows_add_row(refused, span.rows, row);
+            rows_add_row(refused, rows, row);
     }
     return true;
-}
-
-bool inserter_upsert(Inserter *inserter, const Rows *rows, size_t first, Finding **why)
-{
-    return send_rows(inserter, (Span){ rows, first, rows_count(rows), inserter->upsert_tail }, NULL, why);
-}
-
-bool inserter_insert(Inserter *inserter, const Rows *rows, Rows *refused, Finding **why)
-{
-    return send_rows(inserter, (Span){ rows, 0, rows_count(rows), "" }, refused, why);
 }

@@ -9,19 +9,12 @@ enum { LOAD_BYTES = 1024 * 1024 };
 /* A proxy has refused a load that the server allows. */
 static atomic_bool ever_refused;
 
-struct Loader {
-    Target *target;
-    const ColumnMap *map;
-    size_t batch_rows;
-    GString *sql;
-};
-
 /* The load converts nothing, which bytes need. Text is then right only in a utf8mb4 column, or as ASCII. */
 static bool loads_exactly(const ColumnMap *map)
 {
     for (size_t i = 0; i < map->fields; i++) {
         const MappedColumn *slot = &map->slots[i];
-        if (!slot->column || slot->spelling == SPELL_BIT)
+        if (!slot->column || slot->kind == CELL_BIT)
             return false;
         const char *collation = slot->column->collation;
         if (collation && !g_str_has_prefix(collation, "utf8mb4_") && !g_str_has_prefix(collation, "ascii_"))
@@ -30,15 +23,10 @@ static bool loads_exactly(const ColumnMap *map)
     return true;
 }
 
-Loader *loader_new(Target *target, const ColumnMap *map, bool replace, int batch_rows)
+static GString *build_statement(const ColumnMap *map, bool replace)
 {
-    /* A trigger would fire twice for a row that INSERT settles. */
-    if (!target->info.bulk_load || ever_refused || !loads_exactly(map) || map->table->has_triggers ||
-        map->uniques->len > 0)
-        return NULL;
     /* REPLACE resets extra columns and fires DELETE triggers, which MySQL hides from a plain user. */
-    replace = replace && map->extras == 0 && is_mariadb(&target->info);
-
+    replace = replace && map->extras == 0 && is_mariadb(&map->target->info);
     GString *sql = g_string_new(NULL);
     mysql_append(sql, "LOAD DATA LOCAL INFILE 'rows' {r}INTO TABLE {} CHARACTER SET binary " LOAD_FORMAT " (",
                  replace ? "REPLACE " : "", map->table->name);
@@ -46,36 +34,28 @@ Loader *loader_new(Target *target, const ColumnMap *map, bool replace, int batch
         mysql_append(sql, i + 1 < map->fields ? "{}," : "{})", map->slots[i].name);
     if (map->mapping->soft_delete)
         mysql_append(sql, " SET {} = NULL", map->mapping->soft_delete);
-
-    Loader *loader = g_new(Loader, 1);
-    *loader = (Loader){ target, map, batch_rows > 0 ? (size_t)batch_rows : SIZE_MAX, sql };
-    return loader;
+    return sql;
 }
 
-void loader_free(Loader *loader)
+bool load_rows(const ColumnMap *map, WriterOptions options, const Rows *rows, size_t *loaded, Finding **why)
 {
-    if (!loader)
-        return;
-    g_string_free(loader->sql, TRUE);
-    g_free(loader);
-}
-
-bool loader_load(Loader *loader, const Rows *rows, size_t *loaded, Finding **why)
-{
+    *loaded = 0;
+    /* A trigger would fire twice for a row that INSERT settles. */
+    if (!map->target->info.bulk_load || ever_refused || !loads_exactly(map) || map->table->has_triggers)
+        return true;
+    g_autoptr(GString) sql = build_statement(map, !options.mostly_new);
     g_autoptr(GString) data = g_string_sized_new(MIN(rows_bytes(rows), LOAD_BYTES));
-    for (*loaded = 0; *loaded < rows_count(rows);) {
-        size_t count = 0, most = MIN(rows_count(rows) - *loaded, loader->batch_rows);
+    while (*loaded < rows_count(rows)) {
+        size_t count = 0, most = MIN(rows_count(rows) - *loaded, (size_t)options.batch_rows);
         for (g_string_truncate(data, 0); count < most && data->len < LOAD_BYTES; count++)
-            encode_load_line(data, loader->map->slots, rows, *loaded + count);
+            encode_load_line(data, map->slots, rows, *loaded + count);
 
-        MysqlStatement statement = {
-            .sql = loader->sql->str, .length = loader->sql->len, .load = data->str, .load_length = data->len
-        };
+        MysqlStatement statement = { sql->str, sql->len, .load = data->str, .load_length = data->len };
         Finding *said = NULL;
-        if (!myconn_run(loader->target->connection, &statement, &said)) {
+        if (!myconn_run(map->target->connection, &statement, &said)) {
             if (finding_is(said, FINDING_TARGET_BULK_LOAD_REFUSED))
                 ever_refused = true;
-            if (said->remedy != REMEDY_FIX || !myconn_alive(loader->target->connection))
+            if (said->remedy != REMEDY_FIX || !myconn_alive(map->target->connection))
                 return fail(why, said);
             finding_free(said); /* only the statement was undone, and INSERT will succeed or explain */
             return true;

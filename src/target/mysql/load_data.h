@@ -4,13 +4,8 @@
 #define CTSYNC_TARGET_MYSQL_LOAD_DATA_H
 #include "target/mysql/column_map.h"
 
-typedef struct Loader Loader;
-
-/* NULL where the server forbids loading, or where a load could change a value without a warning.
- * With `replace`, rows take the place of those with the same key where that is sure to be safe. */
-Loader *loader_new(Target *target, const ColumnMap *map, bool replace, int batch_rows);
-void loader_free(Loader *loader); /* accepts NULL */
-
-/* Sets *loaded to the number of leading rows that arrived exactly. */
-bool loader_load(Loader *loader, const Rows *rows, size_t *loaded, Finding **why);
+/* Sets *loaded to the number of leading rows that arrived exactly, which is none where the server forbids
+ * loading or where a load could change a value without a warning. Unless the rows are mostly new, they take
+ * the place of those with the same key where that is sure to be safe. */
+bool load_rows(const ColumnMap *map, WriterOptions options, const Rows *rows, size_t *loaded, Finding **why);
 #endif

@@ -70,27 +70,22 @@ static char *with_hash(const char *wanted, int attempt, int most_bytes)
     return g_string_free(name, FALSE);
 }
 
-static char *name_for_table(const char *wanted)
-{
-    g_autofree char *name = g_strconcat(has_reserved_prefix(wanted) ? "t" : "", wanted, NULL);
-    return name_fits_table(name) ? g_steal_pointer(&name) : with_hash(name, 0, MAX_FILE_BYTES);
-}
-
 char *name_set_claim(NameSet *names, const char *wanted)
 {
     char *name = g_strdup(wanted);
-    for (int attempt = 0; !name_fits_column(name) || (names && !name_set_add(names, name)); attempt++) {
-        g_free(name);
-        name = with_hash(wanted, attempt, G_MAXINT);
-    }
+    for (int attempt = 0; !name_fits_column(name) || (names && !name_set_add(names, name)); attempt++)
+        text_replace(&name, with_hash(wanted, attempt, G_MAXINT));
     return name;
 }
 
 char *name_of_table(const TargetInfo *server, const EntityConfig *entity, const Table *table)
 {
     const char *schema = table ? table->schema : entity->schema, *own = table ? table->name : entity->table;
-    g_autofree char *joined =
-        g_ascii_strcasecmp(schema, "dbo") == 0 ? g_strdup(own) : g_strconcat(schema, "_", own, NULL);
-    g_autofree char *name = entity->target ? g_strdup(entity->target) : name_for_table(joined);
+    g_autofree char *name =
+        g_ascii_strcasecmp(schema, "dbo") ? g_strconcat(schema, "_", own, NULL) : g_strdup(own);
+    if (has_reserved_prefix(name))
+        text_replace(&name, g_strconcat("t", name, NULL));
+    if (entity->target || !name_fits_table(name))
+        text_replace(&name, entity->target ? g_strdup(entity->target) : with_hash(name, 0, MAX_FILE_BYTES));
     return server->folds_case ? name_folded(name) : g_steal_pointer(&name);
 }

@@ -25,43 +25,25 @@ static GString *begin_select(const ColumnMap *map, ReadSet set, bool by_key)
 
 bool reader_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why)
 {
-    g_autoptr(ColumnMap) map = column_map_new(plan->mapping, plan->table);
+    g_autoptr(ColumnMap) map = column_map_new(target, plan);
     g_autoptr(GString) sql = g_string_append(begin_select(map, READ_ROWS, false), "TRUE");
-    return myconn_stream(target->connection, sql->str, true, on_batch, data, why);
+    MysqlStatement statement = { sql->str, .slow = true, .on_batch = on_batch, .data = data };
+    return myconn_run(target->connection, &statement, why);
 }
 
-static bool fetch_matching(Target *target, const ColumnMap *map, GString *sql, const size_t *matched,
-                           size_t count, const Rows *keys, RowsFunc on_batch, void *data, Finding **why)
+bool reader_fetch(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
+                  Finding **why)
 {
-    size_t head = sql->len;
-    for (size_t row = 0; row < rows_count(keys);) {
-        g_string_truncate(sql, head);
-        row = encode_match(sql, map->slots, matched, count, keys, row, target->info.max_packet);
-        if (!myconn_stream(target->connection, sql->str, false, on_batch, data, why))
-            return false;
-    }
-    return true;
+    g_autoptr(ColumnMap) map = column_map_new(target, plan);
+    g_autoptr(GString) sql = begin_select(map, READ_ROWS, true);
+    return run_for_keys(map, (MysqlStatement){ sql->str, .on_batch = on_batch, .data = data }, false, keys,
+                        why);
 }
 
-bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows *keys, RowsFunc on_batch,
-                  void *data, Finding **why)
+Rows *reader_collect(const ColumnMap *map, ReadSet set, const Rows *keys, Finding **why)
 {
-    g_autoptr(GString) sql = begin_select(map, set, true);
-    return fetch_matching(target, map, sql, &g_array_index(map->primary, size_t, 0), map->primary->len, keys,
-                          on_batch, data, why);
-}
-
-bool reader_fetch_rows(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
-                       Finding **why)
-{
-    g_autoptr(ColumnMap) map = column_map_new(plan->mapping, plan->table);
-    return reader_fetch(target, map, READ_ROWS, keys, on_batch, data, why);
-}
-
-bool reader_fetch_alike(Target *target, const ColumnMap *map, const Rows *keys, RowsFunc on_batch, void *data,
-                        Finding **why)
-{
-    g_autoptr(GString) sql = begin_select(map, READ_KEYS, false);
-    size_t fold = map->mapping->fold_field;
-    return fetch_matching(target, map, sql, &fold, 1, keys, on_batch, data, why);
+    g_autoptr(GString) sql = begin_select(map, set, set != READ_ALIKE);
+    g_autoptr(Rows) rows = rows_new(map->fields + (set == READ_EXTRAS ? map->extras : 0));
+    MysqlStatement statement = { sql->str, .on_batch = rows_collect, .data = rows };
+    return run_for_keys(map, statement, set == READ_ALIKE, keys, why) ? g_steal_pointer(&rows) : NULL;
 }

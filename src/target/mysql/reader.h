@@ -6,20 +6,15 @@
 typedef enum {
     READ_ROWS,
     READ_KEYS,
+    READ_ALIKE,  /* the keys that have the same fold; some may come twice */
     READ_EXTRAS, /* rows of keys followed by the extra columns, of soft-deleted rows too */
 } ReadSet;
 
 /* As in TargetClass. */
 bool reader_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why);
-bool reader_fetch_rows(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
-                       Finding **why);
+bool reader_fetch(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
+                  Finding **why);
 
-/* Streams the rows that have these rows' keys, in any order. */
-bool reader_fetch(Target *target, const ColumnMap *map, ReadSet set, const Rows *keys, RowsFunc on_batch,
-                  void *data, Finding **why);
-
-/* Streams the keys whose fold field equals that of any of these rows; some may come twice. */
-bool reader_fetch_alike(Target *target, const ColumnMap *map, const Rows *keys, RowsFunc on_batch, void *data,
-                        Finding **why);
-
+/* What the table has for these rows' keys, in any order. */
+Rows *reader_collect(const ColumnMap *map, ReadSet set, const Rows *keys, Finding **why);
 #endif

@@ -10,7 +10,7 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-enum { MEBIBYTE = 1024 * 1024, LARGEST_PACKET_MEBIBYTES = 1024 };
+enum { MEBIBYTE = 1024 * 1024, LARGEST_PACKET = 1024 * MEBIBYTE };
 
 static const int row_errors[] = {
     1048, /* NULL in a NOT NULL column */
@@ -122,8 +122,7 @@ static char *widen_column(const Field *field, const TargetColumn *column)
                              column->nullable || field->nullable);
 }
 
-static Finding *explain_value(const ColumnMap *map, const TargetInfo *server, const char *key,
-                              const Finding *said)
+static Finding *explain_value(const ColumnMap *map, const char *key, const Finding *said)
 {
     const char *table = map->table->name;
     int blamed = blamed_field(map, said->evidence);
@@ -145,13 +144,14 @@ static Finding *explain_value(const ColumnMap *map, const TargetInfo *server, co
                                          "holds the value, or correct the value in the source."));
     finding_advice(finding, _("Nothing of the batch was written. Give the column the type that the mapping "
                               "asks for; MySQL may rebuild the table for that."));
-    return finding_fix(finding, FIX_ON_TARGET, ddl_alter_table(server->database, table, clauses));
+    return finding_fix(finding, FIX_ON_TARGET, ddl_alter_table(map->target->info.database, table, clauses));
 }
 
-static char *relax_index(const ColumnMap *map, const TargetInfo *server, const TargetIndex *index)
+static char *relax_index(const ColumnMap *map, const TargetIndex *index)
 {
     GString *sql = g_string_new(NULL);
-    mysql_append(sql, "ALTER TABLE {}.{} DROP INDEX {}", server->database, map->table->name, index->name);
+    mysql_append(sql, "ALTER TABLE {}.{} DROP INDEX {}", map->target->info.database, map->table->name,
+                 index->name);
     /* The catalog has neither the lengths of prefixes nor the expressions of a functional index. */
     bool plain = !index->prefix && index->columns[0];
     for (char **column = index->columns; *column; column++)
@@ -164,8 +164,7 @@ static char *relax_index(const ColumnMap *map, const TargetInfo *server, const T
     return g_string_free(g_string_append_c(sql, ';'), FALSE);
 }
 
-static Finding *explain_conflict(const ColumnMap *map, const TargetInfo *server, const char *key,
-                                 const Finding *said)
+static Finding *explain_conflict(const ColumnMap *map, const char *key, const Finding *said)
 {
     Finding *finding = finding_new(
         FINDING_TARGET_UNIQUE_CONFLICT,
@@ -173,33 +172,31 @@ static Finding *explain_conflict(const ColumnMap *map, const TargetInfo *server,
         map->table->name);
     finding_advice(finding, _("Nothing of the batch was written. The source decides what is unique, so make "
                               "the target's index an ordinary one."));
-    for (size_t i = 0; i < map->uniques->len; i++) {
-        const TargetIndex *index = map->uniques->pdata[i];
+    FOR_EACH(const TargetIndex *, index, map->uniques)
         if (!index->primary && last_mention(said->evidence, index->name))
-            finding_fix(finding, FIX_ON_TARGET, relax_index(map, server, index));
-    }
+            finding_fix(finding, FIX_ON_TARGET, relax_index(map, index));
     return finding;
 }
 
-Finding *explain_row_error(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
-                           const Finding *said)
+Finding *explain_row_error(const ColumnMap *map, const Rows *rows, size_t row, Finding *said)
 {
     g_autofree char *key = key_text(map->mapping, rows, row);
-    Finding *finding = said->code == MYSQL_DUPLICATE_ENTRY ? explain_conflict(map, server, key, said)
-                                                           : explain_value(map, server, key, said);
+    Finding *finding = said->code == MYSQL_DUPLICATE_ENTRY ? explain_conflict(map, key, said)
+                                                           : explain_value(map, key, said);
     finding->code = said->code;
     finding->key = key_bytes(map->mapping, rows, row);
-    return finding_entity(finding_evidence(finding, said->evidence), map->mapping->entity);
+    finding_evidence(finding, said->evidence);
+    finding_free(said);
+    return finding_entity(finding, map->mapping->entity);
 }
 
-Finding *explain_row_too_large(const ColumnMap *map, Target *target, const Rows *rows, size_t row,
-                               size_t bytes)
+Finding *explain_row_too_large(const ColumnMap *map, const Rows *rows, size_t row, size_t bytes)
 {
     /* A connection keeps the packet size that it began with. */
-    const TargetInfo *server = &target->info;
-    g_autoptr(Rows) now = myconn_query(target->connection, "SELECT @@GLOBAL.max_allowed_packet", NULL);
+    const TargetInfo *server = &map->target->info;
+    g_autoptr(Rows) now = myconn_query(map->target->connection, "SELECT @@GLOBAL.max_allowed_packet", NULL);
     if (now && (size_t)rows_int(now, 0, 0, 0) > server->max_packet) {
-        myconn_cut(target->connection);
+        myconn_cut(map->target->connection);
         return finding_new(FINDING_PACKET_CHANGED, _("The target's max_allowed_packet has changed."));
     }
 
@@ -210,16 +207,15 @@ Finding *explain_row_too_large(const ColumnMap *map, Target *target, const Rows 
                     _("The row with %s takes %s bytes, but the target's max_allowed_packet is %s."), key,
                     needed, allowed);
     finding_entity(finding, map->mapping->entity)->key = key_bytes(map->mapping, rows, row);
-    int64_t mebibytes = 1;
-    while ((size_t)mebibytes * MEBIBYTE <= bytes + bytes / 4 && mebibytes < LARGEST_PACKET_MEBIBYTES)
-        mebibytes *= 2;
-    if ((size_t)mebibytes * MEBIBYTE <= bytes)
-        return finding_advice(
-            finding,
-            _("No MySQL server takes a row above 1 GiB. Leave its largest column out with exclude_columns."));
+    size_t wanted = MEBIBYTE;
+    while (wanted <= bytes + bytes / 4 && wanted < LARGEST_PACKET)
+        wanted *= 2;
+    if (wanted <= bytes)
+        return finding_advice(finding, _("No MySQL server takes a row above 1 GiB. Leave its largest column "
+                                         "out with exclude_columns."));
     finding_advice(finding, _("Raise max_allowed_packet, and put it in the server's option file too so that "
                               "it outlasts a restart."));
     finding->undo = mysql_format("SET GLOBAL max_allowed_packet = {d};", (int64_t)server->max_packet);
     return finding_fix(finding, FIX_ON_TARGET,
-                       mysql_format("SET GLOBAL max_allowed_packet = {d};", mebibytes * MEBIBYTE));
+                       mysql_format("SET GLOBAL max_allowed_packet = {d};", (int64_t)wanted));
 }

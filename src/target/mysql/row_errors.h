@@ -11,10 +11,7 @@ bool error_is_of_row(const Finding *said);
 /* Reads the last statement's warnings. Fails with the first that may mean a changed value. */
 bool check_warnings(Target *target, unsigned count, Finding **why);
 
-/* `said` is the server's error or warning for this row alone. */
-Finding *explain_row_error(const ColumnMap *map, const TargetInfo *server, const Rows *rows, size_t row,
-                           const Finding *said);
-
-Finding *explain_row_too_large(const ColumnMap *map, Target *target, const Rows *rows, size_t row,
-                               size_t bytes);
+/* Takes `said`, the server's error or warning for this row alone. */
+Finding *explain_row_error(const ColumnMap *map, const Rows *rows, size_t row, Finding *said);
+Finding *explain_row_too_large(const ColumnMap *map, const Rows *rows, size_t row, size_t bytes);
 #endif

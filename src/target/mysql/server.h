@@ -10,4 +10,28 @@ static inline bool is_mariadb(const TargetInfo *server)
 {
     return server->variant == VARIANT_MARIADB;
 }
+
+/* The methods of TargetClass and Dialect from the files that have nothing else to offer. */
+GPtrArray *catalog_describe(Target *target, const char *const *names, size_t count, Finding **why);
+bool catalog_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why);
+
+bool fields_map(const TargetInfo *server, Mapping *mapping, Finding **why);
+void review_table(SchemaDiff *diff);
+TypeChange compare_type(const char *earlier, const Field *field);
+
+bool state_lock(Target *target, const char *name, LockAction action, int64_t *holder, Finding **why);
+bool state_prepare(Target *target, bool upgrade, Finding **why);
+Rows *state_read(Target *target, StateTable table, const char *const *columns, const StateCell *where,
+                 Finding **why);
+bool state_write(Target *target, StateTable table, StateChange change, const StateCell *where,
+                 const StateCell *values, Finding **why);
+bool state_raise_epoch(Target *target, const char *pipeline, int64_t step, int64_t *epoch, Finding **why);
+char *state_release_claim(const char *table);
+
+Writer *writer_new(Target *target, const TablePlan *plan, WriterOptions options);
+void writer_free(Writer *writer);
+bool writer_write(Writer *writer, ChangeKind kind, const Rows *rows, Finding **why);
+bool writer_holds_back(const Writer *writer);
+bool writer_flush(Writer *writer, Finding **why);
+bool writer_find_spellings(Writer *writer, const Rows *rows, Rows *into, Finding **why);
 #endif

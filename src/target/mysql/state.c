@@ -1,16 +1,15 @@
-#include "target/mysql/state.h"
-
+/* The _ctsync_* tables and the named locks. */
 #include "common/sql_format.h"
+#include "target/mysql/server.h"
 
-enum { NO_SUCH_TABLE = 1146, LOCK_WAITS = 10 };
+enum { DUPLICATE_COLUMN = 1060, NO_SUCH_TABLE = 1146, LOCK_WAITS = 10 };
 
 #define PIPELINE "pipeline VARCHAR(64) NOT NULL"
 #define POSITION "version VARCHAR(32) NOT NULL DEFAULT '-1'"
 
 static const struct {
     const char *name, *key, *columns;
-    /* What format 2 added, and a column by which that shows. Pipelines of format 1 may still share the table.
-     */
+    /* What format 2 added, and a column that shows it. Pipelines of format 1 may still share the table. */
     const char *upgrade, *sign;
 } tables[] = {
     [TABLE_PIPELINES] = { "_ctsync_pipelines", "pipeline",
@@ -74,16 +73,17 @@ bool state_prepare(Target *target, bool upgrade, Finding **why)
     for (size_t i = 0; columns && i < G_N_ELEMENTS(tables); i++) {
         g_string_truncate(sql, 0);
         if (!has_column(columns, tables[i].name, NULL))
-            mysql_append(
-                sql,
-                "CREATE TABLE IF NOT EXISTS {r} ({r}, PRIMARY KEY ({r})) ENGINE=InnoDB ROW_FORMAT=DYNAMIC "
-                "DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
-                tables[i].name, tables[i].columns, tables[i].key);
+            mysql_append(sql,
+                         "CREATE TABLE IF NOT EXISTS {r} ({r}, PRIMARY KEY ({r})) ENGINE=InnoDB "
+                         "ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
+                         tables[i].name, tables[i].columns, tables[i].key);
         else if (upgrade && !has_column(columns, tables[i].name, tables[i].sign))
             mysql_append(sql, "ALTER TABLE {r} {r}", tables[i].name, tables[i].upgrade);
         /* Another pipeline's process may be doing the same. */
         g_autoptr(Finding) failure = NULL;
-        if (sql->len && !myconn_execute_slow(target->connection, sql->str, &failure) && failure->code != 1060)
+        MysqlStatement statement = { sql->str, .slow = true };
+        if (sql->len && !myconn_run(target->connection, &statement, &failure) &&
+            failure->code != DUPLICATE_COLUMN)
             return fail(why, g_steal_pointer(&failure));
     }
     return columns != NULL;

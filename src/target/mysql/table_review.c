@@ -1,9 +1,6 @@
-#include "target/mysql/table_review.h"
-
-#include "common/text.h"
+/* Whether an existing table can take a mapping. */
 #include "target/mysql/cells.h"
 #include "target/mysql/ddl.h"
-#include "target/mysql/naming.h"
 #include "target/mysql/row_size.h"
 #include "target/mysql/types.h"
 #include "target/schema/diff.h"
@@ -68,17 +65,6 @@ static char *add_clause(const SchemaDiff *diff, const Field *field, const Target
     return ddl_add_column(field, type, mark, diff->server);
 }
 
-static const Field *value_field(const SchemaDiff *diff, const Field *field)
-{
-    return mapping_field(diff->mapping, (size_t)mapping_find_column(diff->mapping, field->column));
-}
-
-/* Whether the source has gained this field's column, or the configuration let it in, since the last look. */
-static bool is_added(const SchemaDiff *diff, const Field *field)
-{
-    return diff->layout && !field->of_key && !diff_saved_field(diff, value_field(diff, field));
-}
-
 static Finding *explain_missing(const SchemaDiff *diff, const Field *field)
 {
     const char *table = diff->target->name;
@@ -88,10 +74,10 @@ static Finding *explain_missing(const SchemaDiff *diff, const Field *field)
                               _("Add the column, or leave it out with exclude_columns."));
     if (field->of_key)
         return finding_advice(
-            finding_new(FINDING_TARGET_COLUMN_MISSING,
-                        _("The table %s lacks the column %s, which keeps its keys in step with "
-                          "the source's."),
-                        table, field->name),
+            finding_new(
+                FINDING_TARGET_COLUMN_MISSING,
+                _("The table %s lacks the column %s, which keeps its keys in step with the source's."), table,
+                field->name),
             field->part == PART_HASH ? _("Add it while the table is empty.")
                                      : _("Add it. It is invisible, so SELECT * stays as it is."));
     return finding_advice(
@@ -105,7 +91,11 @@ static Finding *explain_missing(const SchemaDiff *diff, const Field *field)
 static void diff_missing(SchemaDiff *diff, const Field *field, const TargetType *type, GPtrArray *absent)
 {
     char *clause = add_clause(diff, field, type);
-    if (!is_added(diff, field)) {
+    /* Whether the source has gained this field's column, or the configuration let it in, since the layout. */
+    bool added = diff->layout && !field->of_key &&
+                 !diff_saved_field(
+                     diff, mapping_field(diff->mapping, mapping_find_column(diff->mapping, field->column)));
+    if (!added) {
         FaultEffect effect = diff_saved_field(diff, field) || field->primary ? STOPS : STOPS_UNLESS_FOLLOWED;
         diff_report(diff, effect, explain_missing(diff, field), clause);
         if (field->part == PART_FOLD)
@@ -136,12 +126,6 @@ static void replace_column(SchemaDiff *diff, const Field *field, const TargetTyp
     diff_add_clause(diff, STOPS, add_clause(diff, field, type));
 }
 
-static bool holds_any_text(const Field *field)
-{
-    return field->part == PART_VALUE &&
-           (field->from.family == FAMILY_TEXT || field->from.family == FAMILY_VARIANT);
-}
-
 static bool keeps_keys_apart(const TargetType *type)
 {
     const char *collation = type->collation;
@@ -151,12 +135,10 @@ static bool keeps_keys_apart(const TargetType *type)
 
 static Finding *explain_type(const Field *field, const TargetColumn *column, Fit fit)
 {
-    if (field->chosen || field->part != PART_VALUE) {
-        g_autofree char *wanted = target_type_name(field_type(field));
+    if (field->chosen || field->part != PART_VALUE)
         return finding_new(FINDING_TARGET_TYPE_DIFFERS,
                            _("The target's column %s is %s, but is mapped as %s."), column->name,
-                           column->type, wanted);
-    }
+                           column->type, field->type);
     g_autofree char *source = column_type_text(field->column);
     if (fit == FIT_SMALL)
         return finding_advice(finding_new(FINDING_COLUMN_WIDENED,
@@ -166,8 +148,7 @@ static Finding *explain_type(const Field *field, const TargetColumn *column, Fit
                                 "that does not fit stops the entity."));
     return finding_advice(
         finding_new(FINDING_TARGET_TYPE_LOSSY,
-                    _("The column %s is %s in the source, and the target's %s would change its "
-                      "values."),
+                    _("The column %s is %s in the source, and the target's %s would change its values."),
                     field->column->name, source, column->type),
         _("Change the target's column, which may rebuild the table."));
 }
@@ -175,18 +156,20 @@ static Finding *explain_type(const Field *field, const TargetColumn *column, Fit
 /* The gravest fault of a column that exists, or NULL. One MODIFY mends them all. */
 static Finding *find_fault(const Field *field, const TargetColumn *column, Fit fit, FaultEffect *effect)
 {
+    bool any_text = field->part == PART_VALUE &&
+                    (field->from.family == FAMILY_TEXT || field->from.family == FAMILY_VARIANT);
     TargetType actual = actual_type(column);
     bool refuses_null = field->nullable && !column->nullable;
     *effect = STOPS;
     if (fit == FIT_NEVER)
         return explain_type(field, column, fit);
-    if (holds_any_text(field) && field->of_key && !keeps_keys_apart(&actual))
+    if (any_text && field->of_key && !keeps_keys_apart(&actual))
         return finding_advice(finding_new(FINDING_TARGET_KEY_COLLATION,
                                           _("The target's key column %s has the collation %s, under which "
                                             "two different source keys could compare as equal."),
                                           column->name, actual.collation),
                               _("Give it a binary collation. Comparisons on it then become case-sensitive."));
-    if (holds_any_text(field) && !g_str_has_prefix(actual.collation, "utf8mb4_"))
+    if (any_text && !g_str_has_prefix(actual.collation, "utf8mb4_"))
         return finding_new(FINDING_TARGET_CHARSET,
                            _("The target's column %s has the collation %s, which is not utf8mb4."),
                            column->name, actual.collation);
@@ -219,8 +202,7 @@ static void diff_column(SchemaDiff *diff, Field *field, const TargetColumn *colu
         return;
     }
     /* MODIFY would cut the stored values or fail on them. */
-    bool converts = field->chosen ? !field->lossy : fit != FIT_NEVER;
-    if (fit == FIT_NEVER && !converts && !field->of_key) {
+    if (fit == FIT_NEVER && (!field->chosen || field->lossy) && !field->of_key) {
         replace_column(diff, field, proposal, explain_type(field, column, fit));
         return;
     }
@@ -237,25 +219,23 @@ static void diff_column(SchemaDiff *diff, Field *field, const TargetColumn *colu
 
 static bool is_indexed(const TargetTable *table, const char *name)
 {
-    for (guint i = 0; i < table->indexes->len; i++)
-        if (names_equal(((const TargetIndex *)table->indexes->pdata[i])->columns[0], name))
+    FOR_EACH(const TargetIndex *, index, table->indexes)
+        if (names_equal(index->columns[0], name))
             return true;
     return false;
 }
 
 static void diff_fields(SchemaDiff *diff)
 {
-    Mapping *mapping = diff->mapping;
     g_autofree RowColumn *proposals = propose_types(diff);
     g_autoptr(GPtrArray) absent = g_ptr_array_new();
-    for (guint i = 0; i < mapping->fields->len; i++) {
-        Field *field = mapping->fields->pdata[i];
+    FOR_EACH(Field *, field, diff->mapping->fields) {
         const TargetColumn *column = target_table_column(diff->target, field->name);
         if (!column) {
-            diff_missing(diff, field, &proposals[i].type, absent);
+            diff_missing(diff, field, &proposals[field_at].type, absent);
             continue;
         }
-        diff_column(diff, field, column, &proposals[i].type);
+        diff_column(diff, field, column, &proposals[field_at].type);
         if (field->part == PART_FOLD && !is_indexed(diff->target, field->name))
             diff_report(
                 diff, WARNS,
@@ -264,8 +244,8 @@ static void diff_fields(SchemaDiff *diff)
                             field->name),
                 ddl_add_index(field->name));
     }
-    for (guint i = 0; i < absent->len; i++)
-        mapping_remove_column(mapping, absent->pdata[i]);
+    FOR_EACH(const Column *, column, absent)
+        mapping_remove_column(diff->mapping, column);
 }
 
 static void diff_key(SchemaDiff *diff)
@@ -297,16 +277,14 @@ static void diff_soft_delete(SchemaDiff *diff)
     const char *name = diff->mapping->soft_delete;
     const TargetColumn *column = target_table_column(diff->target, name);
     const TargetType wanted = { TO_DATETIME, 5, .scale = 6 };
-    if (!column) {
+    TargetKind kind = column ? actual_type(column).kind : TO_OTHER;
+    if (!column)
         diff_report(diff, STOPS_UNLESS_FOLLOWED,
                     finding_new(FINDING_TARGET_COLUMN_MISSING,
                                 _("The table %s has no column %s to mark deleted rows."), diff->target->name,
                                 name),
                     ddl_add_soft_delete(name));
-        return;
-    }
-    TargetKind kind = actual_type(column).kind;
-    if (!column->nullable || column->generated || (kind != TO_DATETIME && kind != TO_TIMESTAMP))
+    else if (!column->nullable || column->generated || (kind != TO_DATETIME && kind != TO_TIMESTAMP))
         diff_report(
             diff, STOPS,
             finding_new(FINDING_TARGET_TYPE_DIFFERS,
@@ -318,8 +296,7 @@ static void diff_soft_delete(SchemaDiff *diff)
 static void diff_extra_columns(SchemaDiff *diff)
 {
     const Mapping *mapping = diff->mapping;
-    for (guint i = 0; i < diff->target->columns->len; i++) {
-        const TargetColumn *column = diff->target->columns->pdata[i];
+    FOR_EACH(const TargetColumn *, column, diff->target->columns) {
         if (!column_needs_value(column) || mapping_field_named(mapping, column->name) ||
             (mapping->soft_delete && names_equal(mapping->soft_delete, column->name)))
             continue;
@@ -345,7 +322,7 @@ void review_table(SchemaDiff *diff)
                     finding_new(FINDING_TARGET_NOT_TRANSACTIONAL,
                                 _("The table %s uses the engine %s, which cannot roll back."), table->name,
                                 table->engine),
-                    ddl_use_innodb());
+                    g_strdup("ENGINE=InnoDB"));
     diff_key(diff);
     diff_fields(diff);
     if (diff->mapping->soft_delete)

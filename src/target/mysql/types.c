@@ -1,37 +1,22 @@
 #include "target/mysql/types.h"
 
 #include <glib/gi18n.h>
-#include <string.h>
 
 bool part_is_companion_of(Part part, const SourceType *type)
 {
-    switch (part) {
-    case PART_100NS:
-        return (type->family == FAMILY_TIME || type->family == FAMILY_DATETIME) && type->scale == 7;
-    case PART_OFFSET:
-        return type->zoned;
-    case PART_BASE_TYPE:
-        return type->family == FAMILY_VARIANT;
-    case PART_SRID:
-    case PART_NATIVE:
-        return type->family == FAMILY_SPATIAL;
-    default:
-        return false;
-    }
-}
-
-static TargetType default_integer(const SourceType *type)
-{
-    int bytes = type->most > INT32_MAX ? 8 : type->most > INT16_MAX ? 4 : type->most > UINT8_MAX ? 2 : 1;
-    return (TargetType){ TO_INTEGER, bytes, .is_unsigned = type->most == UINT8_MAX };
+    bool timed = type->family == FAMILY_TIME || type->family == FAMILY_DATETIME;
+    return (part == PART_100NS && timed && type->scale == 7) || (part == PART_OFFSET && type->zoned) ||
+           (part == PART_BASE_TYPE && type->family == FAMILY_VARIANT) ||
+           ((part == PART_SRID || part == PART_NATIVE) && type->family == FAMILY_SPATIAL);
 }
 
 static TargetType default_value(const SourceType *type)
 {
     bool unlimited = type->length == LENGTH_UNLIMITED;
+    int bytes = type->most > INT32_MAX ? 8 : type->most > INT16_MAX ? 4 : type->most > UINT8_MAX ? 2 : 1;
     switch (type->family) {
     case FAMILY_INTEGER:
-        return default_integer(type);
+        return (TargetType){ TO_INTEGER, bytes, .is_unsigned = type->most == UINT8_MAX };
     case FAMILY_DECIMAL:
         if (type->scale > MYSQL_MAX_SCALE)
             return (TargetType){ TO_VARCHAR, type->length, .collation = "ascii_bin" };

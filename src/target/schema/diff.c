@@ -91,13 +91,18 @@ const LayoutField *diff_saved_field(const SchemaDiff *diff, const Field *field)
     return NULL;
 }
 
-bool source_has_column(const SchemaDiff *diff, const LayoutField *saved)
+const Column *present_column(const SchemaDiff *diff, const LayoutField *saved)
 {
-    const GPtrArray *columns = diff->mapping->table->columns;
-    for (guint i = 0; i < columns->len; i++)
-        if (diff_is_saved_column(diff, saved, columns->pdata[i]))
-            return true;
-    return false;
+    FOR_EACH(const Column *, column, diff->mapping->table->columns)
+        if (diff_is_saved_column(diff, saved, column))
+            return column;
+    return NULL;
+}
+
+bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved)
+{
+    GHashTable *excluded = diff->mapping->excluded;
+    return g_hash_table_size(excluded) && g_hash_table_contains(excluded, present_column(diff, saved));
 }
 
 bool diff_same_target(const SchemaDiff *diff)
@@ -114,7 +119,7 @@ void diff_list_kept(const SchemaDiff *diff, GPtrArray *names)
             g_ptr_array_add(names, g_strdup(name));
     FOR_EACH(const LayoutField *, saved, diff->earlier->fields) {
         const char *name = was_put_aside(diff, saved) ? saved->aside : saved->name;
-        if (saved->column && !source_has_column(diff, saved) && target_table_column(diff->target, name) &&
+        if (saved->column && !present_column(diff, saved) && target_table_column(diff->target, name) &&
             !mapping_field_named(diff->mapping, name))
             g_ptr_array_add(names, g_strdup(name));
     }

@@ -20,8 +20,7 @@ struct SchemaDiff {
     const TargetInfo *server;
     const Layout *layout;  /* NULL when a start is about to copy afresh */
     const Layout *earlier; /* the layout that was last applied, also then; empty before the first start */
-    GPtrArray *excluded;   /* the source's Columns that exclude_columns names */
-    GHashTable *dropped;   /* the TargetColumns that hold their values */
+    GHashTable *dropped;   /* the TargetColumns that hold the values of excluded columns */
     FaultList stop, advice;
     GPtrArray *follow;
     bool needs_person; /* some stop is not for schema_changes = "follow" to mend */
@@ -40,8 +39,7 @@ void diff_add_clause(SchemaDiff *diff, FaultEffect effect, char *clause);
 
 /* A free name in the target under which to keep a column's old values. */
 char *diff_name_aside(const SchemaDiff *diff, const char *name);
-char *aside_name(const SchemaDiff *diff, const char *name,
-                 int number); /* the candidates for it, counted from 1 */
+char *aside_name(const SchemaDiff *diff, const char *name, int number); /* its candidates, counted from 1 */
 
 const Field *mapping_field_named(const Mapping *mapping, const char *name); /* in any case; or NULL */
 bool column_needs_value(const TargetColumn *column); /* an INSERT that leaves it out fails */
@@ -54,6 +52,7 @@ bool diff_same_target(const SchemaDiff *diff);
 bool diff_is_saved_column(const SchemaDiff *diff, const LayoutField *saved, const Column *column);
 bool diff_is_saved_field(const SchemaDiff *diff, const LayoutField *saved, const Field *field);
 bool was_put_aside(const SchemaDiff *diff, const LayoutField *saved);
-bool source_has_column(const SchemaDiff *diff, const LayoutField *saved);
+const Column *present_column(const SchemaDiff *diff, const LayoutField *saved); /* NULL if it is gone */
+bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved);
 void diff_list_kept(const SchemaDiff *diff, GPtrArray *names); /* as in Layout */
 #endif

@@ -10,14 +10,6 @@ static bool has_name(NameSet *names, const char *name)
     return g_hash_table_contains(names, folded);
 }
 
-bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved)
-{
-    for (guint i = 0; i < diff->excluded->len; i++)
-        if (diff_is_saved_column(diff, saved, diff->excluded->pdata[i]))
-            return true;
-    return false;
-}
-
 /* Whether another field has this name now, and its own values are in that column or about to be copied. */
 static bool is_taken_over(const SchemaDiff *diff, const char *name)
 {
@@ -85,8 +77,9 @@ static void add_family(const SchemaDiff *diff, NameSet *family, const char *name
 }
 
 /* The name that the column would have in the target if it were not excluded. */
-static char *name_if_mapped(const SchemaDiff *diff, const EntityConfig *config, const Column *column)
+static char *name_if_mapped(const SchemaDiff *diff, const Column *column)
 {
+    const EntityConfig *config = diff->mapping->config;
     const Table *table = diff->mapping->table;
     for (guint i = 0; config->columns && i < config->columns->len; i++) {
         const ColumnConfig *setting = config->columns->pdata[i];
@@ -99,29 +92,29 @@ static char *name_if_mapped(const SchemaDiff *diff, const EntityConfig *config, 
     return diff->server->dialect->column_name(names, column->name);
 }
 
-static void mark_by_name(SchemaDiff *diff, const EntityConfig *config)
+static void mark_by_name(SchemaDiff *diff)
 {
     g_autoptr(NameSet) in_use = names_in_use(diff);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
-    for (guint i = 0; i < diff->target->columns->len; i++) {
-        const TargetColumn *column = diff->target->columns->pdata[i];
+    FOR_EACH(const TargetColumn *, column, diff->target->columns)
         if (!has_name(in_use, column->name))
             g_ptr_array_add(others, column->name);
-    }
     if (!others->len)
         return;
 
-    g_autoptr(NameSet) family = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < diff->excluded->len; i++) {
-        g_autofree char *name = name_if_mapped(diff, config, diff->excluded->pdata[i]);
+    g_autoptr(NameSet) family = name_set_new();
+    FOR_EACH(const Column *, column, diff->mapping->table->columns) {
+        if (!g_hash_table_contains(diff->mapping->excluded, column))
+            continue;
+        g_autofree char *name = name_if_mapped(diff, column);
         add_family(diff, family, name);
     }
     FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
         if (diff_is_excluded(diff, saved))
             add_family(diff, family, saved->name);
-    for (guint i = 0; i < others->len; i++)
-        if (has_name(family, others->pdata[i]))
-            mark(diff, others->pdata[i]);
+    FOR_EACH(const char *, name, others)
+        if (has_name(family, name))
+            mark(diff, name);
 }
 
 bool diff_drops(const SchemaDiff *diff, const char *name)
@@ -148,32 +141,28 @@ static Finding *explain(const SchemaDiff *diff, const char *names, bool written)
     if (written)
         return finding_advice(fault, _("Run the fix, which also drops any unique index over that data. The "
                                        "source keeps its present values, but no earlier ones."));
-    return finding_advice(
-        fault, _("Run the fix, which also drops any unique index over that data. If the values are the "
-                 "target's own, rename the column instead, or give the excluded one another target under "
-                 "columns."));
+    return finding_advice(fault, _("Run the fix, which also drops any unique index over that data. If the "
+                                   "values are the target's own, rename the column instead, or give the "
+                                   "excluded one another target under columns."));
 }
 
-void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
+void diff_excluded(SchemaDiff *diff)
 {
     const TargetTable *table = diff->target;
-    if (!diff->excluded->len || !table || table->is_view)
+    if (!g_hash_table_size(diff->mapping->excluded) || !table || table->is_view)
         return;
     if (diff_same_target(diff))
         mark_written(diff);
     bool written = g_hash_table_size(diff->dropped) > 0, stops = written;
-    mark_by_name(diff, config);
+    mark_by_name(diff);
 
     g_autoptr(GPtrArray) clauses = g_ptr_array_new();
     /* The server would keep it over the remaining columns, and then refuse rows that the source has. */
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const TargetIndex *index = table->indexes->pdata[i];
+    FOR_EACH(const TargetIndex *, index, table->indexes)
         if (index->unique && loses_column(diff, index))
             g_ptr_array_add(clauses, diff->server->dialect->drop_index(index));
-    }
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < table->columns->len; i++) {
-        const TargetColumn *column = table->columns->pdata[i];
+    FOR_EACH(const TargetColumn *, column, table->columns) {
         if (!g_hash_table_contains(diff->dropped, column))
             continue;
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", column->name);
@@ -186,12 +175,4 @@ void diff_excluded(SchemaDiff *diff, const EntityConfig *config)
     diff_report(diff, effect, explain(diff, names->str, written), NULL);
     for (guint i = 0; i < clauses->len; i++)
         diff_add_clause(diff, effect, clauses->pdata[i]);
-}
-
-bool diff_wrote_excluded(const SchemaDiff *diff)
-{
-    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
-        if (diff_is_excluded(diff, saved))
-            return true;
-    return false;
 }

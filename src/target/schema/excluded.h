@@ -4,8 +4,6 @@
 #define CTSYNC_TARGET_SCHEMA_EXCLUDED_H
 #include "target/schema/diff.h"
 
-void diff_excluded(SchemaDiff *diff, const EntityConfig *config); /* comes before the other parts */
+void diff_excluded(SchemaDiff *diff);                      /* comes before the other parts */
 bool diff_drops(const SchemaDiff *diff, const char *name); /* whether its fix drops that target column */
-bool diff_is_excluded(const SchemaDiff *diff, const LayoutField *saved);
-bool diff_wrote_excluded(const SchemaDiff *diff); /* whether the earlier layout maps any of them */
 #endif

@@ -6,15 +6,6 @@
 
 #include <glib/gi18n.h>
 
-static GPtrArray *unmapped_columns(const Mapping *mapping)
-{
-    GPtrArray *columns = g_ptr_array_new();
-    for (guint i = 0; i < mapping->table->columns->len; i++)
-        if (mapping_find_column(mapping, mapping->table->columns->pdata[i]) < 0)
-            g_ptr_array_add(columns, mapping->table->columns->pdata[i]);
-    return columns;
-}
-
 static Finding *conclude(const SchemaDiff *diff, FaultList *faults)
 {
     Finding *finding = faults->finding;
@@ -107,19 +98,11 @@ SchemaPlan *schema_plan(const EntityConfig *config, Table *source, const TargetT
         return plan;
 
     g_autoptr(GPtrArray) follow = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) left_out = unmapped_columns(mapping);
     g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
-    SchemaDiff diff = { mapping,
-                        target,
-                        server,
-                        applied,
-                        layout ? layout : none,
-                        left_out,
-                        dropped,
-                        .stop.clauses = g_ptr_array_new_with_free_func(g_free),
-                        .advice.clauses = g_ptr_array_new_with_free_func(g_free),
-                        .follow = follow };
-    diff_excluded(&diff, config);
+    SchemaDiff diff = { mapping, target, server, applied, layout ? layout : none, dropped, .follow = follow };
+    diff.stop.clauses = g_ptr_array_new_with_free_func(g_free);
+    diff.advice.clauses = g_ptr_array_new_with_free_func(g_free);
+    diff_excluded(&diff);
     if (applied)
         diff_changes(&diff);
     if (target && !diff.stop.count)

@@ -19,12 +19,6 @@ static bool source_type_changed(const LayoutField *saved, const Column *column)
     return strcmp(saved->source, source) != 0;
 }
 
-static SourceType saved_source_type(const LayoutField *saved)
-{
-    g_autoptr(Column) column = column_parse("", saved->source);
-    return column ? source_type(column) : (SourceType){ .family = FAMILY_UNKNOWN };
-}
-
 static void report_new_copy(SchemaDiff *diff, Finding *fault)
 {
     finding_advice(fault,
@@ -46,9 +40,8 @@ static bool key_changed(const SchemaDiff *diff)
     /* A key column cannot be moved aside to make way for another. */
     FOR_EACH(const LayoutField *, entry, diff->layout->fields) {
         const Field *field = present_field(diff, entry);
-        const char *name = entry->name;
-        if (field && field->of_key && !names_equal(name, field->name) &&
-            target_table_column(diff->target, name) && target_table_column(diff->target, field->name))
+        if (field && field->of_key && !names_equal(entry->name, field->name) &&
+            target_table_column(diff->target, entry->name) && target_table_column(diff->target, field->name))
             return true;
     }
     return false;
@@ -64,14 +57,14 @@ static void diff_narrowing(SchemaDiff *diff, const LayoutField *saved)
     const Field *field = present_field(diff, saved);
     if (!field || !is_value(saved))
         return;
-    SourceType old = saved_source_type(saved);
-    if (!source_type_holds(&field->from, &old)) {
-        g_autofree char *source = column_declaration(field->column);
+    g_autoptr(Column) column = column_parse("", saved->source);
+    SourceType old = source_type(column);
+    g_autofree char *source = column_declaration(field->column);
+    if (!source_type_holds(&field->from, &old))
         report_new_copy(diff, finding_new(FINDING_COLUMN_NARROWED,
                                           _("The column %s of %s changed from %s to %s, which may have "
                                             "changed its values without Change Tracking recording it."),
                                           field->column->name, diff->mapping->entity, saved->source, source));
-    }
 }
 
 static Finding *explain_leftover(const SchemaDiff *diff, const LayoutField *saved, const Field *field)
@@ -84,7 +77,7 @@ static Finding *explain_leftover(const SchemaDiff *diff, const LayoutField *save
     if (field)
         return finding_new(FINDING_COLUMN_RENAMED, _("The column %s of %s now goes to %s instead of %s."),
                            column, entity, field->name, name);
-    if (!source_has_column(diff, saved))
+    if (!present_column(diff, saved))
         return finding_new(FINDING_COLUMN_DROPPED, _("The column %s was dropped from %s."), column, entity);
     return finding_new(FINDING_COLUMN_LEFT_OUT,
                        _("The target's column %s is no longer mapped, so its values would go stale."), name);
@@ -120,12 +113,13 @@ static Finding *explain_new_target(const SchemaDiff *diff)
 {
     const Mapping *mapping = diff->mapping;
     const char *old = diff->layout->target;
-    if (diff_wrote_excluded(diff))
-        return finding_new(
-            FINDING_TARGET_RENAMED,
-            _("%s now goes to the table %s instead of %s. The old table still holds the columns "
-              "that are excluded now, so drop it when the copy is done."),
-            mapping->entity, mapping->target, old);
+    FOR_EACH(const LayoutField *, saved, diff->earlier->fields)
+        if (diff_is_excluded(diff, saved))
+            return finding_new(
+                FINDING_TARGET_RENAMED,
+                _("%s now goes to the table %s instead of %s. The old table still holds the columns "
+                  "that are excluded now, so drop it when the copy is done."),
+                mapping->entity, mapping->target, old);
     return finding_new(FINDING_TARGET_RENAMED, _("%s now goes to the table %s instead of %s."),
                        mapping->entity, mapping->target, old);
 }
@@ -159,8 +153,8 @@ static bool widening_rewrote(const LayoutField *saved, const Field *field)
 {
     if (!field->column || !source_type_changed(saved, field->column))
         return false;
-    SourceType old = saved_source_type(saved);
     g_autoptr(Column) column = column_parse("", saved->source);
+    SourceType old = source_type(column);
     switch (field->from.family) {
     case FAMILY_INTEGER:
         return false;
