@@ -3,44 +3,27 @@
 #define CTSYNC_CLI_COMMAND_H
 #include "cli/output/print.h"
 #include "cli/passwords.h"
-#include "common/cancel.h"
-#include "config/config.h"
 
+/* Each points into the command line, and is NULL unless it is given. */
 typedef struct {
-    char *config;
-    gboolean read_only, help, version, list_commands;
-    gboolean json, once, all, dry_run, yes;
-    gboolean apply, sqlproj;
-    char *admin_user;
-    char *from, *existing, *speed;
-    char *timeout, *limit;
+    const char *config, *admin_user, *from, *existing, *speed, *timeout, *limit;
+    const char *read_only, *help, *version, *list_commands, *json, *once, *all, *dry_run, *yes, *apply,
+        *sqlproj;
 } Options;
 
 typedef struct {
     const char *name; /* of the command */
+    CommandKind kind; /* the pipeline's command of that name, if it has one */
     Options options;
     GStrv arguments; /* UTF-8; their number is already checked */
     Config *config;  /* this command's own, with passwords not yet resolved */
     Cancel *cancel;  /* raised by SIGINT and SIGTERM */
 } Invocation;
 
-/* Each returns the exit status. */
-int run_pipeline(Invocation *call);
-int run_status(Invocation *call);
-int run_check(Invocation *call);
-int run_setup(Invocation *call);
-int run_teardown(Invocation *call);
-int run_start(Invocation *call);
-int run_pause(Invocation *call);
-int run_recheck(Invocation *call);
-int run_suspend(Invocation *call);
-int run_resume(Invocation *call);
-int run_reload(Invocation *call);
-int run_stop(Invocation *call);
-int run_wait(Invocation *call);
-int run_verify(Invocation *call);
-int run_repair(Invocation *call);
-int run_resync(Invocation *call);
-int run_row(Invocation *call);
-int run_changes(Invocation *call);
+/* Returns the exit status. If it sets `why`, the caller prints that and takes the status from it. */
+typedef int CommandFunc(Invocation *call, Finding **why);
+
+CommandFunc run_pipeline, run_status, run_check, run_setup, run_teardown, run_wait;
+CommandFunc run_start_or_pause, run_recheck, run_control, run_stop;
+CommandFunc run_comparison, run_row, run_changes, run_resync;
 #endif

@@ -1,40 +1,18 @@
-#include "cli/help.h"
-
 #include "cli/output/grid.h"
+#include "cli/syntax.h"
 
 #include <glib/gi18n.h>
 
-static char *format_option(const Option *option, const char *separator)
+static char *format_option(const char *before, const Option *option, const char *separator)
 {
-    return g_strconcat("--", option->name, option->value ? separator : NULL, option->value, NULL);
+    return g_strconcat(before, "--", option->name, option->value ? separator : NULL, option->value, NULL);
 }
 
-static void print_options(const Subcommand *command)
+static void add_line(Grid *grid, char *name, const char *summary)
 {
-    print_line(stdout, "\n%s", _("Options:"));
-    Grid *grid = grid_new("lll");
-    for (const Option *option = options; option->name; option++) {
-        if (!command_takes(command, option))
-            continue;
-        g_autofree char *spelling = format_option(option, " ");
-        grid_add(grid, "");
-        grid_take(grid,
-                  option->letter ? g_strdup_printf("-%c, %s", option->letter, spelling) : g_strdup(spelling));
-        grid_add(grid, _(option->summary));
-    }
-    grid_print(grid);
-}
-
-static void print_commands(void)
-{
-    print_line(stdout, "\n%s", _("Commands:"));
-    Grid *grid = grid_new("lll");
-    for (const Subcommand *command = commands; command->name; command++) {
-        grid_add(grid, "");
-        grid_take(grid, g_strconcat(command->name, " ", command->arguments, NULL));
-        grid_add(grid, _(command->summary));
-    }
-    grid_print(grid);
+    grid_add(grid, "");
+    grid_take(grid, name);
+    grid_add(grid, _(summary));
 }
 
 void print_help(const Subcommand *command)
@@ -46,9 +24,20 @@ void print_help(const Subcommand *command)
         print_line(stdout, _("Usage: ctsync [-c FILE] [COMMAND [OPTION...]]\n"
                              "Keeps MySQL tables equal to SQL Server tables through Change Tracking.\n"
                              "Without a command, it opens the setup wizard or the dashboard."));
-        print_commands();
+        print_line(stdout, "\n%s", _("Commands:"));
+        Grid *grid = grid_new("lll", NULL);
+        for (const Subcommand *each = commands; each->name; each++)
+            add_line(grid, g_strconcat(each->name, " ", each->arguments, NULL), each->summary);
+        grid_print(grid);
     }
-    print_options(command);
+    print_line(stdout, "\n%s", _("Options:"));
+    Grid *grid = grid_new("lll", NULL);
+    for (const Option *option = options; option->name; option++) {
+        g_autofree char *letter = option->letter ? g_strdup_printf("-%c, ", option->letter) : g_strdup("");
+        if (command_takes(command, option))
+            add_line(grid, format_option(letter, option, " "), option->summary);
+    }
+    grid_print(grid);
     putchar('\n');
     if (command && *command->arguments)
         print_line(stdout, _("ENTITY is a table such as dbo.orders, or a pattern such as 'sales.*'."));
@@ -61,9 +50,9 @@ void print_command_list(void)
     for (const Subcommand *command = commands; command->name; command++) {
         fputs(command->name, stdout);
         for (const Option *option = options; option->name; option++) {
-            g_autofree char *spelling = format_option(option, "=");
+            g_autofree char *spelling = format_option(" ", option, "=");
             if (command_takes(command, option))
-                printf(" %s", spelling);
+                fputs(spelling, stdout);
         }
         putchar('\n');
     }

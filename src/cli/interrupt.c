@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { ECHO_SECONDS = 2, PATIENCE_SECONDS = 30 };
+enum { ECHO_SECONDS = 2, GRACE_SECONDS = 30 };
 
 static sigset_t interrupts;
 
@@ -20,7 +20,7 @@ static void *await_signals(void *cancel)
     g_usleep(ECHO_SECONDS * G_TIME_SPAN_SECOND);
     while (sigtimedwait(&interrupts, NULL, &(struct timespec){ 0 }) > 0)
         continue;
-    while (sigtimedwait(&interrupts, NULL, &(struct timespec){ .tv_sec = PATIENCE_SECONDS }) < 0 &&
+    while (sigtimedwait(&interrupts, NULL, &(struct timespec){ .tv_sec = GRACE_SECONDS }) < 0 &&
            errno == EINTR)
         continue;
     _exit(128 + number);

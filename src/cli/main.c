@@ -1,7 +1,6 @@
-#include "cli/arguments.h"
-#include "cli/help.h"
 #include "cli/interrupt.h"
 #include "cli/output/relay.h"
+#include "cli/syntax.h"
 #include "config/saved.h"
 #include "db/login.h"
 #include "source/source.h"
@@ -41,34 +40,38 @@ static char *find_file(const char *given)
     return g_strdup(g_file_test(system, G_FILE_TEST_EXISTS) ? system : given);
 }
 
-static char *only_saved_file(void)
+/* Without -c, the only saved pipeline is meant. */
+static int refuse_choice(GStrv saved)
 {
-    g_auto(GStrv) names = saved_names();
-    if (g_strv_length(names) == 1)
-        return saved_path(names[0]);
-    g_autofree char *list = g_strjoinv(", ", names), *folder = saved_folder();
-    if (names[0])
-        usage_error(_("Several pipelines are saved. Name one with -c: %s."), list);
-    else
-        usage_error(_("No pipeline is saved in %s. Name a file with -c, or run ctsync alone to set one up."),
-                    folder);
-    return NULL;
+    g_autofree char *list = g_strjoinv(", ", saved), *folder = saved_folder();
+    if (saved[0])
+        return usage_error(_("Several pipelines are saved. Name one with -c: %s."), list);
+    return usage_error(
+        _("No pipeline is saved in %s. Name a file with -c, or run ctsync alone to set one up."), folder);
 }
 
 static int run_command(const Subcommand *command, Invocation *call)
 {
-    g_autofree char *path = call->options.config ? find_file(call->options.config) : only_saved_file();
-    if (!path)
-        return EXIT_USAGE;
+    g_auto(GStrv) saved = call->options.config ? NULL : saved_names();
+    if (saved && g_strv_length(saved) != 1)
+        return refuse_choice(saved);
+    g_autofree char *path = saved ? saved_path(saved[0]) : find_file(call->options.config);
     g_autoptr(GError) error = NULL;
-    call->config = config_load(path, &error);
-    if (!call->config)
+    g_autoptr(Config) config = call->config = config_load(path, &error);
+    if (!config)
         return usage_error("%s", error->message);
 
     call->cancel = interrupt_catch();
     source_library_init();
     target_library_init();
-    return command->run(call);
+    g_autoptr(Finding) why = NULL;
+    int status = command->run(call, &why);
+    if (!why)
+        return status;
+    if (call->options.json)
+        print_json(json_pack("{s[] s[o]}", "entities", "findings", finding_to_json(why)));
+    print_finding(stderr, config, why);
+    return failure_status(why);
 }
 
 static int run_screen(const Options *values)
@@ -96,12 +99,11 @@ static int finish_output(int status)
 
 static int run_program(char **argv)
 {
-    g_auto(Invocation) call = { 0 };
-    const Subcommand *command;
-    if (!arguments_parse(argv, &call, &command))
-        return EXIT_USAGE;
-
-    int status = EXIT_WELL;
+    Invocation call = { 0 };
+    const Subcommand *command = NULL;
+    int status = arguments_parse(argv, &call, &command);
+    if (status != EXIT_WELL)
+        return status;
     if (call.options.help)
         print_help(command);
     else if (call.options.version)

@@ -9,7 +9,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-char *password_prompt(const char *prompt, Cancel *cancel)
+/* Without echo. NULL when there is no terminal, or once it is cancelled. */
+static char *read_password(const char *prompt, Cancel *cancel)
 {
     struct termios before;
     if (tcgetattr(STDIN_FILENO, &before) != 0)
@@ -30,6 +31,19 @@ char *password_prompt(const char *prompt, Cancel *cancel)
     return password;
 }
 
+char *password_ask(const Endpoint *server, const char *user, const char *advice, Cancel *cancel,
+                   Finding **why)
+{
+    g_autofree char *label = endpoint_label(server);
+    g_autofree char *prompt = g_strdup_printf(_("Password of %s on %s: "), user, label);
+    char *password = read_password(prompt, cancel);
+    if (!password && cancel_check(cancel, why))
+        fail(why, finding_advice(finding_new(FINDING_PASSWORD_MISSING,
+                                             _("There is no password for %s on %s."), user, label),
+                                 "%s", advice));
+    return password;
+}
+
 static bool resolve(Endpoint *endpoint, Cancel *cancel, Finding **why)
 {
     g_autoptr(GError) error = NULL;
@@ -37,18 +51,10 @@ static bool resolve(Endpoint *endpoint, Cancel *cancel, Finding **why)
         return fail(why, finding_new(FINDING_PASSWORD_MISSING, "%s", error->message));
     if (endpoint->password || !endpoint->user) /* Kerberos takes neither */
         return true;
-
-    g_autofree char *label = endpoint_label(endpoint);
-    g_autofree char *prompt = g_strdup_printf(_("Password of %s on %s: "), endpoint->user, label);
-    endpoint->password = password_prompt(prompt, cancel);
-    if (endpoint->password)
-        return true;
-    return cancel_check(cancel, why) &&
-           fail(why,
-                finding_advice(finding_new(FINDING_PASSWORD_MISSING, _("There is no password for %s on %s."),
-                                           endpoint->user, label),
-                               _("Set password_env or password_file in the configuration file, or run "
-                                 "this in a terminal to be asked.")));
+    const char *advice = _("Set password_env or password_file in the configuration file, or run this in a "
+                           "terminal to be asked.");
+    endpoint->password = password_ask(endpoint, endpoint->user, advice, cancel, why);
+    return endpoint->password;
 }
 
 bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding **why)
@@ -57,9 +63,13 @@ bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding 
            (!(which & PASSWORD_TARGET) || resolve(&config->target, cancel, why));
 }
 
+bool password_at_hand(Endpoint *endpoint)
+{
+    return endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password);
+}
+
 bool passwords_resolve_for_state(Config *config, Cancel *cancel, Finding **why)
 {
-    if (!config->source.password)
-        endpoint_resolve_password(&config->source, NULL);
+    password_at_hand(&config->source);
     return resolve(&config->target, cancel, why);
 }

@@ -1,21 +1,23 @@
 #include "cli/remote.h"
 
 #include "cli/output/progress.h"
+#include "cli/passwords.h"
 #include "common/text.h"
+#include "query/query.h"
+#include "service/service.h"
 
 #include <glib/gi18n.h>
 
 json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **why)
 {
-    if (!await_readable(client_fd(client), cancel, deadline)) {
-        if (cancel_check(cancel, why))
-            fail(why, finding_new(FINDING_NO_ANSWER, _("The running pipeline did not answer in time.")));
-        return NULL;
-    }
-    g_autoptr(json_t) message = client_take(client);
-    if (!member_flag(message, "closed"))
+    bool readable = await_readable(client_fd(client), cancel, deadline);
+    g_autoptr(json_t) message = readable ? client_take(client) : NULL;
+    if (member_flag(message, "closed"))
+        fail(why, finding_new(FINDING_PIPELINE_STOPPED, _("The pipeline stopped before it answered.")));
+    else if (readable)
         return g_steal_pointer(&message);
-    fail(why, finding_new(FINDING_PIPELINE_STOPPED, _("The pipeline stopped before it answered.")));
+    else if (cancel_check(cancel, why))
+        fail(why, finding_new(FINDING_NO_ANSWER, _("The running pipeline did not answer in time.")));
     return NULL;
 }
 
@@ -41,22 +43,22 @@ PipelineStatus *remote_status(Client *client, Cancel *cancel, int64_t deadline, 
     return result_decode(&status_codec, remote_ask(client, &command, cancel, deadline, why), why);
 }
 
-Finding *not_running_here(const Config *config)
+Client *pipeline_connect(const Config *config, Finding **why)
 {
-    return finding_advice(
-        finding_new(FINDING_NOT_RUNNING, _("The pipeline %s does not run on this host as this user."),
-                    config->name),
-        _("A running pipeline is found by the name and the target that it was started with."));
+    Client *client = client_connect(config);
+    if (!client)
+        fail(why, finding_advice(
+                      finding_new(FINDING_NOT_RUNNING,
+                                  _("The pipeline %s does not run on this host as this user."), config->name),
+                      _("A running pipeline is found by the name and the target that it was started with.")));
+    return client;
 }
 
-json_t *pipeline_ask(const Config *config, const Command *command, Cancel *cancel, int64_t deadline,
-                     Finding **why)
+static json_t *pipeline_ask(const Config *config, const Command *command, Cancel *cancel, int64_t deadline,
+                            Finding **why)
 {
-    g_autoptr(Client) client = client_connect(config);
-    if (client)
-        return remote_ask(client, command, cancel, deadline, why);
-    fail(why, not_running_here(config));
-    return NULL;
+    g_autoptr(Client) client = pipeline_connect(config, why);
+    return client ? remote_ask(client, command, cancel, deadline, why) : NULL;
 }
 
 CommandResult *pipeline_command(const Config *config, const Command *command, Cancel *cancel, Finding **why)
@@ -72,10 +74,55 @@ Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadl
                                                                                        : NULL;
 }
 
-bool forgive_absence(Finding **why, Cancel *cancel)
+bool clear_if_not_here(Finding **why, Cancel *cancel)
 {
     if (cancel_requested(cancel) || !finding_has(*why, TRAIT_NOT_HERE))
         return false;
     g_clear_pointer(why, finding_free);
     return true;
+}
+
+typedef struct {
+    Progress progress;
+    json_t *reply;
+} Answer;
+
+static void on_reply(json_t *message, void *data)
+{
+    Answer *answer = data;
+    if (json_object_get(message, "ok"))
+        answer->reply = json_incref(message);
+    else
+        progress_report(&answer->progress, json_object_get(message, "progress"));
+    json_decref(message);
+}
+
+json_t *query_here(const Config *config, const Command *command, Cancel *cancel, Finding **why)
+{
+    Answer answer = { 0 };
+    query_answer(config, request_new(command, cancel, on_reply, &answer));
+    progress_clear(&answer.progress);
+    g_autoptr(json_t) reply = answer.reply;
+    return reply_result(reply, why);
+}
+
+json_t *ask_anywhere(Config *config, const Command *command, Cancel *cancel, Finding **why)
+{
+    json_t *result = pipeline_ask(config, command, cancel, NO_DEADLINE, why);
+    if (!clear_if_not_here(why, cancel) || !passwords_resolve(config, PASSWORD_BOTH, cancel, why))
+        return result;
+    if (command_has(command->kind, COMMAND_QUERY))
+        return query_here(config, command, cancel, why);
+
+    g_autoptr(Client) client = NULL;
+    Service *service = service_start(config, MODE_REPAIR_ONLY, &client);
+    result = remote_ask(client, command, cancel, NO_DEADLINE, why);
+    service_stop(service);
+    g_autoptr(PipelineStatus) status = service_finish(service);
+
+    /* An engine that cannot write may end before it hears the command. Its last status says why. */
+    const Finding *reason = status_first_finding(status);
+    if (reason && clear_if_not_here(why, cancel))
+        fail(why, finding_copy(reason));
+    return result;
 }

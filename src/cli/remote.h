@@ -1,4 +1,4 @@
-/* Sends commands to a pipeline and waits for the answers. */
+/* Gets a command served, by the running pipeline or in this process, and waits for the answer. */
 #ifndef CTSYNC_CLI_REMOTE_H
 #define CTSYNC_CLI_REMOTE_H
 #include "cli/interrupt.h"
@@ -15,18 +15,20 @@ json_t *remote_next(Client *client, Cancel *cancel, int64_t deadline, Finding **
 json_t *remote_ask(Client *client, const Command *command, Cancel *cancel, int64_t deadline, Finding **why);
 PipelineStatus *remote_status(Client *client, Cancel *cancel, int64_t deadline, Finding **why);
 
-/* Asks the process that runs the pipeline here. Also fails with the id "not-running". */
-json_t *pipeline_ask(const Config *config, const Command *command, Cancel *cancel, int64_t deadline,
-                     Finding **why);
-
-/* The same without a deadline, for a command whose answer is a CommandResult or empty. */
+/* Asks the process that runs the pipeline here, for a CommandResult. Also fails with the id "not-running". */
 CommandResult *pipeline_command(const Config *config, const Command *command, Cancel *cancel, Finding **why);
 
 /* The finding "file-edited" or "other-file" of a process that runs here and answers in time; else NULL. */
 Finding *pipeline_difference(const Config *config, Cancel *cancel, int64_t deadline);
 
 /* Whether the failure says only that no process here writes this pipeline; if so, it is cleared. */
-bool forgive_absence(Finding **why, Cancel *cancel);
+bool clear_if_not_here(Finding **why, Cancel *cancel);
 
-Finding *not_running_here(const Config *config);
+Client *pipeline_connect(const Config *config, Finding **why); /* fails with the id "not-running" */
+
+/* In this process, which must have the passwords. */
+json_t *query_here(const Config *config, const Command *command, Cancel *cancel, Finding **why);
+
+/* Through the socket, or else in this process. There, what is no query takes the lease for the command. */
+json_t *ask_anywhere(Config *config, const Command *command, Cancel *cancel, Finding **why);
 #endif

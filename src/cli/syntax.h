@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    int (*run)(Invocation *call);
+    CommandFunc *run;
     const char *arguments; /* as the help shows them */
     guint least, most;     /* their number */
     const char *options;   /* long names between spaces, beside those that go with every command */
@@ -27,4 +27,11 @@ extern const Subcommand commands[];
 extern const Option options[];
 
 bool command_takes(const Subcommand *command, const Option *option); /* a NULL command is the screen */
+
+/* Fills in the call, or prints what is wrong and returns EXIT_USAGE. *command stays NULL when none is named.
+ */
+int arguments_parse(char **argv, Invocation *call, const Subcommand **command);
+
+void print_help(const Subcommand *command); /* NULL for the program's */
+void print_command_list(void); /* a line for each: its name, then its options as --flag or --option=VALUE */
 #endif

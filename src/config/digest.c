@@ -2,6 +2,8 @@
  * so a new key is covered by itself. */
 #include "config/digest.h"
 
+#include "common/each.h"
+#include "common/text.h"
 #include "config/keys.h"
 
 #include <string.h>
@@ -46,25 +48,22 @@ static char *spell(const Key *key, const void *object, const char *folder)
     return g_strdup(text ? text : "");
 }
 
-static void append_keys(GString *text, const Key *keys, const void *object)
+static GString *append_keys(GString *text, const Key *keys, const void *object)
 {
     for (; keys->name; keys++) {
         g_autofree char *value = spell(keys, object, NULL);
         g_string_append_printf(text, "%zu:%s", strlen(value), value);
     }
+    return text;
 }
 
 static char *format_entity(const EntityConfig *entity)
 {
     GPtrArray *columns = g_ptr_array_new();
-    for (guint i = 0; i < entity->columns->len; i++) {
-        GString *column = g_string_new(NULL);
-        append_keys(column, column_keys, entity->columns->pdata[i]);
-        g_ptr_array_add(columns, g_string_free(column, FALSE));
-    }
+    FOR_EACH(const ColumnConfig *, column, entity->columns)
+        g_ptr_array_add(columns, g_string_free(append_keys(g_string_new(NULL), column_keys, column), FALSE));
     g_autofree char *all_columns = join_sorted(columns);
-    GString *text = g_string_new(NULL);
-    append_keys(text, entity_keys, entity);
+    GString *text = append_keys(g_string_new(NULL), entity_keys, entity);
     append_keys(text, inherited_keys, entity);
     return g_string_free(g_string_append(text, all_columns), FALSE);
 }
@@ -108,8 +107,8 @@ json_t *config_digest(const Config *config)
     add_endpoint(digest, "target.", target_keys, config->target, folder);
 
     GPtrArray *entities = g_ptr_array_new();
-    for (guint i = 0; i < config->entities->len; i++)
-        g_ptr_array_add(entities, format_entity(config->entities->pdata[i]));
+    FOR_EACH(const EntityConfig *, entity, config->entities)
+        g_ptr_array_add(entities, format_entity(entity));
     json_object_set_new(digest, "entities", json_pack("[o]", hash(join_sorted(entities))));
 
     add_keys(digest, "", pipeline_keys, config, folder);
@@ -138,16 +137,8 @@ void config_digest_narrow(json_t *digest)
 
 char *config_digest_file(const json_t *digest)
 {
-    const char *file = json_string_value(json_object_get(digest, "file"));
+    const char *file = member_text(digest, "file");
     return g_strcompress(file ? file : "");
-}
-
-static bool share_a_spelling(const json_t *hashes, const json_t *others)
-{
-    for (size_t i = 0; i < json_array_size(hashes); i++)
-        if (json_equal(json_array_get(hashes, i), json_array_get(others, i)))
-            return true;
-    return false;
 }
 
 char *config_digest_differences(const json_t *digest, const json_t *other)
@@ -156,7 +147,9 @@ char *config_digest_differences(const json_t *digest, const json_t *other)
     const char *name;
     json_t *hashes;
     json_object_foreach(json_object_get(digest, "settings"), name, hashes) {
-        if (!share_a_spelling(hashes, json_object_get(json_object_get(other, "settings"), name)))
+        const json_t *others = json_object_get(json_object_get(other, "settings"), name);
+        if (!json_equal(json_array_get(hashes, 0), json_array_get(others, 0)) &&
+            !json_equal(json_array_get(hashes, 1), json_array_get(others, 1)))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     }
     return names->len ? g_strdup(names->str) : NULL;

@@ -16,7 +16,6 @@ bool config_digest_same_source(const json_t *digest, const json_t *other);
 
 char *config_digest_file(const json_t *digest);
 
-/* The names of the settings in which `other` differs, such as "source.host, entities"; NULL when none does.
- */
+/* The settings in which `other` differs, such as "source.host, entities"; NULL when none does. */
 char *config_digest_differences(const json_t *digest, const json_t *other);
 #endif

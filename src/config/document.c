@@ -2,9 +2,10 @@
  * @include, and calls every mistake a "syntax error". So its tree is built here. */
 #include "config/document.h"
 
-#include "config/config.h"
+#include "common/each.h"
 #include "config/file.h"
 #include "config/keys.h"
+#include "config/names.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
@@ -14,7 +15,7 @@ enum { DEEPEST = 8, MOST_SETTINGS_IN_GROUP = 100, MOST_VALUES = 1000000, MOST_DI
 typedef struct {
     const char *at, *path;
     int line;
-    GArray *comments;
+    GPtrArray *comments;
     int values;
     const config_setting_t *latest;        /* the last named setting, or group in a list, that has begun */
     const config_setting_t *first_on_line; /* what a comment at the end of this line is about, if anything */
@@ -23,45 +24,45 @@ typedef struct {
     bool backslash_is_plain;
     bool lists_names;
     GError **error;
-} Pass;
+} Parser;
 
-static bool refuse_at(const Pass *pass, int line, const char *cause)
+static bool refuse_at(const Parser *in, int line, const char *cause)
 {
-    return config_refuse(pass->error, "%s:%d: %s", pass->path, line, cause);
+    return config_refuse(in->error, "%s:%d: %s", in->path, line, cause);
 }
 
-static bool expected(const Pass *pass, const char *what)
+static bool expected(const Parser *in, const char *what)
 {
-    if (pass->long_text_line)
-        return refuse_at(pass, pass->long_text_line,
+    if (in->long_text_line)
+        return refuse_at(in, in->long_text_line,
                          _("The text that begins here lacks its closing double quote."));
-    if (g_str_has_prefix(pass->at, "/*"))
-        return refuse_at(pass, pass->line, _("The comment that begins here lacks its closing */."));
-    if (*pass->at == '@')
-        return refuse_at(pass, pass->line, _("@include is not supported. A pipeline is one file."));
-    if (!*pass->at || g_ascii_isprint(*pass->at))
-        return refuse_at(pass, pass->line, what);
+    if (g_str_has_prefix(in->at, "/*"))
+        return refuse_at(in, in->line, _("The comment that begins here lacks its closing */."));
+    if (*in->at == '@')
+        return refuse_at(in, in->line, _("@include is not supported. A pipeline is one file."));
+    if (!*in->at || g_ascii_isprint(*in->at))
+        return refuse_at(in, in->line, what);
     return config_refuse(
-        pass->error,
+        in->error,
         _("%s:%d: The character U+%04X does not belong here. Use plain spaces and straight double quotes."),
-        pass->path, pass->line, g_utf8_get_char(pass->at));
+        in->path, in->line, g_utf8_get_char(in->at));
 }
 
-static void skip(Pass *pass, size_t length)
+static void skip(Parser *in, size_t length)
 {
     for (; length; length--) {
-        if (*pass->at++ != '\n')
-            continue;
-        pass->line++;
-        pass->first_on_line = NULL;
+        if (*in->at++ == '\n') {
+            in->line++;
+            in->first_on_line = NULL;
+        }
     }
 }
 
-static char take(Pass *pass)
+static char take(Parser *in)
 {
-    if (!pass->first_on_line)
-        pass->first_on_line = pass->latest;
-    return *pass->at++;
+    if (!in->first_on_line)
+        in->first_on_line = in->latest;
+    return *in->at++;
 }
 
 static size_t comment_length(const char *at)
@@ -76,102 +77,93 @@ static size_t comment_length(const char *at)
     return 0;
 }
 
-static char peek(Pass *pass)
+static char peek(Parser *in)
 {
     for (;;) {
-        skip(pass, strspn(pass->at, " \t\r\n\f"));
-        size_t length = comment_length(pass->at);
+        skip(in, strspn(in->at, " \t\r\n\f"));
+        size_t length = comment_length(in->at);
         if (!length)
-            return *pass->at;
-        Comment comment = { g_strndup(pass->at, length), pass->first_on_line, false };
-        g_array_append_val(pass->comments, comment);
-        skip(pass, length);
+            return *in->at;
+        Comment comment = { g_strndup(in->at, length), in->first_on_line, false };
+        g_ptr_array_add(in->comments, g_memdup2(&comment, sizeof comment));
+        skip(in, length);
     }
 }
 
-static void place_comments(Pass *pass, const config_setting_t *setting, bool closing)
+static void place_comments(Parser *in, const config_setting_t *setting, bool closing)
 {
-    for (; pass->unplaced < pass->comments->len; pass->unplaced++) {
-        Comment *comment = &g_array_index(pass->comments, Comment, pass->unplaced);
+    for (; in->unplaced < in->comments->len; in->unplaced++) {
+        Comment *comment = in->comments->pdata[in->unplaced];
         if (!comment->setting)
             *comment = (Comment){ comment->text, setting, closing };
     }
 }
 
-/* Its value will give it a type. NULL for a name that the group has already. */
-static config_setting_t *add_setting(const Pass *pass, config_setting_t *parent, const char *name)
+static void begin_setting(Parser *in, const config_setting_t *setting)
 {
-    config_setting_t *setting = config_setting_add(parent, name, CONFIG_TYPE_NONE);
-    if (setting)
-        setting->line = pass->line;
-    return setting;
-}
-
-static void begin_setting(Pass *pass, const config_setting_t *setting)
-{
-    pass->latest = setting;
-    place_comments(pass, setting, false);
-    if (!pass->first_on_line)
-        pass->first_on_line = setting;
+    in->latest = setting;
+    place_comments(in, setting, false);
+    if (!in->first_on_line)
+        in->first_on_line = setting;
 }
 
 /* What a backslash, already taken, stands for. Before anything unknown it is itself. */
-static char take_escape(Pass *pass)
+static char take_escape(Parser *in)
 {
     static const char letters[] = "\\\"nrtf", meanings[] = "\\\"\n\r\t\f";
-    const char *at = pass->at, *letter = *at ? strchr(letters, *at) : NULL;
-    if (pass->backslash_is_plain && *at != '\\' && *at != '"')
+    const char *at = in->at, *letter = *at ? strchr(letters, *at) : NULL;
+    if (in->backslash_is_plain && *at != '\\' && *at != '"')
         return '\\';
     if (g_ascii_tolower(*at) == 'x' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
-        pass->at += 3;
+        in->at += 3;
         return (char)(g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2]));
     }
-    pass->at += letter != NULL;
+    in->at += letter != NULL;
     return letter ? meanings[letter - letters] : '\\';
 }
 
-static bool pass_text(Pass *pass, GString *text)
+static bool parse_text(Parser *in, GString *text)
 {
-    int line = pass->line;
-    for (take(pass); *pass->at != '"';) {
-        if (!*pass->at) {
-            pass->long_text_line = pass->long_text_line ? pass->long_text_line : line;
-            return expected(pass, NULL);
+    int line = in->line;
+    for (take(in); *in->at != '"';) {
+        if (!*in->at) {
+            in->long_text_line = in->long_text_line ? in->long_text_line : line;
+            return expected(in, NULL);
         }
-        char next = take(pass);
-        pass->line += next == '\n';
-        if (next == '\\' && !(next = take_escape(pass)))
-            return refuse_at(pass, pass->line, _("A text cannot hold the character \\x00."));
+        char next = take(in);
+        in->line += next == '\n';
+        if (next == '\\' && !(next = take_escape(in)))
+            return refuse_at(in, in->line, _("A text cannot hold the character \\x00."));
         g_string_append_c(text, next);
     }
-    take(pass);
-    if (pass->line > line && !pass->long_text_line)
-        pass->long_text_line = line;
+    take(in);
+    if (in->line > line && !in->long_text_line)
+        in->long_text_line = line;
     return true;
 }
 
 /* Texts that follow each other are joined, which in a list of names would hide a forgotten comma. */
-static bool pass_texts(Pass *pass, config_setting_t *setting)
+static bool parse_texts(Parser *in, config_setting_t *setting)
 {
     g_autoptr(GString) joined = g_string_new(NULL);
     do {
-        const char *text = pass->at;
-        int line = pass->line;
-        if (!pass_text(pass, joined))
+        const char *text = in->at;
+        int line = in->line;
+        if (!parse_text(in, joined))
             return false;
-        int length = (int)(pass->at - text);
-        if (peek(pass) == '"' && pass->lists_names && !pass->long_text_line)
+        int length = (int)(in->at - text);
+        if (peek(in) == '"' && in->lists_names && !in->long_text_line)
             return config_refuse(
-                pass->error, _("%s:%d: A comma is missing after %.*s. Write the list as [ \"a\", \"b\" ]."),
-                pass->path, line, length, text);
-    } while (*pass->at == '"');
+                in->error, _("%s:%d: A comma is missing after %.*s. Write the list as [ \"a\", \"b\" ]."),
+                in->path, line, length, text);
+    } while (*in->at == '"');
     return config_setting_set_string(setting, joined->str);
 }
 
-static bool pass_word(Pass *pass, config_setting_t *setting)
+static bool parse_word(Parser *in, config_setting_t *setting)
 {
-    size_t length = strspn(pass->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._");
-    g_autofree char *word = g_ascii_strdown(pass->at, (gssize)length);
+    size_t length = strspn(in->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-._");
+    g_autofree char *word = g_ascii_strdown(in->at, (gssize)length);
     size_t sign = *word == '-' || *word == '+', digits = strspn(word + sign, G_CSET_DIGITS);
     if (digits && !word[sign + digits + strspn(word + sign + digits, "l")]) {
         word[sign + digits] = '\0';
@@ -182,122 +174,176 @@ static bool pass_word(Pass *pass, config_setting_t *setting)
     } else if (g_str_equal(word, "true") || g_str_equal(word, "false")) {
         config_setting_set_bool(setting, *word == 't');
     } else {
-        return expected(pass,
-                        _("Expected a value: a whole number, true, false, or a text in double quotes."));
+        return expected(in, _("Expected a value: a whole number, true, false, or a text in double quotes."));
     }
-    pass->at += length;
+    in->at += length;
     return true;
 }
 
-static bool pass_group(Pass *pass, config_setting_t *group, int depth, char closer);
-static bool pass_list(Pass *pass, config_setting_t *list, int depth, char closer);
+static bool parse_group(Parser *in, config_setting_t *group, int depth, char closer);
+static bool parse_list(Parser *in, config_setting_t *list, int depth, char closer);
 
-static bool pass_value(Pass *pass, config_setting_t *setting, int depth)
+static bool parse_value(Parser *in, config_setting_t *setting, int depth)
 {
-    char first = peek(pass);
+    char first = peek(in);
     if (depth > DEEPEST)
-        return refuse_at(pass, pass->line, _("The brackets are nested too deeply."));
-    if (++pass->values > MOST_VALUES)
-        return refuse_at(pass, pass->line, _("A pipeline file has at most 1,000,000 values."));
+        return refuse_at(in, in->line, _("The brackets are nested too deeply."));
+    if (++in->values > MOST_VALUES)
+        return refuse_at(in, in->line, _("A pipeline file has at most 1,000,000 values."));
     if (first != '{' && first != '(' && first != '[')
-        return first == '"' ? pass_texts(pass, setting) : pass_word(pass, setting);
-    setting->type = take(pass) == '{' ? CONFIG_TYPE_GROUP : CONFIG_TYPE_LIST;
-    return first == '{' ? pass_group(pass, setting, depth + 1, '}')
-                        : pass_list(pass, setting, depth + 1, first == '(' ? ')' : ']');
+        return first == '"' ? parse_texts(in, setting) : parse_word(in, setting);
+    setting->type = take(in) == '{' ? CONFIG_TYPE_GROUP : CONFIG_TYPE_LIST;
+    return first == '{' ? parse_group(in, setting, depth + 1, '}')
+                        : parse_list(in, setting, depth + 1, first == '(' ? ')' : ']');
 }
 
-static bool pass_list(Pass *pass, config_setting_t *list, int depth, char closer)
+static bool parse_list(Parser *in, config_setting_t *list, int depth, char closer)
 {
-    for (int line = pass->line; peek(pass) != closer;) {
-        if (!*pass->at)
-            return refuse_at(pass, line, _("The list that begins here lacks its closing bracket."));
+    for (int line = in->line; peek(in) != closer;) {
+        if (!*in->at)
+            return refuse_at(in, line, _("The list that begins here lacks its closing bracket."));
         if (config_setting_length(list) == MOST_ENTITIES)
             return refuse_at(
-                pass, line, _("A list has at most 10,000 entries. Split the tables over several pipelines."));
-        config_setting_t *entry = add_setting(pass, list, NULL);
-        if (*pass->at == '{')
-            begin_setting(pass, entry);
+                in, line, _("A list has at most 10,000 entries. Split the tables over several pipelines."));
+        config_setting_t *entry = config_setting_add(list, NULL, CONFIG_TYPE_NONE);
+        entry->line = in->line;
+        if (*in->at == '{')
+            begin_setting(in, entry);
         else
-            place_comments(pass, list, false);
-        if (!pass_value(pass, entry, depth))
+            place_comments(in, list, false);
+        if (!parse_value(in, entry, depth))
             return false;
-        if (peek(pass) == ',')
-            pass->at++;
-        else if (*pass->at && *pass->at != closer)
-            return expected(pass, _("Expected a comma, or the bracket that closes the list."));
+        if (peek(in) == ',')
+            in->at++;
+        else if (*in->at && *in->at != closer)
+            return expected(in, _("Expected a comma, or the bracket that closes the list."));
     }
-    place_comments(pass, list, true);
-    take(pass);
+    place_comments(in, list, true);
+    take(in);
     return true;
 }
 
-static bool pass_setting(Pass *pass, config_setting_t *group, int depth)
+static bool parse_setting(Parser *in, config_setting_t *group, int depth)
 {
     static const char *const windows_names[] = { "host", "instance", "user", NULL };
-    if (!g_ascii_isalpha(*pass->at))
-        return expected(pass, depth ? _("Expected the name of a setting, or the } that closes the group.")
-                                    : _("Expected the name of a setting."));
-    size_t length = strspn(pass->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
-    g_autofree char *name = g_ascii_strdown(pass->at, (gssize)length);
+    if (!g_ascii_isalpha(*in->at))
+        return expected(in, depth ? _("Expected the name of a setting, or the } that closes the group.")
+                                  : _("Expected the name of a setting."));
+    size_t length = strspn(in->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
+    g_autofree char *name = g_ascii_strdown(in->at, (gssize)length);
     if (g_str_equal(name, "true") || g_str_equal(name, "false"))
-        return expected(pass, _("Expected the name of a setting."));
-    config_setting_t *setting = add_setting(pass, group, name);
+        return expected(in, _("Expected the name of a setting."));
+    config_setting_t *setting = config_setting_add(group, name, CONFIG_TYPE_NONE); /* typed by its value */
     if (!setting)
-        return refuse_at(pass, pass->line, _("This setting appears twice in its group."));
-    begin_setting(pass, setting);
-    pass->at += length;
-    if (peek(pass) != '=' && *pass->at != ':') {
-        pass->line = (int)setting->line;
-        return expected(pass, _("Expected = after the name of a setting."));
+        return refuse_at(in, in->line, _("This setting appears twice in its group."));
+    setting->line = in->line;
+    begin_setting(in, setting);
+    in->at += length;
+    if (peek(in) != '=' && *in->at != ':') {
+        in->line = (int)setting->line;
+        return expected(in, _("Expected = after the name of a setting."));
     }
-    take(pass);
-    pass->backslash_is_plain = g_strv_contains(windows_names, name);
-    pass->lists_names = key_lists_names(name);
-    if (!pass_value(pass, setting, depth))
+    take(in);
+    in->backslash_is_plain = g_strv_contains(windows_names, name);
+    const Key *key = keys_find(keys_find(pipeline_keys, name) ? pipeline_keys : entity_keys, name);
+    in->lists_names = key && key->kind == KIND_LIST;
+    if (!parse_value(in, setting, depth))
         return false;
-    if (peek(pass) == ';' || *pass->at == ',') {
-        take(pass);
-        pass->long_text_line = 0;
+    if (peek(in) == ';' || *in->at == ',') {
+        take(in);
+        in->long_text_line = 0;
     }
     return true;
 }
 
-static bool pass_group(Pass *pass, config_setting_t *group, int depth, char closer)
+static bool parse_group(Parser *in, config_setting_t *group, int depth, char closer)
 {
-    for (int line = pass->line; peek(pass) != closer;) {
-        if (!*pass->at)
-            return refuse_at(pass, line, _("The group that begins here lacks its closing }."));
+    for (int line = in->line; peek(in) != closer;) {
+        if (!*in->at)
+            return refuse_at(in, line, _("The group that begins here lacks its closing }."));
         /* libconfig's time grows with the square of this. */
         if (config_setting_length(group) == MOST_SETTINGS_IN_GROUP)
-            return refuse_at(pass, pass->line, _("This group has more settings than ctsync knows."));
-        if (!pass_setting(pass, group, depth))
+            return refuse_at(in, in->line, _("This group has more settings than ctsync knows."));
+        if (!parse_setting(in, group, depth))
             return false;
     }
-    place_comments(pass, group, true);
-    take(pass);
+    place_comments(in, group, true);
+    take(in);
     return true;
 }
 
-static void comment_clear(void *comment)
+static void comment_free(void *comment)
 {
     g_free(((Comment *)comment)->text);
+    g_free(comment);
 }
 
 Document *document_parse(const char *text, const char *path, GError **error)
 {
     g_autoptr(Document) document = g_new0(Document, 1);
     config_init(&document->tree);
-    document->comments = g_array_new(FALSE, FALSE, sizeof(Comment));
-    g_array_set_clear_func(document->comments, comment_clear);
+    document->comments = g_ptr_array_new_with_free_func(comment_free);
 
-    Pass pass = { .at = text, .path = path, .line = 1, .comments = document->comments, .error = error };
-    return pass_group(&pass, config_root_setting(&document->tree), 0, '\0') ? g_steal_pointer(&document)
-                                                                            : NULL;
+    Parser in = { .at = text, .path = path, .line = 1, .comments = document->comments, .error = error };
+    bool parsed = parse_group(&in, config_root_setting(&document->tree), 0, '\0');
+    return parsed ? g_steal_pointer(&document) : NULL;
 }
 
 void document_free(Document *document)
 {
     config_destroy(&document->tree);
-    g_array_unref(document->comments);
+    g_ptr_array_unref(document->comments);
     g_free(document);
+}
+
+char *place_within(const char *parent, const char *name)
+{
+    g_autofree char *folded = g_utf8_strdown(name, -1);
+    return g_strconcat(parent, "\n", g_strdelimit(folded, "\n", ' '), NULL);
+}
+
+static char *element_name(const config_setting_t *group)
+{
+    const char *text = "";
+    g_autofree char *schema = NULL, *table = NULL;
+    if (config_setting_lookup_string(group, "table", &text) && table_name_parse(text, &schema, &table, NULL))
+        return table_name_format(schema, table);
+    config_setting_lookup_string(group, "name", &text);
+    return g_utf8_make_valid(text, -1);
+}
+
+static char *place_of(const config_setting_t *setting)
+{
+    if (config_setting_is_root(setting))
+        return g_strdup("");
+    g_autofree char *parent = place_of(config_setting_parent(setting));
+    g_autofree char *name = g_strdup(config_setting_name(setting));
+    if (!name && config_setting_is_group(setting))
+        name = element_name(setting);
+    return name ? place_within(parent, name) : g_steal_pointer(&parent);
+}
+
+static GPtrArray *entry_for(GHashTable *places, const char *place)
+{
+    GPtrArray *entry = g_hash_table_lookup(places, place);
+    if (entry)
+        return entry;
+    entry = g_ptr_array_new();
+    g_hash_table_insert(places, g_strdup(place), entry);
+    const char *last = strrchr(place, '\n');
+    g_autofree char *parent = last ? g_strndup(place, last - place) : NULL;
+    if (parent)
+        entry_for(places, parent);
+    return entry;
+}
+
+GHashTable *document_comments_by_place(const Document *document)
+{
+    GHashTable *places =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH(Comment *, comment, document->comments) {
+        g_autofree char *place = place_of(comment->setting);
+        g_ptr_array_add(entry_for(places, place), comment);
+    }
+    return places;
 }

@@ -13,10 +13,17 @@ typedef struct {
 
 typedef struct {
     config_t tree; /* names are in lower case, arrays are lists, and integers have 64 bits */
-    GArray *comments;
+    GPtrArray *comments;
 } Document;
 
 Document *document_parse(const char *text, const char *path, GError **error);
 void document_free(Document *document);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
+
+/* A place names a setting by the names that lead to it, where a group in a list goes by its table or column.
+ * The file's own place is "". */
+char *place_within(const char *parent, const char *name);
+
+/* Maps each place that has comments, at it or inside it, to a GPtrArray of those that are at it. */
+GHashTable *document_comments_by_place(const Document *document);
 #endif

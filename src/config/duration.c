@@ -14,17 +14,6 @@ static const struct {
     { 7 * 86400, { "week", "weeks", "w" } },
 };
 
-static int take_unit(const char **text)
-{
-    size_t length = strspn(*text, G_CSET_a_2_z G_CSET_A_2_Z);
-    g_autofree char *word = g_ascii_strdown(*text, (gssize)length);
-    *text += length;
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-        if (g_strv_contains(units[i].words, word))
-            return units[i].seconds;
-    return 0;
-}
-
 bool duration_parse(const char *text, int *seconds)
 {
     guint64 total = 0;
@@ -35,10 +24,15 @@ bool duration_parse(const char *text, int *seconds)
         char *end;
         guint64 count = g_ascii_strtoull(text, &end, 10);
         text = end + strspn(end, " ");
-        int unit = take_unit(&text);
+        size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z);
+        g_autofree char *word = g_ascii_strdown(text, (gssize)length);
+        int unit = 0;
+        for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+            if (g_strv_contains(units[i].words, word))
+                unit = units[i].seconds;
         if (!unit || count > G_MAXINT || (total += count * unit) > G_MAXINT)
             return false;
-        text += strspn(text, " ");
+        text += length + strspn(text + length, " ");
     } while (*text);
     *seconds = (int)total;
     return true;

@@ -1,5 +1,6 @@
 #include "config/endpoint.h"
 
+#include "common/text.h"
 #include "config/file.h"
 
 #include <arpa/inet.h>
@@ -9,81 +10,47 @@
 
 enum { LONGEST_PASSWORD_FILE = 4096, LONGEST_HOST = 240, LONGEST_INSTANCE = 32 };
 
-static void forget_password(Endpoint *endpoint)
-{
-    if (endpoint->password)
-        explicit_bzero(endpoint->password, strlen(endpoint->password));
-    g_clear_pointer(&endpoint->password, g_free);
-}
-
-static char *setting_name(const Endpoint *endpoint, const char *key)
-{
-    return endpoint->group ? g_strconcat(endpoint->group, ".", key, NULL) : g_strdup(key);
-}
-
 bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
 {
-    char *password;
-    if (endpoint->password_env) {
-        password = g_strdup(g_getenv(endpoint->password_env));
-        g_autofree char *setting = setting_name(endpoint, "password_env");
-        /* Only what is spelled as variables usually are is sure to be no password. */
-        if (!password && g_regex_match_simple("^[A-Z]+(_[A-Z0-9]+)+$", endpoint->password_env, 0, 0))
-            return config_refuse(error, _("The environment variable %s, which %s names, is not set."),
-                                 endpoint->password_env, setting);
-        if (!password)
-            return config_refuse(error, _("The environment variable that %s names is not set."), setting);
-    } else if (endpoint->password_file) {
-        g_autofree char *setting = setting_name(endpoint, "password_file");
-        password = config_read_text(endpoint->password_file, setting, LONGEST_PASSWORD_FILE, error);
-        if (!password)
-            return false;
-        password[strcspn(password, "\r\n")] = '\0';
-    } else {
+    const char *variable = endpoint->password_env, *key = variable ? "password_env" : "password_file";
+    if (!variable && !endpoint->password_file)
         return true;
-    }
-    forget_password(endpoint);
-    endpoint->password = password;
+    g_autofree char *setting = endpoint->group ? g_strconcat(endpoint->group, ".", key, NULL) : g_strdup(key);
+    char *password = variable
+                         ? g_strdup(g_getenv(variable))
+                         : config_read_text(endpoint->password_file, setting, LONGEST_PASSWORD_FILE, error);
+    /* Only what is spelled as variables usually are is sure to be no password. */
+    if (!password && variable && g_regex_match_simple("^[A-Z]+(_[A-Z0-9]+)+$", variable, 0, 0))
+        return config_refuse(error, _("The environment variable %s, which %s names, is not set."), variable,
+                             setting);
+    if (!password)
+        return variable &&
+               config_refuse(error, _("The environment variable that %s names is not set."), setting);
+    if (!variable)
+        password[strcspn(password, "\r\n")] = '\0';
+    if (endpoint->password)
+        explicit_bzero(endpoint->password, strlen(endpoint->password));
+    text_replace(&endpoint->password, password);
     return true;
 }
 
 const char *endpoint_find_pasted(const Endpoint *endpoint, GError **error)
 {
-    const struct {
-        const char *key, *value;
-        bool (*suspect)(const char *text);
-    } settings[] = {
-        { "instance", endpoint->instance, text_may_hold_password },
-        { "socket", endpoint->socket, text_may_hold_password },
-        { "database", endpoint->database, text_may_hold_password },
-        { "user", endpoint->user, user_may_hold_password },
-        { "ca_file", endpoint->ca_file, text_may_hold_password },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        if (!settings[i].value || !settings[i].suspect(settings[i].value))
+    static const char *const keys[] = { "instance", "socket", "database", "user", "ca_file" };
+    const char *values[] = { endpoint->instance, endpoint->socket, endpoint->database, endpoint->user,
+                             endpoint->ca_file };
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        bool is_user = g_str_equal(keys[i], "user");
+        if (!values[i] || !(is_user ? user_may_hold_password(values[i]) : text_may_hold_password(values[i])))
             continue;
         config_refuse(
             error,
             _("The value of %s looks like a connection string, or like it holds a password. Give the "
               "server, the database, the user and the password each in its own place."),
-            settings[i].key);
-        return settings[i].key;
+            keys[i]);
+        return keys[i];
     }
     return NULL;
-}
-
-void endpoint_copy(Endpoint *into, const Endpoint *from)
-{
-    *into = *from;
-    into->host = g_strdup(from->host);
-    into->instance = g_strdup(from->instance);
-    into->socket = g_strdup(from->socket);
-    into->database = g_strdup(from->database);
-    into->user = g_strdup(from->user);
-    into->password = g_strdup(from->password);
-    into->password_env = g_strdup(from->password_env);
-    into->password_file = g_strdup(from->password_file);
-    into->ca_file = g_strdup(from->ca_file);
 }
 
 bool endpoint_equal(const Endpoint *a, const Endpoint *b)
@@ -109,20 +76,6 @@ char *endpoint_label(const Endpoint *endpoint)
 int endpoint_timeout(const Endpoint *endpoint)
 {
     return endpoint->timeout_seconds > 0 ? endpoint->timeout_seconds : DEFAULT_TIMEOUT_SECONDS;
-}
-
-void endpoint_clear(Endpoint *endpoint)
-{
-    forget_password(endpoint);
-    g_free(endpoint->host);
-    g_free(endpoint->instance);
-    g_free(endpoint->socket);
-    g_free(endpoint->database);
-    g_free(endpoint->user);
-    g_free(endpoint->password_env);
-    g_free(endpoint->password_file);
-    g_free(endpoint->ca_file);
-    *endpoint = (Endpoint){ 0 };
 }
 
 bool text_may_hold_password(const char *text)
@@ -160,12 +113,6 @@ static char *port_mark(char *address)
     return (bracket ? colon > bracket : colon == strchr(address, ':')) ? colon : NULL;
 }
 
-static bool is_ipv6(const char *host)
-{
-    g_autofree char *without_zone = g_strndup(host, strcspn(host, "%"));
-    return inet_pton(AF_INET6, without_zone, &(struct in6_addr){ 0 }) == 1;
-}
-
 bool address_parse(const char *text, Endpoint *into, GError **error)
 {
     if (text_may_hold_password(text))
@@ -185,16 +132,15 @@ bool address_parse(const char *text, Endpoint *into, GError **error)
     if (port_text && !g_ascii_string_to_unsigned(port_text, 10, 1, UINT16_MAX, &port, NULL))
         return config_refuse(error, _("The port in the server's address must be a number from 1 to 65535."));
     bool local = g_str_equal(host, ".") || g_ascii_strcasecmp(host, "(local)") == 0;
-    bool odd_colon = strchr(host, ':') && !is_ipv6(host);
+    g_autofree char *without_zone = g_strndup(host, strcspn(host, "%"));
+    bool odd_colon = strchr(host, ':') && inet_pton(AF_INET6, without_zone, &(struct in6_addr){ 0 }) != 1;
     if ((!local && !host_name_valid(host)) || odd_colon ||
         (instance && (!*instance || strlen(instance) > LONGEST_INSTANCE || strpbrk(instance, "\\,:; \t\n"))))
         return config_refuse(error,
                              _("This is not a server address. Write host, host,port or host\\instance."));
 
-    g_free(into->host);
-    into->host = g_strdup(local ? "localhost" : host);
-    g_free(into->instance);
-    into->instance = g_strdup(instance);
+    text_replace(&into->host, g_strdup(local ? "localhost" : host));
+    text_replace(&into->instance, g_strdup(instance));
     if (port)
         into->port = (int)port;
     return true;

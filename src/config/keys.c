@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64, LONGEST_NAME_BYTES = 192, LONGEST_KEY = 40 };
+enum { LONGEST_NAME = 64, LONGEST_NAME_BYTES = 192 };
 
 bool config_name_valid(const char *name, GError **error)
 {
@@ -180,78 +180,25 @@ const Key *keys_find(const Key *keys, const char *name)
     return NULL;
 }
 
-bool key_lists_names(const char *name)
+static char *quote(const char *text)
 {
-    const Key *key = keys_find(pipeline_keys, name);
-    key = key ? key : keys_find(entity_keys, name);
-    return key && key->kind == KIND_LIST;
-}
-
-/* The fewest letters to add, drop, change or swap. */
-static int edit_distance(const char *a, const char *b)
-{
-    int rows = (int)strnlen(a, LONGEST_KEY), columns = (int)strnlen(b, LONGEST_KEY);
-    int cost[LONGEST_KEY + 1][LONGEST_KEY + 1] = { 0 };
-    for (int i = 0; i <= rows; i++) {
-        for (int j = 0; j <= columns; j++) {
-            int best = i && j ? MIN(cost[i - 1][j], cost[i][j - 1]) + 1 : i + j;
-            if (i && j)
-                best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = MIN(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    }
-    return cost[rows][columns];
-}
-
-const Key *keys_nearest(const Key *keys, const Key *more, const char *name)
-{
-    const Key *nearest = NULL, *tables[] = { keys, more };
-    int shortest = G_MAXINT, length = (int)strlen(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const Key *key = tables[i]; key && key->name; key++) {
-            int distance = edit_distance(name, key->name);
-            bool part = length > 3 && (strstr(key->name, name) || g_str_has_prefix(name, key->name));
-            if ((part || distance <= MAX(1, length / 3)) && distance < shortest) {
-                shortest = distance;
-                nearest = key;
-            }
-        }
-    }
-    return nearest;
-}
-
-static void append_quoted(GString *into, const char *text)
-{
-    g_string_append_c(into, '"');
+    GString *quoted = g_string_new("\"");
     for (; *text; text++) {
         if (g_ascii_iscntrl(*text))
-            g_string_append_printf(into, "\\x%02X", *text);
+            g_string_append_printf(quoted, "\\x%02X", *text);
         else
-            g_string_append_c(strchr("\"\\", *text) ? g_string_append_c(into, '\\') : into, *text);
+            g_string_append_printf(quoted, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
     }
-    g_string_append_c(into, '"');
-}
-
-static char *format_text(const char *text)
-{
-    if (!text || !*text)
-        return NULL;
-    GString *quoted = g_string_new(NULL);
-    append_quoted(quoted, text);
-    return g_string_free(quoted, FALSE);
+    return g_string_free(g_string_append_c(quoted, '"'), FALSE);
 }
 
 static char *format_path(const char *path, const char *folder)
 {
-    if (!path || !*path)
-        return NULL;
     g_autofree char *whole = g_path_is_absolute(path) || g_str_has_prefix(path, "~/")
                                  ? g_strdup(path)
                                  : g_canonicalize_filename(path, NULL);
     const char *rest = folder && g_str_has_prefix(whole, folder) ? whole + strlen(folder) : "";
-    return format_text(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
+    return quote(rest[0] == '/' && rest[1] && !strchr("~/", rest[1]) ? rest + 1 : whole);
 }
 
 static char *format_list(GStrv texts)
@@ -260,47 +207,44 @@ static char *format_list(GStrv texts)
         return NULL;
     GString *list = g_string_new("[ ");
     for (; *texts; texts++) {
-        append_quoted(list, *texts);
-        g_string_append(list, texts[1] ? ", " : " ]");
+        g_autofree char *quoted = quote(*texts);
+        g_string_append_printf(list, "%s%s", quoted, texts[1] ? ", " : " ]");
     }
     return g_string_free(list, FALSE);
 }
 
-static char *format_duration(int seconds)
-{
-    g_autofree char *text = seconds > 0 ? duration_format(seconds) : NULL;
-    return format_text(text);
-}
-
 char *key_spell(const Key *key, const void *object, const char *folder)
 {
+    const void *member = KEY_MEMBER(void, key, object);
+    const char *text = key->kind <= KIND_MARKER ? *(char *const *)member : NULL;
+    if (key->kind == KIND_MARKER && g_strcmp0(text, DEFAULT_MARKER) == 0)
+        return g_strdup("true");
     switch (key->kind) {
-    case KIND_MARKER:
-        if (g_strcmp0(*KEY_MEMBER(char *, key, object), DEFAULT_MARKER) == 0)
-            return g_strdup("true");
-        G_GNUC_FALLTHROUGH;
     case KIND_TEXT:
-        return format_text(*KEY_MEMBER(char *, key, object));
+    case KIND_MARKER:
+        return text && *text ? quote(text) : NULL;
     case KIND_PATH:
-        return format_path(*KEY_MEMBER(char *, key, object), folder);
+        return text && *text ? format_path(text, folder) : NULL;
     case KIND_LIST:
     case KIND_COMMAND:
-        return format_list(*KEY_MEMBER(GStrv, key, object));
+        return format_list(*(const GStrv *)member);
     case KIND_NUMBER:
-        return g_strdup_printf("%d", *KEY_MEMBER(int, key, object));
-    case KIND_VERSION: {
-        int64_t version = *KEY_MEMBER(int64_t, key, object);
-        return version < 0 ? NULL : g_strdup_printf("\"%" PRId64 "\"", version);
+        return g_strdup_printf("%d", *(const int *)member);
+    case KIND_VERSION:
+        return *(const int64_t *)member < 0 ? NULL
+                                            : g_strdup_printf("\"%" PRId64 "\"", *(const int64_t *)member);
+    case KIND_DURATION: {
+        int seconds = (int)MIN((int64_t)key->least * *(const int *)member, G_MAXINT);
+        g_autofree char *duration = seconds > 0 ? duration_format(seconds) : NULL;
+        return duration ? quote(duration) : NULL;
     }
-    case KIND_DURATION:
-        return format_duration((int)MIN((int64_t)*KEY_MEMBER(int, key, object) * key->least, G_MAXINT));
     case KIND_FLAG:
-        return g_strdup(*KEY_MEMBER(bool, key, object) ? "true" : "false");
+        return g_strdup(*(const bool *)member ? "true" : "false");
     case KIND_SWITCH:
-        return format_text(key->words[*KEY_MEMBER(bool, key, object)]);
+        return quote(key->words[*(const bool *)member]);
     case KIND_CHOICE:
     case KIND_SPEED:
-        return format_text(key->words[*KEY_MEMBER(int, key, object)]);
+        return quote(key->words[*(const int *)member]);
     default:
         return NULL;
     }
@@ -314,13 +258,4 @@ bool keys_agree(const Key *keys, const void *a, const void *b)
             return false;
     }
     return true;
-}
-
-bool entity_config_equal(const EntityConfig *a, const EntityConfig *b)
-{
-    bool equal = keys_agree(entity_keys, a, b) && keys_agree(inherited_keys, a, b) &&
-                 keys_agree(speed_keys, &a->speed, &b->speed) && a->columns->len == b->columns->len;
-    for (guint i = 0; equal && i < a->columns->len; i++)
-        equal = keys_agree(column_keys, a->columns->pdata[i], b->columns->pdata[i]);
-    return equal;
 }

@@ -3,7 +3,7 @@
 #define CTSYNC_CONFIG_KEYS_H
 #include "config/config.h"
 
-/* With the type of the member that holds the value. */
+/* With the type of the member that holds the value. The texts come first, and then the lists. */
 typedef enum {
     KIND_TEXT,     /* char *; empty is the same as absent */
     KIND_PATH,     /* char *, absolute */
@@ -37,10 +37,7 @@ extern const Key speed_keys[], column_keys[];
 #define KEY_MEMBER(type, key, object) ((type *)(void *)((char *)(object) + (key)->offset))
 #define DEFAULT_MARKER "deleted_at"
 
-const Key *keys_find(const Key *keys, const char *name);                     /* accepts NULL keys */
-const Key *keys_nearest(const Key *keys, const Key *more, const char *name); /* NULL unless one is close */
-
-bool key_lists_names(const char *name); /* in whichever group it stands */
+const Key *keys_find(const Key *keys, const char *name); /* accepts NULL keys */
 
 /* The value in the file's syntax, or NULL where there is none. Paths inside folder become relative. */
 char *key_spell(const Key *key, const void *object, const char *folder);

@@ -1,4 +1,5 @@
 /* Reads a pipeline, and checks what concerns several keys at once. */
+#include "common/text.h"
 #include "config/document.h"
 #include "config/file.h"
 #include "config/names.h"
@@ -9,17 +10,9 @@
 
 enum { DEFAULT_REFRESH_SECONDS = 15 * 60 };
 
-typedef const config_setting_t Setting;
-
 static bool require(const Reader *reader, Setting *group, const char *name, const void *value)
 {
     return value || reader_refuse(reader, group, _("The setting \"%s\" is missing or empty here."), name);
-}
-
-static bool read_group(const Reader *reader, Setting *group, const Key *keys, const Key *more, void *object)
-{
-    return reader_check_group(reader, group, keys, more) && reader_fill(reader, group, keys, object) &&
-           (!more || reader_fill(reader, group, more, object));
 }
 
 /* The host may carry a port or an instance, which must agree with any key of their own. */
@@ -33,8 +26,7 @@ static bool split_host(const Reader *reader, Setting *group, Endpoint *endpoint)
         return reader_refuse(
             reader, config_setting_get_member(group, "host"),
             _("The port or instance in host conflicts with the separate port or instance setting."));
-    g_free(endpoint->host);
-    endpoint->host = g_steal_pointer(&parts.host);
+    text_replace(&endpoint->host, g_steal_pointer(&parts.host));
     endpoint->port = MAX(endpoint->port, parts.port);
     if (!endpoint->instance)
         endpoint->instance = g_steal_pointer(&parts.instance);
@@ -48,7 +40,8 @@ static bool read_endpoint(const Reader *reader, Setting *root, const char *name,
     int usual_port = endpoint->port;
     endpoint->port = 0;
     if (!require(reader, root, name, group) ||
-        !read_group(reader, group, endpoint_keys, own_keys, endpoint) || !split_host(reader, group, endpoint))
+        !reader_read(reader, group, endpoint_keys, endpoint, own_keys, endpoint) ||
+        !split_host(reader, group, endpoint))
         return false;
     g_autoptr(GError) error = NULL;
     const char *pasted = endpoint_find_pasted(endpoint, &error);
@@ -76,17 +69,11 @@ static bool check_list(const Reader *reader, Setting *list, const Key *keys)
                          keys->name);
 }
 
-static GHashTable *claims_new(void)
+/* The line of an earlier setting that has this name, or 0. Takes the name. */
+static unsigned claim(GHashTable *claims, char *name, Setting *setting)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
-/* The line of an earlier setting that has this name, or 0. */
-static unsigned claim(GHashTable *claims, const char *name, bool any_case, Setting *setting)
-{
-    char *key = any_case ? g_utf8_strdown(name, -1) : g_strdup(name);
-    Setting *earlier = g_hash_table_lookup(claims, key);
-    g_hash_table_insert(claims, key, (void *)setting);
+    Setting *earlier = g_hash_table_lookup(claims, name);
+    g_hash_table_insert(claims, name, (void *)setting);
     return earlier ? MAX(config_setting_source_line(earlier), 1) : 0;
 }
 
@@ -94,15 +81,15 @@ static bool read_columns(const Reader *reader, Setting *list, EntityConfig *enti
 {
     if (!check_list(reader, list, column_keys))
         return false;
-    g_autoptr(GHashTable) names = claims_new();
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; list && i < config_setting_length(list); i++) {
         Setting *group = config_setting_get_elem(list, i);
         ColumnConfig *column = column_config_new(NULL);
         g_ptr_array_add(entity->columns, column);
-        if (!read_group(reader, group, column_keys, NULL, column) ||
+        if (!reader_read(reader, group, column_keys, column, NULL, NULL) ||
             !require(reader, group, "name", column->name))
             return false;
-        unsigned line = claim(names, column->name, false, group);
+        unsigned line = claim(names, g_strdup(column->name), group);
         if (line)
             return reader_refuse(reader, group, _("The column %s is already listed on line %u."),
                                  column->name, line);
@@ -112,12 +99,11 @@ static bool read_columns(const Reader *reader, Setting *list, EntityConfig *enti
 
 static bool read_entity(const Reader *reader, Setting *group, EntityConfig *entity)
 {
-    if (!read_group(reader, group, entity_keys, inherited_keys, entity) ||
+    if (!reader_read(reader, group, entity_keys, entity, inherited_keys, entity) ||
         !require(reader, group, "table", entity->name) ||
         !table_name_parse(entity->name, &entity->schema, &entity->table, reader->error))
         return false;
-    g_free(entity->name);
-    entity->name = table_name_format(entity->schema, entity->table);
+    text_replace(&entity->name, table_name_format(entity->schema, entity->table));
 
     Setting *refresh = config_setting_get_member(group, "refresh");
     if (refresh && !entity->key != !entity->refresh_seconds)
@@ -143,7 +129,8 @@ static bool read_entities(const Reader *reader, Setting *list, Config *config)
 {
     if (!check_list(reader, list, entity_keys))
         return false;
-    g_autoptr(GHashTable) tables = claims_new(), targets = claims_new();
+    g_autoptr(GHashTable) tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; list && i < config_setting_length(list); i++) {
         Setting *group = config_setting_get_elem(list, i);
         EntityConfig *entity = entity_config_copy(config->defaults);
@@ -152,12 +139,12 @@ static bool read_entities(const Reader *reader, Setting *list, Config *config)
             return false;
 
         /* A case-sensitive database can hold both dbo.T and dbo.t. Their targets must differ by more. */
-        unsigned line = claim(tables, entity->name, false, group);
+        unsigned line = claim(tables, g_strdup(entity->name), group);
         if (line)
             return reader_refuse(reader, group, _("The table %s is already listed on line %u."), entity->name,
                                  line);
         g_autofree char *target = wanted_target(entity);
-        line = claim(targets, target, true, group);
+        line = claim(targets, g_utf8_strdown(target, -1), group);
         if (line)
             return reader_refuse(reader, group,
                                  _("The entity on line %u already writes to the table %s. Remove one of the "
@@ -169,10 +156,8 @@ static bool read_entities(const Reader *reader, Setting *list, Config *config)
 
 static bool name_after_file(const Reader *reader, Setting *root, Config *config)
 {
-    config->name = g_path_get_basename(config->path);
-    char *dot = strrchr(config->name, '.');
-    if (dot)
-        *dot = '\0';
+    const char *file = strrchr(config->path, '/') + 1, *dot = strrchr(file, '.');
+    config->name = dot ? g_strndup(file, dot - file) : g_strdup(file);
     return config_name_valid(config->name, NULL) ||
            reader_refuse(
                reader, root,
@@ -189,9 +174,7 @@ Config *config_parse(const char *text, const char *path, GError **error)
     g_autofree char *folder = g_path_get_dirname(config->path);
     const Reader reader = { path, folder, error };
     Setting *root = config_root_setting(&document->tree);
-    bool ok = reader_check_group(&reader, root, pipeline_keys, inherited_keys) &&
-              reader_fill(&reader, root, pipeline_keys, config) &&
-              reader_fill(&reader, root, inherited_keys, config->defaults) &&
+    bool ok = reader_read(&reader, root, pipeline_keys, config, inherited_keys, config->defaults) &&
               read_endpoint(&reader, root, "source", source_keys, &config->source) &&
               read_endpoint(&reader, root, "target", target_keys, &config->target) &&
               read_entities(&reader, config_setting_get_member(root, "entities"), config) &&

@@ -8,8 +8,7 @@
 
 enum { LONGEST_NAME = 128 };
 
-/* Takes one part, plain or in brackets or double quotes, up to a dot or the end. NULL when it is malformed.
- */
+/* Takes one part, plain or in brackets or double quotes, up to a dot or the end. NULL if malformed. */
 static char *take_part(const char **text)
 {
     const char *at = *text + strspn(*text, " \t");

@@ -1,11 +1,14 @@
 #include "config/values.h"
 
+#include "common/text.h"
 #include "config/file.h"
 
 #include <glib/gi18n.h>
 #include <string.h>
 
-bool reader_refuse(const Reader *reader, const config_setting_t *setting, const char *format, ...)
+enum { LONGEST_KEY = 40 };
+
+bool reader_refuse(const Reader *reader, Setting *setting, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -15,14 +18,25 @@ bool reader_refuse(const Reader *reader, const config_setting_t *setting, const 
                          MAX(config_setting_source_line(setting), 1), cause);
 }
 
-static void append_names(GString *list, const Key *keys)
+/* The fewest letters to add, drop, change or swap. */
+static int edit_distance(const char *a, const char *b)
 {
-    for (; keys && keys->name; keys++)
-        g_string_append_printf(list, "%s%s", list->len ? ", " : "", keys->name);
+    int rows = (int)strnlen(a, LONGEST_KEY), columns = (int)strnlen(b, LONGEST_KEY);
+    int cost[LONGEST_KEY + 1][LONGEST_KEY + 1] = { 0 };
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int best = i && j ? MIN(cost[i - 1][j], cost[i][j - 1]) + 1 : i + j;
+            if (i && j)
+                best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
 }
 
-static bool refuse_key(const Reader *reader, const config_setting_t *setting, const Key *keys,
-                       const Key *more)
+static bool refuse_key(const Reader *reader, Setting *setting, const Key *keys, const Key *more)
 {
     static const char *const secrets[] = { "password", "passwd", "pass", "pwd", NULL };
     const char *name = config_setting_name(setting);
@@ -31,33 +45,29 @@ static bool refuse_key(const Reader *reader, const config_setting_t *setting, co
             reader, setting,
             _("A password is not kept in this file. Name an environment variable in password_env or a file "
               "in password_file, or give neither to be asked for it."));
-    const Key *nearest = keys_nearest(keys, more, name);
+    const Key *nearest = NULL, *tables[] = { keys, more };
+    g_autoptr(GString) list = g_string_new(NULL);
+    int shortest = G_MAXINT, length = (int)strlen(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const Key *key = tables[i]; key && key->name; key++) {
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", key->name);
+            int distance = edit_distance(name, key->name);
+            bool part = length > 3 && (strstr(key->name, name) || g_str_has_prefix(name, key->name));
+            if ((part || distance <= MAX(1, length / 3)) && distance < shortest) {
+                shortest = distance;
+                nearest = key;
+            }
+        }
+    }
     if (nearest)
         return reader_refuse(reader, setting, _("There is no setting \"%.60s\" here. Did you mean \"%s\"?"),
                              name, nearest->name);
-    g_autoptr(GString) list = g_string_new(NULL);
-    append_names(list, keys);
-    append_names(list, more);
     return reader_refuse(reader, setting, _("There is no setting \"%.60s\" here. Expected one of: %s."), name,
                          list->str);
 }
 
-bool reader_check_group(const Reader *reader, const config_setting_t *group, const Key *keys, const Key *more)
-{
-    if (!config_setting_is_group(group))
-        return reader_refuse(reader, group, _("Expected a group in braces, such as { %s = ...; }."),
-                             keys->name);
-    for (int i = 0; i < config_setting_length(group); i++) {
-        const config_setting_t *setting = config_setting_get_elem(group, i);
-        if (!keys_find(keys, config_setting_name(setting)) && !keys_find(more, config_setting_name(setting)))
-            return refuse_key(reader, setting, keys, more);
-    }
-    return true;
-}
-
-/* Any scalar as a word in lower case, so that quotes around a number or a flag do no harm. Otherwise empty.
- */
-static char *trimmed_word(const config_setting_t *setting)
+/* Any scalar as a lower-case word, so that quotes around a number or a flag do no harm. Otherwise empty. */
+static char *trimmed_word(Setting *setting)
 {
     switch (config_setting_type(setting)) {
     case CONFIG_TYPE_STRING:
@@ -71,19 +81,6 @@ static char *trimmed_word(const config_setting_t *setting)
     }
 }
 
-/* An empty text reads as NULL. */
-static bool read_text(const Reader *reader, const config_setting_t *setting, const Key *key, char **into)
-{
-    const char *text = config_setting_get_string(setting);
-    if (!text || !g_utf8_validate(text, -1, NULL))
-        return reader_refuse(reader, setting, _("Expected a text in double quotes for %s."), key->name);
-    g_autoptr(GError) error = NULL;
-    if (*text && key->check && !key->check(text, &error))
-        return reader_refuse(reader, setting, "%s", error->message);
-    *into = *text ? g_strdup(text) : NULL;
-    return true;
-}
-
 static void make_absolute(const Reader *reader, char **path)
 {
     if (!*path || g_path_is_absolute(*path))
@@ -93,8 +90,23 @@ static void make_absolute(const Reader *reader, char **path)
                                           : g_build_filename(reader->folder, given, NULL);
 }
 
+/* An empty text reads as NULL. */
+static bool read_text(const Reader *reader, Setting *setting, const Key *key, char **into)
+{
+    const char *text = config_setting_get_string(setting);
+    if (!text || !g_utf8_validate(text, -1, NULL))
+        return reader_refuse(reader, setting, _("Expected a text in double quotes for %s."), key->name);
+    g_autoptr(GError) error = NULL;
+    if (*text && key->check && !key->check(text, &error))
+        return reader_refuse(reader, setting, "%s", error->message);
+    *into = *text ? g_strdup(text) : NULL;
+    if (key->kind == KIND_PATH)
+        make_absolute(reader, into);
+    return true;
+}
+
 /* One text stands for a list of one. */
-static bool read_list(const Reader *reader, const config_setting_t *setting, const Key *key, GStrv *into)
+static bool read_list(const Reader *reader, Setting *setting, const Key *key, GStrv *into)
 {
     bool many = config_setting_is_list(setting);
     int count = many ? config_setting_length(setting) : 1;
@@ -110,7 +122,7 @@ static bool read_list(const Reader *reader, const config_setting_t *setting, con
     return true;
 }
 
-static bool read_command(const Reader *reader, const config_setting_t *setting, const Key *key, GStrv *into)
+static bool read_command(const Reader *reader, Setting *setting, const Key *key, GStrv *into)
 {
     g_autofree char *line = NULL;
     if (!(config_setting_is_list(setting) ? read_list(reader, setting, key, into)
@@ -125,18 +137,21 @@ static bool read_command(const Reader *reader, const config_setting_t *setting, 
     return true;
 }
 
-static bool read_number(const Reader *reader, const config_setting_t *setting, const Key *key, gint64 most,
-                        gint64 *into)
+static bool read_number(const Reader *reader, Setting *setting, const Key *key, const char *word, void *into)
 {
-    g_autofree char *word = trimmed_word(setting);
-    return g_ascii_string_to_signed(word, 10, key->least, most, into, NULL) ||
-           reader_refuse(reader, setting, _("Expected a whole number from %d to %lld for %s."), key->least,
-                         (long long)most, key->name);
+    gint64 number, most = key->kind == KIND_VERSION ? G_MAXINT64 : key->most;
+    if (!g_ascii_string_to_signed(word, 10, key->least, most, &number, NULL))
+        return reader_refuse(reader, setting, _("Expected a whole number from %d to %lld for %s."),
+                             key->least, (long long)most, key->name);
+    if (key->kind == KIND_VERSION)
+        *(int64_t *)into = number;
+    else
+        *(int *)into = (int)number;
+    return true;
 }
 
-static bool read_duration(const Reader *reader, const config_setting_t *setting, const Key *key, int *into)
+static bool read_duration(const Reader *reader, Setting *setting, const Key *key, const char *word, int *into)
 {
-    g_autofree char *word = trimmed_word(setting);
     int seconds = 0;
     if (!g_strv_contains((const char *[]){ "off", "false", "0", NULL }, word) &&
         !duration_parse(word, &seconds))
@@ -149,87 +164,68 @@ static bool read_duration(const Reader *reader, const config_setting_t *setting,
     return true;
 }
 
-static bool read_choice(const Reader *reader, const config_setting_t *setting, const Key *key, int *into)
+static bool read_choice(const Reader *reader, Setting *setting, const Key *key, const char *word, void *into)
 {
     static const char *const flags[] = { "false", "true", NULL };
-    const char *const *words = key->words ? key->words : flags;
-    g_autofree char *word = trimmed_word(setting);
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (int i = 0; words[i]; i++) {
-        if (g_str_equal(words[i], word)) {
-            *into = i;
-            return true;
-        }
-        g_string_append_printf(list, key->words ? "%s\"%s\"" : "%s%s", i ? ", " : "", words[i]);
+    int choice = text_choice(key->words ? key->words : flags, word, -1);
+    if (choice < 0) {
+        g_autofree char *words = key->words ? g_strjoinv("\", \"", (char **)key->words) : NULL;
+        g_autofree char *list = words ? g_strdup_printf("\"%s\"", words) : g_strdup("false, true");
+        return reader_refuse(reader, setting, _("Expected one of these for %s: %s."), key->name, list);
     }
-    return reader_refuse(reader, setting, _("Expected one of these for %s: %s."), key->name, list->str);
+    if (key->kind == KIND_SPEED)
+        *(Speed *)into = speed_preset(choice);
+    else if (key->kind == KIND_CHOICE)
+        *(int *)into = choice;
+    else
+        *(bool *)into = choice;
+    return true;
 }
 
-static bool read_marker(const Reader *reader, const config_setting_t *setting, const Key *key, char **into)
+static bool read_value(const Reader *reader, Setting *setting, const Key *key, void *member)
 {
     g_autofree char *word = trimmed_word(setting);
-    if (g_str_equal(word, "true"))
-        *into = g_strdup(DEFAULT_MARKER);
-    return *into || g_str_equal(word, "false") || read_text(reader, setting, key, into);
-}
-
-static bool read_speed(const Reader *reader, const config_setting_t *setting, const Key *key, Speed *into)
-{
-    int preset = SPEED_CUSTOM;
-    bool group = config_setting_is_group(setting);
-    if (!group && !read_choice(reader, setting, key, &preset))
-        return false;
-    *into = speed_preset(preset);
-    return !group || (reader_check_group(reader, setting, speed_keys, NULL) &&
-                      reader_fill(reader, setting, speed_keys, into));
-}
-
-static bool read_value(const Reader *reader, const config_setting_t *setting, const Key *key, void *member)
-{
-    gint64 number = 0;
-    int choice = 0;
-    bool ok = true;
-    switch (key->kind) {
-    case KIND_TEXT:
-        return read_text(reader, setting, key, member);
-    case KIND_PATH:
-        ok = read_text(reader, setting, key, member);
-        make_absolute(reader, member);
-        return ok;
-    case KIND_MARKER:
-        return read_marker(reader, setting, key, member);
-    case KIND_LIST:
-        return read_list(reader, setting, key, member);
-    case KIND_COMMAND:
-        return read_command(reader, setting, key, member);
-    case KIND_NUMBER:
-        ok = read_number(reader, setting, key, key->most, &number);
-        *(int *)member = (int)number;
-        return ok;
-    case KIND_VERSION:
-        return read_number(reader, setting, key, G_MAXINT64, member);
-    case KIND_DURATION:
-        return read_duration(reader, setting, key, member);
-    case KIND_FLAG:
-    case KIND_SWITCH:
-        ok = read_choice(reader, setting, key, &choice);
-        *(bool *)member = choice;
-        return ok;
-    case KIND_CHOICE:
-        return read_choice(reader, setting, key, member);
-    case KIND_SPEED:
-        return read_speed(reader, setting, key, member);
-    default:
+    if (key->kind == KIND_MARKER && (g_str_equal(word, "true") || g_str_equal(word, "false"))) {
+        *(char **)member = *word == 't' ? g_strdup(DEFAULT_MARKER) : NULL;
         return true;
     }
+    if (key->kind == KIND_SPEED && config_setting_is_group(setting)) {
+        *(Speed *)member = speed_preset(SPEED_CUSTOM);
+        return reader_read(reader, setting, speed_keys, member, NULL, NULL);
+    }
+    if (key->kind <= KIND_MARKER)
+        return read_text(reader, setting, key, member);
+    if (key->kind == KIND_LIST)
+        return read_list(reader, setting, key, member);
+    if (key->kind == KIND_COMMAND)
+        return read_command(reader, setting, key, member);
+    if (key->kind == KIND_NUMBER || key->kind == KIND_VERSION)
+        return read_number(reader, setting, key, word, member);
+    if (key->kind == KIND_DURATION)
+        return read_duration(reader, setting, key, word, member);
+    return key->kind == KIND_NESTED || read_choice(reader, setting, key, word, member);
 }
 
-bool reader_fill(const Reader *reader, const config_setting_t *group, const Key *keys, void *object)
+static bool read_keys(const Reader *reader, Setting *group, const Key *keys, void *object)
 {
-    for (; keys->name; keys++) {
-        const config_setting_t *setting = config_setting_get_member(group, keys->name);
+    for (; keys && keys->name; keys++) {
+        Setting *setting = config_setting_get_member(group, keys->name);
         if (setting && !read_value(reader, setting, keys, KEY_MEMBER(void, keys, object)))
             return false;
     }
     return true;
+}
+
+bool reader_read(const Reader *reader, Setting *group, const Key *keys, void *object, const Key *more,
+                 void *more_object)
+{
+    if (!config_setting_is_group(group))
+        return reader_refuse(reader, group, _("Expected a group in braces, such as { %s = ...; }."),
+                             keys->name);
+    for (int i = 0; i < config_setting_length(group); i++) {
+        Setting *setting = config_setting_get_elem(group, i);
+        if (!keys_find(keys, config_setting_name(setting)) && !keys_find(more, config_setting_name(setting)))
+            return refuse_key(reader, setting, keys, more);
+    }
+    return read_keys(reader, group, keys, object) && read_keys(reader, group, more, more_object);
 }

@@ -5,6 +5,8 @@
 
 #include <libconfig.h>
 
+typedef const config_setting_t Setting;
+
 typedef struct {
     const char *path;   /* as the operator gave it */
     const char *folder; /* absolute */
@@ -12,13 +14,10 @@ typedef struct {
 } Reader;
 
 /* Names the file and the setting's line, and returns false. */
-bool reader_refuse(const Reader *reader, const config_setting_t *setting, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+bool reader_refuse(const Reader *reader, Setting *setting, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The setting must be a group whose keys are all in one of the two tables. The second may be NULL. */
-bool reader_check_group(const Reader *reader, const config_setting_t *group, const Key *keys,
-                        const Key *more);
-
-/* Leaves the members whose keys are absent as they are. */
-bool reader_fill(const Reader *reader, const config_setting_t *group, const Key *keys, void *object);
+/* Reads a group whose keys are all in one of two tables, each into its object. The second may be NULL.
+ * Members whose keys are absent stay as they are. */
+bool reader_read(const Reader *reader, Setting *group, const Key *keys, void *object, const Key *more,
+                 void *more_object);
 #endif

@@ -102,8 +102,7 @@ Speed command_speed(const Command *command)
 
 CommandResult *command_result_new(void)
 {
-    CommandResult result = { g_ptr_array_new_with_free_func(g_free), .refused = findings_new() };
-    return g_memdup2(&result, sizeof result);
+    return struct_from_text(&command_result_codec, "{}");
 }
 
 void command_result_add(CommandResult *result, const char *entity, Finding *refusal)

@@ -92,8 +92,7 @@ typedef struct {
 extern const Codec command_result_codec;
 
 CommandResult *command_result_new(void);
-void command_result_add(CommandResult *result, const char *entity,
-                        Finding *refusal); /* takes refusal or NULL */
+void command_result_add(CommandResult *result, const char *entity, Finding *refusal); /* takes any refusal */
 void command_result_free(CommandResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)
 #endif

@@ -6,10 +6,9 @@
 
 Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, void *data)
 {
-    Request *request = g_new(Request, 1);
-    *request = (Request){ struct_copy(&command_codec, command), cancel ? cancel_ref(cancel) : cancel_new(),
-                          reply, data };
-    return request;
+    Request request = { struct_copy(&command_codec, command), cancel ? cancel_ref(cancel) : cancel_new(),
+                        reply, data };
+    return g_memdup2(&request, sizeof request);
 }
 
 void request_progress(Request *request, const char *entity, int64_t done, int64_t total)
@@ -19,8 +18,11 @@ void request_progress(Request *request, const char *entity, int64_t done, int64_
                    request->data);
 }
 
-static void answer(Request *request, json_t *message)
+void request_answer(Request *request, json_t *result, Finding *why)
 {
+    g_autoptr(Finding) failure = result ? NULL : why;
+    json_t *message = result ? json_pack("{sb so}", "ok", true, "result", result)
+                             : json_pack("{sb so}", "ok", false, "finding", finding_to_json(failure));
     request->reply(message, request->data);
     command_free(request->command);
     cancel_unref(request->cancel);
@@ -29,21 +31,12 @@ static void answer(Request *request, json_t *message)
 
 void request_succeed(Request *request, json_t *result)
 {
-    answer(request, json_pack("{sb so}", "ok", true, "result", result ? result : json_object()));
+    request_answer(request, result ? result : json_object(), NULL);
 }
 
 void request_fail(Request *request, Finding *finding)
 {
-    answer(request, json_pack("{sb so}", "ok", false, "finding", finding_to_json(finding)));
-    finding_free(finding);
-}
-
-void request_answer(Request *request, json_t *result, Finding *why)
-{
-    if (result)
-        request_succeed(request, result);
-    else
-        request_fail(request, why);
+    request_answer(request, NULL, finding);
 }
 
 json_t *reply_result(const json_t *reply, Finding **why)

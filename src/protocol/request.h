@@ -15,8 +15,7 @@ typedef struct {
     void *data;
 } Request;
 
-Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply,
-                     void *data); /* copies command */
+Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, void *data); /* copies it */
 void request_progress(Request *request, const char *entity, int64_t done, int64_t total);
 void request_succeed(Request *request, json_t *result); /* takes both; result may be NULL */
 void request_fail(Request *request, Finding *finding);  /* takes both */

@@ -79,22 +79,14 @@ static const Member status_members[] = {
 };
 const Codec status_codec = { STRUCT_CODEC(PipelineStatus, status_members) };
 
-static ServerStatus *server_new(const Endpoint *endpoint)
-{
-    return g_memdup2(&(ServerStatus){ endpoint_label(endpoint), false }, sizeof(ServerStatus));
-}
-
 PipelineStatus *status_new(const Config *config)
 {
-    PipelineStatus *status = g_new0(PipelineStatus, 1);
+    PipelineStatus *status = struct_from_text(&status_codec, "{ \"source\": {}, \"target\": {} }");
     status->pipeline = g_strdup(config->name);
     status->note = g_strdup(config->note);
-    status->pid = status->retention_minutes = status->running = status->auto_cleanup = UNKNOWN;
     status->as_of = g_get_real_time() / G_USEC_PER_SEC;
-    status->source = server_new(&config->source);
-    status->target = server_new(&config->target);
-    status->findings = findings_new();
-    status->entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_status_free);
+    status->source->label = endpoint_label(&config->source);
+    status->target->label = endpoint_label(&config->target);
     return status;
 }
 
@@ -124,14 +116,13 @@ const Finding *status_first_finding(const PipelineStatus *status)
 GPtrArray *status_all_findings(const PipelineStatus *status)
 {
     GPtrArray *all = findings_new();
-    for (guint i = 0; i < status->findings->len; i++)
-        g_ptr_array_add(all, finding_copy(status->findings->pdata[i]));
-    for (guint i = 0; i < status->entities->len; i++) {
-        const EntityStatus *entity = status->entities->pdata[i];
+    FOR_EACH(const Finding *, finding, status->findings)
+        g_ptr_array_add(all, finding_copy(finding));
+    FOR_EACH(const EntityStatus *, entity, status->entities) {
         if (entity->finding)
             g_ptr_array_add(all, finding_entity(finding_copy(entity->finding), entity->name));
-        for (guint w = 0; w < entity->warnings->len; w++)
-            g_ptr_array_add(all, finding_entity(finding_copy(entity->warnings->pdata[w]), entity->name));
+        FOR_EACH(const Finding *, warning, entity->warnings)
+            g_ptr_array_add(all, finding_entity(finding_copy(warning), entity->name));
     }
     return all;
 }

@@ -40,13 +40,13 @@ void lookup_clear(Lookup *lookup)
 static Finding *why_unreadable(const Description *entity)
 {
     const EntityRecord *record = entity->record;
+    if (!record->layout && record->error)
+        return finding_copy(record->error);
     if (!record->layout)
-        return record->error ? finding_copy(record->error)
-                             : finding_command(
-                                   finding_new(FINDING_NOT_STARTED,
-                                               _("%s was never started, so there is nothing to compare yet."),
-                                               record->entity),
-                                   "start", record->entity, NULL);
+        return finding_command(finding_new(FINDING_NOT_STARTED,
+                                           _("%s was never started, so there is nothing to compare yet."),
+                                           record->entity),
+                               "start", record->entity, NULL);
     if (!entity->schema->mapping)
         return finding_copy(entity->schema->stop);
     return entity->target ? NULL : finding_target_gone(record->entity, entity->target_name);

@@ -1,8 +1,7 @@
 #include "query/query.h"
 
 #include "checks/pipeline.h"
-#include "query/row.h"
-#include "query/verify.h"
+#include "query/lookup.h"
 
 static json_t *check(const Config *config, Cancel *cancel)
 {
@@ -13,21 +12,18 @@ static json_t *check(const Config *config, Cancel *cancel)
     return json_pack("{so}", "findings", list);
 }
 
-static json_t *ask(const Config *config, Request *request, Finding **why)
-{
-    CommandKind kind = request->command->kind;
-    if (kind == COMMAND_CHECK || kind == COMMAND_HEALTH)
-        return kind == COMMAND_CHECK ? check(config, request->cancel)
-                                     : source_health(config, request->cancel, why);
-    g_auto(Lookup) lookup = { config, .request = request };
-    if (!lookup_open(&lookup, why))
-        return NULL;
-    return kind == COMMAND_VERIFY ? query_verify(&lookup, why) : query_one_entity(&lookup, why);
-}
-
 void query_answer(const Config *config, Request *request)
 {
+    CommandKind kind = request->command->kind;
     Finding *why = NULL;
-    json_t *result = ask(config, request, &why);
+    json_t *result = NULL;
+    Lookup lookup = { config, .request = request };
+    if (kind == COMMAND_CHECK)
+        result = check(config, request->cancel);
+    else if (kind == COMMAND_HEALTH)
+        result = source_health(config, request->cancel, &why);
+    else if (lookup_open(&lookup, &why))
+        result = kind == COMMAND_VERIFY ? query_verify(&lookup, &why) : query_one_entity(&lookup, &why);
+    lookup_clear(&lookup);
     request_answer(request, result, why);
 }

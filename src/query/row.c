@@ -1,8 +1,8 @@
-#include "query/row.h"
-
+/* The queries about one entity: a row on both sides, and the pending changes. */
 #include "common/text.h"
 #include "compare/digest.h"
 #include "model/key.h"
+#include "query/lookup.h"
 
 #include <glib/gi18n.h>
 
@@ -38,9 +38,8 @@ static json_t *fields_to_json(const Mapping *mapping, const Rows *source, const 
         const Field *field = mapping_field(mapping, i);
         if (!field->column)
             continue;
-        Cell none = { NULL, 0 };
-        Cell ours = rows_count(source) ? rows_cell(source, 0, i) : none;
-        Cell theirs = rows_count(target) ? rows_cell(target, 0, i) : none;
+        Cell ours = rows_count(source) ? rows_cell(source, 0, i) : (Cell){ 0 };
+        Cell theirs = rows_count(target) ? rows_cell(target, 0, i) : (Cell){ 0 };
         json_array_append_new(fields,
                               json_pack("{so so so sb}", "name", text_to_json(field->name), "source",
                                         cell_to_json(field, ours), "target", cell_to_json(field, theirs),
@@ -99,9 +98,9 @@ static json_t *show_changes(const Lookup *lookup, const Mapping *mapping, const 
     Position since = record->progress.position;
     int64_t asked = lookup->request->command->limit,
             limit = asked ? CLAMP(asked, 1, MOST_CHANGES) : DEFAULT_CHANGES;
-    g_autoptr(json_t) changes = prove_pending(lookup, feed, mapping, record, why)
-                                    ? feed->list_changes(lookup->source, mapping, since, NULL, limit, why)
-                                    : NULL;
+    if (!prove_pending(lookup, feed, mapping, record, why))
+        return NULL;
+    g_autoptr(json_t) changes = feed->list_changes(lookup->source, mapping, since, NULL, limit, why);
     int64_t total = (int64_t)json_array_size(changes);
     if (!changes || (total == limit && !feed->count_pending(lookup->source, mapping, since, &total, why)))
         return NULL;

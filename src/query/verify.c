@@ -1,6 +1,6 @@
-#include "query/verify.h"
-
+/* Compares the chosen entities, one after another. */
 #include "compare/compare.h"
+#include "query/lookup.h"
 
 #include <glib/gi18n.h>
 
@@ -39,16 +39,12 @@ static ComparisonReport *verify_entity(const Lookup *lookup, const Description *
     if (!plan || !is_copied(entity->record, why))
         return NULL;
     Progress progress = { lookup->request, plan->mapping, 0 };
-    Comparison job = { lookup->config,
-                       plan,
-                       lookup->source,
-                       lookup->target,
-                       true,
-                       entity->record->partial,
-                       lookup->config->max_rows_per_second,
-                       lookup->request->cancel,
-                       report_progress,
-                       .data = &progress };
+    Comparison job = { lookup->config, plan, lookup->source, lookup->target, .has_position = true };
+    job.partial = entity->record->partial;
+    job.max_rows_per_second = lookup->config->max_rows_per_second;
+    job.cancel = lookup->request->cancel;
+    job.on_progress = report_progress;
+    job.data = &progress;
     report_progress(0, &progress);
     g_autoptr(Differences) differences = compare(&job, why);
     return differences && source_confirm_comparison(job.source, plan->mapping, false, why)

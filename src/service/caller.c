@@ -6,30 +6,11 @@
 #include <glib/gi18n.h>
 #include <sys/stat.h>
 
-bool caller_has_file(const json_t *caller, const json_t *running)
+static bool same_file(const char *given, const char *own)
 {
-    g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
     struct stat a, b;
     return g_str_equal(given, own) ||
            (stat(given, &a) == 0 && stat(own, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
-}
-
-static Finding *file_edited(const char *file, const char *names)
-{
-    Finding *finding = finding_new(
-        FINDING_FILE_EDITED,
-        _("%s was edited after the running pipeline read it. These settings differ: %s."), file, names);
-    finding_advice(finding, _("The pipeline goes on with its earlier settings until it is reloaded."));
-    return finding_severity(finding_fix(finding, FIX_BY_COMMAND, g_strdup("reload")), SEVERITY_WARNING);
-}
-
-static Finding *other_file(const char *given, const char *own, const char *names)
-{
-    Finding *finding = finding_new(FINDING_OTHER_FILE,
-                                   _("Nothing runs %s. Its name and target belong to a process that runs %s. "
-                                     "These settings differ: %s."),
-                                   given, own, names);
-    return finding_advise_other_name(finding);
 }
 
 Finding *caller_difference(const json_t *caller, const json_t *running)
@@ -38,15 +19,27 @@ Finding *caller_difference(const json_t *caller, const json_t *running)
     if (!names)
         return NULL;
     g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
-    return caller_has_file(caller, running) ? file_edited(own, names) : other_file(given, own, names);
+    if (!same_file(given, own))
+        return finding_advise_other_name(
+            finding_new(FINDING_OTHER_FILE,
+                        _("Nothing runs %s. Its name and target belong to a process that runs %s. "
+                          "These settings differ: %s."),
+                        given, own, names));
+    Finding *finding = finding_new(
+        FINDING_FILE_EDITED,
+        _("%s was edited after the running pipeline read it. These settings differ: %s."), own, names);
+    finding_advice(finding, _("The pipeline goes on with its earlier settings until it is reloaded."));
+    return finding_severity(finding_fix(finding, FIX_BY_COMMAND, g_strdup("reload")), SEVERITY_WARNING);
 }
 
-Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running)
+bool caller_may_reload(const json_t *caller, const json_t *running, Finding **why)
 {
     g_autofree char *given = config_digest_file(caller), *own = config_digest_file(running);
+    if (same_file(given, own))
+        return true;
     Finding *finding = finding_new(
         FINDING_RELOAD_REFUSED, _("%s was not loaded, since the pipeline was started with another file, %s."),
         given, own);
-    return finding_advice(finding, _("To change that pipeline, edit and reload its own file. For a second "
-                                     "pipeline, set another name in this one."));
+    return fail(why, finding_advice(finding, _("To change that pipeline, edit and reload its own file. For a "
+                                               "second pipeline, set another name in this one.")));
 }

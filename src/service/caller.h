@@ -3,15 +3,12 @@
 #ifndef CTSYNC_SERVICE_CALLER_H
 #define CTSYNC_SERVICE_CALLER_H
 #include "common/finding.h"
-#include "config/config.h"
 
 /* `caller` and `running` are digests: see config/digest.h. */
-
-/* Whether both name one file, by whatever path. */
-bool caller_has_file(const json_t *caller, const json_t *running);
 
 /* NULL when their settings mean the same. Otherwise the warning "file-edited" or the error "other-file". */
 Finding *caller_difference(const json_t *caller, const json_t *running);
 
-Finding *finding_reload_of_other_file(const json_t *caller, const json_t *running);
+/* Fails unless both name one file, by whatever path. */
+bool caller_may_reload(const json_t *caller, const json_t *running, Finding **why);
 #endif

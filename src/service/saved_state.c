@@ -27,26 +27,26 @@ static bool compare_settings(SavedState *saved, const Config *config, Finding **
     if (!store_load_writer(saved->target, config->name, &writer, why))
         return false;
     g_autofree char *names = config_digest_differences(writer, caller);
-    if (names)
-        saved->difference = saved->running ? caller_difference(caller, writer)
-                                           : finding_new(FINDING_NOT_RUNNING,
-                                                         _("The pipeline is not running, and when it last "
-                                                           "ran, these settings were different: %s."),
-                                                         names);
+    if (saved->running)
+        saved->difference = caller_difference(caller, writer);
+    else if (names)
+        saved->difference = finding_new(
+            FINDING_NOT_RUNNING,
+            _("The pipeline is not running, and when it last ran, these settings were different: %s."),
+            names);
     if (finding_is(saved->difference, FINDING_FILE_EDITED))
         finding_advice(saved->difference,
                        _("It runs on another host or as another user. Reload it there, with the same file."));
     return true;
 }
 
-/* With a source, patterns mean today's tables. */
-static bool read_with(SavedState *saved, Source *source, const Config *config, Cancel *cancel, Finding **why)
+bool saved_state_read(SavedState *saved, Source *source, const Config *config, Cancel *cancel, Finding **why)
 {
     Target *target = saved->target = target_connect(&config->target, "status", cancel, why);
-    g_autoptr(GPtrArray) commands = target && lease_is_taken(target, config->name, &saved->running, why) &&
-                                            compare_settings(saved, config, why)
-                                        ? store_load_commands(target, config->name, why)
-                                        : NULL;
+    if (!target || !lease_is_taken(target, config->name, &saved->running, why) ||
+        !compare_settings(saved, config, why))
+        return false;
+    g_autoptr(GPtrArray) commands = store_load_commands(target, config->name, why);
     if (!commands || !(saved->entities = descriptions_list(source, target, config, why)))
         return false;
     FOR_EACH(const StoredCommand *, stored, commands)
@@ -54,11 +54,6 @@ static bool read_with(SavedState *saved, Source *source, const Config *config, C
             (stored->command->kind == COMMAND_START || stored->command->kind == COMMAND_PAUSE))
             command_result_free(preview(saved, stored->command, NULL));
     return true;
-}
-
-bool saved_state_read(SavedState *saved, const Config *config, Cancel *cancel, Finding **why)
-{
-    return read_with(saved, NULL, config, cancel, why);
 }
 
 void saved_state_clear(SavedState *saved)
@@ -71,7 +66,7 @@ void saved_state_clear(SavedState *saved)
 PipelineStatus *saved_status(const Config *config, Cancel *cancel, Finding **why)
 {
     g_auto(SavedState) saved = { 0 };
-    if (!saved_state_read(&saved, config, cancel, why))
+    if (!saved_state_read(&saved, NULL, config, cancel, why))
         return NULL;
     PipelineStatus *status = status_new(config);
     status->running = saved.running;
@@ -97,7 +92,7 @@ CommandResult *store_command(const Config *config, const Command *command, Cance
         stored.now = head.newest;
 
     g_auto(SavedState) saved = { 0 };
-    if (!read_with(&saved, source_alive(source) ? source : NULL, config, cancel, why))
+    if (!saved_state_read(&saved, source_alive(source) ? source : NULL, config, cancel, why))
         return NULL;
     if (difference && saved.running && saved.difference) {
         bool admitted = command_has(command->kind, COMMAND_AFTER_EDIT) &&

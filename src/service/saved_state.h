@@ -12,7 +12,8 @@ typedef struct {
     Finding *difference; /* between the caller's settings and those of the present or else the last writer */
 } SavedState;
 
-bool saved_state_read(SavedState *saved, const Config *config, Cancel *cancel, Finding **why);
+/* With a source, which may be NULL, patterns mean today's tables. */
+bool saved_state_read(SavedState *saved, Source *source, const Config *config, Cancel *cancel, Finding **why);
 void saved_state_clear(SavedState *saved);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SavedState, saved_state_clear)
 

@@ -9,7 +9,8 @@
 #include <glib/gi18n.h>
 #include <sys/socket.h>
 
-static const int64_t claim_interval = G_TIME_SPAN_SECOND;
+static const int64_t claim_interval = SECONDS(1);
+static const int64_t settling_time = MILLISECONDS(500); /* lets one cause reach its entities */
 
 struct Service {
     Mailbox *mailbox; /* {event}, {reply}, {stop} and {ended} */
@@ -19,7 +20,7 @@ struct Service {
     /* The rest is the thread's. */
     Pipeline *pipeline;
     Config *config;
-    Listener *listener; /* NULL for MODE_REPAIR_ONLY, which must not pass for a running pipeline */
+    Listener listener; /* without a name for MODE_REPAIR_ONLY, which must not pass for a running pipeline */
     Server *server;
     Monitor *monitor;
     Claim claim;
@@ -36,21 +37,8 @@ static void on_end(void *mailbox)
     mailbox_post(mailbox, json_pack("{sb}", "ended", true));
 }
 
-static void write_log(Service *service, const char *lines)
-{
-    int error = event_log_append(service->config, lines);
-    if (error && !service->log_failing) {
-        g_autofree char *path = event_log_path(service->config);
-        mailbox_announce(service->mailbox, LEVEL_WARN, _("The log file %s cannot be written: %s"), path,
-                         g_strerror(error));
-    }
-    service->log_failing = error;
-}
-
 static void refresh_config(Service *service)
 {
-    if (!service->pipeline)
-        return;
     config_unref(service->config);
     service->config = pipeline_config(service->pipeline);
 }
@@ -79,10 +67,16 @@ static bool read_mail(Service *service)
     }
     if (news && service->pipeline) {
         refresh_config(service);
-        monitor_nudge(service->monitor);
+        monitor_report_within(service->monitor, settling_time);
     }
-    if (lines->len)
-        write_log(service, lines->str);
+    if (lines->len) {
+        int error = event_log_append(service->config, lines->str);
+        g_autofree char *path = error && !service->log_failing ? event_log_path(service->config) : NULL;
+        if (path)
+            mailbox_announce(service->mailbox, LEVEL_WARN, _("The log file %s cannot be written: %s"), path,
+                             g_strerror(error));
+        service->log_failing = error;
+    }
     return taken > 0;
 }
 
@@ -90,20 +84,31 @@ static bool read_mail(Service *service)
 static void claim_socket(Service *service)
 {
     g_autoptr(Finding) why = NULL;
-    Claim claim = listener_claim(service->listener, false, &why);
+    Claim claim = listener_claim(&service->listener, false, &why);
     if (claim == CLAIM_THEIRS && pipeline_holds_lease(service->pipeline))
-        claim = listener_claim(service->listener, true, &why);
+        claim = listener_claim(&service->listener, true, &why);
     if (claim == CLAIM_THEIRS)
-        listener_withdraw(service->listener);
+        listener_withdraw(&service->listener);
     if (claim == CLAIM_FAILED && service->claim != CLAIM_FAILED)
         mailbox_announce(service->mailbox, LEVEL_WARN, "%s (%s) %s", why->cause, why->evidence, why->advice);
     service->claim = claim;
     monitor_mute(service->monitor, claim == CLAIM_THEIRS);
 }
 
-static PipelineStatus *wind_up(Service *service)
+static void *serve(void *data)
 {
-    g_clear_pointer(&service->listener, listener_free);
+    Service *service = data;
+    int64_t claim_due = service->listener.name ? 0 : G_MAXINT64;
+    while (!service->ended) {
+        if (g_get_monotonic_time() >= claim_due) {
+            claim_socket(service);
+            claim_due = g_get_monotonic_time() + claim_interval;
+        }
+        server_serve(service->server, &service->listener, claim_due);
+        read_mail(service);
+    }
+
+    listener_withdraw(&service->listener);
     server_stop(service->server);
     monitor_stop(service->monitor);
     refresh_config(service);
@@ -116,44 +121,23 @@ static PipelineStatus *wind_up(Service *service)
     return status;
 }
 
-static void *serve(void *data)
-{
-    Service *service = data;
-    int64_t claim_due = service->listener ? 0 : G_MAXINT64;
-    while (!service->ended) {
-        if (g_get_monotonic_time() >= claim_due) {
-            claim_socket(service);
-            claim_due = g_get_monotonic_time() + claim_interval;
-        }
-        server_serve(service->server, service->listener, claim_due);
-        read_mail(service);
-    }
-    return wind_up(service);
-}
-
-static Service *launch(Config *config, PipelineMode mode, Listener *listener, int private_socket)
-{
-    Service *service = g_new0(Service, 1);
-    service->mailbox = mailbox_new();
-    service->ending = mailbox_new();
-    service->config = config_ref(config);
-    service->listener = listener;
-    service->pipeline =
-        pipeline_start(config, mode, (PipelineListener){ on_event, on_end, service->mailbox });
-    service->server = server_new(service->pipeline, service->mailbox);
-    service->monitor = monitor_start(service->pipeline, service->mailbox);
-    server_admit(service->server, private_socket, true);
-    service->thread = g_thread_new("service", serve, service);
-    return service;
-}
-
 Service *service_start(Config *config, PipelineMode mode, Client **client)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         g_error("socketpair: %s", g_strerror(errno));
     *client = client_new(ends[0]);
-    return launch(config, mode, mode == MODE_REPAIR_ONLY ? NULL : listener_new(config), ends[1]);
+    Service *service = g_new(Service, 1);
+    *service = (Service){ mailbox_new(), mailbox_new(), .config = config_ref(config) };
+    service->listener.name = mode == MODE_REPAIR_ONLY ? NULL : address_file_name(config, ".sock");
+    service->listener.places[FOLDER_STATE].fd = service->listener.places[FOLDER_RUNTIME].fd = -1;
+    service->pipeline =
+        pipeline_start(config, mode, (PipelineListener){ on_event, on_end, service->mailbox });
+    service->server = server_new(service->pipeline, service->mailbox);
+    service->monitor = monitor_start(service->pipeline, service->mailbox);
+    server_admit(service->server, ends[1], true);
+    service->thread = g_thread_new("service", serve, service);
+    return service;
 }
 
 void service_stop(Service *service)
@@ -172,6 +156,7 @@ PipelineStatus *service_finish(Service *service)
     mailbox_free(service->ending);
     mailbox_free(service->mailbox);
     config_unref(service->config);
+    g_free(service->listener.name);
     g_free(service);
     return status;
 }

@@ -1,6 +1,6 @@
 /* Every text is either refused with a line number or read, and its comments can always be placed. */
-#include "config/comments.h"
 #include "config/config.h"
+#include "config/document.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -14,7 +14,8 @@ static void read_text(const char *text)
     g_assert(config ? !error
                     : g_str_has_prefix(error->message, "f.conf:") && g_ascii_isdigit(error->message[7]));
     g_assert(config || !g_str_has_suffix(error->message, ": syntax error"));
-    g_autoptr(Comments) comments = comments_parse(text, "f.conf", NULL);
+    g_autoptr(Document) document = document_parse(text, "f.conf", NULL);
+    g_autoptr(GHashTable) comments = document ? document_comments_by_place(document) : NULL;
     g_assert(comments || !config);
 }
 

@@ -13,8 +13,5 @@ Source *admin_connect(Invocation *call, Finding **why);
 /* Runs the steps and says so. Prints what failed, and returns whether nothing did. */
 bool admin_apply(const Invocation *call, Source *source, Target *target, const GPtrArray *findings);
 
-/* Prints the findings of at least that severity that are not steps, and returns whether none is an error. */
-bool admin_report(FILE *stream, const Config *config, const GPtrArray *findings, Severity least);
-
 void admin_print_script(const char *script);
 #endif

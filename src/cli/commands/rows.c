@@ -1,50 +1,40 @@
 /* row, changes and resync: the commands about single rows. */
-#include "cli/ask.h"
+#include "cli/command.h"
 #include "cli/output/grid.h"
+#include "cli/remote.h"
 #include "common/text.h"
-#include "query/query.h"
 
 #include <glib/gi18n.h>
 #include <inttypes.h>
 
-/* The first argument is the entity, and the others are its key. */
-static json_t *ask_about_row(Invocation *call, CommandKind kind, Finding **why)
+/* The first argument is the entity, and any others are its key. With --json, this prints the answer. */
+static json_t *ask_about_rows(Invocation *call, int64_t limit, Finding **why)
 {
-    char *entity[] = { call->arguments[0], NULL };
-    return ask_anywhere(call, &(Command){ kind, entity, .key = call->arguments + 1 }, why);
+    Command command = { call->kind, (char *[]){ call->arguments[0], NULL }, call->arguments + 1,
+                        .limit = limit };
+    json_t *result = ask_anywhere(call->config, &command, call->cancel, why);
+    if (result && call->options.json)
+        print_json(json_incref(result));
+    return result;
 }
 
 static void print_fields(const json_t *row)
 {
     const json_t *fields = json_object_get(row, "fields");
-    Grid *grid = grid_new("llll");
-    grid_add(grid, "");
-    grid_add(grid, _("COLUMN"));
-    grid_add(grid, _("SOURCE"));
-    grid_add(grid, _("TARGET"));
+    Grid *grid = grid_new("llll", (const char *[]){ "", _("COLUMN"), _("SOURCE"), _("TARGET") });
     for (size_t i = 0; i < json_array_size(fields); i++) {
-        static const char *const sides[][2] = { { "in_source", "source" }, { "in_target", "target" } };
         const json_t *field = json_array_get(fields, i);
         grid_add(grid, member_flag(field, "differs") ? "!" : "");
         grid_add(grid, member_text(field, "name"));
-        for (size_t side = 0; side < G_N_ELEMENTS(sides); side++) {
-            if (member_flag(row, sides[side][0]))
-                grid_add_value(grid, json_object_get(field, sides[side][1]));
-            else
-                grid_add(grid, NULL);
-        }
+        grid_add_value(grid, member_flag(row, "in_source") ? json_object_get(field, "source") : NULL);
+        grid_add_value(grid, member_flag(row, "in_target") ? json_object_get(field, "target") : NULL);
     }
     grid_print(grid);
 }
 
 static Grid *changes_grid(void)
 {
-    Grid *grid = grid_new("rlll");
-    grid_add(grid, _("VERSION"));
-    grid_add(grid, _("OPERATION"));
-    grid_add(grid, _("KEY"));
-    grid_add(grid, _("CHANGED COLUMNS"));
-    return grid;
+    return grid_new("rlll", (const char *[]){ _("VERSION"), _("OPERATION"), _("KEY"), _("CHANGED COLUMNS") });
 }
 
 static void add_change(Grid *grid, const json_t *change, const json_t *key)
@@ -53,10 +43,7 @@ static void add_change(Grid *grid, const json_t *change, const json_t *key)
     grid_add_value(grid, json_object_get(change, "version"));
     grid_add_value(grid, json_object_get(change, "operation"));
     grid_add_value(grid, key);
-    if (json_is_array(columns))
-        grid_add_value(grid, columns);
-    else
-        grid_add(grid, NULL);
+    grid_add_value(grid, json_is_array(columns) ? columns : NULL);
 }
 
 static bool row_differs(const json_t *row)
@@ -98,15 +85,10 @@ static void print_row(const json_t *row)
     grid_print(grid);
 }
 
-int run_row(Invocation *call)
+int run_row(Invocation *call, Finding **why)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) row = ask_about_row(call, COMMAND_ROW, &why);
-    if (!row)
-        return report_failure_as(call->options.json, call->config, why);
-    if (call->options.json)
-        print_json(row);
-    else
+    g_autoptr(json_t) row = ask_about_rows(call, 0, why);
+    if (row && !call->options.json)
         print_row(row);
     return row_differs(row) ? EXIT_ATTENTION : EXIT_WELL;
 }
@@ -129,32 +111,24 @@ static void print_changes(const json_t *result)
     grid_print(grid);
 }
 
-int run_changes(Invocation *call)
+int run_changes(Invocation *call, Finding **why)
 {
-    Command command = { COMMAND_CHANGES, .entities = call->arguments };
-    const char *limit = call->options.limit;
-    if (limit && !g_ascii_string_to_signed(limit, 10, 1, MOST_CHANGES, &command.limit, NULL))
-        return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MOST_CHANGES, limit);
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) result = ask_anywhere(call, &command, &why);
-    if (!result)
-        return report_failure_as(call->options.json, call->config, why);
-    if (call->options.json)
-        print_json(result);
-    else
+    const char *given = call->options.limit;
+    gint64 limit = 0;
+    if (given && !g_ascii_string_to_signed(given, 10, 1, MOST_CHANGES, &limit, NULL))
+        return usage_error(_("--limit takes a number from 1 to %d, not \"%s\"."), MOST_CHANGES, given);
+    g_autoptr(json_t) result = ask_about_rows(call, limit, why);
+    if (result && !call->options.json)
         print_changes(result);
-    return EXIT_WELL;
+    return result ? EXIT_WELL : EXIT_ATTENTION;
 }
 
-int run_resync(Invocation *call)
+int run_resync(Invocation *call, Finding **why)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(CommandResult) result =
-        result_decode(&command_result_codec, ask_about_row(call, COMMAND_RESYNC, &why), &why);
-    if (!result)
-        return report_failure(call->config, why);
-    print_line(stdout, "%s",
-               result->deleted ? _("The source has no such row, so it was deleted from the target.")
-                               : _("The row was written to the target."));
-    return EXIT_WELL;
+    g_autoptr(CommandResult) result = result_decode(&command_result_codec, ask_about_rows(call, 0, why), why);
+    if (result)
+        print_line(stdout, "%s",
+                   result->deleted ? _("The source has no such row, so it was deleted from the target.")
+                                   : _("The row was written to the target."));
+    return result ? EXIT_WELL : EXIT_ATTENTION;
 }

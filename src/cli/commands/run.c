@@ -1,7 +1,6 @@
 #include "cli/command.h"
 #include "cli/output/progress.h"
 #include "cli/output/relay.h"
-#include "cli/output/report.h"
 #include "cli/remote.h"
 #include "common/text.h"
 #include "service/monitor/event_log.h"
@@ -16,8 +15,7 @@ static void draw_copies(Progress *progress, const PipelineStatus *status)
     g_autoptr(GString) names = g_string_new(NULL);
     int64_t done = 0, total = 0, eta = -1;
     double rate = 0;
-    for (guint i = 0; i < status->entities->len; i++) {
-        const EntityStatus *entity = status->entities->pdata[i];
+    FOR_EACH(const EntityStatus *, entity, status->entities) {
         if (!entity->copy || entity->state != STATE_COPYING)
             continue;
         done += entity->copy->done;
@@ -54,19 +52,18 @@ static void show_until_closed(Client *client)
     }
 }
 
-static int judge(const Config *config, const PipelineStatus *status)
+static int report_errors(const Config *config, const PipelineStatus *status)
 {
     if (!status || status->health != HEALTH_ERROR)
         return EXIT_WELL;
-    report_findings(stderr, config, status, SEVERITY_ERROR);
+    print_status_findings(stderr, config, status, SEVERITY_ERROR);
     return EXIT_ATTENTION;
 }
 
-static int run_here(Invocation *call)
+static int run_here(Invocation *call, Finding **why)
 {
-    g_autoptr(Finding) why = NULL;
-    if (!passwords_resolve(call->config, PASSWORD_BOTH, call->cancel, &why))
-        return report_failure(call->config, why);
+    if (!passwords_resolve(call->config, PASSWORD_BOTH, call->cancel, why))
+        return EXIT_ATTENTION;
 
     g_autoptr(Client) client = NULL;
     Service *service = service_start(call->config, call->options.once ? MODE_ONCE : MODE_FOLLOW, &client);
@@ -78,8 +75,8 @@ static int run_here(Invocation *call)
 
     /* Without --once, an entity in Error is no reason to end: only a signal, `stop` or another file is. */
     bool refused = finding_is(status_first_finding(status), FINDING_OTHER_FILE);
-    return (call->options.once || refused) && !cancel_requested(call->cancel) ? judge(call->config, status)
-                                                                              : EXIT_WELL;
+    bool reports = (call->options.once || refused) && !cancel_requested(call->cancel);
+    return reports ? report_errors(call->config, status) : EXIT_WELL;
 }
 
 /* Returns the status once the running pipeline has caught up or cannot; `why` says what it could not. */
@@ -104,30 +101,32 @@ static PipelineStatus *await_running(Client *client, Cancel *cancel, Finding **w
     }
 }
 
-int run_pipeline(Invocation *call)
+int run_pipeline(Invocation *call, Finding **why)
 {
     signal(SIGHUP, SIG_IGN);
     relay_begin();
     /* As a standby, another file would take the pipeline over and drop its tables. The wait is short, since
      * this may be what replaces a frozen process. */
-    g_autoptr(Finding) difference = pipeline_difference(call->config, call->cancel, deadline_after(1));
-    if (finding_is(difference, FINDING_OTHER_FILE) || (difference && call->options.once))
-        return report_failure(call->config, difference);
+    *why = pipeline_difference(call->config, call->cancel, deadline_after(1));
+    if (finding_is(*why, FINDING_OTHER_FILE) || (*why && call->options.once))
+        return EXIT_ATTENTION;
+    g_clear_pointer(why, finding_free);
 
     g_autoptr(Client) client = call->options.once ? client_connect(call->config) : NULL;
     if (!client)
-        return run_here(call);
+        return run_here(call, why);
 
     print_line(stdout, _("The pipeline already runs on this host. Waiting for it to catch up."));
     fflush(stdout);
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(PipelineStatus) status = await_running(client, call->cancel, &why);
+    g_autoptr(Finding) failure = NULL;
+    g_autoptr(PipelineStatus) status = await_running(client, call->cancel, &failure);
     g_clear_pointer(&client, client_free);
     if (cancel_requested(call->cancel))
         return EXIT_WELL;
-    if (forgive_absence(&why, call->cancel))
-        return run_here(call);
-    int verdict = judge(call->config, status);
-    bool unexplained = verdict == EXIT_WELL && why && !finding_is(why, FINDING_ON_HOLD);
-    return unexplained ? report_failure(call->config, why) : verdict;
+    if (clear_if_not_here(&failure, call->cancel))
+        return run_here(call, why);
+    int exit_status = report_errors(call->config, status);
+    if (exit_status == EXIT_WELL && !finding_is(failure, FINDING_ON_HOLD))
+        *why = g_steal_pointer(&failure);
+    return exit_status;
 }

@@ -21,40 +21,18 @@ static int report_outcome(const Invocation *call, const CommandResult *result, c
 {
     /* An entity that took the command and then failed is in both lists. */
     g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < result->refused->len; i++) {
-        const Finding *refusal = result->refused->pdata[i];
+    FOR_EACH(const Finding *, refusal, result->refused) {
         if (refusal->entity)
             g_hash_table_add(failed, refusal->entity);
         print_finding(stderr, call->config, refusal);
     }
-    for (guint i = 0; i < result->entities->len; i++)
-        if (!g_hash_table_contains(failed, result->entities->pdata[i]))
-            print_line(stdout, "%s: %s", (char *)result->entities->pdata[i], outcome);
+    FOR_EACH(const char *, entity, result->entities)
+        if (!g_hash_table_contains(failed, entity))
+            print_line(stdout, "%s: %s", entity, outcome);
     return result->refused->len > 0 ? EXIT_ATTENTION : EXIT_WELL;
 }
 
-static int send_or_store(Invocation *call, const Command *command, const char *done, const char *recorded)
-{
-    if (call->options.all == (call->arguments[0] != NULL))
-        return usage_error(_("%s takes either the names of entities or --all."), call->name);
-
-    g_autoptr(Finding) why = NULL, difference = NULL;
-    g_autoptr(CommandResult) result = pipeline_command(call->config, command, call->cancel, &why);
-    bool stored = forgive_absence(&why, call->cancel);
-    if (stored)
-        result = passwords_resolve_for_state(call->config, call->cancel, &why)
-                     ? store_command(call->config, command, call->cancel, &difference, &why)
-                     : NULL;
-    else if (result || finding_is(why, FINDING_UNKNOWN_ENTITY))
-        difference = pipeline_difference(call->config, call->cancel, deadline_after(ANSWER_SECONDS));
-    /* An entity that only the edited file has is not paused. */
-    if (difference)
-        print_finding(stderr, call->config, difference);
-    return result ? report_outcome(call, result, stored ? recorded : done)
-                  : report_failure(call->config, why);
-}
-
-int run_start(Invocation *call)
+int run_start_or_pause(Invocation *call, Finding **why)
 {
     static const char *const presets[] = { "standard", "faster", NULL };
     int from, existing, preset;
@@ -62,69 +40,65 @@ int run_start(Invocation *call)
         !read_choice("--existing", existing_names + 1, call->options.existing, &existing) ||
         !read_choice("--speed", presets, call->options.speed, &preset))
         return EXIT_USAGE;
-    Command command = { COMMAND_START, call->arguments, .from = from, .existing = existing,
+    if (!call->options.all == !call->arguments[0])
+        return usage_error(_("%s takes either the names of entities or --all."), call->name);
+
+    Command command = { call->kind, call->arguments, .from = from, .existing = existing,
                         .speed = preset ? &(Speed){ .preset = preset - 1 } : NULL };
-    return send_or_store(call, &command, _("Started."),
-                         _("Starts as soon as the pipeline runs, on any host."));
+    g_autoptr(Finding) difference = NULL;
+    g_autoptr(CommandResult) result = pipeline_command(call->config, &command, call->cancel, why);
+    bool stored = clear_if_not_here(why, call->cancel);
+    if (stored)
+        result = passwords_resolve_for_state(call->config, call->cancel, why)
+                     ? store_command(call->config, &command, call->cancel, &difference, why)
+                     : NULL;
+    else if (result || finding_is(*why, FINDING_UNKNOWN_ENTITY))
+        difference = pipeline_difference(call->config, call->cancel, deadline_after(ANSWER_SECONDS));
+    /* An entity that only the edited file has is not paused. */
+    if (difference)
+        print_finding(stderr, call->config, difference);
+    bool starts = call->kind == COMMAND_START;
+    const char *done = starts ? _("Started.") : _("On Hold.");
+    const char *recorded = starts ? _("Starts as soon as the pipeline runs, on any host.")
+                                  : _("Goes on Hold as soon as the pipeline runs, on any host.");
+    return result ? report_outcome(call, result, stored ? recorded : done) : EXIT_ATTENTION;
 }
 
-int run_pause(Invocation *call)
+int run_recheck(Invocation *call, Finding **why)
 {
-    Command command = { COMMAND_PAUSE, .entities = call->arguments };
-    return send_or_store(call, &command, _("On Hold."),
-                         _("Goes on Hold as soon as the pipeline runs, on any host."));
-}
-
-int run_recheck(Invocation *call)
-{
-    g_autoptr(Finding) why = NULL;
     Command command = { COMMAND_RECHECK, .entities = call->arguments };
-    g_autoptr(CommandResult) result = pipeline_command(call->config, &command, call->cancel, &why);
-    return result ? report_outcome(call, result, _("No error.")) : report_failure(call->config, why);
+    g_autoptr(CommandResult) result = pipeline_command(call->config, &command, call->cancel, why);
+    return result ? report_outcome(call, result, _("No error.")) : EXIT_ATTENTION;
 }
 
-static int send_plain(Invocation *call, CommandKind kind, const char *done)
+/* suspend, resume and reload. */
+int run_control(Invocation *call, Finding **why)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(CommandResult) result =
-        pipeline_command(call->config, &(Command){ .kind = kind }, call->cancel, &why);
-    if (!result)
-        return report_failure(call->config, why);
-    print_line(stdout, "%s", done);
-    return EXIT_WELL;
+    static const char *const done[] = {
+        [COMMAND_SUSPEND] =
+            N_("The pipeline stays disconnected from the source until it is resumed or restarted."),
+        [COMMAND_RESUME] = N_("The pipeline has resumed."),
+        [COMMAND_RELOAD] = N_("The pipeline has reloaded the file and its passwords."),
+    };
+    Command command = { .kind = call->kind };
+    g_autoptr(CommandResult) result = pipeline_command(call->config, &command, call->cancel, why);
+    if (result)
+        print_line(stdout, "%s", _(done[call->kind]));
+    return result ? EXIT_WELL : EXIT_ATTENTION;
 }
 
-int run_suspend(Invocation *call)
+int run_stop(Invocation *call, Finding **why)
 {
-    return send_plain(call, COMMAND_SUSPEND,
-                      _("The pipeline stays disconnected from the source until it is resumed or restarted."));
-}
-
-int run_resume(Invocation *call)
-{
-    return send_plain(call, COMMAND_RESUME, _("The pipeline has resumed."));
-}
-
-int run_reload(Invocation *call)
-{
-    return send_plain(call, COMMAND_RELOAD, _("The pipeline has reloaded the file and its passwords."));
-}
-
-int run_stop(Invocation *call)
-{
-    g_autoptr(Client) client = client_connect(call->config);
-    g_autoptr(Finding) why = client ? NULL : not_running_here(call->config);
-    if (!client)
-        return report_failure(call->config, why);
-
     /* The socket closes once the engine has ended and given up the lease. */
+    g_autoptr(Client) client = pipeline_connect(call->config, why);
     int64_t deadline = deadline_after(60);
-    g_autoptr(json_t) accepted =
-        remote_ask(client, &(Command){ .kind = COMMAND_STOP }, call->cancel, deadline, &why);
-    for (json_t *message; accepted && (message = remote_next(client, call->cancel, deadline, &why));)
-        json_decref(message);
-    if (!finding_is(why, FINDING_PIPELINE_STOPPED))
-        return report_failure(call->config, why);
+    if (client)
+        json_decref(remote_ask(client, &(Command){ .kind = COMMAND_STOP }, call->cancel, deadline, why));
+    while (!*why)
+        json_decref(remote_next(client, call->cancel, deadline, why));
+    if (!finding_is(*why, FINDING_PIPELINE_STOPPED))
+        return EXIT_ATTENTION;
+    g_clear_pointer(why, finding_free);
     print_line(stdout, _("The pipeline has stopped."));
     return EXIT_WELL;
 }

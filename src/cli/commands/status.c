@@ -1,7 +1,66 @@
 #include "cli/command.h"
-#include "cli/output/report.h"
+#include "cli/output/grid.h"
 #include "cli/remote.h"
+#include "protocol/labels.h"
 #include "service/saved_state.h"
+
+#include <glib/gi18n.h>
+
+/* One line, as monitoring plugins print it. */
+static void print_summary(const PipelineStatus *status)
+{
+    static const char *const verdicts[] = { "OK", "WARNING", "ERROR" };
+    static const EntityState states[] = { STATE_ACTIVE, STATE_COPYING, STATE_HOLD, STATE_ERROR };
+    int counts[G_N_ELEMENTS(states)] = { 0 };
+    int64_t pending = 0, lag = 0;
+    FOR_EACH(const EntityStatus *, entity, status->entities) {
+        counts[entity->state]++;
+        pending += MAX(entity->pending, 0);
+        lag = MAX(lag, entity->lag_seconds);
+    }
+
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "CTSYNC %s - %s: ", verdicts[status->running > 0 ? status->health : HEALTH_ERROR],
+                    status->pipeline);
+    const char *phase = status->running == UNKNOWN
+                            ? _("state unknown")
+                            : phase_label(status->running ? status->phase : PHASE_STOPPED);
+    g_string_append_unichar(line, g_unichar_tolower(g_utf8_get_char(phase))); /* it stands inside a line */
+    g_string_append(line, g_utf8_next_char(phase));
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
+        if (counts[states[i]])
+            g_string_append_printf(line, ", %s: %d", state_label(states[i]), counts[states[i]]);
+    g_strdelimit(line->str, "|\n", ' '); /* a plugin's data begins at the first bar */
+    if (status->entities->len > 0) {
+        g_string_append(line, " |");
+        for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
+            g_string_append_printf(line, " %s=%d", state_names[states[i]], counts[states[i]]);
+        if (status->pid != UNKNOWN) /* saved state knows neither */
+            g_string_append_printf(line, " pending=%" PRId64 " lag=%" PRId64 "s", pending, lag);
+    }
+    print_line(stdout, "%s", line->str);
+}
+
+static void print_entities(const PipelineStatus *status)
+{
+    const char *headings[] = { _("ENTITY"),  _("STATE"),  _("PENDING"), _("LAG"),
+                               _("EXPIRES"), _("EVENTS"), _("VERSION") };
+    if (status->entities->len == 0)
+        return;
+    Grid *grid = grid_new("llrrrrr", headings);
+    FOR_EACH(const EntityStatus *, entity, status->entities) {
+        const char *state = state_label(entity->state);
+        int percent = copy_percent(entity->copy);
+        grid_add(grid, entity->name);
+        grid_take(grid, percent == UNKNOWN ? g_strdup(state) : g_strdup_printf("%s %d%%", state, percent));
+        grid_take(grid, count_label(entity->pending));
+        grid_take(grid, lag_label(entity));
+        grid_take(grid, duration_label(entity->expires_seconds));
+        grid_take(grid, count_label(entity->events));
+        grid_add(grid, position_known(entity->position) ? entity->position.text : NULL);
+    }
+    grid_print(grid);
+}
 
 static PipelineStatus *find_status(Invocation *call, Finding **why)
 {
@@ -32,21 +91,21 @@ static void print_status_json(const PipelineStatus *status)
     g_autoptr(json_t) whole = struct_to_json(&status_codec, status), known = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set(known, keys[i], json_object_get(whole, keys[i]));
-    print_json(status->running == UNKNOWN ? known : whole);
+    print_json(json_incref(status->running == UNKNOWN ? known : whole));
 }
 
-int run_status(Invocation *call)
+int run_status(Invocation *call, Finding **why G_GNUC_UNUSED)
 {
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(PipelineStatus) status = find_status(call, &why);
+    g_autoptr(Finding) failure = NULL; /* the status shows it */
+    g_autoptr(PipelineStatus) status = find_status(call, &failure);
     if (call->options.json) {
         print_status_json(status);
     } else {
-        report_summary(status);
-        report_entities(status);
-        report_findings(stdout, call->config, status, SEVERITY_TIP);
+        print_summary(status);
+        print_entities(status);
+        print_status_findings(stdout, call->config, status, SEVERITY_TIP);
     }
-    if (why)
-        return failure_status(why);
+    if (failure)
+        return failure_status(failure);
     return status->running && status->health == HEALTH_OK ? EXIT_WELL : EXIT_ATTENTION;
 }

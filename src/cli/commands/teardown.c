@@ -1,6 +1,5 @@
 #include "source/sqlserver/setup/teardown.h"
 #include "checks/entity_list.h"
-#include "checks/pipeline.h"
 #include "cli/commands/admin.h"
 #include "target/lease.h"
 
@@ -12,9 +11,8 @@ enum { NAMES_SHOWN = 3 };
 static bool is_running(Invocation *call)
 {
     Endpoint *endpoint = &call->config->target;
-    if (!endpoint_resolve_password(endpoint, NULL) || !endpoint->password)
-        return false;
-    g_autoptr(Target) target = target_connect(endpoint, call->name, call->cancel, NULL);
+    g_autoptr(Target) target =
+        password_at_hand(endpoint) ? target_connect(endpoint, call->name, call->cancel, NULL) : NULL;
     bool running = false;
     return target && lease_is_taken(target, call->config->name, &running, NULL) && running;
 }
@@ -24,18 +22,13 @@ typedef enum { DATABASE_TRACKING, TABLE_TRACKING, SNAPSHOTS, GRANTS, USERS, LOGI
 
 static Sort sort_of(const Remain *remain)
 {
-    switch (remain->kind) {
-    case SETUP_MARK_TRACKING:
+    if (remain->kind == SETUP_MARK_TRACKING)
         return remain->name ? TABLE_TRACKING : DATABASE_TRACKING;
-    case SETUP_MARK_SNAPSHOT:
+    if (remain->kind == SETUP_MARK_SNAPSHOT)
         return SNAPSHOTS;
-    case SETUP_MARK_USER:
+    if (remain->kind == SETUP_MARK_USER)
         return USERS;
-    case SETUP_MARK_LOGIN:
-        return LOGINS;
-    default:
-        return GRANTS;
-    }
+    return remain->kind == SETUP_MARK_LOGIN ? LOGINS : GRANTS;
 }
 
 static const char *reason_of(const Remain *remain)
@@ -45,24 +38,20 @@ static const char *reason_of(const Remain *remain)
 
 static char *describe(Sort sort, unsigned count, const char *names)
 {
-    switch (sort) {
-    case DATABASE_TRACKING:
-        return g_strdup(_("Change Tracking is on for the database."));
-    case TABLE_TRACKING:
+    if (sort == TABLE_TRACKING)
         return g_strdup_printf(ngettext("Change Tracking is on for %u table: %s",
                                         "Change Tracking is on for %u tables: %s", count),
                                count, names);
-    case SNAPSHOTS:
-        return g_strdup(_("Snapshot isolation is on."));
-    case GRANTS:
+    if (sort == GRANTS)
         return g_strdup_printf(ngettext("%u right is granted on: %s", "%u rights are granted on: %s", count),
                                count, names);
-    case USERS:
+    if (sort == USERS)
         return g_strdup_printf(
             ngettext("The database user %s exists.", "The database users %s exist.", count), names);
-    default:
+    if (sort == LOGINS)
         return g_strdup_printf(_("The login %s exists."), names);
-    }
+    return g_strdup(sort == SNAPSHOTS ? _("Snapshot isolation is on.")
+                                      : _("Change Tracking is on for the database."));
 }
 
 static void print_count(const GArray *remains, const char *reason, Sort sort)
@@ -119,34 +108,26 @@ static int report_outcome(const TeardownPlan *after, bool applied)
     return well ? EXIT_WELL : EXIT_ATTENTION;
 }
 
-static int apply_teardown(Invocation *call, Source *source, const GPtrArray *entities, const GPtrArray *steps)
+int run_teardown(Invocation *call, Finding **why)
 {
-    if (is_running(call)) {
-        g_autoptr(Finding) finding =
-            finding_new(FINDING_PIPELINE_RUNNING, _("The pipeline is running. Stop it first."));
-        return report_failure(call->config, finding_fix(finding, FIX_BY_COMMAND, g_strdup("stop")));
-    }
-    bool applied = admin_apply(call, source, NULL, steps);
-    if (!source_alive(source) || cancel_requested(call->cancel))
+    g_autoptr(Source) source = admin_connect(call, why);
+    g_autoptr(GPtrArray) entities = source ? pipeline_entities(source, call->config, why) : NULL;
+    g_auto(TeardownPlan) plan = { 0 }, after = { 0 };
+    if (!entities || !plan_teardown(&plan, source, call->config, entities, why))
         return EXIT_ATTENTION;
-    g_autoptr(Finding) failure = NULL;
-    g_auto(TeardownPlan) after = { 0 };
-    return plan_teardown(&after, source, call->config, entities, &failure)
-               ? report_outcome(&after, applied)
-               : report_failure(call->config, failure);
-}
-
-int run_teardown(Invocation *call)
-{
-    g_autoptr(Finding) failure = NULL;
-    g_autoptr(Source) source = admin_connect(call, &failure);
-    g_autoptr(GPtrArray) entities = source ? pipeline_entities(source, call->config, &failure) : NULL;
-    g_auto(TeardownPlan) plan = { 0 };
-    if (!entities || !plan_teardown(&plan, source, call->config, entities, &failure))
-        return report_failure(call->config, failure);
-    if (call->options.apply)
-        return apply_teardown(call, source, entities, plan.findings);
-    g_autofree char *script = script_render(call->config, plan.findings, FIX_ON_SOURCE);
-    admin_print_script(script);
-    return EXIT_WELL;
+    if (!call->options.apply) {
+        g_autofree char *script = script_render(call->config, plan.findings, FIX_ON_SOURCE);
+        admin_print_script(script);
+        return EXIT_WELL;
+    }
+    if (is_running(call)) {
+        *why = finding_new(FINDING_PIPELINE_RUNNING, _("The pipeline is running. Stop it first."));
+        finding_fix(*why, FIX_BY_COMMAND, g_strdup("stop"));
+        return EXIT_ATTENTION;
+    }
+    bool applied = admin_apply(call, source, NULL, plan.findings);
+    if (!source_alive(source) || cancel_requested(call->cancel) ||
+        !plan_teardown(&after, source, call->config, entities, why))
+        return EXIT_ATTENTION;
+    return report_outcome(&after, applied);
 }

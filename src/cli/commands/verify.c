@@ -1,14 +1,14 @@
 /* verify and repair: both report the differences of whole tables. */
-#include "cli/ask.h"
+#include "cli/command.h"
 #include "cli/output/grid.h"
+#include "cli/remote.h"
 #include "common/text.h"
 #include "protocol/labels.h"
 
 #include <glib/gi18n.h>
 
 enum { SAMPLES_SHOWN = 10 };
-static const char *const kinds[] = { "missing", "extra", "different", NULL };
-static const char *const kind_labels[] = { N_("missing"), N_("extra"), N_("different") };
+static const char *const kinds[] = { N_("missing"), N_("extra"), N_("different"), NULL };
 
 static bool differs(const json_t *entity)
 {
@@ -21,11 +21,6 @@ static bool has_finding(const json_t *entity)
     return json_is_object(json_object_get(entity, "finding"));
 }
 
-static bool is_settled(const json_t *entity)
-{
-    return !has_finding(entity) && (!differs(entity) || member_flag(entity, "repaired"));
-}
-
 static const char *outcome(const json_t *entity)
 {
     if (!differs(entity))
@@ -35,11 +30,9 @@ static const char *outcome(const json_t *entity)
 
 static void print_counts(const json_t *entities)
 {
-    static const char *const headings[] = { N_("ENTITY"), N_("SOURCE ROWS"), N_("TARGET ROWS"), N_("MISSING"),
-                                            N_("EXTRA"),  N_("DIFFERENT"),   N_("RESULT") };
-    Grid *grid = grid_new("lrrrrrl");
-    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
-        grid_add(grid, _(headings[i]));
+    const char *headings[] = { _("ENTITY"), _("SOURCE ROWS"), _("TARGET ROWS"), _("MISSING"),
+                               _("EXTRA"),  _("DIFFERENT"),   _("RESULT") };
+    Grid *grid = grid_new("lrrrrrl", headings);
     for (size_t i = 0; i < json_array_size(entities); i++) {
         const json_t *entity = json_array_get(entities, i);
         bool compared = differs(entity) || !has_finding(entity);
@@ -61,20 +54,17 @@ static void print_samples(const json_t *entity, int limit)
     putchar('\n');
     print_line(stdout, _("Keys of rows that differ in %s, at most %d of each kind:"),
                member_text(entity, "name"), limit);
-    int shown[G_N_ELEMENTS(kind_labels)] = { 0 };
-    Grid *grid = grid_new("llll");
+    int shown[G_N_ELEMENTS(kinds)] = { 0 };
+    Grid *grid = grid_new("llll", NULL);
     for (size_t i = 0; i < json_array_size(samples); i++) {
-        const json_t *sample = json_array_get(samples, i), *columns = json_object_get(sample, "columns");
+        const json_t *sample = json_array_get(samples, i);
         int kind = text_choice(kinds, member_text(sample, "kind"), 0);
         if (shown[kind]++ >= limit)
             continue;
         grid_add(grid, "");
-        grid_add(grid, _(kind_labels[kind]));
+        grid_add(grid, _(kinds[kind]));
         grid_add_value(grid, json_object_get(sample, "key"));
-        if (json_is_array(columns))
-            grid_add_value(grid, columns);
-        else
-            grid_add(grid, "");
+        grid_add_value(grid, json_object_get(sample, "columns"));
     }
     grid_print(grid);
 }
@@ -100,24 +90,25 @@ static void print_details(const Invocation *call, const json_t *entity)
     }
 }
 
-static int run_comparison(Invocation *call, CommandKind kind)
+int run_comparison(Invocation *call, Finding **why)
 {
-    Command command = { kind, call->arguments, .dry_run = call->options.dry_run, .yes = call->options.yes };
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) result = ask_anywhere(call, &command, &why);
+    Command command = { call->kind, call->arguments, .dry_run = call->options.dry_run,
+                        .yes = call->options.yes };
+    g_autoptr(json_t) result = ask_anywhere(call->config, &command, call->cancel, why);
     if (!result)
-        return report_failure_as(call->options.json, call->config, why);
+        return EXIT_ATTENTION;
     const json_t *entities = json_object_get(result, "entities");
     if (call->options.json)
-        print_json(result);
+        print_json(json_incref(result));
     else
         print_counts(entities);
 
     bool well = true;
     for (size_t i = 0; i < json_array_size(entities); i++) {
-        well &= is_settled(json_array_get(entities, i));
+        const json_t *entity = json_array_get(entities, i);
+        well &= !has_finding(entity) && (!differs(entity) || member_flag(entity, "repaired"));
         if (!call->options.json)
-            print_details(call, json_array_get(entities, i));
+            print_details(call, entity);
     }
     if (!well && call->options.dry_run && !call->options.json) {
         putchar('\n');
@@ -126,14 +117,4 @@ static int run_comparison(Invocation *call, CommandKind kind)
                      "the extra ones."));
     }
     return well ? EXIT_WELL : EXIT_ATTENTION;
-}
-
-int run_verify(Invocation *call)
-{
-    return run_comparison(call, COMMAND_VERIFY);
-}
-
-int run_repair(Invocation *call)
-{
-    return run_comparison(call, COMMAND_REPAIR);
 }

@@ -1,4 +1,4 @@
-#include "cli/ask.h"
+#include "cli/command.h"
 #include "cli/remote.h"
 #include "common/text.h"
 #include "service/saved_state.h"
@@ -12,51 +12,41 @@ enum { TAKE_UP_SECONDS = 10 }; /* how long a writer may take to save its next ne
 static const int64_t least_pause = 500 * G_TIME_SPAN_MILLISECOND;
 
 typedef struct {
-    Invocation *call;
+    Config *config;
+    Cancel *cancel; /* stands for the signals and the time limit, so that both end a wait on any server */
     int64_t deadline, launch_deadline, take_up_deadline;
     Position goal;     /* the source's, at the first poll; none before it */
     Finding *obstacle; /* why the last poll found it behind */
     GHashTable *level; /* names of the entities that were found to lack nothing */
 } WaitState;
 
-typedef enum { CAUGHT_UP, BEHIND, HOPELESS } Prospect;
+typedef enum { CAUGHT_UP, BEHIND, FAILED } Outcome;
 
-static Prospect note(WaitState *waiting, Prospect prospect, Finding *obstacle)
+static Outcome note(WaitState *waiting, Outcome outcome, Finding *obstacle)
 {
     finding_free(waiting->obstacle);
     waiting->obstacle = obstacle;
-    return prospect;
+    return outcome;
 }
 
-static Prospect note_failure(WaitState *waiting, Finding *why)
+static Outcome note_failure(WaitState *waiting, Finding *why)
 {
     if (finding_is(why, FINDING_CANCELLED) && waiting->obstacle) {
         finding_free(why);
-        return HOPELESS;
+        return FAILED;
     }
     /* A lost server may come back, which is worth waiting for only up to a time limit. */
     bool passing =
         why->remedy == REMEDY_RETRY || (why->remedy == REMEDY_RECONNECT && waiting->deadline != NO_DEADLINE);
-    return note(waiting, passing ? BEHIND : HOPELESS, why);
-}
-
-static bool read_goal(WaitState *waiting, Cancel *cancel, Finding **why)
-{
-    const Config *config = waiting->call->config;
-    FeedHead head;
-    g_autoptr(Source) source = source_connect(&config->source, "wait", cancel, why);
-    if (!source || !feed_class(config, NULL)->head(source, &head, why))
-        return false;
-    waiting->goal = position_known(head.newest) ? head.newest : position_from_number(0);
-    return true;
+    return note(waiting, passing ? BEHIND : FAILED, why);
 }
 
 /* Asks the servers whether the entity lacks anything, for when its saved version cannot tell. */
-static bool lacks_nothing(WaitState *waiting, const char *name, bool tracked, Cancel *cancel, Finding **why)
+static bool lacks_nothing(WaitState *waiting, const char *name, bool tracked, Finding **why)
 {
     Command command = { tracked ? COMMAND_CHANGES : COMMAND_VERIFY, (char *[]){ (char *)name, NULL },
                         .limit = 1 };
-    g_autoptr(json_t) result = query_here(waiting->call->config, &command, cancel, why);
+    g_autoptr(json_t) result = query_here(waiting->config, &command, waiting->cancel, why);
     if (tracked)
         return member_int(result, "total", -1) == 0;
     const json_t *tally = json_array_get(json_object_get(result, "entities"), 0);
@@ -66,8 +56,7 @@ static bool lacks_nothing(WaitState *waiting, const char *name, bool tracked, Ca
            member_int(tally, "different", -1) == 0;
 }
 
-static bool has_caught_up(WaitState *waiting, const EntityRecord *record, bool running, Cancel *cancel,
-                          Finding **why)
+static bool has_caught_up(WaitState *waiting, const EntityRecord *record, bool running, Finding **why)
 {
     if (record->paused && !record->layout)
         return true; /* nobody has asked for it yet */
@@ -76,17 +65,16 @@ static bool has_caught_up(WaitState *waiting, const EntityRecord *record, bool r
         return standing == STANDING_LEVEL;
     /* The source's version also moves for other tables, and only a writer carries a position along. */
     bool tracked = position_known(record->progress.position);
-    return (record->paused || !running || !tracked) &&
-           lacks_nothing(waiting, record->entity, tracked, cancel, why);
+    return (record->paused || !running || !tracked) && lacks_nothing(waiting, record->entity, tracked, why);
 }
 
-static Prospect judge_entity(WaitState *waiting, const EntityRecord *record, bool running, Cancel *cancel)
+static Outcome check_entity(WaitState *waiting, const EntityRecord *record, bool running)
 {
     const char *name = record->entity;
     Finding *why = NULL;
     if (g_hash_table_contains(waiting->level, name))
         return CAUGHT_UP;
-    if (has_caught_up(waiting, record, running, cancel, &why)) {
+    if (has_caught_up(waiting, record, running, &why)) {
         g_hash_table_add(waiting->level, g_strdup(name));
         return CAUGHT_UP;
     }
@@ -95,124 +83,120 @@ static Prospect judge_entity(WaitState *waiting, const EntityRecord *record, boo
 
     bool may_launch =
         !running && (waiting->deadline != NO_DEADLINE || g_get_monotonic_time() < waiting->launch_deadline);
-    Prospect prospect = may_launch ? BEHIND : HOPELESS;
+    Outcome outcome = may_launch ? BEHIND : FAILED;
     if (record_state(record) == STATE_ERROR)
-        return note(waiting, prospect, why_not_caught_up(record));
+        return note(waiting, outcome, why_not_caught_up(record));
     if (!running)
-        return note(waiting, prospect,
+        return note(waiting, outcome,
                     finding_new(FINDING_NOT_RUNNING,
                                 _("The pipeline is not running, and %s has not caught up."), name));
     if (record->paused)
-        return note(waiting, HOPELESS, why_not_caught_up(record));
+        return note(waiting, FAILED, why_not_caught_up(record));
     return note(waiting, BEHIND,
                 finding_new(FINDING_NOT_CAUGHT_UP, _("%s has not caught up in time."), name));
 }
 
 /* Takes the finding. A writer that has only just started or reloaded is still taking its entities up. */
-static Prospect await_take_up(WaitState *waiting, Finding *obstacle)
+static Outcome await_take_up(WaitState *waiting, Finding *obstacle)
 {
     if (!waiting->obstacle || !g_str_equal(waiting->obstacle->cause, obstacle->cause))
         waiting->take_up_deadline = deadline_after(TAKE_UP_SECONDS);
     bool patient = waiting->deadline != NO_DEADLINE || g_get_monotonic_time() < waiting->take_up_deadline;
-    return note(waiting, patient ? BEHIND : HOPELESS, obstacle);
+    return note(waiting, patient ? BEHIND : FAILED, obstacle);
 }
 
-static Prospect poll_saved_state(WaitState *waiting, Cancel *cancel)
+static bool read_goal(WaitState *waiting, Finding **why)
 {
-    Config *config = waiting->call->config;
-    Finding *why = NULL;
-    g_auto(SavedState) saved = { 0 };
-    if (!passwords_resolve(config, PASSWORD_BOTH, cancel, &why) ||
-        (!position_known(waiting->goal) && !read_goal(waiting, cancel, &why)) ||
-        !saved_state_read(&saved, config, cancel, &why))
-        return note_failure(waiting, why);
-    if (saved.difference || saved.entities->len == 0)
-        return await_take_up(
-            waiting, saved.difference ? finding_copy(saved.difference)
-                                      : finding_new(FINDING_NOT_CAUGHT_UP,
-                                                    _("No table of this pipeline has been taken up yet.")));
-
-    Prospect prospect = CAUGHT_UP;
-    FOR_EACH(const Description *, entity, saved.entities)
-        prospect =
-            prospect == CAUGHT_UP ? judge_entity(waiting, entity->record, saved.running, cancel) : prospect;
-    /* A writer whose tables are quiet saves its position only now and then. */
-    if (prospect == BEHIND && saved.running)
-        store_add_command(saved.target, config->name, &(Command){ .kind = COMMAND_SAVE }, NULL);
-    return prospect;
+    FeedHead head;
+    g_autoptr(Source) source = source_connect(&waiting->config->source, "wait", waiting->cancel, why);
+    if (!source || !feed_class(waiting->config, NULL)->head(source, &head, why))
+        return false;
+    waiting->goal = position_known(head.newest) ? head.newest : position_from_number(0);
+    return true;
 }
 
-static Prospect poll_once(WaitState *waiting, Cancel *cancel)
+/* Asks the process that runs the pipeline here, or else the saved state. */
+static Outcome poll_once(WaitState *waiting)
 {
+    Config *config = waiting->config;
+    Cancel *cancel = waiting->cancel;
     Finding *why = NULL;
     g_autoptr(CommandResult) result =
-        pipeline_command(waiting->call->config, &(Command){ .kind = COMMAND_WAIT }, cancel, &why);
+        pipeline_command(config, &(Command){ .kind = COMMAND_WAIT }, cancel, &why);
     if (result) {
         waiting->goal = result->reached;
         return CAUGHT_UP;
     }
-    if (forgive_absence(&why, cancel))
-        return poll_saved_state(waiting, cancel);
-    return note(waiting, HOPELESS, why);
+    if (!clear_if_not_here(&why, cancel))
+        return note(waiting, FAILED, why);
+
+    g_auto(SavedState) saved = { 0 };
+    if (!passwords_resolve(config, PASSWORD_BOTH, cancel, &why) ||
+        (!position_known(waiting->goal) && !read_goal(waiting, &why)) ||
+        !saved_state_read(&saved, NULL, config, cancel, &why))
+        return note_failure(waiting, why);
+    if (saved.difference)
+        return await_take_up(waiting, finding_copy(saved.difference));
+    if (saved.entities->len == 0)
+        return await_take_up(waiting, finding_new(FINDING_NOT_CAUGHT_UP,
+                                                  _("No table of this pipeline has been taken up yet.")));
+
+    Outcome outcome = CAUGHT_UP;
+    FOR_EACH(const Description *, entity, saved.entities)
+        if (outcome == CAUGHT_UP)
+            outcome = check_entity(waiting, entity->record, saved.running);
+    /* A writer whose tables are quiet saves its position only now and then. */
+    if (outcome == BEHIND && saved.running)
+        store_add_command(saved.target, config->name, &(Command){ .kind = COMMAND_SAVE }, NULL);
+    return outcome;
 }
 
-typedef struct {
-    Cancel *cancel;
-    int64_t deadline;
-} Alarm;
-
-static void *sound_alarm(void *data)
+static void *cancel_at_deadline(void *data)
 {
-    const Alarm *alarm = data;
-    cancel_sleep(alarm->cancel, alarm->deadline - g_get_monotonic_time());
-    cancel_request(alarm->cancel);
+    const WaitState *waiting = data;
+    cancel_sleep(waiting->cancel, waiting->deadline - g_get_monotonic_time());
+    cancel_request(waiting->cancel);
     return NULL;
 }
 
-/* One stop stands for the signals and the time limit, so that both end a wait on any server. */
 static bool wait_until_caught_up(WaitState *waiting)
 {
-    g_autoptr(Cancel) cancel = cancel_new();
-    Alarm alarm = { cancel, waiting->deadline };
-    GThread *clock = waiting->deadline != NO_DEADLINE ? g_thread_new("timeout", sound_alarm, &alarm) : NULL;
-    cancel_watch(waiting->call->cancel, (CancelFunc)cancel_request, cancel);
-    Prospect prospect;
+    GThread *timer =
+        waiting->deadline != NO_DEADLINE ? g_thread_new("timeout", cancel_at_deadline, waiting) : NULL;
+    Outcome outcome;
     int64_t cost;
     do {
         int64_t began = g_get_monotonic_time();
-        prospect = poll_once(waiting, cancel);
+        outcome = poll_once(waiting);
         cost = g_get_monotonic_time() - began; /* polling takes at most half of the time */
-    } while (prospect == BEHIND && cancel_sleep(cancel, MAX(least_pause, cost)));
-    cancel_unwatch(waiting->call->cancel, cancel);
-    cancel_request(cancel);
-    if (clock)
-        g_thread_join(clock);
-    return prospect == CAUGHT_UP;
+    } while (outcome == BEHIND && cancel_sleep(waiting->cancel, MAX(least_pause, cost)));
+    cancel_request(waiting->cancel);
+    if (timer)
+        g_thread_join(timer);
+    return outcome == CAUGHT_UP;
 }
 
-int run_wait(Invocation *call)
+int run_wait(Invocation *call, Finding **why)
 {
-    WaitState waiting = { call, NO_DEADLINE, .launch_deadline = deadline_after(LAUNCH_SECONDS) };
-    if (call->options.timeout) {
-        char *end;
-        double seconds = g_ascii_strtod(call->options.timeout, &end);
-        if (*end || !(seconds > 0 && seconds < 1e9))
-            return usage_error(_("--timeout takes a number of seconds above 0, not \"%s\"."),
-                               call->options.timeout);
-        waiting.deadline = deadline_after(seconds);
-    }
+    const char *timeout = call->options.timeout;
+    char *end;
+    double seconds = timeout ? g_ascii_strtod(timeout, &end) : 0;
+    if (timeout && (*end || !(seconds > 0 && seconds < 1e9)))
+        return usage_error(_("--timeout takes a number of seconds above 0, not \"%s\"."), timeout);
 
+    g_autoptr(Cancel) cancel = cancel_new();
     g_autoptr(GHashTable) level = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    waiting.level = level;
+    WaitState waiting = { call->config, cancel, timeout ? deadline_after(seconds) : NO_DEADLINE,
+                          deadline_after(LAUNCH_SECONDS), .level = level };
+    cancel_watch(call->cancel, (CancelFunc)cancel_request, cancel);
     bool caught_up = wait_until_caught_up(&waiting);
-    g_autoptr(Finding) why = waiting.obstacle;
-    if (caught_up) {
+    cancel_unwatch(call->cancel, cancel);
+    g_autoptr(Finding) obstacle = waiting.obstacle;
+    if (caught_up)
         print_line(stdout, _("Caught up with version %s."), waiting.goal.text);
-        return EXIT_WELL;
-    }
-    if (finding_is(why, FINDING_CANCELLED) && !cancel_requested(call->cancel)) {
-        finding_free(why);
-        why = finding_new(FINDING_NOT_CAUGHT_UP, _("The pipeline has not caught up in time."));
-    }
-    return report_failure(call->config, why);
+    else if (finding_is(obstacle, FINDING_CANCELLED) && !cancel_requested(call->cancel))
+        *why = finding_new(FINDING_NOT_CAUGHT_UP, _("The pipeline has not caught up in time."));
+    else
+        *why = g_steal_pointer(&obstacle);
+    return caught_up ? EXIT_WELL : EXIT_ATTENTION;
 }

@@ -13,10 +13,11 @@ struct Grid {
     GPtrArray *cells;
 };
 
-Grid *grid_new(const char *alignment)
+Grid *grid_new(const char *alignment, const char *const *headings)
 {
-    Grid *grid = g_new(Grid, 1);
-    *grid = (Grid){ alignment, g_ptr_array_new_with_free_func(g_free) };
+    Grid *grid = g_memdup2(&(Grid){ alignment, g_ptr_array_new_with_free_func(g_free) }, sizeof *grid);
+    for (size_t i = 0; headings && alignment[i]; i++)
+        grid_add(grid, headings[i]);
     return grid;
 }
 
@@ -33,25 +34,21 @@ void grid_take(Grid *grid, char *cell)
 
 static void append_scalar(GString *text, const json_t *value)
 {
-    if (!value || json_is_null(value)) {
-        g_string_append(text, "NULL");
-    } else if (json_is_string(value)) {
+    g_autofree char *dump = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+    if (json_is_string(value))
         g_string_append_len(text, json_string_value(value), (gssize)json_string_length(value));
-    } else {
-        g_autofree char *dump = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
-        g_string_append(text, dump);
-    }
+    else
+        g_string_append(text, json_is_null(value) ? "NULL" : dump);
 }
 
 void grid_add_value(Grid *grid, const json_t *value)
 {
-    GString *text = g_string_new(NULL);
-    if (!json_is_array(value))
+    g_autoptr(GString) text = g_string_new(value ? "" : "-");
+    if (value && !json_is_array(value))
         append_scalar(text, value);
     for (size_t i = 0; i < json_array_size(value); i++)
         append_scalar(g_string_append(text, i ? ", " : ""), json_array_get(value, i));
     grid_take(grid, g_utf8_make_valid(text->str, (gssize)text->len));
-    g_string_free(text, TRUE);
 }
 
 int text_cells(const char *text)

@@ -6,7 +6,7 @@
 
 typedef struct Grid Grid;
 
-Grid *grid_new(const char *alignment); /* a letter for each column: l or r */
+Grid *grid_new(const char *alignment, const char *const *headings); /* l or r for each; headings or NULL */
 void grid_add(Grid *grid, const char *cell);
 void grid_take(Grid *grid, char *cell);
 void grid_add_value(Grid *grid, const json_t *value); /* a list is joined by commas */

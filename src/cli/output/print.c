@@ -7,41 +7,34 @@
 #include <glib/gi18n.h>
 #include <string.h>
 
-static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
-    G_GNUC_PRINTF(3, 0);
-
-static void print_valist(FILE *stream, const char *prefix, const char *format, va_list arguments)
-{
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_autofree char *shown = text_printable(text, strchr(format, '\n') != NULL);
-    g_autofree char *line = g_strconcat(prefix, shown, NULL);
-    relay_line(stream, line);
-}
-
 void print_line(FILE *stream, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_valist(stream, "", format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *shown = text_printable(text, strchr(format, '\n') != NULL);
+    relay_line(stream, shown);
 }
 
 int usage_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_valist(stderr, PACKAGE ": ", format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    print_line(stderr, PACKAGE ": %s", text);
     return EXIT_USAGE;
 }
 
-void print_json(const json_t *json)
+void print_json(json_t *json)
 {
     /* ASCII, since JSON would let direction characters and a terminal's 8-bit controls through. */
     g_autofree char *dump = json_dumps(json, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     g_autoptr(GString) text = g_string_new(dump);
     g_string_replace(text, "\x7F", "\\u007F", 0);
     puts(text->str);
+    json_decref(json);
 }
 
 static void print_indented(FILE *stream, int indent, const char *text)
@@ -50,21 +43,6 @@ static void print_indented(FILE *stream, int indent, const char *text)
     for (char **line = lines; *line; line++)
         if (**line)
             print_line(stream, "%*s%s", indent, "", *line);
-}
-
-static void print_fix(FILE *stream, const Config *config, const Finding *finding)
-{
-    if (finding->fix_kind != FIX_BY_COMMAND) {
-        print_indented(stream, 2,
-                       finding->fix_kind == FIX_ON_SOURCE ? _("Run this on SQL Server:")
-                                                          : _("Run this on MySQL:"));
-        g_autofree char *sql = fix_printable(finding->fix_kind, finding->fix);
-        print_indented(stream, 4, sql);
-        return;
-    }
-    g_autofree char *file = text_shell_word(config && config->path ? config->path : "FILE");
-    print_indented(stream, 2, _("Run this command:"));
-    print_line(stream, "    " PACKAGE " -c %s %s", file, finding->fix);
 }
 
 void print_finding(FILE *stream, const Config *config, const Finding *finding)
@@ -78,26 +56,31 @@ void print_finding(FILE *stream, const Config *config, const Finding *finding)
         print_line(stream, "  %s", finding->evidence);
     if (finding->advice)
         print_line(stream, "  %s", finding->advice);
-    if (finding->fix)
-        print_fix(stream, config, finding);
+    if (finding->fix && finding->fix_kind == FIX_BY_COMMAND) {
+        g_autofree char *file = text_shell_word(config && config->path ? config->path : "FILE");
+        print_indented(stream, 2, _("Run this command:"));
+        print_line(stream, "    " PACKAGE " -c %s %s", file, finding->fix);
+    } else if (finding->fix) {
+        g_autofree char *sql = fix_printable(finding->fix_kind, finding->fix);
+        print_indented(stream, 2,
+                       finding->fix_kind == FIX_ON_SOURCE ? _("Run this on SQL Server:")
+                                                          : _("Run this on MySQL:"));
+        print_indented(stream, 4, sql);
+    }
+}
+
+void print_status_findings(FILE *stream, const Config *config, const PipelineStatus *status, Severity least)
+{
+    g_autoptr(GPtrArray) findings = status_all_findings(status);
+    FOR_EACH(const Finding *, finding, findings) {
+        if (finding->severity < least)
+            continue;
+        print_line(stream, "%s", "");
+        print_finding(stream, config, finding);
+    }
 }
 
 int failure_status(const Finding *finding)
 {
     return finding_has(finding, TRAIT_MISUSE) ? EXIT_USAGE : EXIT_ATTENTION;
-}
-
-int report_failure(const Config *config, const Finding *finding)
-{
-    print_finding(stderr, config, finding);
-    return failure_status(finding);
-}
-
-int report_failure_as(bool json, const Config *config, const Finding *finding)
-{
-    if (json) {
-        g_autoptr(json_t) report = json_pack("{s[] s[o]}", "entities", "findings", finding_to_json(finding));
-        print_json(report);
-    }
-    return report_failure(config, finding);
 }

@@ -1,8 +1,7 @@
 /* What the subcommands print. No control character reaches the terminal raw. */
 #ifndef CTSYNC_CLI_OUTPUT_PRINT_H
 #define CTSYNC_CLI_OUTPUT_PRINT_H
-#include "common/finding.h"
-#include "config/config.h"
+#include "protocol/status.h"
 
 #include <stdio.h>
 
@@ -12,19 +11,16 @@ enum { EXIT_WELL = 0, EXIT_ATTENTION = 1, EXIT_USAGE = 2 };
  * itself has one. */
 void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-void print_json(const json_t *json); /* on standard output */
+void print_json(json_t *json); /* on standard output; takes it */
 
 /* Severity, entity, cause, evidence, advice and fix. A fix that is a command gets `ctsync -c FILE` first. */
 void print_finding(FILE *stream, const Config *config, const Finding *finding);
 
+/* Those of the pipeline and its entities, from that severity up. */
+void print_status_findings(FILE *stream, const Config *config, const PipelineStatus *status, Severity least);
+
 /* EXIT_USAGE for wrong usage or configuration, otherwise EXIT_ATTENTION. */
 int failure_status(const Finding *finding);
-
-/* Prints the finding on standard error. Returns its failure_status. */
-int report_failure(const Config *config, const Finding *finding);
-
-/* The same; with json, standard output also gets {entities: [], findings: [finding]}. */
-int report_failure_as(bool json, const Config *config, const Finding *finding);
 
 /* Prints "ctsync: " and the sentence on standard error. Returns EXIT_USAGE. */
 int usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);

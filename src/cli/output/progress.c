@@ -17,15 +17,6 @@ bool progress_wanted(void)
     return isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-/* A line that wraps cannot be drawn over. */
-static void fit_terminal(char *line)
-{
-    struct winsize size;
-    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-    while (text_cells(line) >= columns)
-        *g_utf8_prev_char(line + strlen(line)) = '\0';
-}
-
 void progress_draw(Progress *progress, const char *label, int64_t done, int64_t total, int64_t eta_seconds)
 {
     if (!progress_wanted())
@@ -38,7 +29,10 @@ void progress_draw(Progress *progress, const char *label, int64_t done, int64_t 
                                                : g_strdup_printf(_("%s rows"), rows);
     g_autofree char *line = g_strdup_printf("[%-*s] %2d%%  %s  %s", BAR_CELLS, bar, percent, amount, label);
     g_autofree char *shown = text_printable(line, false);
-    fit_terminal(shown);
+    struct winsize size;
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+    while (text_cells(shown) >= columns) /* a line that wraps cannot be drawn over */
+        *g_utf8_prev_char(shown + strlen(shown)) = '\0';
     fprintf(stderr, "\r%s\033[K", shown);
     progress->drawn = true;
 }

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const int64_t patience = 5 * G_TIME_SPAN_SECOND;
+static const int64_t reader_timeout = 5 * G_TIME_SPAN_SECOND;
 
 /* Lives as long as the process, since its thread may never return from a write. */
 typedef struct {
@@ -94,8 +94,7 @@ void relay_line(FILE *stream, const char *line)
     g_cond_broadcast(&relay->changed);
 }
 
-/* A full pipe takes more only when a whole page is free, so a slow reader shows first in what the pipe holds.
- */
+/* A full pipe takes more only when a whole page is free, so a slow reader shows first in what it holds. */
 static int bytes_in_pipe(const Relay *relay)
 {
     int bytes = 0;
@@ -108,7 +107,7 @@ static bool drain(Relay *relay)
     HOLDING(&relay->lock);
     while (relay->lines.length || relay->writing) {
         int before = bytes_in_pipe(relay);
-        if (!g_cond_wait_until(&relay->changed, &relay->lock, g_get_monotonic_time() + patience) &&
+        if (!g_cond_wait_until(&relay->changed, &relay->lock, g_get_monotonic_time() + reader_timeout) &&
             bytes_in_pipe(relay) == before)
             return false;
     }

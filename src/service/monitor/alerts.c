@@ -26,9 +26,9 @@ GPtrArray *alert_causes_new(void)
 
 static Cause *find_cause(const GPtrArray *causes, int key)
 {
-    for (guint i = 0; i < causes->len; i++)
-        if (((Cause *)causes->pdata[i])->key == key)
-            return causes->pdata[i];
+    FOR_EACH(Cause *, cause, causes)
+        if (cause->key == key)
+            return cause;
     return NULL;
 }
 
@@ -81,21 +81,6 @@ static void note_finding(GPtrArray *causes, const Finding *finding, const char *
         note_cause(causes, "expiry", finding->cause, finding, entity);
 }
 
-static void note_entities(GPtrArray *causes, const GPtrArray *entities, int lag_seconds)
-{
-    g_autofree char *limit = text_duration(lag_seconds);
-    g_autofree char *late = g_strdup_printf(_("Replication is more than %s behind."), limit);
-    for (guint i = 0; i < entities->len; i++) {
-        const EntityStatus *entity = entities->pdata[i];
-        note_finding(causes, entity->finding, entity->name);
-        for (guint w = 0; w < entity->warnings->len; w++)
-            note_finding(causes, entity->warnings->pdata[w], entity->name);
-        /* In the other states lag is expected, or has its own alert. */
-        if (lag_seconds > 0 && entity->state == STATE_ACTIVE && entity->lag_seconds > lag_seconds)
-            note_cause(causes, "lag", late, NULL, entity->name);
-    }
-}
-
 static json_t *add_alert(json_t *alerts, const Cause *cause, const PipelineStatus *status)
 {
     json_t *alert = json_deep_copy(cause->alert);
@@ -105,30 +90,31 @@ static json_t *add_alert(json_t *alerts, const Cause *cause, const PipelineStatu
     return alert;
 }
 
-static void add_recovery(json_t *alerts, const Cause *cause, const PipelineStatus *status)
-{
-    g_autofree char *text = g_strdup_printf(_("Resolved: %s"), member_text(cause->alert, "text"));
-    json_t *alert = add_alert(alerts, cause, status);
-    json_object_set_new(alert, "event", json_string("recovery"));
-    json_object_set_new(alert, "text", text_to_json(text));
-}
-
 json_t *alerts_review(GPtrArray *open, const PipelineStatus *status, int lag_seconds)
 {
     bool standby = status->phase == PHASE_STANDBY; /* the writer reports on the entities */
     g_autoptr(GPtrArray) causes = alert_causes_new();
-    for (guint i = 0; i < status->findings->len; i++)
-        note_finding(causes, status->findings->pdata[i], NULL);
-    if (!standby)
-        note_entities(causes, status->entities, lag_seconds);
+    FOR_EACH(const Finding *, finding, status->findings)
+        note_finding(causes, finding, NULL);
+    g_autofree char *limit = text_duration(lag_seconds);
+    g_autofree char *late = g_strdup_printf(_("Replication is more than %s behind."), limit);
+    for (guint i = 0; !standby && i < status->entities->len; i++) {
+        const EntityStatus *entity = status->entities->pdata[i];
+        note_finding(causes, entity->finding, entity->name);
+        FOR_EACH(const Finding *, warning, entity->warnings)
+            note_finding(causes, warning, entity->name);
+        /* In the other states lag is expected, or has its own alert. */
+        if (lag_seconds > 0 && entity->state == STATE_ACTIVE && entity->lag_seconds > lag_seconds)
+            note_cause(causes, "lag", late, NULL, entity->name);
+    }
 
     json_t *alerts = json_array();
-    for (guint i = 0; i < causes->len; i++) {
-        Cause *cause = causes->pdata[i], *reported = find_cause(open, cause->key);
+    FOR_EACH(const Cause *, cause, causes) {
+        Cause *reported = find_cause(open, cause->key);
         if (!reported) {
             add_alert(alerts, cause, status);
-            g_ptr_array_add(open, g_memdup2(&(Cause){ cause->key, cause->kind, json_incref(cause->alert) },
-                                            sizeof(Cause)));
+            json_incref(cause->alert);
+            g_ptr_array_add(open, g_memdup2(cause, sizeof *cause));
         } else if (reported->kind == cause->kind) { /* the recovery names what the failure did */
             json_object_update(reported->alert, cause->alert);
         }
@@ -141,7 +127,10 @@ json_t *alerts_review(GPtrArray *open, const PipelineStatus *status, int lag_sec
             (standby && json_array_size(json_object_get(cause->alert, "entities")) > 0)) {
             i++;
         } else {
-            add_recovery(alerts, cause, status);
+            json_t *alert = add_alert(alerts, cause, status);
+            g_autofree char *text = g_strdup_printf(_("Resolved: %s"), member_text(alert, "text"));
+            json_object_set_new(alert, "event", json_string("recovery"));
+            json_object_set_new(alert, "text", text_to_json(text));
             g_ptr_array_remove_index(open, i);
         }
     }

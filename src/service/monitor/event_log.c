@@ -31,15 +31,6 @@ char *event_log_path(const Config *config)
     return g_build_filename(folder ? folder : "", name, NULL);
 }
 
-static void rotate_if_full(const char *path)
-{
-    struct stat facts;
-    if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size < EVENT_LOG_MAX_BYTES)
-        return;
-    g_autofree char *old = g_strconcat(path, ".old", NULL);
-    rename(path, old);
-}
-
 int event_log_append(const Config *config, const char *lines)
 {
     if (!config->log_file) {
@@ -48,8 +39,10 @@ int event_log_append(const Config *config, const char *lines)
             return errno;
         close(folder);
     }
-    g_autofree char *path = event_log_path(config);
-    rotate_if_full(path);
+    g_autofree char *path = event_log_path(config), *old = g_strconcat(path, ".old", NULL);
+    struct stat facts;
+    if (lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size >= EVENT_LOG_MAX_BYTES)
+        rename(path, old);
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
     if (fd < 0)
         return errno;

@@ -1,58 +1,100 @@
 #include "service/monitor/monitor.h"
 
 #include "common/lock.h"
-#include "service/monitor/alert_runner.h"
+#include "service/monitor/alert_command.h"
 #include "service/monitor/alerts.h"
 #include "service/monitor/metrics.h"
 
 #include <glib/gi18n.h>
 
-enum { QUIET_SECONDS = 10 };
-static const int64_t settling_time = 500 * G_TIME_SPAN_MILLISECOND; /* lets one cause reach its entities */
+enum { QUIET_SECONDS = 10, CLOSING_SECONDS = 5, MAX_UNSENT = 1000 };
+
+typedef struct {
+    Config *config;
+    json_t *alert;
+} Notice;
 
 struct Monitor {
     Pipeline *pipeline;
     Mailbox *events;
-    AlertRunner *runner;
     GPtrArray *open_alerts;
     bool metrics_failing;
-    GThread *thread;
+    GThread *thread, *sender; /* the second starts with the first alert */
 
     GMutex lock;
     GCond changed;
-    int64_t due; /* monotonic */
+    GQueue unsent;             /* Notice */
+    int64_t due;               /* monotonic */
+    _Atomic int64_t closes_at; /* when unsent alerts are given up; G_MAXINT64 until the end */
     bool muted, stopping;
 };
 
-static void write_metrics(Monitor *monitor, const char *path, const PipelineStatus *status)
+static Notice *next_notice(Monitor *monitor)
 {
-    g_autofree char *text = metrics_text(status);
-    g_autoptr(GError) error = NULL;
-    bool written = g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error);
-    if (!written && !monitor->metrics_failing)
-        mailbox_announce(monitor->events, LEVEL_WARN, _("The metrics file cannot be written: %s"),
-                         error->message);
-    monitor->metrics_failing = !written;
+    HOLDING(&monitor->lock);
+    while (g_queue_is_empty(&monitor->unsent) && monitor->closes_at == G_MAXINT64)
+        g_cond_wait(&monitor->changed, &monitor->lock);
+    return g_queue_pop_head(&monitor->unsent);
+}
+
+static void *send_alerts(void *data)
+{
+    Monitor *monitor = data;
+    for (Notice *notice; (notice = next_notice(monitor)); g_free(notice)) {
+        g_autoptr(GError) error = NULL;
+        if (g_get_monotonic_time() > monitor->closes_at)
+            mailbox_announce(monitor->events, LEVEL_WARN,
+                             _("An alert was not sent, since ctsync is ending."));
+        else if (!alert_command_run(notice->config, notice->alert, &monitor->closes_at, &error))
+            mailbox_announce(monitor->events, LEVEL_WARN, _("The alert command %s failed: %s"),
+                             notice->config->alert_command[0], error->message);
+        config_unref(notice->config);
+        json_decref(notice->alert);
+    }
+    return NULL;
+}
+
+static void queue_alert(Monitor *monitor, Config *config, const json_t *alert)
+{
+    HOLDING(&monitor->lock);
+    if (monitor->unsent.length >= MAX_UNSENT) {
+        mailbox_announce(monitor->events, LEVEL_WARN,
+                         _("An alert was not sent, since too many are waiting."));
+        return;
+    }
+    Notice notice = { config_ref(config), json_deep_copy(alert) };
+    g_queue_push_tail(&monitor->unsent, g_memdup2(&notice, sizeof notice));
+    g_cond_broadcast(&monitor->changed);
+    if (!monitor->sender)
+        monitor->sender = g_thread_new("alerts", send_alerts, monitor);
 }
 
 static void report(Monitor *monitor, Config *config, const PipelineStatus *status)
 {
-    if (config->metrics_file)
-        write_metrics(monitor, config->metrics_file, status);
+    if (config->metrics_file) {
+        g_autofree char *text = metrics_text(status);
+        g_autoptr(GError) error = NULL;
+        g_file_set_contents_full(config->metrics_file, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644,
+                                 &error);
+        if (error && !monitor->metrics_failing)
+            mailbox_announce(monitor->events, LEVEL_WARN, _("The metrics file cannot be written: %s"),
+                             error->message);
+        monitor->metrics_failing = error != NULL;
+    }
     if (!config->alert_command || !config->alert_command[0])
         return;
     g_autoptr(json_t) alerts = alerts_review(monitor->open_alerts, status, config->alert_lag_seconds);
     for (size_t i = 0; i < json_array_size(alerts); i++)
-        alert_runner_send(monitor->runner, config, json_array_get(alerts, i));
+        queue_alert(monitor, config, json_array_get(alerts, i));
 }
 
-static void report_within(Monitor *monitor, int64_t microseconds)
+void monitor_report_within(Monitor *monitor, int64_t microseconds)
 {
     HOLDING(&monitor->lock);
     int64_t due = g_get_monotonic_time() + microseconds;
     if (due < monitor->due) {
         monitor->due = due;
-        g_cond_signal(&monitor->changed);
+        g_cond_broadcast(&monitor->changed);
     }
 }
 
@@ -79,19 +121,15 @@ static void *observe(void *data)
         g_autoptr(PipelineStatus) status = pipeline_status(monitor->pipeline);
         report(monitor, config, status);
         int lag = config->alert_command ? config->alert_lag_seconds : 0;
-        report_within(monitor, (lag > 0 ? MIN(lag, QUIET_SECONDS) : QUIET_SECONDS) * G_TIME_SPAN_SECOND);
+        monitor_report_within(monitor, SECONDS(lag > 0 ? MIN(lag, QUIET_SECONDS) : QUIET_SECONDS));
     }
     return NULL;
 }
 
 Monitor *monitor_start(Pipeline *pipeline, Mailbox *events)
 {
-    Monitor *monitor = g_new0(Monitor, 1);
-    monitor->pipeline = pipeline;
-    monitor->events = events;
-    monitor->runner = alert_runner_new(events);
-    monitor->open_alerts = alert_causes_new();
-    monitor->muted = true;
+    Monitor *monitor = g_new(Monitor, 1);
+    *monitor = (Monitor){ pipeline, events, alert_causes_new(), .closes_at = G_MAXINT64, .muted = true };
     g_mutex_init(&monitor->lock);
     g_cond_init(&monitor->changed);
     monitor->thread = g_thread_new("monitor", observe, monitor);
@@ -102,20 +140,15 @@ void monitor_mute(Monitor *monitor, bool muted)
 {
     HOLDING(&monitor->lock);
     if (monitor->muted != muted)
-        g_cond_signal(&monitor->changed);
+        g_cond_broadcast(&monitor->changed);
     monitor->muted = muted;
-}
-
-void monitor_nudge(Monitor *monitor)
-{
-    report_within(monitor, settling_time);
 }
 
 void monitor_stop(Monitor *monitor)
 {
     g_mutex_lock(&monitor->lock);
     monitor->stopping = true;
-    g_cond_signal(&monitor->changed);
+    g_cond_broadcast(&monitor->changed);
     g_mutex_unlock(&monitor->lock);
     g_thread_join(monitor->thread);
 }
@@ -124,7 +157,12 @@ void monitor_finish(Monitor *monitor, Config *config, const PipelineStatus *stat
 {
     if (!monitor->muted)
         report(monitor, config, status);
-    alert_runner_free(monitor->runner);
+    g_mutex_lock(&monitor->lock);
+    monitor->closes_at = g_get_monotonic_time() + SECONDS(CLOSING_SECONDS);
+    g_cond_broadcast(&monitor->changed);
+    g_mutex_unlock(&monitor->lock);
+    if (monitor->sender)
+        g_thread_join(monitor->sender);
     g_ptr_array_unref(monitor->open_alerts);
     g_cond_clear(&monitor->changed);
     g_mutex_clear(&monitor->lock);

@@ -1,4 +1,4 @@
-/* Keeps the metrics file current and raises alerts, on a thread of its own. Without either in the
+/* Keeps the metrics file current and raises alerts, on threads of its own. Without either in the
  * configuration it never builds a status. */
 #ifndef CTSYNC_SERVICE_MONITOR_MONITOR_H
 #define CTSYNC_SERVICE_MONITOR_MONITOR_H
@@ -9,8 +9,8 @@ typedef struct Monitor Monitor;
 
 Monitor *monitor_start(Pipeline *pipeline, Mailbox *events); /* muted at first */
 void monitor_mute(Monitor *monitor, bool muted); /* while another process here speaks for the pipeline */
-void monitor_nudge(Monitor *monitor);            /* something has happened, so report soon */
-void monitor_stop(Monitor *monitor);             /* lets go of the engine */
+void monitor_report_within(Monitor *monitor, int64_t microseconds);
+void monitor_stop(Monitor *monitor); /* lets go of the engine */
 
 /* Reports the last status and frees the stopped monitor. */
 void monitor_finish(Monitor *monitor, Config *config, const PipelineStatus *status);

@@ -17,16 +17,11 @@ void channel_close(Channel *channel)
     g_string_free(channel->unsent, TRUE);
 }
 
-static int append(const char *text, size_t length, void *buffer)
+void channel_queue(Channel *channel, json_t *message)
 {
-    g_string_append_len(buffer, text, (gssize)length);
-    return 0;
-}
-
-void channel_queue(Channel *channel, const json_t *message)
-{
-    json_dump_callback(message, append, channel->unsent, JSON_COMPACT);
-    g_string_append_c(channel->unsent, '\n');
+    g_autofree char *line = json_dumps(message, JSON_COMPACT);
+    g_string_append_c(g_string_append(channel->unsent, line ? line : ""), '\n');
+    json_decref(message);
 }
 
 void channel_send(Channel *channel)

@@ -13,8 +13,8 @@ typedef struct {
 Channel channel_open(int fd); /* takes fd */
 void channel_close(Channel *channel);
 
-void channel_queue(Channel *channel, const json_t *message);
-void channel_send(Channel *channel); /* as much as the socket takes */
+void channel_queue(Channel *channel, json_t *message); /* takes message */
+void channel_send(Channel *channel);                   /* as much as the socket takes */
 void channel_receive(Channel *channel);
 
 /* False without a whole line. A line that is not JSON gives NULL. */

@@ -18,17 +18,14 @@ struct Client {
 
 static bool send_commands(Client *client)
 {
-    bool open = true;
-    for (json_t *command; open && (command = mailbox_take(client->outgoing)); json_decref(command)) {
-        open = !json_is_null(command);
-        if (open)
-            channel_queue(&client->channel, command);
-    }
+    json_t *command;
+    while ((command = mailbox_take(client->outgoing)) && !json_is_null(command))
+        channel_queue(&client->channel, command);
     channel_send(&client->channel);
-    return open;
+    return !command;
 }
 
-static void *converse(void *data)
+static void *exchange_messages(void *data)
 {
     Client *client = data;
     Channel *channel = &client->channel;
@@ -49,11 +46,9 @@ static void *converse(void *data)
 
 Client *client_new(int socket)
 {
-    Client *client = g_new0(Client, 1);
-    client->channel = channel_open(socket);
-    client->outgoing = mailbox_new();
-    client->incoming = mailbox_new();
-    client->thread = g_thread_new("client", converse, client);
+    Client *client = g_new(Client, 1);
+    *client = (Client){ channel_open(socket), .outgoing = mailbox_new(), .incoming = mailbox_new() };
+    client->thread = g_thread_new("client", exchange_messages, client);
     return client;
 }
 

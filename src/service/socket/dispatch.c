@@ -1,12 +1,12 @@
 #include "service/socket/dispatch.h"
 
 #include "checks/fixes.h"
-#include "checks/pipeline.h"
 #include "common/sql_activity.h"
 #include "config/digest.h"
+#include "config/file.h"
 #include "query/query.h"
 #include "service/caller.h"
-#include "service/reload.h"
+#include "service/socket/address.h"
 
 #include <glib/gi18n.h>
 #include <stdatomic.h>
@@ -41,28 +41,54 @@ static void apply(Dispatcher *dispatcher, const Config *config, Request *request
 {
     const Command *command = request->command;
     const char *sql = command->fix;
+    Finding *why = NULL;
     if (!sql || (command->fix_kind != FIX_ON_SOURCE && command->fix_kind != FIX_ON_TARGET)) {
         request_fail(request,
                      finding_new(FINDING_USAGE, _("Only SQL for the source or the target can be applied.")));
-        return;
-    }
-    Finding *why = NULL;
-    if (!apply_fix(config, command->fix_kind, sql, command->user, command->password, request->cancel, &why)) {
+    } else if (apply_fix(config, command->fix_kind, sql, command->user, command->password, request->cancel,
+                         &why)) {
+        mailbox_announce(dispatcher->events, LEVEL_SQL, "%s", sql);
+        Command recheck = { .kind = COMMAND_RECHECK };
+        pipeline_submit(dispatcher->pipeline, request_new(&recheck, request->cancel, after_recheck, request));
+    } else {
         /* Some of its statements may have run. */
         mailbox_announce(dispatcher->events, LEVEL_WARN, _("This fix failed (%s): %s"), why->id, sql);
         request_fail(request, why);
-        return;
     }
-    mailbox_announce(dispatcher->events, LEVEL_SQL, "%s", sql);
-    Command recheck = { .kind = COMMAND_RECHECK };
-    pipeline_submit(dispatcher->pipeline, request_new(&recheck, request->cancel, after_recheck, request));
+}
+
+static bool renew_password(Endpoint *endpoint, const Endpoint *before, GError **error)
+{
+    if (!endpoint_resolve_password(endpoint, error))
+        return false;
+    /* A password that was typed goes only to the login that it was typed for. */
+    if (endpoint->user && !endpoint->password && g_strcmp0(endpoint->host, before->host) == 0 &&
+        g_strcmp0(endpoint->user, before->user) == 0)
+        endpoint->password = g_strdup(before->password);
+    return endpoint->password || !endpoint->user || /* Kerberos takes neither */
+           config_refuse(error, _("A running pipeline cannot ask for the password of %s. Set password_file."),
+                         endpoint->user);
+}
+
+/* Whether the file, read again, can take the place of `before`. It gets its passwords. */
+static bool can_replace(Config *config, const Config *before, GError **error)
+{
+    g_autofree char *was = address_file_name(before, ""), *is = address_file_name(config, "");
+    if (!g_str_equal(was, is))
+        return config_refuse(error,
+                             _("A different name or target makes it a different pipeline. Stop this one, "
+                               "then run the new one."));
+    return renew_password(&config->source, &before->source, error) &&
+           renew_password(&config->target, &before->target, error);
 }
 
 static void reload(Dispatcher *dispatcher, const Config *before, Request *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = reload_config(before, &error);
-    if (config) {
+    g_autoptr(Config) config = before->path ? config_load(before->path, &error) : NULL;
+    if (!before->path)
+        config_refuse(&error, _("This pipeline has not been saved to a file."));
+    if (config && can_replace(config, before, &error)) {
         pipeline_reload(dispatcher->pipeline, config, request);
         return;
     }
@@ -74,29 +100,21 @@ static void reload(Dispatcher *dispatcher, const Config *before, Request *reques
 static void handle(Dispatcher *dispatcher, Request *request)
 {
     g_autoptr(Config) config = pipeline_config(dispatcher->pipeline);
-    switch (request->command->kind) {
-    case COMMAND_COMPARE: /* being admitted is the answer */
+    CommandKind kind = request->command->kind;
+    if (kind == COMMAND_COMPARE || kind == COMMAND_STOP) /* being admitted is the answer */
         request_succeed(request, NULL);
-        break;
-    case COMMAND_ACTIVITY:
+    else if (kind == COMMAND_ACTIVITY)
         request_succeed(request, activity_report());
-        break;
-    case COMMAND_STOP:
-        request_succeed(request, NULL);
-        pipeline_stop(dispatcher->pipeline);
-        break;
-    case COMMAND_APPLY:
+    else if (kind == COMMAND_APPLY)
         apply(dispatcher, config, request);
-        break;
-    case COMMAND_RELOAD:
+    else if (kind == COMMAND_RELOAD)
         reload(dispatcher, config, request);
-        break;
-    default:
-        if (command_has(request->command->kind, COMMAND_QUERY))
-            query_answer(config, request);
-        else
-            pipeline_submit(dispatcher->pipeline, request);
-    }
+    else if (command_has(kind, COMMAND_QUERY))
+        query_answer(config, request);
+    else
+        pipeline_submit(dispatcher->pipeline, request);
+    if (kind == COMMAND_STOP)
+        pipeline_stop(dispatcher->pipeline);
 }
 
 static void *work(void *data)
@@ -107,9 +125,8 @@ static void *work(void *data)
     return NULL;
 }
 
-static void worker_free(void *data)
+static void worker_free(Worker *worker)
 {
-    Worker *worker = data;
     g_thread_join(worker->thread);
     g_free(worker);
 }
@@ -130,9 +147,7 @@ static void start_worker(Dispatcher *dispatcher, Request *request)
         request_fail(request, too_many_requests());
         return;
     }
-    Worker *worker = g_new0(Worker, 1);
-    worker->dispatcher = dispatcher;
-    worker->request = request;
+    Worker *worker = g_memdup2(&(Worker){ dispatcher, .request = request }, sizeof *worker);
     worker->thread = g_thread_new("request", work, worker);
     g_ptr_array_add(workers, worker);
 }
@@ -154,22 +169,18 @@ Finding *dispatcher_difference(Dispatcher *dispatcher, const json_t *caller)
     return caller ? caller_difference(caller, running(dispatcher)) : NULL;
 }
 
-static bool admit(Dispatcher *dispatcher, CommandKind kind, const json_t *caller, Finding **why)
-{
-    if (caller && command_has(kind, COMMAND_READS_FILE) && !caller_has_file(caller, running(dispatcher)))
-        return fail(why, finding_reload_of_other_file(caller, running(dispatcher)));
-    g_autoptr(Finding) difference = dispatcher_difference(dispatcher, caller);
-    return !difference ||
-           (command_has(kind, COMMAND_AFTER_EDIT) && finding_is(difference, FINDING_FILE_EDITED)) ||
-           fail(why, g_steal_pointer(&difference));
-}
-
 void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller)
 {
+    CommandKind kind = request->command->kind;
     Finding *refusal = NULL;
-    if (!admit(dispatcher, request->command->kind, caller, &refusal))
+    if (!caller || !command_has(kind, COMMAND_READS_FILE) ||
+        caller_may_reload(caller, running(dispatcher), &refusal))
+        refusal = dispatcher_difference(dispatcher, caller);
+    if (command_has(kind, COMMAND_AFTER_EDIT) && finding_is(refusal, FINDING_FILE_EDITED))
+        g_clear_pointer(&refusal, finding_free);
+    if (refusal)
         request_fail(request, refusal);
-    else if (command_has(request->command->kind, COMMAND_BLOCKS))
+    else if (command_has(kind, COMMAND_BLOCKS))
         start_worker(dispatcher, request);
     else
         handle(dispatcher, request);
@@ -177,9 +188,8 @@ void dispatch(Dispatcher *dispatcher, Request *request, const json_t *caller)
 
 Dispatcher *dispatcher_new(Pipeline *pipeline, Mailbox *events)
 {
-    Dispatcher *dispatcher = g_new(Dispatcher, 1);
-    *dispatcher = (Dispatcher){ pipeline, events, .workers = g_ptr_array_new_with_free_func(worker_free) };
-    return dispatcher;
+    GPtrArray *workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free);
+    return g_memdup2(&(Dispatcher){ pipeline, events, .workers = workers }, sizeof(Dispatcher));
 }
 
 void dispatcher_free(Dispatcher *dispatcher)

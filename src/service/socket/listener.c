@@ -9,35 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    int fd;
-    dev_t device;
-    ino_t inode;
-} Place;
-
-struct Listener {
-    char *name;
-    Place places[FOLDER_COUNT];
-};
-
-Listener *listener_new(const Config *config)
-{
-    Listener *listener = g_new0(Listener, 1);
-    listener->name = address_file_name(config, ".sock");
-    for (Folder folder = 0; folder < FOLDER_COUNT; folder++)
-        listener->places[folder].fd = -1;
-    return listener;
-}
-
-void listener_free(Listener *listener)
-{
-    if (!listener)
-        return;
-    listener_withdraw(listener);
-    g_free(listener->name);
-    g_free(listener);
-}
-
 static void close_fd(int *fd)
 {
     if (*fd >= 0)
@@ -73,10 +44,9 @@ static bool listens_in(const Listener *listener, int folder)
 static bool answers(int folder, const char *name)
 {
     int fd = address_connect(folder, name);
-    if (fd < 0)
-        return errno == EAGAIN;
-    close(fd);
-    return true;
+    bool answered = fd >= 0 || errno == EAGAIN;
+    close_fd(&fd);
+    return answered;
 }
 
 /* Returns 0 or an errno. The socket gets its name last, so that it never shows half made. */
@@ -99,16 +69,6 @@ static int listen_at(Place *place, int folder, const char *name)
     return 0;
 }
 
-static Finding *no_socket(int error)
-{
-    g_autofree char *path = folder_path(FOLDER_STATE);
-    Finding *finding = finding_new(FINDING_SOCKET_UNAVAILABLE, _("The control socket cannot be made in %s."),
-                                   path ? path : "~");
-    finding_evidence(finding, g_strerror(error));
-    return finding_advice(finding, _("Set XDG_STATE_HOME or XDG_RUNTIME_DIR to a folder of your own. "
-                                     "Until then, no screen or command can attach to this process."));
-}
-
 Claim listener_claim(Listener *listener, bool force, Finding **why)
 {
     int folders[FOLDER_COUNT], errors[FOLDER_COUNT];
@@ -119,9 +79,8 @@ Claim listener_claim(Listener *listener, bool force, Finding **why)
         errors[folder] = errno;
         if (!is_ours(place, folders[folder], listener->name))
             close_fd(&place->fd);
-        if (!force && folders[folder] >= 0 && !listens_in(listener, folders[folder]) &&
-            answers(folders[folder], listener->name))
-            contested = true;
+        contested |= !force && folders[folder] >= 0 && !listens_in(listener, folders[folder]) &&
+                     answers(folders[folder], listener->name);
     }
     for (Folder folder = 0; folder < FOLDER_COUNT && !contested; folder++) {
         Place *place = &listener->places[folder];
@@ -132,11 +91,15 @@ Claim listener_claim(Listener *listener, bool force, Finding **why)
     for (Folder folder = 0; folder < FOLDER_COUNT; folder++)
         close_fd(&folders[folder]);
 
-    if (contested)
-        return CLAIM_THEIRS;
-    if (!listening)
-        fail(why, no_socket(errors[FOLDER_STATE]));
-    return listening ? CLAIM_OURS : CLAIM_FAILED;
+    if (contested || listening)
+        return contested ? CLAIM_THEIRS : CLAIM_OURS;
+    g_autofree char *path = folder_path(FOLDER_STATE);
+    Finding *finding = finding_new(FINDING_SOCKET_UNAVAILABLE, _("The control socket cannot be made in %s."),
+                                   path ? path : "~");
+    finding_evidence(finding, g_strerror(errors[FOLDER_STATE]));
+    fail(why, finding_advice(finding, _("Set XDG_STATE_HOME or XDG_RUNTIME_DIR to a folder of your own. "
+                                        "Until then, no screen or command can attach to this process.")));
+    return CLAIM_FAILED;
 }
 
 void listener_withdraw(Listener *listener)
@@ -151,11 +114,6 @@ void listener_withdraw(Listener *listener)
         close_fd(&fd);
         close_fd(&place->fd);
     }
-}
-
-int listener_fd(const Listener *listener, Folder folder)
-{
-    return listener ? listener->places[folder].fd : -1;
 }
 
 int listener_accept(Listener *listener, Folder folder)

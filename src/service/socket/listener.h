@@ -4,7 +4,18 @@
 #include "common/finding.h"
 #include "service/socket/address.h"
 
-typedef struct Listener Listener;
+#include <sys/types.h>
+
+typedef struct {
+    int fd; /* -1 where it does not listen */
+    dev_t device;
+    ino_t inode;
+} Place;
+
+typedef struct {
+    char *name; /* of the socket */
+    Place places[FOLDER_COUNT];
+} Listener;
 
 typedef enum {
     CLAIM_OURS,
@@ -12,14 +23,9 @@ typedef enum {
     CLAIM_FAILED, /* no folder can hold a socket */
 } Claim;
 
-Listener *listener_new(const Config *config);
-void listener_free(Listener *listener); /* removes its sockets; accepts NULL */
-
 /* Listens wherever the socket is missing or stale. One that answers is replaced only by force.
  * Cheap enough to repeat, which mends a removed folder. */
 Claim listener_claim(Listener *listener, bool force, Finding **why);
-void listener_withdraw(Listener *listener);
-
-int listener_fd(const Listener *listener, Folder folder); /* -1 where it does not listen */
-int listener_accept(Listener *listener, Folder folder);   /* -1 unless the owner is calling */
+void listener_withdraw(Listener *listener);             /* removes its sockets */
+int listener_accept(Listener *listener, Folder folder); /* -1 unless the owner is calling */
 #endif

@@ -26,6 +26,5 @@ bool server_route(Server *server, const json_t *message); /* true when it ends a
 void server_broadcast(Server *server, json_t *event);     /* a whole {event} message */
 
 void server_stop(Server *server); /* cancels all requests and lets go of the engine */
-void server_finish(Server *server,
-                   const PipelineStatus *status); /* sends the last status and frees the server */
+void server_finish(Server *server, const PipelineStatus *status); /* sends that as the last, and frees it */
 #endif
