@@ -9,7 +9,7 @@ LDADD = libctsync.a $(GLIB_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) $(LIBCONFIG_LIBS
     $(GNUTLS_LIBS) $(NCURSES_LIBS) $(LIBEDIT_LIBS) $(LIBINTL)
 
 bin_PROGRAMS = ctsync
-ctsync_SOURCES = src/cli/main.c
+ctsync_SOURCES = src/main.c
 
 # Everything but main, so that the unit tests can link it too.
 noinst_LIBRARIES = libctsync.a

@@ -1,5 +1,5 @@
 AC_INIT([ctsync], [0.1.0])
-AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar])

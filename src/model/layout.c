@@ -31,8 +31,7 @@ const Codec layout_codec = { STRUCT_CODEC(Layout, members), .sparse = true };
 
 Layout *layout_new(void)
 {
-    g_autoptr(json_t) nothing = json_object();
-    return struct_from_json(&layout_codec, nothing);
+    return struct_from_text(&layout_codec, "{}");
 }
 
 void layout_free(Layout *layout)

@@ -68,7 +68,7 @@ def layer_of(path):
 
 
 def test_includes_point_down_the_layers():
-    layers = [layer_of(name) for name in re.findall(r"^\| `((?:src|ui)/\w*)/?` \|", ARCHITECTURE, re.M)]
+    layers = ["main.c", *map(layer_of, re.findall(r"^\| `((?:src|ui)/\w*)/?` \|", ARCHITECTURE, re.M))]
     assert not [
         f"{path.relative_to(TOP)} includes {header}"
         for path in SOURCES

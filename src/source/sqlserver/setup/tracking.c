@@ -1,7 +1,6 @@
 /* The steps that turn Change Tracking on: the server, the database and the tables. */
 #include "source/sqlserver/setup/setup.h"
 
-#include "checks/fixes.h"
 #include "common/text.h"
 #include "source/sqlserver/ct/findings.h"
 #include "source/sqlserver/ct/retention.h"
@@ -20,13 +19,18 @@ GPtrArray *check_source_server(Source *source)
     return findings;
 }
 
+static bool retention_differs(const Config *config, const DatabaseState *state)
+{
+    return config->retention_minutes != 0 && config->retention_minutes != state->retention_minutes;
+}
+
 static void check_retention(GPtrArray *findings, const Config *config, const DatabaseState *state)
 {
     g_autofree char *present = text_duration(state->retention_minutes * 60);
     findings_add(findings, SEVERITY_OK,
                  finding_new(FINDING_TRACKING_ON_DATABASE,
                              _("Change Tracking is on, and keeps changes for %s."), present));
-    if (config->retention_minutes == 0 || config->retention_minutes == state->retention_minutes)
+    if (!retention_differs(config, state))
         return;
     g_autofree char *wanted = text_duration((int64_t)config->retention_minutes * 60);
     Finding *finding =
@@ -104,7 +108,8 @@ GPtrArray *check_database(Source *source, const Config *config, Finding **why)
     if (state.can_alter)
         findings_add(findings, SEVERITY_OK,
                      finding_new(FINDING_ALTER_DATABASE_ALLOWED, _("This login may alter the database.")));
-    else if (user && findings_count_steps(findings) > 0)
+    else if (user && (!state.tracked || retention_differs(config, &state) ||
+                      (config->snapshot_isolation && !state.snapshot_allowed)))
         findings_add(findings, SEVERITY_WARNING, finding_database_unalterable(database, user));
     return findings;
 }
