@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define PAUSE_FACTOR 50
+#define LONGEST_PAUSE SECONDS(5) /* the process may have been frozen while it published */
 
 static EntityActivity activity_of(const Replicator *replicator, const Entity *entity, EntityActivity saved,
                                   bool in_long_round)
@@ -161,7 +162,8 @@ void status_publish(Replicator *replicator, bool in_long_round)
     status_add_finding(status, finding_copy(replicator->outage));
     outbox_publish(replicator->outbox, status, session->head_at,
                    SECONDS(MAX(endpoint_timeout(&config->source), endpoint_timeout(&config->target))));
-    replicator->schedule.publish_due = began_at + (g_get_monotonic_time() - began_at) * PAUSE_FACTOR;
+    replicator->schedule.publish_due =
+        began_at + MIN((g_get_monotonic_time() - began_at) * PAUSE_FACTOR, LONGEST_PAUSE);
 }
 
 void status_publish_soon(Replicator *replicator, bool in_long_round)

@@ -103,7 +103,7 @@ static void create(const char *columns)
 /* What the source would send for this field of a value. */
 static Value input_of(const Field *field, GString *text)
 {
-    Value value = { VALUE_NULL };
+    Value value = { .kind = VALUE_NULL };
     if (field->part == PART_SRID)
         return (Value){ VALUE_INTEGER, .integer = 4326 };
     if (field->part == PART_NATIVE)
@@ -126,7 +126,7 @@ static void add_row(Rows *rows, const char *const *texts)
         const char *given =
             field->column->id <= (int)g_strv_length((char **)texts) ? texts[field->column->id - 1] : NULL;
         g_autoptr(GString) text = g_string_new(given);
-        Value value = given ? input_of(field, text) : (Value){ VALUE_NULL };
+        Value value = given ? input_of(field, text) : (Value){ .kind = VALUE_NULL };
         assert_int_equal(field->encode(field, &value, rows), ENCODED);
     }
 }
@@ -732,7 +732,7 @@ static void test_a_successor_fences_rows_and_ddl(void **state G_GNUC_UNUSED)
 
 static void test_an_epoch_rises_with_its_transaction(void **state G_GNUC_UNUSED)
 {
-    int64_t first, epoch = -1;
+    int64_t first = 0, epoch = -1;
     assert_succeeds(store_take_lease(target, lease, name, &why) &&
                     class->raise_epoch(target, "absent", 1, &epoch, &why));
     assert_int_equal(epoch, 0);

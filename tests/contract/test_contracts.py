@@ -1,4 +1,4 @@
-"""Runs the contract suites against the real classes. `make check` runs the same cases against the stand-ins."""
+"""Runs the contract suites against the real classes. `make check` runs them against the stand-ins."""
 
 import pytest
 
@@ -16,6 +16,8 @@ def test_the_target_keeps_its_contract(pipeline):
 
 
 @pytest.mark.simulator
-@pytest.mark.parametrize("pipeline", [{"snapshot": True}, {"snapshot": False}], indirect=True, ids=["snapshot", "convergent"])
+@pytest.mark.parametrize(
+    "pipeline", [{"snapshot": True}, {"snapshot": False}], indirect=True, ids=["snapshot", "convergent"]
+)
 def test_the_feeds_keep_their_contract(pipeline):
     run_suite(pipeline, "lab_feed")

@@ -49,17 +49,16 @@ typedef enum {
 typedef struct Fault {
     FaultKind kind;
     Call calls;
-    bool after;        /* it strikes once the call has had its effect */
+    bool after; /* it strikes once the call has had its effect */
+    bool ended;
+    int process;
     const char *table; /* without a schema */
     const char *key;   /* the first cell of a row */
-    int process;
-    int skip, times; /* calls to let pass, and then to strike; 0 times is without end */
+    int skip, times;   /* calls to let pass, and then to strike; 0 times is without end */
+    int struck;        /* so far */
     int64_t duration;
     void (*hook)(struct Fault *fault); /* runs on the caller's fiber */
     void *data;
-
-    int struck;
-    bool ended;
 } Fault;
 
 Fault *fault_add(Fault fault); /* valid until faults_reset */

@@ -89,7 +89,7 @@ bool memory_count_up_to(Target *target, const char *name, int64_t most, int64_t 
 
 bool memory_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void *data, Finding **why)
 {
-    Binding binding;
+    Binding binding = { 0 };
     g_autoptr(Rows) rows = rows_new(plan->mapping->fields->len);
     bool bound = bind(&binding, target, plan, CALL_SCAN, why);
     for (GTreeNode *node = bound ? g_tree_node_first(binding.table->rows) : NULL; node;
@@ -101,7 +101,7 @@ bool memory_scan(Target *target, const TablePlan *plan, RowsFunc on_batch, void 
 bool memory_fetch(Target *target, const TablePlan *plan, const Rows *keys, RowsFunc on_batch, void *data,
                   Finding **why)
 {
-    Binding binding;
+    Binding binding = { 0 };
     g_autoptr(Rows) rows = rows_new(keys->width);
     bool bound = bind(&binding, target, plan, CALL_SCAN, why);
     for (size_t row = 0; bound && row < rows_count(keys); row++)
@@ -179,7 +179,7 @@ bool memory_flush(Writer *writer, Finding **why)
 {
     if (!rows_count(writer->waiting))
         return true;
-    Binding binding;
+    Binding binding = { 0 };
     bool well = bind(&binding, writer->target, writer->plan, CALL_WRITE, why) && memory_check_writable(why);
     if (well && !binding.session->in_transaction)
         fibers_fail("Rows are written outside a transaction.");
@@ -214,7 +214,7 @@ bool memory_find_spellings(Writer *writer, const Rows *rows, Rows *into, Finding
     const Mapping *mapping = writer->plan->mapping;
     if (mapping->fold_field < 0)
         return true;
-    Binding binding;
+    Binding binding = { 0 };
     bool bound = bind(&binding, writer->target, writer->plan, CALL_SCAN, why);
     g_autoptr(GHashTable) spelled = key_index_new(mapping, rows);
     for (GTreeNode *node = bound ? g_tree_node_first(binding.table->rows) : NULL; node;

@@ -249,6 +249,7 @@ static bool wait_for(MemorySession *session, MemorySession *holder, int64_t dead
     if (fibers_now() >= deadline)
         return fail(why, finding_new(FINDING_TARGET_LOCK_TIMEOUT, "The target waited too long for a lock."));
     guint steps = 0;
+    int64_t until = MIN(deadline, holder->link.ends_at);
     for (const MemorySession *next = holder; next && steps++ < sessions->len; next = next->waits_for) {
         if (next == session) {
             memory_rollback(session);
@@ -256,7 +257,7 @@ static bool wait_for(MemorySession *session, MemorySession *holder, int64_t dead
         }
     }
     session->waits_for = holder;
-    bool whole = link_wait(&session->link, MIN(deadline, holder->link.ends_at), why);
+    bool whole = link_wait(&session->link, until, why);
     session->waits_for = NULL;
     reap_sessions();
     return whole;

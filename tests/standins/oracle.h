@@ -16,5 +16,5 @@ void oracle_watch(const char *table, int64_t least); /* as for replica_equals */
 int oracle_note_source(void);
 int oracle_moment(void);
 /* Fails unless every row of the replica is as it was at that moment or a later one. */
-void oracle_require_since(const char *table, int moment, const char *rule);
+void oracle_require_since(const char *name, int moment, const char *rule);
 #endif

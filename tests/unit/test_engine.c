@@ -388,8 +388,8 @@ static void break_links_now_and_then(Fault *fault)
 static void assert_backlog_gets_through(Call calls)
 {
     start(BOTH);
-    const Fault *fault =
-        fault_add((Fault){ FAULT_NONE, calls, calls == CALL_CHANGES, "a", .hook = break_links_now_and_then });
+    const Fault *fault = fault_add(
+        (Fault){ FAULT_NONE, calls, calls == CALL_CHANGES, .table = "a", .hook = break_links_now_and_then });
     commit_rows("a", 1, 2000);
     AWAIT(equal("a"), 600);
     /* One pass takes 250 calls. */
@@ -500,7 +500,7 @@ static void test_its_own_dead_connection_is_no_rival(void **state G_GNUC_UNUSED)
 static const Fault *start_slow_mirror(void)
 {
     const Fault *batches =
-        fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, "a", .duration = MILLISECONDS(100) });
+        fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, .table = "a", .duration = MILLISECONDS(100) });
     assert_true(
         answer_ok(command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_MIRROR })));
     return batches;
@@ -536,7 +536,7 @@ static void change_all_rows(Fault *fault G_GNUC_UNUSED)
 static void test_a_round_never_overlaps_a_chunk(void **state G_GNUC_UNUSED)
 {
     /* Each chunk is out of date once it is read, and is written only after a round has become due. */
-    const Fault *chunks = fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, "a", .times = 6,
+    const Fault *chunks = fault_add((Fault){ FAULT_SLOW, CALL_RANGE, true, .table = "a", .times = 6,
                                              .duration = SECONDS(4), .hook = change_all_rows });
     const Fault *rounds = count(CALL_CHANGES, "a");
     start("speed = { batch_rows = 8; };" BOTH);

@@ -235,7 +235,11 @@ static void wait_or_give_up(void)
 
 static void pause_or_start(void)
 {
-    static const Command commands[] = {
+    static const struct {
+        CommandKind kind;
+        StartFrom from;
+        Existing existing;
+    } commands[] = {
         { .kind = COMMAND_PAUSE },
         { .kind = COMMAND_START },
         { .kind = COMMAND_START },
@@ -245,7 +249,9 @@ static void pause_or_start(void)
     };
     Process *process = any_process();
     const Subject *subject = any_table();
-    submit_for(process, subject, commands[fibers_random(G_N_ELEMENTS(commands))]);
+    size_t i = fibers_random(G_N_ELEMENTS(commands));
+    submit_for(process, subject,
+               (Command){ commands[i].kind, .from = commands[i].from, .existing = commands[i].existing });
 }
 
 static void suspend_or_resume(void)
@@ -340,7 +346,7 @@ static void stage_stale_read(void)
 {
     Subject *subject = any_table();
     bool copies = !(run.features & WITH_REPAIRS);
-    fault_add((Fault){ FAULT_SLOW, copies ? CALL_RANGE : CALL_KEYS, true, subject->name, .times = 1,
+    fault_add((Fault){ FAULT_SLOW, copies ? CALL_RANGE : CALL_KEYS, true, .table = subject->name, .times = 1,
                        .duration = MILLISECONDS(copies ? 6000 : 700), .hook = change_all_rows,
                        .data = subject });
     if (copies)
@@ -620,7 +626,9 @@ static uint64_t simulate(uint32_t seed)
 
 static void test_a_seed_gives_one_run(void **state G_GNUC_UNUSED)
 {
-    for (uint32_t seed = 1; seed <= 10 && !g_getenv("CTSYNC_SEEDS"); seed++) {
+    if (g_getenv("CTSYNC_SEEDS"))
+        skip();
+    for (uint32_t seed = 1; seed <= 10; seed++) {
         uint64_t first = simulate(seed);
         assert_int_equal(simulate(seed), first);
     }

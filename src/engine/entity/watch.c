@@ -93,8 +93,9 @@ static bool watch_source(Task *task, Watch *watch, Source *source, Finding **why
 static bool watch_target(Task *task, Watch *watch, Target *target, Finding **why)
 {
     /* With nothing to write, a `wait` would not learn that the target has gone back in time. */
-    if (!lease_confirm(task->workers->lease, target, why))
-        return false;
+    bool confirmed = lease_confirm(task->workers->lease, target, why);
+    if (!confirmed || watch->entities->len == 0)
+        return confirmed;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH_WATCHED(each, watch)
         g_ptr_array_add(names, each->plan->mapping->target);
@@ -130,7 +131,7 @@ static bool run(Task *task, Finding **why)
     for (WatchKind kind = 0; kind < WATCH_KINDS; kind++) {
         g_autoptr(Finding) failure = NULL;
         bool wanted = kind == WATCH_PATTERNS ? task->config->include && *task->config->include
-                                             : watch->entities->len > 0;
+                                             : kind == WATCH_TARGET || watch->entities->len > 0;
         /* DDL in an open transaction blocks the catalog. Rounds prove their positions themselves. */
         watch->blocked[kind] = watch->due[kind] && wanted && !watch_kind(task, watch, kind, &failure);
         if (failure && failure->remedy != REMEDY_RETRY)
