@@ -11,6 +11,9 @@ static inline int64_t unix_now(void)
     return g_get_real_time() / G_USEC_PER_SEC;
 }
 
+/* How long a statement waits for a lock: some seconds, one second, or as little as the server allows. */
+typedef enum { WAIT_USUAL, WAIT_BRIEF, WAIT_LEAST } LockWait;
+
 typedef struct Cancel Cancel;
 typedef void (*CancelFunc)(void *data);
 

@@ -129,7 +129,7 @@ static bool take_lease(Replicator *replicator, Finding **why)
     if (!replicator->target &&
         (!(replicator->target =
                target_connect(&config->target, "changes", inbox_target_cancel(replicator->inbox), why)) ||
-         !replicator->target->class->shorten_lock_waits(replicator->target, why)))
+         !replicator->target->class->set_lock_wait(replicator->target, WAIT_BRIEF, why)))
         return false;
     g_autoptr(Finding) refusal = NULL;
     bool taken = store_take_lease(replicator->target, replicator->lease, config->name, &refusal),

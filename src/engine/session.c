@@ -128,7 +128,7 @@ static bool begin(Replicator *replicator, Finding **why)
                                                     inbox_source_cancel(replicator->inbox), why)))
         return false;
     session->began_at = replicator->schedule.saved_at = g_get_monotonic_time();
-    if (fresh && !source_shorten_lock_waits(session->source, why))
+    if (fresh && !source_set_lock_wait(session->source, WAIT_BRIEF, why))
         return false;
     replicator->source_answers = true;
     replicator->schedule.commands_due = 0;

@@ -106,7 +106,8 @@ static void add_entity(const Replicator *replicator, Entity *entity, PipelineSta
                            entity->feed->check_expiry(replicator->config, record->entity,
                                                       shown->expires_seconds,
                                                       session->head.retention_minutes));
-    entity_status_warn(status, shown, finding_copy(entity->transient_error));
+    entity_status_warn(status, shown,
+                       finding_copy(entity->transient_error ? entity->transient_error : entity->unproved));
     entity_status_warn(status, shown, finding_copy(entity->warning));
     entity_status_warn(
         status, shown,

@@ -31,7 +31,7 @@ typedef struct {
     Finding *fault;      /* its remedy is COPY where the position is lost */
     bool suspect;        /* changes may be missing, and only a comparison can tell */
     ChangeCounts counts; /* of a read */
-    int64_t took;        /* the time that a read spent on it */
+    int64_t took, delay; /* the time that a read spent on it, and lost on a group that it may have slowed */
 } FeedTable;
 
 void feed_table_clear(FeedTable *table);
@@ -61,7 +61,8 @@ typedef struct {
     /* Delivers the present state of every key that changed up to the head, and perhaps later. It is one
      * snapshot if the head is consistent. Nothing may be committed unless this succeeds; if it fails, the
      * tables that may be to blame have the fault too. A limit, unless 0, is the most rows for each table: one
-     * that has more gets a checkpoint short of the head. */
+     * that has more gets a checkpoint short of the head. A read of several tables has WAIT_BRIEF before and
+     * after. */
     bool (*read)(Source *source, const FeedHead *head, FeedTable *tables, size_t count, int64_t limit,
                  ChangeSink sink, void *data, Finding **why);
 

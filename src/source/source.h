@@ -19,7 +19,7 @@ void source_close(Source *source); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 bool source_alive(const Source *source);              /* accepts NULL */
 void source_set_timeout(Source *source, int seconds); /* for work that may be silent for long; 0 resets */
-bool source_shorten_lock_waits(Source *source, Finding **why); /* to a second */
+bool source_set_lock_wait(Source *source, LockWait wait, Finding **why);
 
 typedef struct {
     char *schema, *name;

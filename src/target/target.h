@@ -47,7 +47,7 @@ struct TargetClass {
                     Finding **why);
     void (*close)(void *connection); /* rolls back, and releases its locks; accepts NULL */
     bool (*alive)(const Target *target);
-    bool (*shorten_lock_waits)(Target *target, Finding **why); /* to a second, for an entity's rows */
+    bool (*set_lock_wait)(Target *target, LockWait wait, Finding **why); /* for an entity's rows */
 
     /* One TargetTable for each name, or NULL where there is none. */
     GPtrArray *(*describe)(Target *target, const char *const *names, size_t count, Finding **why);

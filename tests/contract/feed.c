@@ -275,7 +275,7 @@ static void test_cancelling_breaks_the_link(void **state G_GNUC_UNUSED)
     g_autoptr(Cancel) cancel = cancel_new();
     g_autoptr(Source) second = NULL;
     assert_succeeds((second = source_connect(&config->source, "contract", cancel, &why)) &&
-                    source_shorten_lock_waits(second, &why));
+                    source_set_lock_wait(second, WAIT_BRIEF, &why));
     assert_true(source_alive(second));
     cancel_request(cancel);
     assert_fails_with(source_confirm_unaltered(second, a->mapping, &why), "cancelled");

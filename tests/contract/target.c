@@ -630,7 +630,7 @@ static void test_a_locked_row_times_out(void **state G_GNUC_UNUSED)
 {
     create(PLAIN);
     assert_succeeds(class->begin(other, &why) && write_text(other, CHANGE_WRITE, "1=held"));
-    assert_succeeds(class->shorten_lock_waits(target, &why));
+    assert_succeeds(class->set_lock_wait(target, WAIT_BRIEF, &why));
     commit(CHANGE_WRITE, "2=free");
     int64_t start = g_get_monotonic_time();
     assert_fails(class->begin(target, &why) && write_text(target, CHANGE_WRITE, "1=late"));

@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import time
 
 import pytest
 
@@ -292,4 +293,30 @@ def test_a_target_that_refuses_writes_for_a_while(pipeline, error):
     assert (pipeline.entity("dbo.t")["version"], pipeline.target.value("SELECT SUM(v) FROM t")) == (saved, 0)
     pipeline.target.execute("DROP TRIGGER refuse")
     pipeline.wait_equal()
+    run.stop()
+
+
+def test_a_long_request_on_a_lost_link(pipeline):
+    pipeline.create_table("dbo.t", "a varchar(20), b varchar(20), PRIMARY KEY (a, b)")
+    pipeline.source.execute("INSERT INTO dbo.t SELECT CONCAT('a', value), 'b' FROM GENERATE_SERIES(1, 128)")
+    source, target = pipeline.proxy("source"), pipeline.proxy("target", tls="off")
+    run = running(pipeline)
+    write = target.hold(rb"INSERT INTO `t`")
+    pipeline.source.execute("UPDATE dbo.t SET a = UPPER(a)")
+    write.wait()
+    time.sleep(0.3)  # until the read has ended
+    source.cut()
+    write.release()
+    pipeline.wait_equal()
+    run.stop()
+
+
+def test_open_ddl_on_one_table_hides_no_truncate_of_another(pipeline):
+    for name in ("dbo.altered", "dbo.truncated"):
+        table(pipeline, name, rows=5)
+    run = running(pipeline)
+    pipeline.connect_source().execute("BEGIN TRANSACTION; ALTER TABLE dbo.altered ADD c int")
+    pipeline.source.execute("TRUNCATE TABLE dbo.truncated")
+    assert "source-lock-timeout" in pipeline.ctsync("wait", expect=1).output
+    pipeline.wait_state("dbo.truncated", "error")
     run.stop()

@@ -1,10 +1,13 @@
 """One table's trouble is its own, and no wait on a server is without end. tests/unit/test_engine.c has the timing."""
 
+import contextlib
+import re
 import time
 
+import pymysql
 import pytest
 
-from e2e import standins
+from e2e import bank, standins
 from e2e.control import run_and_settle
 
 pytestmark = pytest.mark.target
@@ -49,7 +52,8 @@ def test_an_unreadable_record_stops_only_its_entity(two):
     two.run_once()
     two.target.execute("UPDATE _ctsync_entities SET details = '{\"work\": \"swap\"}' WHERE entity = 'dbo.a'")
     bump(two, "a", "b")
-    two.run_once(expect=1)
+    two.configure(existing="empty")
+    assert "has started" not in two.run_once(expect=1).output
     assert two.assert_equal("dbo.b") == 20
     finding = two.finding_of("dbo.a")
     assert finding["id"] == "state-damaged"
@@ -61,7 +65,7 @@ def test_an_unreadable_record_stops_only_its_entity(two):
 def test_a_copy_makes_do_with_the_connections_that_it_gets(pipeline):
     pipeline.create_then_track("dbo.t", rows=5000, speed={"readers": 2, "writers": 6, "batch_rows": 100})
     pipeline.target.execute(f"ALTER USER {pipeline.name} WITH MAX_USER_CONNECTIONS 2")
-    assert " error " not in pipeline.run_once().output
+    assert not re.search(" (error|warn) ", pipeline.run_once().output)
     assert pipeline.assert_equal("dbo.t") == 5000
 
 
@@ -132,13 +136,19 @@ def test_its_own_dead_connection_is_no_rival(two):
 @pytest.mark.parametrize("known", [True, False], ids=["from the server", "from a refusal"])
 def test_a_limit_on_transactions_is_learned(pipeline, known):
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, v int, filler varchar(1000)")
-    pipeline.source.execute("INSERT INTO dbo.t SELECT value, 0, REPLICATE('x', 1000) FROM GENERATE_SERIES(1, 3000)")
+    pipeline.source.execute(
+        "INSERT INTO dbo.t SELECT value, 0, REPLICATE('x', 1000) FROM GENERATE_SERIES(1, 3000)"
+    )
     if known:
-        pipeline.restart_target("--log-bin", "--server-id=1", "--binlog-format=ROW", "--max-binlog-cache-size=1M")
+        pipeline.restart_target(
+            "--log-bin", "--server-id=1", "--binlog-format=ROW", "--max-binlog-cache-size=1M"
+        )
     pipeline.run_once()
     if not known:
         # Refuses a transaction at its 700th row, with the number that Group Replication uses.
-        pipeline.target.execute("CREATE TABLE written (n int PRIMARY KEY AUTO_INCREMENT, epoch bigint, KEY (epoch))")
+        pipeline.target.execute(
+            "CREATE TABLE written (n int PRIMARY KEY AUTO_INCREMENT, epoch bigint, KEY (epoch))"
+        )
         epoch = "(SELECT epoch FROM _ctsync_pipelines)"
         pipeline.target.execute(
             f"CREATE TRIGGER refuse BEFORE UPDATE ON t FOR EACH ROW BEGIN INSERT INTO written VALUES (NULL, {epoch}); "
@@ -160,3 +170,34 @@ def test_a_proxy_that_refuses_load_data_gets_insert(pipeline):
         assert " error " not in pipeline.run_once().output
     assert b"LOAD DATA" in proxy.heard
     assert pipeline.assert_equal("dbo.t") == 2000
+
+
+@pytest.mark.own_target
+def test_a_full_server_is_known_behind_tls(two):
+    two.set_target_global("max_connections", 10)
+    with contextlib.suppress(pymysql.OperationalError):
+        for _ in range(12):
+            two.connect_target()
+    assert "target-too-many-connections" in [finding["id"] for finding in two.findings()]
+
+
+@pytest.mark.simulator
+def test_one_slow_question_about_many_tables_opens_few_connections(pipeline):
+    names = [f"t{number}" for number in range(30)]
+    for name in names:
+        pipeline.create_table(f"dbo.{name}", "id int PRIMARY KEY, v int", "(1, 0)")
+    pipeline.run_once()
+    run = run_and_settle(pipeline)
+    bump(pipeline, "t0")
+    pipeline.ctsync("wait")
+    pipeline.source.execute(
+        "EXEC sim.on_read @table = 'dbo.t7', @reads = 'changes', @action = 'sleep', @milliseconds = 1500, @times = -1"
+    )
+    watcher, seen = pipeline.connect_target(), []
+    sessions = f"SELECT COUNT(*) FROM information_schema.processlist WHERE user = '{pipeline.name}'"
+    with bank.repeating(lambda: seen.append(watcher.value(sessions))):
+        pipeline.wait_until(
+            lambda: bump(pipeline, "t0") or shown(pipeline, "t7") == ["entity-slow"], "the finding"
+        )
+    assert max(seen) <= 10
+    run.stop()

@@ -103,7 +103,8 @@ def test_the_engine_and_the_model_name_no_target_no_statement_and_no_feed():
     assert not [
         f"{path.relative_to(TOP)}: {found[0]}"
         for path in SOURCES
-        if layer_of(str(path.relative_to(TOP))) in ("engine", "model") and (found := named.search(path.read_text()))
+        if layer_of(str(path.relative_to(TOP))) in ("engine", "model")
+        and (found := named.search(path.read_text()))
     ]
 
 

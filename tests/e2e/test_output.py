@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import termios
 import time
 
 import pytest
@@ -43,6 +44,17 @@ def run_once_limited(pipeline):
     """Its output goes through a pipe, since the limit holds for the files that capture it too."""
     script = f'set -o pipefail; prlimit --fsize={LIMIT} "$@" run --once 2>&1 | cat'
     return pipeline.sandbox.spawn(["bash", "-c", script, "bash", program(), "-c", pipeline.file])
+
+
+def test_a_stopped_terminal_does_not_hold_up_the_end(pipeline):
+    screen, terminal = os.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)
+    run = run_redirected(pipeline, f">{os.ttyname(terminal)}")
+    pipeline.wait_equal()
+    run.send_signal(signal.SIGTERM)
+    run.wait(0)
+    os.close(screen)
+    os.close(terminal)
 
 
 @pytest.mark.threads

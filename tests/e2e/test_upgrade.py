@@ -19,12 +19,16 @@ def shop(pipeline):
     """The source as it was when the dump was taken, and then changed further."""
     for name in ("active", "held"):
         pipeline.create_then_track(f"dbo.{name}", rows=5)
-    pipeline.create_table("dbo.keyless", "id int, v int", "(1, 0), (2, 0)", track=False, key=["id"], refresh="1h")
+    pipeline.create_table(
+        "dbo.keyless", "id int, v int", "(1, 0), (2, 0)", track=False, key=["id"], refresh="1h"
+    )
     pipeline.source.execute("UPDATE dbo.active SET v = 1 WHERE id = 1")
     pipeline.create_then_track("dbo.copying", rows=20)
     pipeline.configure(name="shop")
     for name in ("active", "held", "copying"):
-        pipeline.source.execute(f"UPDATE dbo.{name} SET v = 2 WHERE id = 2; DELETE FROM dbo.{name} WHERE id = 3")
+        pipeline.source.execute(
+            f"UPDATE dbo.{name} SET v = 2 WHERE id = 2; DELETE FROM dbo.{name} WHERE id = 3"
+        )
     return pipeline
 
 
@@ -45,12 +49,16 @@ def summary(pipeline):
     return {each["target"]: (each["state"], each["updates"]) for each in pipeline.status()["entities"]}
 
 
+def formats(pipeline):
+    details = pipeline.target.column("SELECT details FROM _ctsync_entities")
+    return [json.loads(each).get("format", 1) for each in details]
+
+
 def finish(pipeline):
     output = pipeline.run_once().output
     assert "full copy" not in output
     assert pipeline.target.value(FORMAT) == 2
-    details = pipeline.target.column("SELECT details FROM _ctsync_entities")
-    assert [json.loads(each)["format"] for each in details] == [2] * 4
+    assert formats(pipeline) == [2] * 4
     assert summary(pipeline) == {
         "active": ("active", 2),
         "held": ("hold", 0),
@@ -77,9 +85,11 @@ def test_readers_leave_it_as_it_is(shop):
 
 def test_the_copy_and_the_held_entity_go_on_where_they_stopped(shop):
     load_dump(shop)
-    first_chunks = shop.proxy("target", tls="off").on_request(rb"INSERT INTO `copying`.*\(11, ?0\)", "cut")
+    resumed = shop.proxy("target", tls="off").on_request(
+        rb"INSERT INTO `copying`.* VALUES ?\(11, ?0\)", "cut"
+    )
     finish(shop)
-    assert first_chunks.is_set()
+    assert resumed.is_set()
     shop.ctsync("start", "--all")
     assert "full copy" not in shop.run_once().output
     assert shop.assert_equal("dbo.held") == 4
@@ -100,6 +110,7 @@ def test_a_kill_at_any_step(shop):
         step.wait()
         run.kill()
         migrated = shop.target.value(FORMAT) == 2
+        assert formats(shop) == [2 if migrated else 1] * 4
         step.release()
         finish(shop)
         if migrated:

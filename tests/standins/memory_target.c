@@ -24,10 +24,10 @@ static bool alive(const Target *target)
     return !((const MemorySession *)target->connection)->link.noticed;
 }
 
-static bool shorten_lock_waits(Target *target, Finding **why)
+static bool set_lock_wait(Target *target, LockWait wait, Finding **why)
 {
     MemorySession *session = target->connection;
-    session->link.lock_timeout = SECONDS(1);
+    session->link.lock_timeout = SECONDS(wait == WAIT_USUAL ? 10 : 1);
     return link_call(&session->link, CALL_SESSION, NULL, why);
 }
 
@@ -116,7 +116,7 @@ static const TargetClass memory_target = {
     .connect = open_session,
     .close = close_session,
     .alive = alive,
-    .shorten_lock_waits = shorten_lock_waits,
+    .set_lock_wait = set_lock_wait,
     .describe = memory_describe,
     .count_up_to = memory_count_up_to,
     .run_ddl = memory_run_ddl,

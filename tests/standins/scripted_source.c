@@ -34,9 +34,9 @@ void source_set_timeout(Source *source, int seconds)
     source->link.timeout = seconds ? SECONDS(seconds) : source->link.usual_timeout;
 }
 
-bool source_shorten_lock_waits(Source *source, Finding **why)
+bool source_set_lock_wait(Source *source, LockWait wait, Finding **why)
 {
-    source->link.lock_timeout = SECONDS(1);
+    source->link.lock_timeout = SECONDS(wait == WAIT_USUAL ? 5 : wait == WAIT_BRIEF);
     return link_call(&source->link, CALL_CATALOG, NULL, why);
 }
 

@@ -6,6 +6,7 @@
 
 #define HOST "one.invalid"
 #define BOTH "entities = ({ table = \"dbo.a\"; }, { table = \"dbo.b\"; });"
+#define THREE "entities = ({ table = \"dbo.a\"; }, { table = \"dbo.b\"; }, { table = \"dbo.c\"; });"
 #define EVERY_ROW G_MININT64
 #define ABOUT_A_SECOND MILLISECONDS(1300)
 
@@ -584,6 +585,156 @@ static void test_an_emptied_filtered_table_is_noticed(void **state G_GNUC_UNUSED
     assert_int_equal(entity("a")->state, STATE_ERROR);
 }
 
+static void lose_next_commit(Fault *fault G_GNUC_UNUSED)
+{
+    fault_add((Fault){ FAULT_LOST, CALL_COMMIT, .after = true, .times = 1 });
+}
+
+static void delete_row_5(Fault *fault G_GNUC_UNUSED)
+{
+    scripted_delete(scripted_table("a"), 5);
+    scripted_commit();
+}
+
+static void expire_a_and_alter_b(Fault *fault G_GNUC_UNUSED)
+{
+    scripted_expire(scripted_table("a"));
+    scripted_add_column(scripted_table("b"));
+}
+
+static void test_two_slow_tables_delay_only_themselves(void **state G_GNUC_UNUSED)
+{
+    scripted_create("c");
+    start(THREE);
+    fault_add((Fault){ FAULT_SLOW, CALL_WRITE, .table = "a", .duration = SECONDS(2) });
+    fault_add((Fault){ FAULT_SLOW, CALL_WRITE, .table = "c", .duration = SECONDS(2) });
+    for (int round = 0; round < 8; round++) {
+        put("c", 1, 1);
+        transfer();
+        AWAIT(equal("b"), round == 0 ? 6 : 2);
+        fiber_sleep(SECONDS(6));
+    }
+    assert_true(shows("a", FINDING_ENTITY_SLOW) && shows("c", FINDING_ENTITY_SLOW));
+}
+
+static void test_two_locked_tables_share_one_grace(void **state G_GNUC_UNUSED)
+{
+    scripted_create("c");
+    start(THREE);
+    memory_lock_table("a", TABLE_LOCKED);
+    memory_lock_table("c", TABLE_LOCKED);
+    int64_t changed_at = fibers_now();
+    put("c", 1, 1);
+    transfer();
+    AWAIT(equal("b"), 10);
+    assert_in_range(fibers_now() - changed_at, 0, MILLISECONDS(3200));
+}
+
+static void test_a_read_that_ends_the_link_stops_only_its_entity(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_LOST, CALL_CHANGES, .table = "a" });
+    transfer();
+    AWAIT(equal("b") && status()->phase == PHASE_REPLICATING, 5);
+    assert_b_goes_on(30);
+    assert_true(shows("a", FINDING_SOURCE_CONNECTION_LOST));
+    assert_a_recovers();
+}
+
+static void test_lasting_trouble_leaves_a_connection_for_other_work(void **state G_GNUC_UNUSED)
+{
+    scripted_create("c");
+    start("query_parallelism = 3;" THREE);
+    fault_add((Fault){ FAULT_SILENCE, CALL_CHANGES, .table = "a" });
+    fault_add((Fault){ FAULT_SILENCE, CALL_CHANGES, .table = "c" });
+    put("c", 1, 1);
+    transfer();
+    fiber_sleep(SECONDS(200));
+    int64_t asked_at = fibers_now();
+    assert_true(answer_ok(command("b", (Command){ COMMAND_START, .from = FROM_COPY })));
+    assert_in_range(fibers_now() - asked_at, 0, SECONDS(1));
+}
+
+static void test_a_copy_with_a_bad_row_stays_stopped(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    fault_add((Fault){ FAULT_SLOW, CALL_ROW, .table = "a", .key = "99", .duration = SECONDS(1) });
+    fault_add((Fault){ FAULT_BAD_ROW, CALL_ROW, .table = "a", .key = "100" });
+    const Fault *far = fault_add((Fault){ FAULT_NONE, CALL_ROW, .table = "a", .key = "400" });
+    process = process_start(HOST, "speed = { writers = 3; batch_rows = 10; };" BOTH, MODE_FOLLOW);
+    fiber_sleep(SECONDS(60));
+    assert_int_equal(status()->errors, 1);
+    assert_int_equal(far->struck, 0);
+    assert_a_recovers();
+}
+
+static void test_a_pause_overtakes_a_slow_inspection(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    fault_add((Fault){ FAULT_SLOW, CALL_DESCRIBE, .duration = SECONDS(3) });
+    process_submit(process, &(Command){ COMMAND_START, (char *[]){ "a", NULL }, .from = FROM_COPY },
+                   (Answer){ 0 });
+    fiber_sleep(SECONDS(1));
+    assert_true(answer_ok(command("a", (Command){ .kind = COMMAND_PAUSE })));
+    fiber_sleep(SECONDS(20));
+    assert_int_equal(entity("a")->state, STATE_HOLD);
+}
+
+static void test_a_piece_whose_commit_got_no_answer_is_not_written_again(void **state G_GNUC_UNUSED)
+{
+    memory_server.transaction_limit = 30000;
+    memory_server.tells_limit = true;
+    start(BOTH);
+    fault_add(
+        (Fault){ FAULT_NONE, CALL_ROW, .table = "a", .key = "6000", .times = 1, .hook = lose_next_commit });
+    const Fault *written = fault_add((Fault){ FAULT_NONE, CALL_ROW, .table = "a", .key = "6000" });
+    commit_rows("a", 1, 12000);
+    AWAIT(equal("a"), 60);
+    assert_int_equal(written->struck, 1);
+}
+
+static void test_a_refresh_deletes_a_changed_row_that_has_gone_meanwhile(void **state G_GNUC_UNUSED)
+{
+    start("entities = ({ table = \"dbo.a\"; key = [\"id\"]; refresh = \"1 hour\"; });");
+    commit_rows("a", 5, 5);
+    fault_add((Fault){ FAULT_NONE, CALL_KEYS, .table = "a", .times = 1, .hook = delete_row_5 });
+    assert_true(caught_up() && equal("a"));
+}
+
+static void test_a_lost_position_is_not_its_neighbours(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    transfer();
+    fault_add((Fault){ FAULT_NONE, CALL_CHANGES, .times = 1, .hook = expire_a_and_alter_b });
+    AWAIT(entity("a")->state == STATE_ERROR, 10);
+    AWAIT(equal("b") && entity("b")->state == STATE_ACTIVE, 10);
+}
+
+static void break_source_links(Fault *fault G_GNUC_UNUSED)
+{
+    links_break(SIDE_SOURCE);
+}
+
+static void test_ddl_that_fails_in_an_outage_is_tried_again(void **state G_GNUC_UNUSED)
+{
+    start("schema_changes = \"follow\";" BOTH);
+    fault_add((Fault){ FAULT_LOST, CALL_DDL, .times = 1, .hook = break_source_links });
+    scripted_add_column(scripted_table("a"));
+    transfer();
+    AWAIT(memory_column(memory_table("a"), "c1") >= 0 && equal("a"), 30);
+}
+
+static void test_a_reload_respells_an_entity_that_has_a_task(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    start("include = [\"dbo.*\"];");
+    const Fault *batches = start_slow_mirror();
+    AWAIT(batches->struck > 10, 5);
+    reload("include = [\"dbo.*\"]; entities = ({ table = \"dbo.A\"; });");
+    reload("query_parallelism = 3; include = [\"dbo.*\"]; entities = ({ table = \"dbo.A\"; });");
+    assert_true(caught_up() && equal("a"));
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -616,6 +767,17 @@ int main(void)
         CASE(test_a_round_never_overlaps_a_chunk),
         CASE(test_the_background_verify_takes_turns_through_reloads),
         CASE(test_an_emptied_filtered_table_is_noticed),
+        CASE(test_ddl_that_fails_in_an_outage_is_tried_again),
+        CASE(test_a_reload_respells_an_entity_that_has_a_task),
+        CASE(test_two_slow_tables_delay_only_themselves),
+        CASE(test_two_locked_tables_share_one_grace),
+        CASE(test_a_read_that_ends_the_link_stops_only_its_entity),
+        CASE(test_lasting_trouble_leaves_a_connection_for_other_work),
+        CASE(test_a_copy_with_a_bad_row_stays_stopped),
+        CASE(test_a_pause_overtakes_a_slow_inspection),
+        CASE(test_a_piece_whose_commit_got_no_answer_is_not_written_again),
+        CASE(test_a_refresh_deletes_a_changed_row_that_has_gone_meanwhile),
+        CASE(test_a_lost_position_is_not_its_neighbours),
     };
     cmocka_set_test_filter(g_getenv("CTSYNC_CASE"));
     return cmocka_run_group_tests(tests, NULL, NULL);

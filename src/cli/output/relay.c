@@ -61,7 +61,7 @@ static void *write_lines(void *data)
 
 static Relay *relay_open(int fd, struct stat *file)
 {
-    if (fstat(fd, file) != 0 || (!S_ISFIFO(file->st_mode) && !S_ISSOCK(file->st_mode)))
+    if (fstat(fd, file) != 0 || (!S_ISFIFO(file->st_mode) && !S_ISSOCK(file->st_mode) && !isatty(fd)))
         return NULL;
     Relay *relay = g_new0(Relay, 1);
     relay->fd = fd;

@@ -175,7 +175,8 @@ static Finding *unreachable(const Endpoint *endpoint)
 static Finding *explain_login(const MysqlConnection *link)
 {
     const Endpoint *endpoint = &link->endpoint;
-    switch (mysql_errno(link->mysql)) {
+    /* Connector/C wraps a refusal that comes before TLS in an error of its own. */
+    switch (mentions(mysql_error(link->mysql), "1040 - Too many") ? 1040 : mysql_errno(link->mysql)) {
     case 2005:
         return finding_advice(finding_new(FINDING_TARGET_NAME_UNKNOWN,
                                           _("The target's host name \"%s\" cannot be resolved."),
@@ -218,7 +219,8 @@ static Finding *explain_login(const MysqlConnection *link)
     case 1226:
         return finding_advice(
             finding_new(FINDING_TARGET_TOO_MANY_CONNECTIONS, _("The target allows no more connections.")),
-            _("Raise the server's or the account's limit, or lower max_concurrency."));
+            _("Raise the server's or the account's limit. A pipeline needs two connections, and copies are "
+              "faster with more."));
     case 1129:
     case 1130:
         return finding_advice(finding_new(FINDING_TARGET_HOST_REFUSED,

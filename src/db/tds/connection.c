@@ -43,7 +43,8 @@ void tds_close(TdsConnection *link)
     if (!link)
         return;
     cancel_unwatch(link->cancel, link);
-    if (link->process)
+    /* After a failed write FreeTDS may have one packet in two lists, and would free it twice. */
+    if (link->process && !link->half_sent)
         dbclose(link->process);
     if (link->socket >= 0)
         close(link->socket);
@@ -161,7 +162,7 @@ bool tds_run(TdsConnection *link, const Statement *statement, TdsRowFunc on_row,
     if (ok) {
         ok = drain(link, on_row, data, why);
     } else {
-        link->lost = true; /* half a request may have left */
+        link->lost = link->half_sent = true;
         fail(why, statement_error(link));
     }
     activity_end(link->activity);

@@ -30,6 +30,7 @@ struct TdsConnection {
     TdsInfo info;
     TdsErrors errors;
     bool lost;
+    bool half_sent;
     int timeout_seconds;
 
     int64_t login_deadline; /* 0 once logged in */

@@ -11,7 +11,6 @@
 #define PROMOTION_INTERVAL SECONDS(2)
 /* One that was slow twice within this time stays apart for as long again, since quiet rounds prove little. */
 #define SLOW_MEMORY SECONDS(60)
-#define FIRST_PIECE_ROWS 10000
 #define FULL_RETRY_FACTOR 50
 
 /* A position above the head is a new one, which the next poll covers. */
@@ -40,7 +39,7 @@ bool entity_conclude_round(Replicator *replicator, Entity *entity, Finding **why
 {
     Stage stage = entity->record->stage;
     entity->round_at = g_get_monotonic_time();
-    entity->isolation.interruptions = 0;
+    entity->isolation.interruptions = entity->isolation.began_again = 0;
     g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
     /* Otherwise it may be its copy or its comparison that fails, and only the success of that says otherwise.
      */
@@ -85,6 +84,12 @@ void entity_note_failed_keys(Entity *entity, RoundMember *member, const Finding 
     entity->retry_cost = !isolation->failed_keys && failure->remedy == REMEDY_FIX ? took : 0;
 }
 
+static bool is_first_try(const Entity *entity)
+{
+    return entity->failures <= 1 && !entity->silences && !entity->record->error &&
+           !entity->isolation.piece_rows && entity->isolation.slow_rounds < 2;
+}
+
 static bool start(Replicator *replicator, Entity *entity, Finding **why)
 {
     Isolation *isolation = &entity->isolation;
@@ -99,10 +104,12 @@ static bool start(Replicator *replicator, Entity *entity, Finding **why)
                        replicator->session.head_at,
                        isolation->piece_rows,
                        g_get_monotonic_time() < isolation->full_retry_at ? isolation->failed_keys : NULL,
+                       .row_failed = isolation->full_retry_at == G_MAXINT64,
                        .read_first = entity->record->error || entity->transient_error,
-                       .prefers_shared = entity->failures <= 1 && !entity->record->error &&
-                                         !isolation->piece_rows && isolation->slow_rounds < 2 };
-    entity->round = replicator_start(replicator, entity_task(entity, own_round_task(round)));
+                       .prefers_shared = is_first_try(entity) };
+    TaskSpec spec = entity_task(entity, own_round_task(round));
+    spec.lock_wait = round.prefers_shared ? WAIT_BRIEF : WAIT_USUAL;
+    entity->round = replicator_start(replicator, spec);
     return true;
 }
 
@@ -113,17 +120,32 @@ static bool may_rejoin(const Isolation *isolation, bool had_rows)
            (isolation->slow_rounds < 2 && (had_rows || !isolation->slow_alone));
 }
 
+/* No more run than there are connections to the source, and lasting trouble leaves one of those to other
+ * work. */
 bool own_rounds_start(Replicator *replicator, Finding **why)
 {
+    int places = replicator->config->query_parallelism - 1, lasting_places = MAX(places - 1, 1);
     FOR_EACH_ENTITY(entity, replicator) {
-        Isolation *isolation = &entity->isolation;
+        places -= entity->round != NULL;
+        lasting_places -= entity->round && !is_first_try(entity);
+    }
+    const GPtrArray *all = replicator->entities.all;
+    for (size_t first = replicator->schedule.next_own_round, i = first; i < first + all->len; i++) {
+        Entity *entity = all->pdata[i % all->len];
         if (entity->readiness == READY || entity->round)
             continue;
         bool due = entity_is_due(replicator, entity, false) ||
-                   (entity_takes_rounds(replicator, entity) && isolation->slow_rounds &&
-                    may_rejoin(isolation, false));
-        if (task_set_gate(entity->task, due) && due && !start(replicator, entity, why))
+                   (entity_takes_rounds(replicator, entity) && entity->isolation.slow_rounds &&
+                    may_rejoin(&entity->isolation, false));
+        due &= places > 0 && (is_first_try(entity) || lasting_places > 0);
+        if (!task_set_gate(entity->task, due) || !due)
+            continue;
+        if (!start(replicator, entity, why))
             return false;
+        places--;
+        lasting_places -= !is_first_try(entity);
+        replicator->schedule.next_own_round =
+            is_first_try(entity) ? replicator->schedule.next_own_round : (i + 1) % all->len;
     }
     return true;
 }
@@ -136,8 +158,14 @@ static bool handle_failure(Replicator *replicator, Entity *entity, Task *task, F
         return entity_split(
             replicator, entity, member,
             own->byte_limit && member->bytes > own->byte_limit ? own->byte_limit : member->bytes / 2, why);
+    /* The value may have moved away from a key of an earlier piece. */
+    if (entity->record->resume && finding_is(task->failure, FINDING_TARGET_UNIQUE_CONFLICT) &&
+        !entity->isolation.began_again) {
+        entity->isolation.began_again = true;
+        return entity_forget_pieces(replicator, entity, why);
+    }
     if (task->failure->remedy == REMEDY_RECONNECT && !finding_has(task->failure, TRAIT_SILENCE))
-        entity_note_interruption(entity, member->rows ? member->rows : member->rows_read);
+        entity_note_interruption(entity, member, own->tried_all);
     else if (own->tried_all)
         entity_note_failed_keys(entity, member, task->failure, g_get_monotonic_time() - task->began_at);
     return entity_handle_failure(replicator, entity, g_steal_pointer(&task->failure), why);
@@ -164,6 +192,7 @@ static bool handle_success(Replicator *replicator, Entity *entity, const OwnRoun
                entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
     }
     isolation->piece_rows = 0;
+    entity->silences = own->slow ? entity->silences : 0;
     if (own->outcome == ROUND_COMMITTED && !entity_conclude_round(replicator, entity, why))
         return false;
     if (own->slow)

@@ -12,13 +12,17 @@ static void own_round_free(void *data)
     g_free(own);
 }
 
-static bool try_keys(Task *task, const GPtrArray *packed, Finding **why)
+static bool try_keys(Task *task, const OwnRound *own, Finding **why)
 {
     const Mapping *mapping = task->spec.plan->mapping;
     g_autoptr(Rows) keys = rows_new(mapping->fields->len);
-    FOR_EACH(GBytes *, key, packed)
+    FOR_EACH(GBytes *, key, own->trial)
         key_unpack(mapping, g_bytes_get_data(key, NULL), g_bytes_get_size(key), keys);
-    return rewrite_keys(task, keys, ABSENT_TRIAL, NULL, why);
+    /* A row that is written alone may want a unique value that the backlog frees. */
+    g_autoptr(Finding) failure = NULL;
+    return rewrite_keys(task, keys, ABSENT_TRIAL, NULL, &failure) ||
+           (own->row_failed && finding_is(failure, FINDING_TARGET_UNIQUE_CONFLICT)) ||
+           fail(why, g_steal_pointer(&failure));
 }
 
 static void count_rows(void *task, int64_t rows, void *data G_GNUC_UNUSED)
@@ -54,7 +58,7 @@ static bool run(Task *task, Finding **why)
 {
     OwnRound *own = task->spec.data;
     g_auto(Loan) to = { 0 }, from = { 0 };
-    if ((own->trial && !try_keys(task, own->trial, why)) || !task_take_target(task, &to, why) ||
+    if ((own->trial && !try_keys(task, own, why)) || !task_take_target(task, &to, why) ||
         !task_take_source(task, &from, why))
         return false;
     own->byte_limit = workers_limit(task->workers, task->config, to.target);
@@ -71,7 +75,9 @@ static bool run(Task *task, Finding **why)
     bool done = round_apply(&round, why) && conclude(task, &round, why);
     own->tried_all = true;
     own->outcome = round.txn.in_doubt ? ROUND_IN_DOUBT : own->outcome;
-    own->too_large = !done && (round.over_limit || workers_learn_limit(task->workers, *why, round.bytes));
+    /* Smaller pieces do not help where several had to commit together. */
+    own->too_large = !done && !round.joins_pieces &&
+                     (round.over_limit || workers_learn_limit(task->workers, *why, round.bytes));
     own->member = *round_member(&round, 0);
     round_member(&round, 0)->failed_keys = NULL;
     return done;

@@ -9,6 +9,7 @@ typedef struct {
     int64_t head_at;
     int64_t piece_rows;  /* 0 is no limit */
     GPtrArray *trial;    /* packed keys that must be writable before all else is tried, or NULL */
+    bool row_failed;     /* they failed for their own values, rather than among other rows */
     bool read_first;     /* as in Round */
     bool prefers_shared; /* if it is quick, it is rolled back, to be committed with the others' changes */
 

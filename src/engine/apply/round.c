@@ -88,7 +88,7 @@ static bool write_batch(int tag, const Rows *batch, void *data, Finding **why)
     if (applier->read_failed)
         return give_up(why);
     round->over_limit = round->byte_limit && round->bytes > round->byte_limit && round->row_limit != 1 &&
-                        !(round->row_limit && holds_back(applier, member));
+                        !round->joins_pieces && !(round->row_limit && holds_back(applier, member));
     if (round->over_limit)
         return fail(why, finding_new(FINDING_TRANSACTION_TOO_LARGE,
                                      _("The changes are more than one transaction may take.")));
@@ -140,6 +140,7 @@ static bool read_on(Applier *applier, Finding **why)
     while (table->reached.resume && holds_back(applier, round_member(applier->round, 0))) {
         g_autofree char *resume = table->from.resume = g_steal_pointer(&table->reached.resume);
         ChangeCounts earlier = table->counts;
+        applier->round->joins_pieces = true;
         bool read = read_and_write(applier, why);
         table->from.resume = NULL;
         table->counts = counts_add(table->counts, earlier);
@@ -182,8 +183,10 @@ static bool flush(Applier *applier, Finding **why)
     spool_close(applier->candidates);
     bool well = spool_each(applier->candidates, drop_stale_spellings, applier, why);
     for (guint i = 0; well && i < applier->round->members->len; i++) {
-        Writer *writer = round_member(applier->round, (size_t)(applier->current = (int)i))->writer;
-        well = !writer || applier->target->flush(writer, why);
+        RoundMember *member = round_member(applier->round, (size_t)(applier->current = (int)i));
+        int64_t began_at = g_get_monotonic_time();
+        well = !member->writer || applier->target->flush(member->writer, why);
+        member->write_time += g_get_monotonic_time() - began_at;
     }
     return well;
 }
@@ -223,5 +226,5 @@ bool round_was_slow(const Round *round, size_t index)
     const RoundMember *member = round_member(round, index);
     int64_t usual =
         SECONDS(member->rows) / SLOW_ROWS_PER_SECOND + SECONDS(member->bytes) / SLOW_BYTES_PER_SECOND;
-    return MAX(round_table(round, index)->took, member->write_time) > usual + MILLISECONDS(900);
+    return MAX(round_table(round, index)->took, member->write_time) > usual + SLOW_TIME;
 }

@@ -5,6 +5,8 @@
 #include "engine/task/task.h"
 #include "source/feed.h"
 
+#define SLOW_TIME MILLISECONDS(900)
+
 typedef struct {
     const TablePlan *plan;
     WriterOptions options;
@@ -31,7 +33,8 @@ typedef struct {
 
     GArray *members, *tables; /* a RoundMember and a FeedTable for each */
     int64_t bytes;
-    bool over_limit; /* the failure is ctsync's own, and not the target's refusal */
+    bool joins_pieces; /* it has read on, since rows were held back */
+    bool over_limit;   /* the failure is ctsync's own, and not the target's refusal */
 } Round;
 
 void round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed,

@@ -7,7 +7,7 @@
 #define ATTEMPTS 3
 /* How long the others wait for one that has dropped out, so that a brief failure splits no transaction. */
 #define GRACE MILLISECONDS(800)
-/* If many are slow at once, a server or the link probably is. They are tried one by one at most this often.
+/* A group that stays slow is tried one by one at most this often, since a server or the link may be to blame.
  */
 #define MASS_TRIAL_INTERVAL SECONDS(60)
 
@@ -85,20 +85,21 @@ static bool commit(Replicator *replicator, Round *round, Finding **why)
 
 static bool conclude(Replicator *replicator, const Round *round, Finding **why)
 {
-    guint slow = 0;
-    for (guint i = 0; i < round->members->len; i++)
-        slow += round_was_slow(round, i);
     int64_t now = g_get_monotonic_time(), *tried_at = &replicator->schedule.mass_trial_at;
-    bool isolates = slow == 1 || !*tried_at || now - *tried_at > MASS_TRIAL_INTERVAL;
-    *tried_at = slow > 1 && isolates ? now : *tried_at;
+    bool tries_all = !*tried_at || now - *tried_at > MASS_TRIAL_INTERVAL, any_delayed = false;
+    replicator->schedule.held_until = 0;
     for (guint i = 0; i < round->members->len; i++) {
         Entity *entity = round_member(round, i)->owner;
+        bool slow = round_was_slow(round, i), delayed = round_table(round, i)->delay > SLOW_TIME;
+        any_delayed |= delayed;
         entity->isolation.missed_since = entity->silences = 0;
         if (!entity_conclude_round(replicator, entity, why) ||
-            (isolates && round_was_slow(round, i) && replicator->entities.all->len > 1 &&
-             !entity_isolate_slow(replicator, entity, slow == 1, why)))
+            ((slow || (delayed && tries_all)) && replicator->entities.all->len > 1 &&
+             !entity_isolate_slow(replicator, entity, slow, why)))
             return false;
     }
+    if (tries_all || !any_delayed)
+        *tried_at = any_delayed ? now : 0;
     return true;
 }
 
@@ -109,6 +110,9 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
     g_autoptr(Finding) cause = failure;
     bool too_large = round->over_limit || workers_learn_limit(replicator->workers, cause, round->bytes);
     bool link_lost = !source_alive(round->source) || !target_alive(round->txn.target), explained = too_large;
+    guint suspects = 0;
+    for (guint i = 0; i < round->members->len; i++)
+        suspects += round_table(round, i)->fault != NULL;
     for (guint i = 0; i < round->members->len; i++) {
         RoundMember *member = round_member(round, i);
         Entity *entity = member->owner;
@@ -118,10 +122,10 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
             well = entity_split(replicator, entity, member,
                                 round->over_limit ? round->byte_limit : round->bytes / 2, why);
         } else if (link_lost && blamed && finding_has(cause, TRAIT_SILENCE)) {
-            entity->silences += finding_is(cause, FINDING_SOURCE_SILENT);
-            well = entity_isolate_slow(replicator, entity, true, why);
+            entity->silences += suspects == 1 && finding_is(cause, FINDING_SOURCE_SILENT);
+            well = entity_isolate_slow(replicator, entity, suspects == 1, why);
         } else if (link_lost) {
-            entity_note_interruption(entity, member->rows ? member->rows : member->rows_read);
+            entity_note_interruption(entity, member, blamed);
             well = !entity->isolation.piece_rows ||
                    entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
         } else if (blamed && !too_large) {
@@ -177,8 +181,8 @@ static bool run_shared(Replicator *replicator, const GPtrArray *members, void (*
         /* A quick failure, such as a deadlock, is no reason to let the tables drift apart. */
         int64_t took = g_get_monotonic_time() - ticker.began_at;
         bool again = !failure || (failure->remedy == REMEDY_RETRY &&
-                                  !finding_is(failure, FINDING_TRANSACTION_TOO_LARGE) &&
-                                  took < MILLISECONDS(900) && attempts < ATTEMPTS);
+                                  !finding_is(failure, FINDING_TRANSACTION_TOO_LARGE) && took < SLOW_TIME &&
+                                  attempts < ATTEMPTS);
         if (!again)
             return handle_failure(replicator, &round, g_steal_pointer(&failure), took, why);
     }
@@ -220,6 +224,11 @@ bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool 
             held_until = MAX(held_until, awaited_until(replicator, entity));
     }
     *done = members->len == 0 && !any_due;
+    /* Entities that drop out one after another share one wait. */
+    int64_t *limit = &replicator->schedule.held_until;
+    if (!any_due || (!*limit && held_until > g_get_monotonic_time()))
+        *limit = held_until;
+    held_until = MIN(held_until, *limit);
     if (held_until > g_get_monotonic_time()) {
         replicator_wake_at(replicator, held_until);
     } else if (members->len > 0) {

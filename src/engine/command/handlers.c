@@ -12,7 +12,7 @@
 
 static bool try_again(Replicator *replicator, Entity *entity, Finding **why)
 {
-    entity->failures = entity->blocked_alters = 0;
+    entity->failures = entity->blocked_alters = entity->isolation.began_again = 0;
     entity->alter_at = entity->isolation.full_retry_at = 0;
     return entity->task || entity_invalidate(replicator, entity, why);
 }

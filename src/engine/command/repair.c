@@ -123,6 +123,8 @@ static bool step(Replicator *replicator, Repair *repair, Entity *entity, bool *w
     if (reason)
         return conclude(replicator, repair, entity, NULL, reason, why);
     entity_stop_task(entity);
+    if (entity->record->resume && !command->dry_run && !entity_forget_pieces(replicator, entity, why))
+        return false;
     CompareTask order = { .dry_run = command->dry_run,
                           .consented = command->yes,
                           .request = repair->request };

@@ -77,7 +77,8 @@ static bool judge(Replicator *replicator, const Entity *entity, Position goal, F
     const EntityRecord *record = entity->record;
     const Pending *pending = &entity->pending;
     Standing standing = record_standing(record, goal);
-    if (record->paused ? !record->layout : !record->error)
+    *shortfall = record->error ? NULL : finding_copy(entity->unproved);
+    if (*shortfall || (record->paused ? !record->layout : !record->error))
         return true;
     bool countable = entity->readiness >= ON_TRIAL && entity->feed->has_positions;
     if (countable && standing == STANDING_UNSURE) {
@@ -99,11 +100,11 @@ static bool answer_wait(Replicator *replicator, Waiter *waiter)
 {
     if (!goal_settled(replicator, &waiter->goal))
         return false;
-    Finding *shortfall = finding_copy(replicator->watch_failure);
+    Finding *shortfall = NULL;
     FOR_EACH_ENTITY(entity, replicator)
         if (!shortfall && !judge(replicator, entity, waiter->goal.position, &shortfall))
             return false;
-    if (shortfall) {
+    if (shortfall || (shortfall = finding_copy(replicator->watch_failure))) {
         status_publish(replicator, false);
         request_fail(waiter->request, shortfall);
         return true;

@@ -110,9 +110,11 @@ static bool fetch_chunk(Copy *copy, Chunk *chunk, bool first, bool shared, Findi
 static bool may_read(const Copy *copy)
 {
     const Task *task = copy->task;
+    int threads = task->spec.speed.readers + task->spec.speed.writers;
+    /* What is written beyond a chunk that is stuck is written again after its failure. */
     return !task->gate_closed && !copy->exhausted && !copy->cursor_taken &&
-           copy->reading < task->spec.speed.readers &&
-           task->inside < task->spec.speed.readers + task->spec.speed.writers;
+           copy->reading < task->spec.speed.readers && task->inside < threads &&
+           (int)copy->chunks.length < 4 * threads;
 }
 
 /* Books so many rows under the cap that all copies share, and waits for their turn. */
@@ -279,4 +281,9 @@ char *copy_last_key(const Task *task)
 bool copy_in_doubt(const Task *task)
 {
     return ((const Copy *)task->spec.data)->in_doubt;
+}
+
+int64_t copy_rows_read(const Task *task)
+{
+    return ((const Copy *)task->spec.data)->rows_read;
 }

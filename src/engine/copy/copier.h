@@ -11,5 +11,6 @@ TaskSpec copy_task(void);
 
 /* Once it has ended. The number of rows is the task's rows_done. */
 char *copy_last_key(const Task *task); /* as in EntityRecord */
-bool copy_in_doubt(const Task *task);  /* it has read fewer rows than the table holds */
+int64_t copy_rows_read(const Task *task);
+bool copy_in_doubt(const Task *task); /* it has read fewer rows than the table holds */
 #endif

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define RATE_SECONDS 2.0
-#define INTERRUPTIONS_BEFORE_PIECES 3
 
 Entity *entity_new(void)
 {
@@ -14,12 +13,14 @@ Entity *entity_new(void)
 
 void entity_free(Entity *entity)
 {
+    task_free(entity->task);
     entity_config_free(entity->config);
     record_free(entity->record);
     g_free(entity->target_name);
     finding_free(entity->unexplained_error);
     finding_free(entity->transient_error);
     finding_free(entity->warning);
+    finding_free(entity->unproved);
     finding_free(entity->pending.failure);
     table_plan_unref(entity->plan);
     g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
@@ -51,11 +52,4 @@ void entity_count_rows(Entity *entity, int64_t rows)
 {
     entity->rate = entity_rate(entity) + (double)rows / RATE_SECONDS;
     entity->rate_at = g_get_monotonic_time();
-}
-
-void entity_note_interruption(Entity *entity, int64_t rows)
-{
-    Isolation *isolation = &entity->isolation;
-    if (rows > 1 && (isolation->piece_rows || ++isolation->interruptions >= INTERRUPTIONS_BEFORE_PIECES))
-        isolation->piece_rows = rows / 2;
 }

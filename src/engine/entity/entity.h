@@ -13,15 +13,18 @@ typedef struct {
     Finding *failure;
 } Pending;
 
+#define FIRST_PIECE_ROWS 10000
+
 /* Why and how its rounds run apart from the others'. */
 typedef struct {
     GPtrArray *failed_keys; /* are tried before its backlog is written again */
     int64_t full_retry_at;  /* from then on they are not, since the cause may lie in other rows */
     int64_t piece_rows;     /* 0 unless its backlog is applied in pieces */
+    bool began_again;       /* those pieces */
     int interruptions;      /* rounds in a row that lost their link */
     int slow_rounds;        /* lately */
     int64_t slow_at;
-    bool slow_alone; /* no other was slow in that round, so only rows of its own can show that it is over */
+    bool slow_alone; /* not only as one of a group, so it takes rows of its own to show that it is over */
     int64_t missed_since; /* when a shared round was first due without it, or 0 */
 } Isolation;
 
@@ -33,15 +36,17 @@ typedef struct {
     char *target_name;
 
     Readiness readiness;
-    uint64_t generation; /* an answer about an earlier one is out of date */
-    uint64_t inspected;  /* the generation that an inspection is under way for */
-    int failures;        /* in a row */
-    int silences;        /* as in TaskSpec */
-    int64_t retry_at;    /* 0 without a timer */
-    int64_t retry_cost;  /* how long the failed work took, if a retry has to repeat it */
-    int blocked_alters;  /* in a row, of DDL that met a lock */
-    int64_t alter_at;    /* when that is tried again */
+    uint64_t generation;    /* an answer about an earlier one is out of date */
+    uint64_t inspected;     /* the generation that an inspection is under way for */
+    int failures;           /* in a row */
+    int silences;           /* as in TaskSpec */
+    int64_t retry_at;       /* 0 without a timer */
+    int64_t retry_cost;     /* how long the failed work took, if a retry has to repeat it */
+    int64_t copy_failed_at; /* the rows that its copy has to get past, to have recovered */
+    int blocked_alters;     /* in a row, of DDL that met a lock */
+    int64_t alter_at;       /* when that is tried again */
     Finding *unexplained_error, *transient_error, *warning;
+    Finding *unproved; /* why the last watch could not validate its position */
 
     TablePlan *plan; /* NULL until it was inspected, and while its mapping does not fit both tables */
     int64_t source_rows, target_rows, probed_rows;
@@ -57,7 +62,7 @@ typedef struct {
 } Entity;
 
 Entity *entity_new(void);
-void entity_free(Entity *entity); /* its tasks must have ended */
+void entity_free(Entity *entity); /* its round must have ended */
 EntityNames entity_names(const void *entity);
 
 static inline const char *entity_name(const Entity *entity)
@@ -80,7 +85,4 @@ TaskSpec entity_task(const Entity *entity, TaskSpec spec); /* adds what is the e
 void entity_count_rows(Entity *entity, int64_t rows); /* for its rate */
 double entity_rate(const Entity *entity);
 
-/* A round that had so many of its rows has lost its link. After a few, the backlog goes in ever smaller
- * pieces. */
-void entity_note_interruption(Entity *entity, int64_t rows);
 #endif

@@ -9,6 +9,7 @@
 
 typedef struct {
     Task *task;
+    Loan *from;
     Source *source;
     Target *target;
     FeedHead head;
@@ -315,24 +316,23 @@ static bool inspect_together(Inspector *inspector, Inspection **inspections, siz
 }
 
 /* Open DDL on one table blocks the catalog for all, and one table's description may be refused. So halves are
- * inspected until it stands alone. Returns whether that was needed. */
-static bool inspect_around_faults(Inspector *inspector, Inspection **inspections, size_t count)
+ * inspected until it stands alone. */
+static void inspect_around_faults(Inspector *inspector, Inspection **inspections, size_t count)
 {
     g_autoptr(Finding) failure = NULL;
     if (inspect_together(inspector, inspections, count, &failure))
-        return false;
+        return;
     if (count > 1 && failure->remedy != REMEDY_RECONNECT &&
-        source_shorten_lock_waits(inspector->source, NULL)) {
+        loan_set_lock_wait(inspector->from, WAIT_LEAST, NULL)) {
         inspect_around_faults(inspector, inspections, count / 2);
         inspect_around_faults(inspector, inspections + count / 2, count - count / 2);
-        return true;
+        return;
     }
     for (size_t i = 0; i < count; i++) {
         inspections[i]->described = false;
         inspections[i]->outcome = EVENT_FAULT;
         inspections[i]->fault = finding_copy(failure);
     }
-    return false;
 }
 
 static bool run(Task *task, Finding **why)
@@ -340,17 +340,16 @@ static bool run(Task *task, Finding **why)
     g_auto(Loan) to = { 0 }, from = { 0 };
     if (!task_take_target(task, &to, why) || !task_take_source(task, &from, why))
         return false;
-    Inspector inspector = { task, from.source, .target = to.target };
+    Inspector inspector = { task, &from, from.source, .target = to.target };
     g_autoptr(GPtrArray) pending = g_ptr_array_ref(task->spec.data);
-    bool shortened = false;
+
     for (int pass = 0; pass < MOST_PASSES && pending->len > 0; pass++) {
         inspector.again = g_ptr_array_new();
-        shortened |= inspect_around_faults(&inspector, (Inspection **)pending->pdata, pending->len);
+        inspect_around_faults(&inspector, (Inspection **)pending->pdata, pending->len);
         g_ptr_array_unref(pending);
         pending = inspector.again;
     }
-    if (shortened)
-        cancel_request(from.own); /* other tasks expect the usual waits */
+
     return true;
 }
 

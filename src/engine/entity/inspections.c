@@ -36,6 +36,8 @@ bool inspections_start(Replicator *replicator, Finding **why)
             replicator_wake_at(replicator, entity->retry_at);
         else if (timed && well)
             well = entity_handle(replicator, entity, EVENT_TIMER, NULL, NULL, why);
+        else if (entity->readiness == ALTERING && !entity->task && well) /* its failure was an outage */
+            well = entity_handle(replicator, entity, EVENT_DDL_ENDED, NULL, NULL, why);
         /* Those that keep failing may keep an inspection waiting, so they have their own. */
         size_t lane = has_failed(entity);
         if (entity->readiness != NEEDS_INSPECTION || entity->inspected == entity->generation ||
@@ -106,7 +108,7 @@ static void announce_start(Replicator *replicator, Entity *entity)
     g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
     g_clear_pointer(&entity->transient_error, finding_free);
     entity->isolation = (Isolation){ 0 };
-    entity->compared_at = entity->failures = 0;
+    entity->compared_at = entity->copy_failed_at = entity->failures = 0;
     entity->round_at = g_get_monotonic_time();
 }
 
@@ -118,6 +120,7 @@ static bool act(Replicator *replicator, Entity *entity, Inspection *inspection, 
     if (inspection->described) {
         take_plan(entity, inspection->entity);
         g_clear_pointer(&entity->unexplained_error, finding_free);
+        g_clear_pointer(&entity->unproved, finding_free);
     }
     if (inspection->fault)
         return record_fault(replicator, entity, g_steal_pointer(&inspection->fault), next, why);

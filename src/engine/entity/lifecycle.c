@@ -8,6 +8,7 @@
 
 /* Work that has to be repeated in order to be retried takes a tenth of the time at most, up to this pause. */
 #define LONGEST_PAUSE SECONDS(300)
+#define INTERRUPTIONS_BEFORE_PIECES 3
 
 bool entity_save(Replicator *replicator, Entity *entity, EntityRecord *next, Finding **why)
 {
@@ -27,6 +28,13 @@ bool entity_save(Replicator *replicator, Entity *entity, EntityRecord *next, Fin
     record_free(saved ? entity->record : next);
     entity->record = saved ? next : entity->record;
     return saved;
+}
+
+bool entity_forget_pieces(Replicator *replicator, Entity *entity, Finding **why)
+{
+    EntityRecord *next = record_copy(entity->record);
+    g_clear_pointer(&next->resume, g_free);
+    return entity_save(replicator, entity, next, why);
 }
 
 void entity_advance(Entity *entity, RoundProgress progress, const char *resume)
@@ -79,6 +87,18 @@ bool entity_stop_work(Replicator *replicator, Entity *entity, Finding **why)
     return !round || entity_keep_round(replicator, entity, round, why);
 }
 
+void entity_note_interruption(Entity *entity, const RoundMember *member, bool blamed)
+{
+    Isolation *isolation = &entity->isolation;
+    int64_t rows = member->rows ? member->rows : member->rows_read;
+    if ((rows <= 1 && !blamed) ||
+        (!isolation->piece_rows && ++isolation->interruptions < INTERRUPTIONS_BEFORE_PIECES))
+        return;
+    if (rows <= 1)
+        rows = isolation->piece_rows ? isolation->piece_rows : FIRST_PIECE_ROWS;
+    isolation->piece_rows = MAX(rows / 2, 1);
+}
+
 void entity_abandon_work(Replicator *replicator, Entity *entity)
 {
     g_autoptr(Task) round = g_steal_pointer(&entity->round);
@@ -88,7 +108,7 @@ void entity_abandon_work(Replicator *replicator, Entity *entity)
         if (own->outcome == ROUND_COMMITTED)
             entity_advance(entity, own->progress, own->resume);
         else
-            entity_note_interruption(entity, own->member.rows ? own->member.rows : own->member.rows_read);
+            entity_note_interruption(entity, &own->member, false);
     }
     entity_invalidate(replicator, entity, NULL);
 }

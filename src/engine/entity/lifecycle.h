@@ -3,6 +3,7 @@
  * Whatever takes `why` fails only when the session must end. A fault of the entity itself is recorded. */
 #ifndef CTSYNC_ENGINE_ENTITY_LIFECYCLE_H
 #define CTSYNC_ENGINE_ENTITY_LIFECYCLE_H
+#include "engine/apply/round.h"
 #include "engine/context.h"
 
 /* Takes the finding and `next`, a changed copy of the record that is saved with the event. Either may be
@@ -21,12 +22,18 @@ bool entity_owe_comparison(Replicator *replicator, Entity *entity, VerifyReason 
                            Finding **why);
 
 bool entity_save(Replicator *replicator, Entity *entity, EntityRecord *next, Finding **why); /* takes next */
+/* Has a backlog in pieces begin again, since the keys of the committed ones need another read. */
+bool entity_forget_pieces(Replicator *replicator, Entity *entity, Finding **why);
 /* Takes over what a round has committed, or needs no commit. */
 void entity_advance(Entity *entity, RoundProgress progress, const char *resume);
 
 /* Ends its tasks, so that none can write any more, and keeps what they have committed. */
 bool entity_stop_work(Replicator *replicator, Entity *entity, Finding **why);
 void entity_stop_task(Entity *entity); /* only its copy, comparison or DDL */
+/* Its round has lost a link, which it may be `blamed` for. After a few, its backlog goes in ever smaller
+ * pieces. */
+void entity_note_interruption(Entity *entity, const RoundMember *member, bool blamed);
+
 /* Keeps what a copy, or a round of its own, has committed. The task has ended, and is no longer the entity's.
  */
 void entity_keep_copied(Entity *entity, const Task *copy);

@@ -104,6 +104,15 @@ bool entities_reconfigure(Replicator *replicator, Finding **why)
     return well;
 }
 
+/* From those that have no entity, or else a new one. */
+static EntityRecord *take_record(EntitySet *set, const char *name)
+{
+    FOR_EACH(const EntityRecord *, record, set->removed_records)
+        if (g_str_equal(record->entity, name))
+            return g_ptr_array_steal_index(set->removed_records, record_at);
+    return record_new(name);
+}
+
 bool entities_add(Replicator *replicator, const GPtrArray *wanted, Finding **why)
 {
     EntitySet *set = &replicator->entities;
@@ -116,8 +125,8 @@ bool entities_add(Replicator *replicator, const GPtrArray *wanted, Finding **why
         if (g_hash_table_contains(set->by_name, config->name) ||
             g_hash_table_contains(recorded, config->name))
             continue;
-        EntityRecord *record = record_new(config->name);
-        record->paused = !set->first_run;
+        EntityRecord *record = take_record(set, config->name);
+        record->paused |= !set->first_run;
         if (record->paused)
             LOG(replicator, LEVEL_INFO, config->name, _("This new table matches a pattern. It is on Hold."));
         add(replicator, NULL, config, record);
@@ -164,13 +173,10 @@ bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, boo
 {
     EntitySet *set = &replicator->entities;
     *held = !g_hash_table_contains(set->by_name, name);
-    EntityRecord *record = NULL;
-    FOR_EACH(EntityRecord *, removed, set->removed_records)
-        record = g_str_equal(removed->entity, name) ? removed : record;
     if (!*held)
         return true;
-    if (!record)
-        g_ptr_array_add(set->removed_records, record = record_new(name));
+    EntityRecord *record = take_record(set, name);
+    g_ptr_array_add(set->removed_records, record);
     finding_free(record_take_command(record, &(Command){ .kind = COMMAND_PAUSE }));
     return store_save(txn, replicator->config->name, record, why);
 }

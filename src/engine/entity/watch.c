@@ -49,16 +49,34 @@ static void watch_free(void *data)
     g_free(watch);
 }
 
-static bool watch_positions(Task *task, Watch *watch, Source *source, Finding **why)
+/* Open DDL on one table blocks the catalog for all, so halves are validated until it stands alone. */
+static bool validate(Task *task, Loan *from, FeedTable *tables, size_t count, Finding **why)
+{
+    const Watch *watch = task->spec.data;
+    Finding *failure = NULL;
+    if (count == 0 ||
+        feed_class(task->config, NULL)->validate(from->source, &watch->head, tables, count, &failure))
+        return true;
+    if (failure->remedy != REMEDY_RETRY)
+        return fail(why, failure);
+    if (count == 1) {
+        tables->fault = failure;
+        return true;
+    }
+    finding_free(failure);
+    return loan_set_lock_wait(from, WAIT_LEAST, why) && validate(task, from, tables, count / 2, why) &&
+           validate(task, from, tables + count / 2, count - count / 2, why);
+}
+
+static bool watch_positions(Task *task, Watch *watch, Loan *from, Finding **why)
 {
     g_autoptr(GArray) tables = feed_tables_new();
     FOR_EACH_WATCHED(each, watch)
         if (position_known(each->checkpoint.at))
             feed_tables_add(tables, each->plan->mapping->table, each->plan->mapping, each->checkpoint);
     FeedTable *next = (FeedTable *)tables->data;
-    if (tables->len == 0 ||
-        !feed_class(task->config, NULL)->validate(source, &watch->head, next, tables->len, why))
-        return tables->len == 0;
+    if (!validate(task, from, next, tables->len, why))
+        return false;
     FOR_EACH_WATCHED(each, watch) {
         if (position_known(each->checkpoint.at)) {
             each->validated = *next;
@@ -121,7 +139,7 @@ static bool watch_kind(Task *task, Watch *watch, WatchKind kind, Finding **why)
         return false;
     if (kind == WATCH_PATTERNS)
         return (watch->matched = pipeline_entities(loan.source, task->config, why)) != NULL;
-    return kind == WATCH_POSITIONS ? watch_positions(task, watch, loan.source, why)
+    return kind == WATCH_POSITIONS ? watch_positions(task, watch, &loan, why)
                                    : watch_source(task, watch, loan.source, why);
 }
 
@@ -132,7 +150,7 @@ static bool run(Task *task, Finding **why)
         g_autoptr(Finding) failure = NULL;
         bool wanted = kind == WATCH_PATTERNS ? task->config->include && *task->config->include
                                              : kind == WATCH_TARGET || watch->entities->len > 0;
-        /* DDL in an open transaction blocks the catalog. Rounds prove their positions themselves. */
+        /* DDL in an open transaction blocks the catalog. */
         watch->blocked[kind] = watch->due[kind] && wanted && !watch_kind(task, watch, kind, &failure);
         if (failure && failure->remedy != REMEDY_RETRY)
             return fail(why, g_steal_pointer(&failure));
@@ -198,6 +216,13 @@ static bool note_position(Replicator *replicator, Entity *entity, Watched *each,
 {
     FeedTable *found = &each->validated;
     bool lost = found->fault && found->fault->remedy == REMEDY_COPY;
+    /* Its rounds prove their position themselves, so a blocked catalog stops only `wait`. */
+    if (found->table) {
+        finding_free(entity->unproved);
+        entity->unproved = found->fault && found->fault->remedy == REMEDY_RETRY
+                               ? finding_entity(g_steal_pointer(&found->fault), entity_name(entity))
+                               : NULL;
+    }
     if (lost && !entity_stop_work(replicator, entity, why))
         return false;
     /* A round may have moved on from the position that has expired. */

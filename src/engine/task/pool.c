@@ -132,6 +132,16 @@ bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why)
     return false;
 }
 
+bool loan_set_lock_wait(Loan *loan, LockWait wait, Finding **why)
+{
+    if (wait != loan->lock_wait &&
+        !(loan->pool->of_targets ? loan->target->class->set_lock_wait(loan->target, wait, why)
+                                 : source_set_lock_wait(loan->source, wait, why)))
+        return false;
+    loan->lock_wait = wait;
+    return true;
+}
+
 void loan_return(Loan *loan)
 {
     Pool *pool = loan->pool;

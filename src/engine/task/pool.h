@@ -22,10 +22,12 @@ typedef struct {
     };
     Cancel *own, *borrower;
     int64_t returned_at;
+    LockWait lock_wait;
 } Loan;
 
 /* Waits for a free one. A request to cancel cuts it for as long as it is on loan. */
 bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why);
+bool loan_set_lock_wait(Loan *loan, LockWait wait, Finding **why);
 void loan_return(Loan *loan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loan, loan_return)
 #endif

@@ -156,10 +156,15 @@ static bool finish(Replicator *replicator, Entity *entity, Task *task, Finding *
     if (kind == TASK_DDL)
         return failure ? fail_ddl(replicator, entity, task->spec.data, failure, why)
                        : finish_ddl(replicator, entity, task->spec.data, why);
-    if (kind == TASK_COPY)
+    if (kind == TASK_COPY) {
         entity_keep_copied(entity, task);
-    else if (failure && failure->remedy == REMEDY_FIX)
+        /* Any row that it had read may be the cause, unless a link was lost. */
+        entity->copy_failed_at = !failure                              ? 0
+                                 : failure->remedy == REMEDY_RECONNECT ? task->rows_done
+                                                                       : copy_rows_read(task);
+    } else if (failure && failure->remedy == REMEDY_FIX) {
         entity->retry_cost = g_get_monotonic_time() - task->began_at;
+    }
     /* A background verify that failed waits for its next turn, rather than scanning again at once. */
     if (failure && kind == TASK_VERIFY && entity->feed->has_positions)
         entity->compared_at = g_get_monotonic_time();
@@ -182,7 +187,8 @@ bool tasks_collect(Replicator *replicator, Finding **why)
         int64_t written = entity->task ? atomic_exchange(&entity->task->rows_written, 0) : 0;
         if (written)
             entity_count_rows(entity, written);
-        if (written && entity_has_task(entity, TASK_COPY)) {
+        if (written && entity_has_task(entity, TASK_COPY) &&
+            entity->task->rows_done > entity->copy_failed_at) {
             replicator->schedule.progressed_at = g_get_monotonic_time();
             if (!entity_recover(replicator, entity, why))
                 return false;
@@ -206,6 +212,9 @@ static TaskSpec comparison_due(const Replicator *replicator, const Entity *entit
     const EntityRecord *record = entity->record;
     bool refreshed = !entity->feed->has_positions;
     int background = replicator->mode == MODE_FOLLOW ? replicator->config->background_verify_seconds : 0;
+    /* A comparison leaves changed keys to the next round, and no round returns to those of earlier pieces. */
+    if (record->resume)
+        return (TaskSpec){ 0 };
     if (record->stage == STAGE_MIRRORING)
         return compare_task(TASK_MIRROR, (CompareTask){ .fills = true, .consented = record->consented });
     if (record->owed == VERIFY_LEFTOVERS || (record->owed != VERIFY_NONE && !refreshed))

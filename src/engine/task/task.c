@@ -120,7 +120,8 @@ bool task_set_gate(Task *task, bool closed)
 
 bool task_take_target(Task *task, Loan *loan, Finding **why)
 {
-    return pool_take(task->workers->targets, task->cancel, loan, why);
+    return pool_take(task->workers->targets, task->cancel, loan, why) &&
+           loan_set_lock_wait(loan, task->spec.lock_wait, why);
 }
 
 bool task_take_source(Task *task, Loan *loan, Finding **why)
@@ -128,7 +129,7 @@ bool task_take_source(Task *task, Loan *loan, Finding **why)
     if (!pool_take(task->workers->sources, task->cancel, loan, why))
         return false;
     source_set_timeout(loan->source, endpoint_timeout(&task->config->source) << MIN(task->spec.silences, 6));
-    return true;
+    return loan_set_lock_wait(loan, task->spec.lock_wait, why);
 }
 
 bool task_enter_gate(Task *task, Finding **why)

@@ -51,6 +51,7 @@ typedef struct {
     TablePlan *plan;
     EntityRecord *record;
     Speed speed;
+    LockWait lock_wait;
     int silences; /* each doubles the time that the source may take */
 } TaskSpec;
 

@@ -30,7 +30,9 @@ void source_set_timeout(Source *source, int seconds)
     tds_set_timeout(source, seconds);
 }
 
-bool source_shorten_lock_waits(Source *source, Finding **why)
+bool source_set_lock_wait(Source *source, LockWait wait, Finding **why)
 {
-    return tds_execute(source, "SET LOCK_TIMEOUT 1000", why);
+    static const char *const statements[] = { "SET LOCK_TIMEOUT 5000", "SET LOCK_TIMEOUT 1000",
+                                              "SET LOCK_TIMEOUT 0" };
+    return tds_execute(source, statements[wait], why);
 }

@@ -97,9 +97,12 @@ static bool alive(const Target *target)
     return myconn_alive(target->connection);
 }
 
-static bool shorten_lock_waits(Target *target, Finding **why)
+static bool set_lock_wait(Target *target, LockWait wait, Finding **why)
 {
-    return myconn_execute(target->connection, "SET SESSION innodb_lock_wait_timeout = 1", why);
+    return myconn_execute(target->connection,
+                          wait == WAIT_USUAL ? "SET SESSION innodb_lock_wait_timeout = 10"
+                                             : "SET SESSION innodb_lock_wait_timeout = 1",
+                          why);
 }
 
 static bool run_ddl(Target *target, const char *sql, Finding **why)
@@ -174,7 +177,7 @@ const TargetClass mysql_target = {
     .connect = open_connection,
     .close = (GDestroyNotify)myconn_close,
     .alive = alive,
-    .shorten_lock_waits = shorten_lock_waits,
+    .set_lock_wait = set_lock_wait,
     .describe = catalog_describe,
     .count_up_to = catalog_count_up_to,
     .run_ddl = run_ddl,

@@ -15,13 +15,14 @@ enum {
 struct Writer {
     ColumnMap *map;
     WriterOptions options;
-    Spool *held_back; /* NULL while no row waits */
+    Spool *held_back;     /* NULL while no row waits */
+    size_t held, written; /* rows; the second since those were last tried */
 };
 
 Writer *writer_new(Target *target, const TablePlan *plan, WriterOptions options)
 {
     options.batch_rows = options.batch_rows > 0 ? options.batch_rows : G_MAXINT;
-    return g_memdup2(&(Writer){ column_map_new(target, plan), options, NULL }, sizeof(Writer));
+    return g_memdup2(&(Writer){ column_map_new(target, plan), options, NULL, 0, 0 }, sizeof(Writer));
 }
 
 void writer_free(Writer *writer)
@@ -66,6 +67,38 @@ static Rows *add_present_extras(const ColumnMap *map, const Rows *rows, Finding 
     return whole;
 }
 
+static bool insert_or_hold(int tag G_GNUC_UNUSED, const Rows *rows, void *data, Finding **why)
+{
+    Writer *writer = data;
+    g_autoptr(Rows) refused = rows_new(rows->width);
+    if (!insert_rows(writer->map, writer->options.batch_rows, rows, 0, refused, why))
+        return false;
+    writer->held += rows_count(refused);
+    if (writer->held > 0 && !writer->held_back)
+        writer->held_back = spool_new(HELD_BACK_MEMORY);
+    return rows_count(refused) == 0 || spool_push(writer->held_back, 0, g_steal_pointer(&refused), why);
+}
+
+static bool insert_or_fail(int tag G_GNUC_UNUSED, const Rows *rows, void *data, Finding **why)
+{
+    const Writer *writer = data;
+    return insert_rows(writer->map, writer->options.batch_rows, rows, 0, NULL, why);
+}
+
+static bool retry_held_back(Writer *writer, SpoolFunc insert, Finding **why)
+{
+    g_autoptr(Spool) rows = g_steal_pointer(&writer->held_back);
+    writer->held = writer->written = 0;
+    if (rows)
+        spool_close(rows);
+    return !rows || spool_each(rows, insert, writer, why);
+}
+
+bool writer_flush(Writer *writer, Finding **why)
+{
+    return retry_held_back(writer, insert_or_fail, why);
+}
+
 /* An upsert that meets a second unique index overwrites the wrong row, so such a table's rows are deleted
  * and inserted again. */
 static bool reinsert(Writer *writer, const Rows *rows, Finding **why)
@@ -73,15 +106,11 @@ static bool reinsert(Writer *writer, const Rows *rows, Finding **why)
     g_autoptr(Rows) with_extras = NULL;
     if (writer->map->extras > 0 && !(rows = with_extras = add_present_extras(writer->map, rows, why)))
         return false;
-    g_autoptr(Rows) refused = rows_new(rows->width);
-    if (!delete_keys(writer->map, NULL, rows, why) ||
-        !insert_rows(writer->map, writer->options.batch_rows, rows, 0, refused, why))
-        return false;
-    if (rows_count(refused) == 0)
-        return true;
-    if (!writer->held_back)
-        writer->held_back = spool_new(HELD_BACK_MEMORY);
-    return spool_push(writer->held_back, 0, g_steal_pointer(&refused), why);
+    /* Trying the held rows again costs no more than the rows written meanwhile did. */
+    writer->written += rows_count(rows);
+    return delete_keys(writer->map, NULL, rows, why) &&
+           (writer->written < writer->held || retry_held_back(writer, insert_or_hold, why)) &&
+           insert_or_hold(0, rows, writer, why);
 }
 
 static Rows *keep_existing(const ColumnMap *map, const Rows *rows, Finding **why)
@@ -122,20 +151,6 @@ bool writer_write(Writer *writer, ChangeKind kind, const Rows *rows, Finding **w
 bool writer_holds_back(const Writer *writer)
 {
     return writer->held_back != NULL;
-}
-
-static bool insert_held_back(int tag G_GNUC_UNUSED, const Rows *rows, void *data, Finding **why)
-{
-    const Writer *writer = data;
-    return insert_rows(writer->map, writer->options.batch_rows, rows, 0, NULL, why);
-}
-
-bool writer_flush(Writer *writer, Finding **why)
-{
-    g_autoptr(Spool) rows = g_steal_pointer(&writer->held_back);
-    if (rows)
-        spool_close(rows);
-    return !rows || spool_each(rows, insert_held_back, writer, why);
 }
 
 bool writer_find_spellings(Writer *writer, const Rows *rows, Rows *candidates, Finding **why)

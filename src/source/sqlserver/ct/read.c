@@ -59,7 +59,7 @@ static bool ask(Round *round, FeedTable **tables, size_t count, Finding **why)
     }
     int64_t delay = g_get_monotonic_time() - began_at - USUAL_ASKING_TIME * (int64_t)count;
     for (size_t i = 0; i < count; i++)
-        tables[i]->took = MAX(delay, 0); /* any of them may have caused it */
+        tables[i]->delay = MAX(delay, 0);
     return true;
 }
 
@@ -70,7 +70,9 @@ static bool ask_which_changed(Round *round, FeedTable **tables, size_t count, Fi
     Finding *failure = NULL;
     if (ask(round, tables, count, &failure))
         return true;
-    while (count > 1 && failure->remedy != REMEDY_RECONNECT) {
+    bool narrows = count > 1 && failure->remedy != REMEDY_RECONNECT &&
+                   source_set_lock_wait(round->source, WAIT_LEAST, NULL);
+    while (narrows && count > 1 && failure->remedy != REMEDY_RECONNECT) {
         size_t half = count / 2;
         Finding *narrower = NULL;
         if (!ask(round, tables, half, &narrower)) {
@@ -84,6 +86,8 @@ static bool ask_which_changed(Round *round, FeedTable **tables, size_t count, Fi
         finding_free(failure);
         failure = narrower;
     }
+    if (narrows)
+        source_set_lock_wait(round->source, WAIT_BRIEF, NULL);
     return blame(tables, count, failure, why);
 }
 
@@ -155,7 +159,7 @@ static bool read_table(Round *round, FeedTable *table, Finding **why)
     g_autoptr(GBytes) last = read.last;
     g_autofree char *last_text = bytes_to_text(last);
     table->counts = read.counts;
-    table->took += g_get_monotonic_time() - began_at;
+    table->took = g_get_monotonic_time() - began_at;
     table->reached.at = last ? table->from.at : position_from_number(read.until);
     table->reached.resume = last ? g_strdup_printf("%" PRId64 " %s", read.until, last_text) : NULL;
     return sound || blame(&table, 1, failure, why);
