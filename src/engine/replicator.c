@@ -33,15 +33,19 @@ Replicator *replicator_new(Config *config, PipelineMode mode, Inbox *inbox, Outb
     return replicator;
 }
 
-/* An empty commit also finds out about a successor or a rewind while there is nothing to write. */
+/* On a thread of its own, since the replicator may be in a long round or an outage. */
 static bool beat(Task *task, Finding **why)
 {
     while (cancel_sleep(task->cancel, LEASE_HEARTBEAT)) {
         g_autoptr(Finding) failure = NULL;
         g_auto(Loan) to = { 0 };
-        g_auto(Txn) txn = { task_take_target(task, &to, &failure) ? to.target : NULL, task->workers->lease,
-                            false, false };
-        if (txn.target && !txn_commit(&txn, &failure) && failure->scope == SCOPE_PIPELINE)
+        g_autoptr(GPtrArray) stored = task_take_target(task, &to, NULL)
+                                          ? store_load_commands(to.target, task->config->name, NULL)
+                                          : NULL;
+        g_auto(Txn) txn = { to.target, task->workers->lease, false, false };
+        if (stored &&
+            !(stored->len ? txn_commit(&txn, &failure) : lease_confirm(txn.lease, to.target, &failure)) &&
+            failure->scope == SCOPE_PIPELINE)
             return fail(why, g_steal_pointer(&failure));
     }
     return cancel_check(task->cancel, why);

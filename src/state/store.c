@@ -39,6 +39,17 @@ static bool read_format(Target *target, const char *pipeline, int64_t *format, F
     return fail(why, finding_advice(finding, _("Run the release of ctsync that wrote it, or a later one.")));
 }
 
+static bool take_or_ask(Target *target, Lease *lease, const char *pipeline, Finding **why)
+{
+    if (lease_take(lease, target, why))
+        return true;
+    g_autoptr(GPtrArray) stored =
+        lease_holder_is_quiet(lease) ? store_load_commands(target, pipeline, NULL) : NULL;
+    if (stored && stored->len == 0)
+        store_add_command(target, pipeline, &(Command){ .kind = COMMAND_SAVE }, NULL);
+    return false;
+}
+
 bool store_take_lease(Target *target, Lease *lease, const char *pipeline, Finding **why)
 {
     const TargetClass *class = target->class;
@@ -48,7 +59,7 @@ bool store_take_lease(Target *target, Lease *lease, const char *pipeline, Findin
            (format > 0 ||
             class->state_write(target, TABLE_PIPELINES, STATE_ADD, OF_PIPELINE,
                                CELLS({ "format", NUMBER(STATE_FORMAT) }, { "epoch", "0" }), why)) &&
-           lease_take(lease, target, why);
+           take_or_ask(target, lease, pipeline, why);
 }
 
 static Position position_in(const Rows *rows, size_t row, size_t column)

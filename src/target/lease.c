@@ -12,7 +12,7 @@ struct Lease {
 
     /* Only the thread that takes the lease uses these. */
     int64_t session, doubted_at; /* the connection that had the lock last, and when that was first doubted */
-    int64_t seen_epoch, takeover_at;
+    int64_t seen_epoch, seen_at, takeover_at;
     bool seen_moving;
 
     GMutex lock;
@@ -102,12 +102,18 @@ static bool outlast_holder(Lease *lease, Target *target, Finding **why)
     if (epoch != lease->seen_epoch) {
         lease->seen_moving = lease->seen_epoch != 0;
         lease->seen_epoch = epoch;
+        lease->seen_at = now;
         /* At random, so that two which have fenced each other do not both come back at once. */
         lease->takeover_at = now + 3 * LEASE_HEARTBEAT + g_random_int_range(0, 2 * LEASE_HEARTBEAT);
     }
     return now >= lease->takeover_at ||
            (target->class->lock(target, lease->pipeline, LOCK_RELEASE, &ignored, why) &&
             refuse(lease, lease->seen_moving, why));
+}
+
+bool lease_holder_is_quiet(const Lease *lease)
+{
+    return lease->seen_epoch && g_get_monotonic_time() - lease->seen_at > LEASE_HEARTBEAT;
 }
 
 bool lease_take(Lease *lease, Target *target, Finding **why)

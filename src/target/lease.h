@@ -6,7 +6,8 @@
 #define CTSYNC_TARGET_LEASE_H
 #include "target/target.h"
 
-/* A writer commits at least this often, since only that shows it to a standby on another server. */
+/* Only a commit shows a writer to a standby on another server. It makes one this often while a command is
+ * stored, and such a standby stores one when it has seen none for so long. */
 #define LEASE_HEARTBEAT SECONDS(5)
 
 /* All connections of the writer share it, from any thread. It ends with the connection that took it. */
@@ -20,6 +21,7 @@ void lease_free(Lease *lease);
  * FINDING_LEASE_EXPIRING while its holder is probably dead. */
 bool lease_lock(Lease *lease, Target *target, Finding **why);
 bool lease_take(Lease *lease, Target *target, Finding **why);
+bool lease_holder_is_quiet(const Lease *lease); /* the one on another server that refused it */
 /* Fails as a commit would, but writes nothing. */
 bool lease_confirm(Lease *lease, Target *target, Finding **why);
 void lease_release(Lease *lease, Target *target);

@@ -476,6 +476,10 @@ static void test_writers_on_two_servers_do_not_trade_the_lease(void **state G_GN
     assert_in_range(leases, 1, 3);
     /* Without changes, only the heartbeat shows the writer. */
     fiber_sleep(SECONDS(300));
+    const Fault *outage = fault_add((Fault){ FAULT_LOST, .calls = CALL_HEAD });
+    fiber_sleep(SECONDS(100));
+    assert_int_not_equal(outage->struck, 0);
+    faults_end();
     assert_int_equal(commits.leases, leases);
     assert_true(equal("a") && equal("b"));
 
