@@ -1,6 +1,6 @@
-#include "checks/entities.h"
-
+/* Checks every entity of a pipeline as the engine would, without changing anything. */
 #include "checks/describe.h"
+#include "checks/pipeline.h"
 #include "source/sqlserver/ct/checks.h"
 #include "source/sqlserver/read_checks.h"
 #include "state/record_status.h"
@@ -139,10 +139,8 @@ static void summarise(const Check *check, size_t count, unsigned long well)
                            _("List tables under entities, or patterns under include. A pattern matches only "
                              "the tables that the login may read.")));
     if (well > 0 && check->target)
-        findings_add(check->findings, SEVERITY_OK,
-                     finding_new(FINDING_ENTITIES_READY,
-                                 ngettext("%lu entity can replicate.", "%lu entities can replicate.", well),
-                                 well));
+        findings_add_ok(check->findings, FINDING_ENTITIES_READY,
+                        ngettext("%lu entity can replicate.", "%lu entities can replicate.", well), well);
     if (tds_at_least(check->source, SQL_SERVER_2016) && !check->database.sees_everything)
         findings_add(
             check->findings, SEVERITY_TIP,

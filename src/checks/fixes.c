@@ -1,6 +1,5 @@
 #include "checks/fixes.h"
 
-#include "common/text.h"
 #include "source/sqlserver/setup/setup.h"
 #include "source/sqlserver/setup/statements.h"
 
@@ -84,9 +83,8 @@ char *step_summary(const Finding *step)
 
 static bool prove_target_password(Target *admin, const Endpoint *endpoint, Cancel *cancel, Finding **why)
 {
-    g_auto(Endpoint) own = { 0 };
-    endpoint_copy(&own, endpoint);
-    text_replace(&own.database, NULL);
+    Endpoint own = *endpoint;
+    own.database = NULL;
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Target) target = target_connect(&own, "proof", cancel, &failure);
     if (finding_is(failure, FINDING_TARGET_LOGIN_FAILED) ||
@@ -226,8 +224,7 @@ static bool run_fix(const Endpoint *endpoint, FixKind kind, const char *sql, Can
 bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *user, const char *password,
                Cancel *cancel, Finding **why)
 {
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, kind == FIX_ON_SOURCE ? &config->source : &config->target, user, password);
+    Endpoint endpoint = endpoint_as(kind == FIX_ON_SOURCE ? config->source : config->target, user, password);
     g_autoptr(Finding) failure = NULL;
     if (run_fix(&endpoint, kind, sql, cancel, &failure))
         return true;
@@ -237,11 +234,11 @@ bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *
     return fail(why, finding_words(finding_admin_needed(), failure));
 }
 
-void endpoint_as(Endpoint *into, const Endpoint *from, const char *user, const char *password)
+const char *admin_from_environment(FixKind kind, const char **password)
 {
-    endpoint_copy(into, from);
-    if (!user)
-        return;
-    text_replace(&into->user, g_strdup(user));
-    text_replace(&into->password, g_strdup(password ? password : ""));
+    bool on_source = kind == FIX_ON_SOURCE;
+    const char *user = g_getenv(on_source ? "CTSYNC_ADMIN_USER" : "CTSYNC_TARGET_ADMIN_USER");
+    *password = g_getenv(on_source ? "CTSYNC_ADMIN_PASSWORD" : "CTSYNC_TARGET_ADMIN_PASSWORD");
+    const char *usual = on_source ? "sa" : "root";
+    return user && *user ? user : *password && **password ? usual : NULL;
 }

@@ -14,8 +14,8 @@ bool plan_creates_login(const GPtrArray *findings); /* or a user with a password
  * what runs is the whole fix. */
 char *step_summary(const Finding *step);
 
-/* A copy of the endpoint for another user, or with NULL for its own. */
-void endpoint_as(Endpoint *into, const Endpoint *from, const char *user, const char *password);
+/* The administrator that the environment names for such a fix, or NULL. `password` may stay NULL. */
+const char *admin_from_environment(FixKind kind, const char **password);
 
 typedef struct {
     const Finding *step;    /* about to run; NULL at the end */
@@ -47,14 +47,19 @@ bool apply_fix(const Config *config, FixKind kind, const char *sql, const char *
                Cancel *cancel, Finding **why);
 
 /* A commented script of the findings that have a fix of this kind, for sqlcmd and SSMS or for mysql.
- * It can be run again safely, and holds no password. */
-char *script_render(const Config *config, const GPtrArray *findings, FixKind kind);
-
-/* The same for fixes that the operator has weighed already, so that proposals run too. */
-char *script_render_agreed(const Config *config, const GPtrArray *findings, FixKind kind);
+ * It can be run again safely, and holds no password. With `agreed`, the operator has weighed the fixes
+ * already, so that proposals run too. */
+char *script_render(const Config *config, const GPtrArray *findings, FixKind kind, bool agreed);
 
 /* Text as SQL comment lines that neither a server nor sqlcmd acts on. */
 void script_append_comment(GString *script, const char *text);
+
+/* A fix or its undo in a form that does the same and holds no control character, apart from the line breaks
+ * of its own layout. It is unchanged unless one of its names needs that. */
+char *fix_printable(FixKind kind, const char *fix);
+
+/* That form as SQL comment lines, for someone to weigh and then run. */
+void script_append_proposal(GString *script, const Finding *finding);
 
 /* The tracking properties for a database project, whose publishing would otherwise turn tracking off. */
 char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtrArray *entities);

@@ -1,6 +1,5 @@
 #include "checks/pipeline.h"
 
-#include "checks/entities.h"
 #include "checks/entity_list.h"
 #include "source/sqlserver/ct/retention.h"
 #include "source/sqlserver/health.h"
@@ -37,10 +36,8 @@ static bool check_source(GPtrArray *findings, Source *source, const Config *conf
     Finding *cleanup = check_cleanup(source, config, &database);
     if (cleanup)
         g_ptr_array_add(findings, cleanup);
-    GPtrArray *needless = check_needless_rights(source, config, why);
-    if (!needless)
+    if (!findings_take(findings, check_needless_rights(source, config, why)))
         return false;
-    g_ptr_array_extend_and_steal(findings, needless);
     if (!config->include && !config->exclude)
         return true;
     g_autoptr(GPtrArray) listings = source_list_tables(source, why);
@@ -71,11 +68,9 @@ GPtrArray *check_pipeline(const Config *config, Cancel *cancel)
         add_failure(findings, &failure);
 
     g_autoptr(Target) target = target_connect(&config->target, "check", cancel, &failure);
-    GPtrArray *on_target = target ? target->class->check(target, config, &failure) : NULL;
-    Target *usable = on_target ? target : NULL;
-    if (on_target)
-        g_ptr_array_extend_and_steal(findings, on_target);
-    else
+    Target *usable =
+        target && findings_take(findings, target->class->check(target, config, &failure)) ? target : NULL;
+    if (!usable)
         add_failure(findings, &failure);
 
     if (!check_entities(findings, config, source_alive(source) ? source : NULL, usable, &failure))

@@ -2,9 +2,13 @@
 #ifndef CTSYNC_CHECKS_PIPELINE_H
 #define CTSYNC_CHECKS_PIPELINE_H
 #include "source/sqlserver/server.h"
+#include "target/target.h"
 
 /* The findings for both servers and every entity. A server that cannot be reached is one of them. */
 GPtrArray *check_pipeline(const Config *config, Cancel *cancel);
+
+/* Its part in entities.c. Either server is NULL when it cannot be reached, and the checks do without it. */
+bool check_entities(GPtrArray *findings, const Config *config, Source *source, Target *target, Finding **why);
 
 /* Retention, versions, side tables and ctsync's own sessions. What the login may not see is null, and
  * `unknown` has the grant that it would take.

@@ -1,5 +1,4 @@
-#include "checks/script.h"
-
+/* Writes fixes for people and for other programs. */
 #include "checks/fixes.h"
 #include "common/text.h"
 #include "source/sqlserver/setup/context.h"
@@ -97,7 +96,7 @@ static void append_finding(GString *script, const Finding *finding, const Findin
     g_string_append_printf(script, finding->fix_kind == FIX_ON_SOURCE ? "%s\nGO\n" : "%s\n", fix);
 }
 
-static char *render(const Config *config, const GPtrArray *findings, FixKind kind, bool agreed)
+char *script_render(const Config *config, const GPtrArray *findings, FixKind kind, bool agreed)
 {
     GString *script = g_string_new(NULL);
     append_heading(script, config, findings, kind);
@@ -115,16 +114,6 @@ static char *render(const Config *config, const GPtrArray *findings, FixKind kin
     if (kind == FIX_ON_SOURCE)
         g_string_append(script, "\n" TSQL_SCRIPT_CLOSING);
     return g_string_free(script, FALSE);
-}
-
-char *script_render(const Config *config, const GPtrArray *findings, FixKind kind)
-{
-    return render(config, findings, kind, false);
-}
-
-char *script_render_agreed(const Config *config, const GPtrArray *findings, FixKind kind)
-{
-    return render(config, findings, kind, true);
 }
 
 char *script_sqlproj(const Config *config, int64_t retention_minutes, const GPtrArray *entities)

@@ -63,11 +63,6 @@ bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding 
            (!(which & PASSWORD_TARGET) || resolve(&config->target, cancel, why));
 }
 
-bool password_at_hand(Endpoint *endpoint)
-{
-    return endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password);
-}
-
 bool passwords_resolve_for_state(Config *config, Cancel *cancel, Finding **why)
 {
     password_at_hand(&config->source);

@@ -9,8 +9,6 @@ typedef enum { PASSWORD_SOURCE = 1, PASSWORD_TARGET = 2, PASSWORD_BOTH = 3 } Pas
 /* Fills in those passwords of the configuration. Fails with the id "password-missing", or "cancelled". */
 bool passwords_resolve(Config *config, Passwords which, Cancel *cancel, Finding **why);
 
-bool password_at_hand(Endpoint *endpoint); /* fills it in if that takes no prompt */
-
 /* For work on the saved state, which needs the target and uses the source if that takes no prompt. */
 bool passwords_resolve_for_state(Config *config, Cancel *cancel, Finding **why);
 

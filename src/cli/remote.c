@@ -33,7 +33,7 @@ json_t *remote_ask(Client *client, const Command *command, Cancel *cancel, int64
             continue;
         if (json_object_get(message, "ok"))
             return reply_result(message, why);
-        progress_report(&progress, json_object_get(message, "progress"));
+        reply_progress(message, progress_report, &progress);
     }
 }
 
@@ -82,28 +82,10 @@ bool clear_if_not_here(Finding **why, Cancel *cancel)
     return true;
 }
 
-typedef struct {
-    Progress progress;
-    json_t *reply;
-} Answer;
-
-static void on_reply(json_t *message, void *data)
-{
-    Answer *answer = data;
-    if (json_object_get(message, "ok"))
-        answer->reply = json_incref(message);
-    else
-        progress_report(&answer->progress, json_object_get(message, "progress"));
-    json_decref(message);
-}
-
 json_t *query_here(const Config *config, const Command *command, Cancel *cancel, Finding **why)
 {
-    Answer answer = { 0 };
-    query_answer(config, request_new(command, cancel, on_reply, &answer));
-    progress_clear(&answer.progress);
-    g_autoptr(json_t) reply = answer.reply;
-    return reply_result(reply, why);
+    g_auto(Progress) progress = { 0 };
+    return query_answer(config, command, cancel, progress_report, &progress, why);
 }
 
 json_t *ask_anywhere(Config *config, const Command *command, Cancel *cancel, Finding **why)

@@ -137,6 +137,18 @@ void *struct_from_json(const Codec *codec, const json_t *json)
     return value;
 }
 
+json_t *list_to_json(const Codec *codec, const char *key, const GPtrArray *list)
+{
+    return json_pack("{so}", key, encode(codec, &list));
+}
+
+GPtrArray *list_from_json(const Codec *codec, const char *key, const json_t *object)
+{
+    GPtrArray *list = NULL;
+    decode(codec, json_object_get(object, key), &list);
+    return list;
+}
+
 char *struct_to_text(const Codec *codec, const void *value)
 {
     g_autoptr(json_t) json = struct_to_json(codec, value);

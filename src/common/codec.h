@@ -59,4 +59,8 @@ void *struct_from_text(const Codec *codec, const char *text);
 void *struct_copy(const Codec *codec, const void *value);
 void struct_free(const Codec *codec, void *value);
 bool structs_equal(const Codec *codec, const void *a, const void *b);
+
+/* A CODEC_LIST as a member of an object. Reading stops at the first element that is not sound. */
+json_t *list_to_json(const Codec *codec, const char *key, const GPtrArray *list);
+GPtrArray *list_from_json(const Codec *codec, const char *key, const json_t *object);
 #endif

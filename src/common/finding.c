@@ -17,10 +17,8 @@ static const struct {
 #undef KIND
 };
 
-static char *format_sentences(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
-
 /* Names and values from the servers end up in these, and from here they reach every kind of output. */
-static char *format_sentences(const char *format, va_list arguments)
+G_GNUC_PRINTF(1, 0) static char *format_sentences(const char *format, va_list arguments)
 {
     g_autofree char *sentences = g_strdup_vprintf(format, arguments);
     return text_printable(sentences, false);
@@ -181,6 +179,15 @@ Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding)
     return finding_severity(finding, severity);
 }
 
+void findings_add_ok(GPtrArray *findings, FindingKind kind, const char *cause, ...)
+{
+    va_list arguments;
+    va_start(arguments, cause);
+    g_autofree char *sentences = g_strdup_vprintf(cause, arguments);
+    va_end(arguments);
+    findings_add(findings, SEVERITY_OK, finding_new(kind, "%s", sentences));
+}
+
 Finding *finding_undo(Finding *finding, char *undo)
 {
     text_replace(&finding->undo, undo);
@@ -205,12 +212,16 @@ void findings_add_once(GPtrArray *findings, Finding *finding)
     g_ptr_array_add(findings, finding);
 }
 
-bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure)
+bool findings_take(GPtrArray *findings, GPtrArray *more)
 {
-    if (!more) {
-        g_ptr_array_add(findings, g_steal_pointer(failure));
-        return false;
-    }
-    g_ptr_array_extend_and_steal(findings, more);
-    return true;
+    if (more)
+        g_ptr_array_extend_and_steal(findings, more);
+    return more != NULL;
+}
+
+bool error_code_in(int code, const int *codes)
+{
+    while (*codes && *codes != code)
+        codes++;
+    return *codes != 0;
 }

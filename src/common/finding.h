@@ -2,7 +2,8 @@
  * that takes `Finding **why` sets it exactly when it fails, and `why` may be NULL. */
 #ifndef CTSYNC_COMMON_FINDING_H
 #define CTSYNC_COMMON_FINDING_H
-#include <glib.h>
+#include "common/each.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -43,7 +44,6 @@ typedef enum {
 
 typedef enum {
 #define KIND(name, id, scope, remedy, traits) FINDING_##name,
-#include "common/each.h"
 #include "common/finding_kinds.h"
 #undef KIND
     FINDING_KINDS
@@ -105,12 +105,13 @@ static inline bool fail(Finding **why, Finding *finding)
 /* Both accept NULL. */
 bool finding_is(const Finding *finding, FindingKind kind);
 bool finding_has(const Finding *finding, FindingTraits any);
-GPtrArray *findings_new(void); /* an array that owns its findings */
+bool error_code_in(int code, const int *codes); /* the list ends in 0 */
+GPtrArray *findings_new(void);                  /* an array that owns its findings */
 Finding *findings_add(GPtrArray *findings, Severity severity, Finding *finding); /* returns the finding */
+void findings_add_ok(GPtrArray *findings, FindingKind kind, const char *cause, ...) G_GNUC_PRINTF(3, 4);
 /* Takes the finding. One about the whole pipeline is listed once, however many tables lead to it. */
 void findings_add_once(GPtrArray *findings, Finding *finding);
-/* Moves a step's findings over, or with NULL the reason why there are none. */
-bool findings_take(GPtrArray *findings, GPtrArray *more, Finding **failure);
+bool findings_take(GPtrArray *findings, GPtrArray *more); /* moves them over; false for NULL */
 
 /* `fix` holds the statement or command, and the advice where there is neither; `fix_kind` says which. */
 json_t *finding_to_json(const Finding *finding);

@@ -1,8 +1,6 @@
 /* Keeps text as text on its way into JSON, a terminal or a command line. */
 #ifndef CTSYNC_COMMON_TEXT_H
 #define CTSYNC_COMMON_TEXT_H
-#include "common/printable.h"
-
 #include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
@@ -12,6 +10,12 @@ void text_replace(char **slot, char *text); /* takes text, and frees what the sl
 
 /* The position of word in a list that ends in NULL, in any letter case; otherwise the fallback. */
 int text_choice(const char *const *words, const char *word, int fallback);
+
+/* Whether it is a control character, or one that breaks the line or changes the direction of text. */
+bool char_is_control(gunichar c);
+
+/* Valid UTF-8 with each of those spelled out, and \n too unless lines are kept. */
+char *text_printable(const char *text, bool keep_lines);
 
 /* Printable, and quoted only where a shell needs it. Commands accept a table's name in that spelling. */
 char *text_shell_word(const char *text);

@@ -34,6 +34,20 @@ bool endpoint_resolve_password(Endpoint *endpoint, GError **error)
     return true;
 }
 
+bool password_at_hand(Endpoint *endpoint)
+{
+    return endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password);
+}
+
+Endpoint endpoint_as(Endpoint endpoint, const char *user, const char *password)
+{
+    if (user) {
+        endpoint.user = (char *)user;
+        endpoint.password = (char *)(password ? password : "");
+    }
+    return endpoint;
+}
+
 const char *endpoint_find_pasted(const Endpoint *endpoint, GError **error)
 {
     static const char *const keys[] = { "instance", "socket", "database", "user", "ca_file" };

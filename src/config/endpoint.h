@@ -27,6 +27,9 @@ typedef struct {
 /* Reads password_env or password_file. With neither, it succeeds and leaves the password to a prompt.
  * The error repeats no value that could be a password typed there. */
 bool endpoint_resolve_password(Endpoint *endpoint, GError **error);
+bool password_at_hand(Endpoint *endpoint); /* fills it in if that takes no prompt */
+/* The endpoint for another user, or with NULL for its own. The result borrows every string. */
+Endpoint endpoint_as(Endpoint endpoint, const char *user, const char *password);
 
 /* The name of a setting that looks like a pasted connection string, or NULL. The error, unlike a server's,
  * does not repeat it. */

@@ -1,6 +1,6 @@
 #include "config/names.h"
 
-#include "common/printable.h"
+#include "common/text.h"
 #include "config/file.h"
 
 #include <glib/gi18n.h>

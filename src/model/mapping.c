@@ -75,8 +75,7 @@ static bool read_settings(Mapping *mapping, const EntityConfig *config, Finding 
             return false;
         g_hash_table_add(mapping->excluded, (void *)column);
     }
-    for (guint i = 0; config->columns && i < config->columns->len; i++) {
-        ColumnConfig *setting = config->columns->pdata[i];
+    FOR_EACH(ColumnConfig *, setting, config->columns) {
         const Column *column = named_column(mapping, setting->name, why);
         if (!column)
             return false;

@@ -29,6 +29,7 @@ static const Member members[] = {
     { 0 },
 };
 const Codec report_codec = { STRUCT_CODEC(ComparisonReport, members) };
+const Codec reports_codec = { CODEC_LIST, .element = &report_codec, .free = (GDestroyNotify)report_free };
 
 ComparisonReport *report_new(const char *name)
 {
@@ -49,6 +50,10 @@ GPtrArray *reports_new(void)
 
 json_t *reports_to_json(const GPtrArray *reports)
 {
-    const Member list[] = { { "entities", 0, LIST_OF(&report_codec, report_free) }, { 0 } };
-    return struct_to_json(&(Codec){ STRUCT_CODEC(GPtrArray *, list) }, &reports);
+    return list_to_json(&reports_codec, "entities", reports);
+}
+
+int64_t report_differing(const ComparisonReport *report)
+{
+    return report->missing + report->extra + report->different;
 }

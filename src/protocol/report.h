@@ -21,10 +21,11 @@ typedef struct {
     Finding *finding; /* why it was not completed, or not repaired */
 } ComparisonReport;
 
-extern const Codec report_codec;
+extern const Codec report_codec, reports_codec;
 
 ComparisonReport *report_new(const char *name);
-void report_free(ComparisonReport *report);        /* accepts NULL */
-GPtrArray *reports_new(void);                      /* owns them */
-json_t *reports_to_json(const GPtrArray *reports); /* {entities} */
+void report_free(ComparisonReport *report);               /* accepts NULL */
+GPtrArray *reports_new(void);                             /* owns them */
+json_t *reports_to_json(const GPtrArray *reports);        /* {entities} */
+int64_t report_differing(const ComparisonReport *report); /* the rows of all three kinds */
 #endif

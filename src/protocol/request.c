@@ -11,8 +11,9 @@ Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, vo
     return g_memdup2(&request, sizeof request);
 }
 
-void request_progress(Request *request, const char *entity, int64_t done, int64_t total)
+void request_progress(void *data, const char *entity, int64_t done, int64_t total)
 {
+    const Request *request = data;
     request->reply(json_pack("{s{so sI sI}}", "progress", "entity", text_to_json(entity), "done",
                              (json_int_t)done, "total", (json_int_t)total),
                    request->data);
@@ -37,6 +38,13 @@ void request_succeed(Request *request, json_t *result)
 void request_fail(Request *request, Finding *finding)
 {
     request_answer(request, NULL, finding);
+}
+
+void reply_progress(const json_t *reply, ProgressFunc on_progress, void *data)
+{
+    const json_t *progress = json_object_get(reply, "progress");
+    on_progress(data, member_text(progress, "entity"), member_int(progress, "done", 0),
+                member_int(progress, "total", 0));
 }
 
 json_t *reply_result(const json_t *reply, Finding **why)

@@ -16,13 +16,15 @@ typedef struct {
 } Request;
 
 Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, void *data); /* copies it */
-void request_progress(Request *request, const char *entity, int64_t done, int64_t total);
+void request_progress(void *request, const char *entity, int64_t done, int64_t total);
 void request_succeed(Request *request, json_t *result); /* takes both; result may be NULL */
 void request_fail(Request *request, Finding *finding);  /* takes both */
 
 /* Succeeds with the result, or without one fails with the finding. */
 void request_answer(Request *request, json_t *result, Finding *why);
 
+typedef void (*ProgressFunc)(void *data, const char *entity, int64_t done, int64_t total);
+void reply_progress(const json_t *reply, ProgressFunc on_progress, void *data); /* of one that is not final */
 /* The result of a final reply, or else its finding. */
 json_t *reply_result(const json_t *reply, Finding **why);
 

@@ -8,11 +8,11 @@ bool lookup_reconnect(Lookup *lookup, Finding **why)
 {
     if (!source_alive(lookup->source)) {
         source_close(lookup->source);
-        lookup->source = source_connect(&lookup->config->source, "query", lookup->request->cancel, why);
+        lookup->source = source_connect(&lookup->config->source, "query", lookup->cancel, why);
     }
     if (lookup->source && !target_alive(lookup->target)) {
         target_close(lookup->target);
-        lookup->target = target_connect(&lookup->config->target, "query", lookup->request->cancel, why);
+        lookup->target = target_connect(&lookup->config->target, "query", lookup->cancel, why);
     }
     return lookup->source && lookup->target;
 }
@@ -21,7 +21,7 @@ bool lookup_open(Lookup *lookup, Finding **why)
 {
     if (!lookup_reconnect(lookup, why) ||
         !(lookup->all = descriptions_list(lookup->source, lookup->target, lookup->config, why)) ||
-        !(lookup->chosen = entities_choose(lookup->all, description_names, lookup->request->command, why)))
+        !(lookup->chosen = entities_choose(lookup->all, description_names, lookup->command, why)))
         return false;
     /* The rows are judged as they were written, whatever a start that is yet to come will do. */
     FOR_EACH(Description *, entity, lookup->chosen)

@@ -6,15 +6,19 @@
 
 typedef struct {
     const Config *config;
-    Request *request;
+    const Command *command;
+    Cancel *cancel;
+    ProgressFunc on_progress;
+    void *data;
     Source *source;
     Target *target;
     GPtrArray *all, *chosen; /* Description */
 } Lookup;
 
-/* Connects, and fills in all but the first two members. */
+/* Connects, and fills in the members from `source` on. */
 bool lookup_open(Lookup *lookup, Finding **why);
 void lookup_clear(Lookup *lookup);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lookup, lookup_clear)
 
 /* Replaces a connection that the failure on one entity has closed. */
 bool lookup_reconnect(Lookup *lookup, Finding **why);

@@ -3,27 +3,17 @@
 #include "checks/pipeline.h"
 #include "query/lookup.h"
 
-static json_t *check(const Config *config, Cancel *cancel)
+json_t *query_answer(const Config *config, const Command *command, Cancel *cancel, ProgressFunc on_progress,
+                     void *data, Finding **why)
 {
-    g_autoptr(GPtrArray) findings = check_pipeline(config, cancel);
-    json_t *list = json_array();
-    FOR_EACH(const Finding *, finding, findings)
-        json_array_append_new(list, finding_to_json(finding));
-    return json_pack("{so}", "findings", list);
-}
-
-void query_answer(const Config *config, Request *request)
-{
-    CommandKind kind = request->command->kind;
-    Finding *why = NULL;
-    json_t *result = NULL;
-    Lookup lookup = { config, .request = request };
-    if (kind == COMMAND_CHECK)
-        result = check(config, request->cancel);
-    else if (kind == COMMAND_HEALTH)
-        result = source_health(config, request->cancel, &why);
-    else if (lookup_open(&lookup, &why))
-        result = kind == COMMAND_VERIFY ? query_verify(&lookup, &why) : query_one_entity(&lookup, &why);
-    lookup_clear(&lookup);
-    request_answer(request, result, why);
+    if (command->kind == COMMAND_CHECK) {
+        g_autoptr(GPtrArray) findings = check_pipeline(config, cancel);
+        return list_to_json(&findings_codec, "findings", findings);
+    }
+    if (command->kind == COMMAND_HEALTH)
+        return source_health(config, cancel, why);
+    g_auto(Lookup) lookup = { config, command, cancel, on_progress, .data = data };
+    if (!lookup_open(&lookup, why))
+        return NULL;
+    return command->kind == COMMAND_VERIFY ? query_verify(&lookup, why) : query_one_entity(&lookup, why);
 }

@@ -4,6 +4,7 @@
 #define CTSYNC_QUERY_QUERY_H
 #include "protocol/request.h"
 
-/* Answers and frees a request whose command has the trait COMMAND_QUERY. */
-void query_answer(const Config *config, Request *request);
+/* The result of a command that has the trait COMMAND_QUERY. */
+json_t *query_answer(const Config *config, const Command *command, Cancel *cancel, ProgressFunc on_progress,
+                     void *data, Finding **why);
 #endif

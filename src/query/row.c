@@ -54,7 +54,7 @@ static json_t *show_row(const Lookup *lookup, const TablePlan *plan, Position po
     const FeedClass *feed = feed_class(lookup->config, mapping->config);
     g_autoptr(Rows) typed = rows_new(mapping->fields->len), source = rows_new(typed->width),
                     target = rows_new(typed->width);
-    GStrv values = lookup->request->command->key;
+    GStrv values = lookup->command->key;
     if (!key_parse(mapping, values ? (const char *const *)values : (const char *[]){ NULL }, typed, why) ||
         !source_read_keys(lookup->source, mapping, typed, rows_collect, source, why))
         return NULL;
@@ -96,8 +96,7 @@ static json_t *show_changes(const Lookup *lookup, const Mapping *mapping, const 
 {
     const FeedClass *feed = feed_class(lookup->config, mapping->config);
     Position since = record->progress.position;
-    int64_t asked = lookup->request->command->limit,
-            limit = asked ? CLAMP(asked, 1, MOST_CHANGES) : DEFAULT_CHANGES;
+    int64_t asked = lookup->command->limit, limit = asked ? CLAMP(asked, 1, MOST_CHANGES) : DEFAULT_CHANGES;
     if (!prove_pending(lookup, feed, mapping, record, why))
         return NULL;
     g_autoptr(json_t) changes = feed->list_changes(lookup->source, mapping, since, NULL, limit, why);
@@ -116,7 +115,7 @@ json_t *query_one_entity(const Lookup *lookup, Finding **why)
         fail(why, finding_new(FINDING_USAGE, _("Name exactly one entity.")));
     if (!plan)
         return NULL;
-    return lookup->request->command->kind == COMMAND_ROW
+    return lookup->command->kind == COMMAND_ROW
                ? show_row(lookup, plan, entity->record->progress.position, why)
                : show_changes(lookup, plan->mapping, entity->record, why);
 }

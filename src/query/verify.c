@@ -7,7 +7,7 @@
 #define PROGRESS_INTERVAL MILLISECONDS(100)
 
 typedef struct {
-    Request *request;
+    const Lookup *lookup;
     const Mapping *mapping;
     int64_t reported_at;
 } Progress;
@@ -19,8 +19,8 @@ static void report_progress(int64_t rows, void *data)
     if (now - progress->reported_at < PROGRESS_INTERVAL)
         return;
     progress->reported_at = now;
-    request_progress(progress->request, progress->mapping->entity, rows,
-                     MAX(progress->mapping->table->rows, rows));
+    progress->lookup->on_progress(progress->lookup->data, progress->mapping->entity, rows,
+                                  MAX(progress->mapping->table->rows, rows));
 }
 
 static bool is_copied(const EntityRecord *record, Finding **why)
@@ -38,11 +38,11 @@ static ComparisonReport *verify_entity(const Lookup *lookup, const Description *
     g_autoptr(TablePlan) plan = lookup_plan(lookup, entity, why);
     if (!plan || !is_copied(entity->record, why))
         return NULL;
-    Progress progress = { lookup->request, plan->mapping, 0 };
+    Progress progress = { lookup, plan->mapping, 0 };
     Comparison job = { lookup->config, plan, lookup->source, lookup->target, .has_position = true };
     job.partial = entity->record->partial;
     job.max_rows_per_second = lookup->config->max_rows_per_second;
-    job.cancel = lookup->request->cancel;
+    job.cancel = lookup->cancel;
     job.on_progress = report_progress;
     job.data = &progress;
     report_progress(0, &progress);
@@ -65,7 +65,7 @@ json_t *query_verify(Lookup *lookup, Finding **why)
             report->finding = finding_entity(obstacle, report->name);
         }
         g_ptr_array_add(reports, report);
-        if (!cancel_check(lookup->request->cancel, why))
+        if (!cancel_check(lookup->cancel, why))
             return NULL;
     }
     return reports_to_json(reports);

@@ -1,5 +1,5 @@
 /* Which class serves an endpoint. */
-#include "target/mysql/class.h"
+#include "target/mysql/server.h"
 #include "target/target.h"
 
 const TargetClass *target_class(const Endpoint *endpoint G_GNUC_UNUSED)

@@ -1,5 +1,4 @@
 #include "checks/fixes.h"
-#include "checks/script.h"
 #include "cli/output/print.h"
 #include "common/sql_format.h"
 #include "common/text.h"
@@ -29,7 +28,7 @@ static char *blind_script(const Config *config)
     g_autoptr(GPtrArray) findings = check_tracking(NULL, config, config->entities, NULL);
     g_ptr_array_extend_and_steal(findings, check_login(NULL, config, config->entities, true, NULL));
     g_ptr_array_extend_and_steal(findings, check_usage(NULL, config, config->entities, NULL));
-    return script_render(config, findings, FIX_ON_SOURCE);
+    return script_render(config, findings, FIX_ON_SOURCE, false);
 }
 
 static const char *const odd_names[] = {
@@ -139,8 +138,8 @@ static void test_no_output_of_a_finding_is_raw(void **state G_GNUC_UNUSED)
             fclose(stream);
             expect_harmless(printed);
             if (kind != FIX_BY_COMMAND) {
-                g_autofree char *proposed = script_render(config, findings, kind);
-                g_autofree char *agreed = script_render_agreed(config, findings, kind);
+                g_autofree char *proposed = script_render(config, findings, kind, false);
+                g_autofree char *agreed = script_render(config, findings, kind, true);
                 expect_harmless(proposed);
                 expect_harmless(agreed);
                 g_autofree char *summary = tsql_summary(finding->fix);

@@ -92,7 +92,6 @@ static void watch_signals(void)
     struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
     for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
         sigaction(watched[i], &action, NULL);
-    (void)signal(SIGPIPE, SIG_IGN);
 }
 
 static int refuse(int status, const char *sentence)
@@ -137,10 +136,6 @@ static void serve_without_screen(void)
 
 int ui_main(const char *config_path, bool read_only)
 {
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return refuse(
-            EXIT_USAGE,
-            _("The screen needs a terminal. `ctsync run` replicates without one; over SSH, use ssh -t."));
     app_set_read_only(read_only);
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = NULL;

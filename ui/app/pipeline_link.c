@@ -4,6 +4,7 @@
 #include "query/query.h"
 #include "service/saved_state.h"
 #include "service/service.h"
+#include "ui/widgets/app.h"
 #include "ui/widgets/job.h"
 
 #include <glib-unix.h>
@@ -19,7 +20,8 @@ typedef struct {
     Job *job;
     Config *config; /* for the thread of one that is answered here */
     Command *command;
-    json_t *reply;
+    json_t *result;
+    Finding *failure;
 } Call;
 
 static struct {
@@ -102,20 +104,18 @@ static bool follow_file(void)
     return config;
 }
 
-static void show_progress(Job *job, const json_t *progress)
+static void show_progress(void *job, const char *entity, int64_t done, int64_t total)
 {
-    int64_t done = member_int(progress, "done", 0);
     g_autofree char *rows = text_count(done);
-    const char *entity = member_text(progress, "entity");
     g_autofree char *label = entity ? g_strdup_printf(_("Comparing %s: %s rows"), entity, rows) : NULL;
-    job_progress(job, label, done, member_int(progress, "total", 0));
+    job_progress(job, label, done, total);
 }
 
 static void deliver(void *owner, void *task)
 {
-    const Call *call = task;
-    g_autoptr(Finding) why = NULL;
-    g_autoptr(json_t) report = reply_result(call->reply, &why);
+    Call *call = task;
+    g_autoptr(Finding) why = g_steal_pointer(&call->failure);
+    g_autoptr(json_t) report = g_steal_pointer(&call->result);
     if (!report && !why)
         why = finding_new(FINDING_PIPELINE_ENDED, _("The pipeline stopped before it answered."));
     if (call->caller.answer) {
@@ -131,7 +131,8 @@ static void call_free(void *task)
     Call *call = task;
     config_unref(call->config);
     command_free(call->command);
-    json_decref(call->reply);
+    json_decref(call->result);
+    finding_free(call->failure);
     g_free(call);
 }
 
@@ -146,7 +147,7 @@ static void end_call(Call *call, json_t *reply)
 {
     linked.calls = g_list_remove(linked.calls, call);
     cancel_unwatch(job_cancellation(call->job), call);
-    call->reply = json_incref(reply);
+    call->result = reply_result(reply, &call->failure);
     job_end(call->job);
 }
 
@@ -164,25 +165,15 @@ static void take_reply(json_t *reply)
         if (json_object_get(reply, "ok"))
             end_call(call, reply);
         else
-            show_progress(call->job, json_object_get(reply, "progress"));
+            reply_progress(reply, show_progress, call->job);
         return;
     }
-}
-
-static void on_offline_reply(json_t *message, void *task)
-{
-    Call *call = task;
-    if (json_object_get(message, "ok"))
-        call->reply = json_incref(message);
-    else
-        show_progress(call->job, json_object_get(message, "progress"));
-    json_decref(message);
 }
 
 /* A screen that attached to the pipeline has had no need of passwords so far. */
 static bool know_password(Endpoint *endpoint, Finding **why)
 {
-    if (endpoint->password || (endpoint_resolve_password(endpoint, NULL) && endpoint->password))
+    if (password_at_hand(endpoint))
         return true;
     return fail(why, finding_advice(finding_new(FINDING_PASSWORD_MISSING,
                                                 _("The password of %s is not known."), endpoint->user),
@@ -193,21 +184,20 @@ static bool know_password(Endpoint *endpoint, Finding **why)
 static void answer_here(Job *job, void *task)
 {
     Call *call = task;
-    call->job = job;
-    Request *request = request_new(call->command, job_cancellation(job), on_offline_reply, call);
-    bool query = command_has(request->command->kind, COMMAND_QUERY);
+    bool query = command_has(call->command->kind, COMMAND_QUERY);
     Config *own = call->config;
-    Finding *why = NULL;
-    if (!query && request->command->kind != COMMAND_STATUS) {
-        why = finding_new(FINDING_NOT_RUNNING, _("The pipeline does not run on this machine."));
-        request_fail(request, finding_advice(why, _("The command :run starts it.")));
-    } else if (!know_password(&own->source, &why) || !know_password(&own->target, &why)) {
-        request_fail(request, why);
-    } else if (query) {
-        query_answer(own, request);
+    Finding **why = &call->failure;
+    if (!query && call->command->kind != COMMAND_STATUS)
+        *why =
+            finding_advice(finding_new(FINDING_NOT_RUNNING, _("The pipeline does not run on this machine.")),
+                           _("The command :run starts it."));
+    if (*why || !know_password(&own->source, why) || !know_password(&own->target, why))
+        return;
+    if (query) {
+        call->result = query_answer(own, call->command, job_cancellation(job), show_progress, job, why);
     } else {
-        g_autoptr(PipelineStatus) status = saved_status(own, request->cancel, &why);
-        request_answer(request, struct_to_json(&status_codec, status), why);
+        g_autoptr(PipelineStatus) status = saved_status(own, job_cancellation(job), why);
+        call->result = struct_to_json(&status_codec, status);
     }
 }
 
@@ -283,17 +273,17 @@ static void on_saved_status(void *owner G_GNUC_UNUSED, json_t *report, const Fin
     set_status(status);
 }
 
-static gboolean on_tick(void *unused G_GNUC_UNUSED)
-{
-    if (!link_running() && !link_attach() && linked.saved_due && linked.saved_due <= g_get_monotonic_time())
-        link_show_saved();
-    return G_SOURCE_CONTINUE;
-}
-
-void link_show_saved(void)
+static void show_saved(void)
 {
     linked.saved_due = G_MAXINT64;
     link_call((Caller){ .owner = &linked, .answer = on_saved_status }, &(Command){ .kind = COMMAND_STATUS });
+}
+
+static gboolean on_tick(void *unused G_GNUC_UNUSED)
+{
+    if (!link_running() && !link_attach() && linked.saved_due && linked.saved_due <= g_get_monotonic_time())
+        show_saved();
+    return G_SOURCE_CONTINUE;
 }
 
 static void watch(Client *client)
@@ -327,8 +317,15 @@ static gboolean on_service_ended(int fd G_GNUC_UNUSED, GIOCondition condition G_
     return G_SOURCE_REMOVE;
 }
 
-void link_host(void)
+void link_begin(Config *config)
 {
+    link_set_config(config);
+    if (link_attach())
+        return;
+    if (app_read_only()) {
+        show_saved();
+        return;
+    }
     Client *client = NULL;
     linked.service = service_start(linked.config, MODE_FOLLOW, &client);
     g_unix_fd_add(service_fd(linked.service), G_IO_IN, on_service_ended, NULL);

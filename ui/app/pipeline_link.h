@@ -20,8 +20,9 @@ Config *link_config(void);
 /* False when the pipeline does not run on this machine. From then on, it attaches whenever the pipeline does.
  */
 bool link_attach(void);
-void link_host(void);       /* runs it in this process; this and the next need the passwords */
-void link_show_saved(void); /* reads the saved status from time to time */
+/* Attaches, or else runs it in this process; a read-only screen shows the saved status. Needs the passwords.
+ */
+void link_begin(Config *config);
 
 bool link_running(void); /* attached, or hosted */
 bool link_hosted(void);

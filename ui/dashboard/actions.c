@@ -82,11 +82,6 @@ void action_send_kind(void *owner, int kind, char **words G_GNUC_UNUSED)
     action_send(owner, &(Command){ .kind = kind });
 }
 
-void action_reload(void *owner)
-{
-    action_send_kind(owner, COMMAND_RELOAD, NULL);
-}
-
 bool can_resume(void *owner G_GNUC_UNUSED)
 {
     return link_status()->phase == PHASE_SUSPENDED;

@@ -9,7 +9,6 @@ void action_send(void *owner, const Command *command);
 
 /* These fit a Binding. */
 void action_send_kind(void *owner, int kind, char **words); /* a CommandKind that needs nothing else */
-void action_reload(void *owner);
 bool can_suspend(void *owner);
 bool can_resume(void *owner);
 #endif

@@ -8,7 +8,6 @@
 #include "ui/dashboard/start_dialog.h"
 #include "ui/dashboard/wording.h"
 #include "ui/launcher/editing.h"
-#include "ui/launcher/hosting.h"
 #include "ui/launcher/leaving.h"
 #include "ui/views/views.h"
 #include "ui/widgets/app.h"
@@ -148,9 +147,9 @@ static void on_sort(void *self, char **words)
     EntityPane *pane = ((Dashboard *)self)->entities;
     int next = sort_words[pane->order + 1] ? pane->order + 1 : 0;
     int order = words[0] ? text_choice(sort_words, words[0], -1) : next;
-    g_autofree char *choices = g_strjoinv(", ", (char **)sort_words);
     if (order < 0)
-        app_say(ROLE_WARNING, _("%s takes one of: %s."), "sort", choices);
+        app_say(ROLE_WARNING, _("%s takes one of: %s."), "sort",
+                scratch(g_strjoinv(", ", (char **)sort_words)));
     else
         entity_pane_sort(pane, order);
 }
@@ -184,19 +183,15 @@ static void on_edit(void *self, int page, char **words G_GNUC_UNUSED)
 static void on_mapping(void *self, char **words)
 {
     g_autoptr(GPtrArray) entities = arguments_read(entity_list(self), words, NULL, NULL);
+    const EntityStatus *only = entities && entities->len == 1 ? entities->pdata[0] : NULL;
     if (entities)
-        editing_open(self, WIZARD_MAPPINGS, entities->len == 1 ? entity_name(entities->pdata[0]) : NULL);
+        editing_open(self, WIZARD_MAPPINGS, only ? only->name : NULL);
 }
 
 /* A fix may say "setup --apply"; the wizard asks before it applies anything, whatever the options. */
 static void on_setup(void *self, char **words G_GNUC_UNUSED)
 {
     editing_open(self, WIZARD_SETUP, NULL);
-}
-
-static void on_run(void *self G_GNUC_UNUSED)
-{
-    hosting_restart();
 }
 
 static void on_stop(void *self G_GNUC_UNUSED)
@@ -224,7 +219,7 @@ static bool filtering(void *self)
 const Binding dashboard_bindings[] = {
     { K_ENTER, NULL, N_("Keep filter"), N_("Keep the filter"), .offered = filtering },
     { K_ESCAPE, NULL, N_("Drop filter"), N_("Drop the filter"), .offered = filtering },
-    { 'S', "run", N_("Run"), N_("Run the pipeline in this process"), on_run, .offered = stopped,
+    { 'S', "run", N_("Run"), N_("Run the pipeline in this process"), leaving_run_again, .offered = stopped,
       .acts = true },
     { 'u', "resume", N_("Resume"), N_("Connect again and go on"), .run_on = action_send_kind,
       .value = COMMAND_RESUME, .offered = can_resume, .acts = true },
@@ -277,8 +272,8 @@ const Binding dashboard_bindings[] = {
       .value = WIZARD_RETENTION, .acts = true },
     { K_NONE, "setup", NULL, N_("Go through every step of the setup again"), .run_with = on_setup,
       .acts = true },
-    { K_NONE, "reload", NULL, N_("Load the edited file, or a new password"), action_reload,
-      .offered = running, .acts = true },
+    { K_NONE, "reload", NULL, N_("Load the edited file, or a new password"), .run_on = action_send_kind,
+      .value = COMMAND_RELOAD, .offered = running, .acts = true },
     { K_NONE, "refresh", NULL, N_("Set how often the screen refreshes"), .run_with = on_refresh,
       .usage = N_("SECONDS") },
     { '-', NULL, NULL, N_("Refresh half as often"), .run_on = scale_refresh, .value = 200 },

@@ -132,7 +132,7 @@ EntityPane *entity_pane_new(void)
 {
     EntityPane *pane = g_new0(EntityPane, 1);
     pane->columns = g_memdup2(columns, sizeof columns);
-    pane->class = (ListClass){ pane->columns, G_N_ELEMENTS(columns),       entity_name,
+    pane->class = (ListClass){ pane->columns, G_N_ELEMENTS(columns),       offsetof(EntityStatus, name),
                                entity_cell,   .searched = entity_searched, .attention = entity_attention,
                                .marks = true, .compact_marks = true };
     pane->list = list_new(&pane->class, pane);
@@ -257,9 +257,9 @@ static void add_now(Doc *doc, const EntityStatus *entity, int width)
         entity->finding || !entity->warnings->len ? entity->finding : entity->warnings->pdata[0];
     if (finding) {
         /* One row, so that the others stay in view; Enter shows the rest. */
-        g_autofree char *cause = cells_fit(finding->cause, width);
         Role role = entity_attention(entity);
-        doc_item(doc, role, role == ROLE_PLAIN ? _("Tip") : _("Problem"), ROLE_PLAIN, cause);
+        doc_item(doc, role, role == ROLE_PLAIN ? _("Tip") : _("Problem"), ROLE_PLAIN,
+                 scratch(cells_fit(finding->cause, width)));
         return;
     }
     const char *held = entity->activity == ACTIVITY_NEW ? _("It was never started. Press s to start it.")

@@ -56,8 +56,12 @@ static char *event_searched(const void *row)
 EventPane *event_pane_new(void)
 {
     static const ListColumn columns[] = { { .cells = 8 }, { .cells = 6 }, { .stretch = 1 } };
-    static const ListClass class = { columns,    G_N_ELEMENTS(columns),      event_name,
-                                     event_cell, .searched = event_searched, .quiet_cursor = true };
+    static const ListClass class = { columns,
+                                     G_N_ELEMENTS(columns),
+                                     .cell = event_cell,
+                                     .name = event_name,
+                                     .searched = event_searched,
+                                     .quiet_cursor = true };
     EventPane *pane = g_new0(EventPane, 1);
     pane->list = list_new(&class, pane);
     pane->events = g_ptr_array_new_with_free_func(row_free);

@@ -62,9 +62,9 @@ void speed_fields_update(SpeedFields *fields)
 
 static bool read_number(Form *form, FormField *field, int least, int most, int *number)
 {
-    g_autofree char *text = g_strstrip(g_strdup(field_text(field)));
     gint64 value = 0;
-    if (g_ascii_string_to_signed(text, 10, least, most, &value, NULL)) {
+    if (g_ascii_string_to_signed(scratch(g_strstrip(g_strdup(field_text(field)))), 10, least, most, &value,
+                                 NULL)) {
         *number = (int)value;
         return true;
     }

@@ -106,11 +106,6 @@ void draw_pipeline_header(Rect line)
         draw_header(line, health_role(status), health, servers);
 }
 
-const char *entity_name(const void *entity)
-{
-    return ((const EntityStatus *)entity)->name;
-}
-
 Role entity_attention(const void *row)
 {
     const EntityStatus *entity = row;

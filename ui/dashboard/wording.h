@@ -25,7 +25,6 @@ char *health_text(const PipelineStatus *status);
 Role health_role(const PipelineStatus *status);
 void draw_pipeline_header(Rect line); /* of the linked pipeline */
 
-const char *entity_name(const void *entity);
 Role entity_attention(const void *row); /* ROLE_PLAIN when nothing is wrong */
 bool entity_lost_position(const EntityStatus *entity);
 

@@ -35,7 +35,7 @@ static void on_saved(Config *saved, const Config *before)
     }
     link_set_config(saved);
     if (link_running())
-        action_reload(editing.owner);
+        action_send_kind(editing.owner, COMMAND_RELOAD, NULL);
 }
 
 static void on_passwords(Config *config)

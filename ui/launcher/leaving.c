@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "ui/app/pipeline_link.h"
-#include "ui/launcher/hosting.h"
+#include "ui/launcher/passwords.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/dialog.h"
 
@@ -72,11 +72,19 @@ void leaving_on_refusal(const Finding *why, void *self G_GNUC_UNUSED)
     finding_open(_("The pipeline was not stopped"), why);
 }
 
+void leaving_run_again(void *self G_GNUC_UNUSED)
+{
+    /* Typed passwords are asked for again, since one of them may be why it was stopped. */
+    g_autoptr(Config) config = passwords_reload(link_config(), false);
+    if (config)
+        passwords_ask(config, link_begin);
+}
+
 static void on_run(void *dialog)
 {
     app_close(dialog);
     if (!link_running())
-        hosting_restart();
+        leaving_run_again(NULL);
 }
 
 void leaving_on_end(void *self)
@@ -85,7 +93,7 @@ void leaving_on_end(void *self)
     if (quit_when_stopped)
         app_quit();
     else if (next)
-        hosting_begin(next);
+        link_begin(next);
     if (quit_when_stopped || next || link_stopping())
         return;
     /* Whatever else is open keeps the keyboard, lest a key that was meant for it start the pipeline. */

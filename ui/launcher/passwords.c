@@ -37,10 +37,9 @@ static FormField *ask_for(Dialog *dialog, const Endpoint *endpoint, const GError
 {
     if (endpoint->password)
         return NULL;
-    g_autofree char *server = endpoint_label(endpoint);
-    g_autofree char *label = g_strdup_printf(_("%s on %s"), endpoint->user, server);
     doc_text(dialog->doc, ROLE_WARNING, error ? error->message : NULL);
-    return form_password(dialog->form, label, NULL);
+    return form_password(
+        dialog->form, scratch_printf(_("%s on %s"), endpoint->user, scratch(endpoint_label(endpoint))), NULL);
 }
 
 void passwords_ask(const Config *config, PasswordsKnown known)
@@ -62,9 +61,7 @@ void passwords_ask(const Config *config, PasswordsKnown known)
     asking->target = ask_for(dialog, &copy->target, target_error);
     doc_text(dialog->doc, ROLE_PLAIN, _("What you type here is kept in memory only."));
     form_note(dialog->form, NULL, ROLE_PLAIN, "");
-    form_button(dialog->form, _("Connect"), on_connect);
-    form_button(dialog->form, _("Cancel"), dialog_cancel);
-    form_on_submit(dialog->form, on_connect);
+    dialog_buttons(dialog, _("Connect"), on_connect);
 }
 
 static void carry_over(Endpoint *endpoint, const Endpoint *before)

@@ -7,7 +7,6 @@
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/dashboard.h"
 #include "ui/dashboard/wording.h"
-#include "ui/launcher/hosting.h"
 #include "ui/launcher/passwords.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/dialog.h"
@@ -44,7 +43,7 @@ static void show(Config *config, const Config *before_setup)
     link_set_config(config);
     dashboard_open(before_setup != NULL);
     if (!link_attach())
-        passwords_ask(config, hosting_begin);
+        passwords_ask(config, link_begin);
 }
 
 void launch(Config *config)
@@ -63,7 +62,7 @@ static void probe_work(Job *job, void *task)
     g_autoptr(Client) client = client_connect(probe->config);
     if (client)
         probe->status = remote_status(client, job_cancellation(job), deadline_after(ANSWER_SECONDS), NULL);
-    else if (endpoint_resolve_password(&probe->config->target, NULL) && probe->config->target.password)
+    else if (password_at_hand(&probe->config->target))
         probe->status = saved_status(probe->config, job_cancellation(job), &probe->why);
     else
         probe->status = status_new(probe->config);
@@ -154,11 +153,6 @@ static void on_new(void *self G_GNUC_UNUSED)
     launch(config);
 }
 
-static const char *saved_name(const void *row)
-{
-    return ((const Saved *)row)->path;
-}
-
 static char *saved_cell(void *self G_GNUC_UNUSED, const void *row, int column, Role *role)
 {
     const Saved *saved = row;
@@ -223,7 +217,7 @@ void pipelines_open(void)
         { N_("HEALTH"), .cells = 24 },
         { N_("SERVERS"), .cells = 30, .stretch = 2 },
     };
-    static const ListClass rows = { columns,    G_N_ELEMENTS(columns),      saved_name,
+    static const ListClass rows = { columns,    G_N_ELEMENTS(columns),      offsetof(Saved, path),
                                     saved_cell, .searched = saved_searched, .attention = saved_attention };
     static const Binding bindings[] = {
         { K_ENTER, "open", N_("Open"), N_("Attach to the pipeline, or start it"), .run = on_open },

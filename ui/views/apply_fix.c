@@ -119,11 +119,7 @@ void apply_open(void *owner, const Problem *problem, Action applied)
     applying->fix = problem_fix(problem, false);
     applying->summary = problem_fix(problem, true);
     Dialog *dialog = dialog_open(_("Apply the fix"), applying, applying_free);
-    bool on_source = applying->kind == FIX_ON_SOURCE;
-    const char *user = g_getenv(on_source ? "CTSYNC_ADMIN_USER" : "CTSYNC_TARGET_ADMIN_USER");
-    const char *password = g_getenv(on_source ? "CTSYNC_ADMIN_PASSWORD" : "CTSYNC_TARGET_ADMIN_PASSWORD");
-    if ((!user || !*user) && password && *password)
-        user = on_source ? "sa" : "root";
+    const char *password, *user = admin_from_environment(applying->kind, &password);
     applying->user = form_text(dialog->form, _("Administrator"), user, 32);
     applying->password = form_password(dialog->form, _("Password"), password);
     applying->gap = form_note(dialog->form, NULL, ROLE_PLAIN, "");

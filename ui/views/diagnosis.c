@@ -2,7 +2,6 @@
 #include "ui/views/views.h"
 
 #include "checks/fixes.h"
-#include "checks/script.h"
 #include "ui/app/pipeline_link.h"
 #include "ui/dashboard/actions.h"
 #include "ui/dashboard/wording.h"
@@ -205,7 +204,7 @@ static bool diagnosis_key(void *self, int key)
 
 static void on_answer(void *self, json_t *report, const Finding *why)
 {
-    g_autoptr(GPtrArray) findings = member_findings(report);
+    g_autoptr(GPtrArray) findings = list_from_json(&findings_codec, "findings", report);
     if (why)
         g_ptr_array_add(findings, finding_copy(why));
     show_findings(self, findings);
@@ -261,14 +260,14 @@ static void on_apply(void *self)
 static void on_save(void *self)
 {
     const Finding *first = problem_first(current(self));
-    g_autofree char *script = script_render_agreed(link_config(), current(self), first->fix_kind);
+    g_autofree char *script = script_render(link_config(), current(self), first->fix_kind, true);
     save_script_open(scratch_printf("fix-%s.sql", first->id), script);
 }
 
 static void on_view(void *self)
 {
-    g_autofree char *fix = problem_fix(current(self), false);
-    sql_view_open(scratch(fix_printable(problem_first(current(self))->fix_kind, fix)));
+    sql_view_open(scratch(
+        fix_printable(problem_first(current(self))->fix_kind, scratch(problem_fix(current(self), false)))));
 }
 
 static void diagnosis_free(void *self)

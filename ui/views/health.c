@@ -35,7 +35,7 @@ static void add_settings(Doc *doc, const json_t *health)
         doc_itemf(doc, _("Commit table"), "%s", _("unknown"));
     else
         doc_itemf(doc, _("Commit table"), _("%s rows, %s"), rows, size_text(commits, "bytes"));
-    g_autoptr(GPtrArray) findings = member_findings(health);
+    g_autoptr(GPtrArray) findings = list_from_json(&findings_codec, "findings", health);
     FOR_EACH(const Finding *, finding, findings)
         doc_finding_brief(doc, finding);
 }

@@ -1,7 +1,6 @@
 #include "ui/views/problems.h"
 
 #include "checks/fixes.h"
-#include "common/each.h"
 #include "common/text.h"
 
 #include <string.h>

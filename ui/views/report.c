@@ -12,6 +12,8 @@ static void on_answer(void *self, json_t *result, const Finding *why)
     Report *report = self;
     json_decref(report->result);
     report->result = json_incref(result);
+    g_ptr_array_unref(report->comparisons);
+    report->comparisons = list_from_json(&reports_codec, "entities", result);
     finding_free(report->failure);
     report->failure = finding_copy(why);
     report->width = 0;
@@ -79,7 +81,7 @@ static bool report_key(void *self, int key)
     return doc_key(((Report *)self)->doc, key == ' ' ? K_PAGE_DOWN : key);
 }
 
-static void report_free(void *self)
+static void view_free(void *self)
 {
     Report *report = self;
     g_clear_handle_id(&report->timer, g_source_remove);
@@ -87,6 +89,7 @@ static void report_free(void *self)
     command_free(report->command);
     json_decref(report->result);
     json_decref(report->activity);
+    g_ptr_array_unref(report->comparisons);
     finding_free(report->failure);
     doc_free(report->doc);
     g_free(report);
@@ -100,11 +103,12 @@ Report *report_open(void (*fill)(const Report *), const Binding *bindings, const
     report->class = (ScreenClass){ .draw = report_draw,
                                    .bindings = bindings,
                                    .key = report_key,
-                                   .free = report_free,
+                                   .free = view_free,
                                    .inherits_commands = true };
     report->title = g_strdup(title);
     report->label = label;
     report->command = struct_copy(&command_codec, command);
+    report->comparisons = reports_new();
     report->doc = doc_new();
     app_push(&report->class, report);
     if (command)
@@ -162,16 +166,4 @@ GPtrArray *member_items(const json_t *object, const char *key)
     for (size_t i = 0; i < json_array_size(array); i++)
         g_ptr_array_add(items, json_array_get(array, i));
     return items;
-}
-
-GPtrArray *member_findings(const json_t *answer)
-{
-    g_autoptr(GPtrArray) items = member_items(answer, "findings");
-    GPtrArray *findings = findings_new();
-    FOR_EACH(const json_t *, item, items) {
-        Finding *finding = finding_from_json(item);
-        if (finding)
-            g_ptr_array_add(findings, finding);
-    }
-    return findings;
 }

@@ -3,6 +3,7 @@
 #define CTSYNC_UI_VIEWS_REPORT_H
 #include "common/text.h"
 #include "protocol/command.h"
+#include "protocol/report.h"
 #include "ui/widgets/app.h"
 #include "ui/widgets/doc.h"
 
@@ -15,6 +16,7 @@ struct Report {
     const char *label; /* while it waits */
     Command *command;  /* NULL for one that only follows the activity */
     json_t *result, *activity;
+    GPtrArray *comparisons; /* ComparisonReport, of a result that has any */
     Finding *failure;
     Doc *doc;
     int width; /* that the doc was filled for; 0 when it is stale */
@@ -45,5 +47,4 @@ const char *member_number(const json_t *object, const char *key, char *(*format)
 const char *member_count(const json_t *object, const char *key);
 const char *member_list(const json_t *object, const char *key); /* an array of strings, with commas */
 GPtrArray *member_items(const json_t *object, const char *key); /* an array's elements, borrowed */
-GPtrArray *member_findings(const json_t *answer);
 #endif

@@ -6,39 +6,27 @@
 
 #include <glib/gi18n.h>
 
-static int64_t differences_of(const json_t *entity)
+static bool unrepaired(const ComparisonReport *entity)
 {
-    return member_int(entity, "missing", 0) + member_int(entity, "extra", 0) +
-           member_int(entity, "different", 0);
+    return report_differing(entity) > 0 && !entity->repaired;
 }
 
-static bool unrepaired(const json_t *entity)
+static const char *outcome_text(const ComparisonReport *entity)
 {
-    return differences_of(entity) > 0 && !member_flag(entity, "repaired");
-}
-
-static bool has_finding(const json_t *entity)
-{
-    return json_is_object(json_object_get(entity, "finding"));
-}
-
-static const char *outcome_text(const json_t *entity)
-{
-    if (differences_of(entity) == 0)
-        return has_finding(entity) ? _("not compared") : _("equal");
+    if (report_differing(entity) == 0)
+        return entity->finding ? _("not compared") : _("equal");
     return unrepaired(entity) ? _("DIFFERS") : _("repaired");
 }
 
-static void add_samples(Doc *doc, const json_t *entity, const char *kind, const char *label)
+static void add_samples(Doc *doc, const ComparisonReport *entity, DifferenceKind kind, int64_t unnamed,
+                        const char *label)
 {
-    g_autoptr(GPtrArray) samples = member_items(entity, "samples");
     g_autoptr(GString) keys = g_string_new(NULL);
-    int64_t unnamed = member_int(entity, kind, 0);
-    FOR_EACH(const json_t *, sample, samples) {
-        if (!member_is(sample, "kind", kind))
+    FOR_EACH(const DifferenceSample *, sample, entity->samples) {
+        if (sample->kind != kind)
             continue;
-        const char *columns = member_list(sample, "columns");
-        g_autofree char *key = text_printable(member_text(sample, "key"), false);
+        const char *columns = scratch(g_strjoinv(", ", sample->columns));
+        g_autofree char *key = text_printable(sample->key, false);
         g_string_append_printf(keys, "%s%s", keys->len ? "; " : "", key);
         if (*columns)
             g_string_append_printf(keys, " (%s)", columns);
@@ -50,48 +38,44 @@ static void add_samples(Doc *doc, const json_t *entity, const char *kind, const 
         doc_itemf(doc, label, "%s", keys->str);
 }
 
-static void add_details(Doc *doc, const json_t *entity)
+static void add_details(Doc *doc, const ComparisonReport *entity)
 {
-    g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
-    int64_t in_flight = member_int(entity, "in_flight", 0);
-    if (!finding && differences_of(entity) == 0 && in_flight == 0)
+    if (!entity->finding && report_differing(entity) == 0 && entity->in_flight == 0)
         return;
-    doc_rule(doc, member_text(entity, "name"), NULL);
-    if (finding)
-        doc_finding(doc, finding);
-    bool done = member_flag(entity, "repaired");
-    add_samples(doc, entity, "extra", done ? _("Deleted") : _("To delete"));
-    add_samples(doc, entity, "missing", done ? _("Inserted") : _("To insert"));
-    add_samples(doc, entity, "different", done ? _("Updated") : _("To update"));
-    if (in_flight > 0)
+    doc_rule(doc, entity->name, NULL);
+    if (entity->finding)
+        doc_finding(doc, entity->finding);
+    bool done = entity->repaired;
+    add_samples(doc, entity, DIFFERENCE_EXTRA, entity->extra, done ? _("Deleted") : _("To delete"));
+    add_samples(doc, entity, DIFFERENCE_MISSING, entity->missing, done ? _("Inserted") : _("To insert"));
+    add_samples(doc, entity, DIFFERENCE_DIFFERENT, entity->different, done ? _("Updated") : _("To update"));
+    if (entity->in_flight > 0)
         doc_itemf(doc, _("In flight"),
                   ngettext("%s row has a newer change on its way, and was not judged.",
-                           "%s rows have newer changes on their way, and were not judged.", in_flight),
-                  count_text(in_flight));
+                           "%s rows have newer changes on their way, and were not judged.",
+                           entity->in_flight),
+                  count_text(entity->in_flight));
 }
 
 static void fill(const Report *report)
 {
-    g_autoptr(GPtrArray) entities = member_items(report->result, "entities");
     const int widths[] = { report->width - 59, -11, -9, -9, -10, 0 };
     report_row(report, ROLE_DIM, widths, _("ENTITY"), _("ROWS"), _("MISSING"), _("EXTRA"), _("DIFFERENT"),
                "");
     for (int pass = 0; pass < 2; pass++) /* those that are equal come last */
-        FOR_EACH(const json_t *, entity, entities)
-            if ((differences_of(entity) == 0 && !has_finding(entity)) == pass)
-                report_row(report, unrepaired(entity) || has_finding(entity) ? ROLE_WARNING : ROLE_PLAIN,
-                           widths, member_text(entity, "name"), member_count(entity, "source_rows"),
-                           member_count(entity, "missing"), member_count(entity, "extra"),
-                           member_count(entity, "different"), outcome_text(entity));
-    FOR_EACH(const json_t *, entity, entities)
+        FOR_EACH(const ComparisonReport *, entity, report->comparisons)
+            if ((report_differing(entity) == 0 && !entity->finding) == pass)
+                report_row(report, unrepaired(entity) || entity->finding ? ROLE_WARNING : ROLE_PLAIN, widths,
+                           entity->name, count_text(entity->source_rows), count_text(entity->missing),
+                           count_text(entity->extra), count_text(entity->different), outcome_text(entity));
+    FOR_EACH(const ComparisonReport *, entity, report->comparisons)
         add_details(report->doc, entity);
 }
 
 static GPtrArray *damaged_entities(const Report *report)
 {
-    g_autoptr(GPtrArray) entities = member_items(report->result, "entities");
     GPtrArray *damaged = g_ptr_array_new();
-    FOR_EACH(json_t *, entity, entities)
+    FOR_EACH(ComparisonReport *, entity, report->comparisons)
         if (unrepaired(entity))
             g_ptr_array_add(damaged, entity);
     return damaged;
@@ -105,10 +89,9 @@ static bool can_repair(void *self)
 
 static bool needs_consent(const GPtrArray *damaged)
 {
-    FOR_EACH(const json_t *, entity, damaged) {
-        g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
-        if (finding_is(finding, FINDING_CONSENT_NEEDED) ||
-            member_int(entity, "extra", 0) * 10 > member_int(entity, "target_rows", 0))
+    FOR_EACH(const ComparisonReport *, entity, damaged) {
+        if (finding_is(entity->finding, FINDING_CONSENT_NEEDED) ||
+            entity->extra * 10 > MAX(entity->target_rows, 0))
             return true;
     }
     return false;
@@ -118,8 +101,8 @@ static void on_confirmed(void *self)
 {
     g_autoptr(GPtrArray) damaged = damaged_entities(self);
     g_autofree char **names = g_new0(char *, damaged->len + 1);
-    FOR_EACH(const json_t *, entity, damaged)
-        names[entity_at] = (char *)member_text(entity, "name");
+    FOR_EACH(const ComparisonReport *, entity, damaged)
+        names[entity_at] = entity->name;
     report_ask(self, _("Repairing"), &(Command){ COMMAND_REPAIR, names, .yes = needs_consent(damaged) });
 }
 
@@ -127,12 +110,13 @@ static void on_repair(void *self)
 {
     g_autoptr(GPtrArray) damaged = damaged_entities(self);
     int64_t all = 0, extra = 0;
-    FOR_EACH(const json_t *, entity, damaged) {
-        all += differences_of(entity);
-        extra += member_int(entity, "extra", 0);
+    FOR_EACH(const ComparisonReport *, entity, damaged) {
+        all += report_differing(entity);
+        extra += entity->extra;
     }
-    const char *title = entities_text(damaged->len, member_text(damaged->pdata[0], "name"), _("Repair %s?"),
-                                      ngettext("Repair %zu entity?", "Repair %zu entities?", damaged->len));
+    const char *title =
+        entities_text(damaged->len, ((ComparisonReport *)damaged->pdata[0])->name, _("Repair %s?"),
+                      ngettext("Repair %zu entity?", "Repair %zu entities?", damaged->len));
     const char *counts = scratch_printf(_("Rows to write: %s. Rows to DELETE: %s."), count_text(all - extra),
                                         count_text(extra));
     g_autofree char *text =

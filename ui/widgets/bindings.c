@@ -198,8 +198,8 @@ void bindings_draw_bar(Rect line)
 
 static void describe(Doc *doc, const Binding *binding, bool with_key)
 {
-    g_autofree char *column = cells_fit(key_label(with_key ? binding->key : K_NONE), 7);
-    g_autofree char *label = g_strconcat(column, binding->command ? ":" : NULL, binding->command, NULL);
+    g_autofree char *label = g_strconcat(scratch(cells_fit(key_label(with_key ? binding->key : K_NONE), 7)),
+                                         binding->command ? ":" : NULL, binding->command, NULL);
     Role role = binding->acts && app_read_only() ? ROLE_DIM : ROLE_PLAIN;
     doc_item(doc, ROLE_ACCENT, label, role, _(binding->help));
 }

@@ -66,8 +66,7 @@ static void find_matches(CommandLine *line)
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(text, NULL, &words, NULL))
         words = g_new0(char *, 1);
-    g_autofree char *closed = g_strconcat(line->word, quote, NULL);
-    g_autofree char *typed = g_shell_unquote(closed, NULL);
+    g_autofree char *typed = g_shell_unquote(scratch(g_strconcat(line->word, quote, NULL)), NULL);
 
     line->command = bindings_find(1, words[0]);
     line->cycled = -1;
@@ -136,10 +135,10 @@ static void command_line_draw(void *self, Rect whole)
     const Binding *command = line->command;
     g_autofree char *usage =
         command ? g_strjoin(" ", command->command, command->usage ? _(command->usage) : NULL, NULL) : NULL;
-    g_autofree char *count = g_strdup_printf(_("%u of %u"), rows, line->matches->len);
     draw_rule(cut_top(&area, 1), usage, NULL);
     draw_matches(line, cut_top(&area, rows));
-    draw_rule(cut_top(&area, 1), rows < (int)line->matches->len ? count : NULL,
+    draw_rule(cut_top(&area, 1),
+              rows < (int)line->matches->len ? scratch_printf(_("%u of %u"), rows, line->matches->len) : NULL,
               _("Tab Complete  Up History  Enter Run  Esc Cancel"));
     size_t caret = 0;
     g_autofree char *text = line_editor_text(line->editor, &caret);

@@ -79,24 +79,6 @@ void doc_text(Doc *doc, Role role, const char *text)
     doc_item(doc, role, NULL, role, text);
 }
 
-void doc_printf(Doc *doc, Role role, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    doc_text(doc, role, text);
-}
-
-void doc_itemf(Doc *doc, const char *label, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    doc_item(doc, ROLE_STRONG, label, ROLE_PLAIN, text);
-}
-
 void doc_blank(Doc *doc)
 {
     doc_text(doc, ROLE_PLAIN, "");

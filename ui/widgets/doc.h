@@ -14,13 +14,13 @@ void doc_clear(Doc *doc);
 
 /* Text may have line breaks, and keeps its indentation. NULL adds nothing. */
 void doc_text(Doc *doc, Role role, const char *text);
-void doc_printf(Doc *doc, Role role, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define doc_printf(doc, role, ...) doc_text(doc, role, scratch_printf(__VA_ARGS__))
 void doc_blank(Doc *doc);
 void doc_rule(Doc *doc, const char *title, const char *right); /* either may be NULL */
 
 /* Text beside a label. All labels between two rules share one column. */
 void doc_item(Doc *doc, Role label_role, const char *label, Role role, const char *text);
-void doc_itemf(Doc *doc, const char *label, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define doc_itemf(doc, label, ...) doc_item(doc, ROLE_STRONG, label, ROLE_PLAIN, scratch_printf(__VA_ARGS__))
 
 /* One line, "ok", "tip", "warn" or "FIX" and the cause. */
 void doc_finding_brief(Doc *doc, const Finding *finding);

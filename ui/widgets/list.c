@@ -43,6 +43,12 @@ void list_free(List *list)
     g_free(list);
 }
 
+static const char *name_of(const List *list, const void *row)
+{
+    const ListClass *class = list->class;
+    return class->name ? class->name(row) : G_STRUCT_MEMBER(const char *, row, class->name_at);
+}
+
 const GPtrArray *list_shown(const List *list)
 {
     return list->shown;
@@ -57,13 +63,13 @@ void list_set_cursor(List *list, int cursor)
 {
     list->cursor = MAX(0, MIN(cursor, (int)list->shown->len - 1));
     if (list->shown->len)
-        text_replace(&list->current, g_strdup(list->class->name(list_current(list))));
+        text_replace(&list->current, g_strdup(name_of(list, list_current(list))));
 }
 
 void list_go_to(List *list, const char *name)
 {
     guint at = 0;
-    while (at < list->shown->len && g_strcmp0(list->class->name(list->shown->pdata[at]), name) != 0)
+    while (at < list->shown->len && g_strcmp0(name_of(list, list->shown->pdata[at]), name) != 0)
         at++;
     list_set_cursor(list, at < list->shown->len ? (int)at : list->cursor);
 }
@@ -86,7 +92,7 @@ static GPtrArray *filter_patterns(const List *list)
 static bool passes(const List *list, const GPtrArray *patterns, const void *row)
 {
     g_autofree char *searched = list->class->searched ? list->class->searched(row) : NULL;
-    g_autofree char *text = folded(searched ? searched : list->class->name(row));
+    g_autofree char *text = folded(searched ? searched : name_of(list, row));
     FOR_EACH(GPatternSpec *, pattern, patterns)
         if (!g_pattern_spec_match_string(pattern, text))
             return false;
@@ -149,7 +155,7 @@ GPtrArray *list_marked(const List *list)
 {
     GPtrArray *marked = g_ptr_array_new();
     for (guint i = 0; i < list->rows->len && g_hash_table_size(list->marks); i++)
-        if (list_is_marked(list, list->class->name(list->rows->pdata[i])))
+        if (list_is_marked(list, name_of(list, list->rows->pdata[i])))
             g_ptr_array_add(marked, list->rows->pdata[i]);
     return marked;
 }
@@ -159,9 +165,9 @@ static void toggle_marks(List *list, guint from, guint to)
 {
     bool all = true;
     for (guint i = from; i < to; i++)
-        all = all && list_is_marked(list, list->class->name(list->shown->pdata[i]));
+        all = all && list_is_marked(list, name_of(list, list->shown->pdata[i]));
     for (guint i = from; i < to; i++)
-        list_mark(list, list->class->name(list->shown->pdata[i]), !all);
+        list_mark(list, name_of(list, list->shown->pdata[i]), !all);
     if (list->class->marks_changed)
         list->class->marks_changed(list->self);
 }
@@ -245,7 +251,7 @@ static void draw_row(const List *list, Rect line, const int *widths, int index, 
 {
     const ListClass *class = list->class;
     const void *row = list->shown->pdata[index];
-    bool lit = focused && index == list->cursor, marked = list_is_marked(list, class->name(row));
+    bool lit = focused && index == list->cursor, marked = list_is_marked(list, name_of(list, row));
     Role plain = lit ? ROLE_FOCUS : ROLE_PLAIN;
     Role attention = class->attention ? class->attention(row) : ROLE_PLAIN;
     draw_fill(line, plain);

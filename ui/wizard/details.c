@@ -89,8 +89,8 @@ static void on_apply(void *self)
     const Config *config = ((Page *)self)->wizard->draft.config;
     g_autofree char *server =
         endpoint_label(finding->fix_kind == FIX_ON_TARGET ? &config->target : &config->source);
-    g_autofree char *title = g_strdup_printf(_("Run this on %s?"), server);
-    confirm_open(title, finding->cause, finding->fix, _("Apply"), on_confirmed, self);
+    confirm_open(scratch_printf(_("Run this on %s?"), server), finding->cause, finding->fix, _("Apply"),
+                 on_confirmed, self);
 }
 
 static void on_save(void *self)
@@ -98,9 +98,8 @@ static void on_save(void *self)
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, current(self));
     g_autofree char *script =
-        script_render_agreed(((Page *)self)->wizard->draft.config, one, current(self)->fix_kind);
-    g_autofree char *name = g_strdup_printf("ctsync-%s.sql", current(self)->id);
-    save_script_open(name, script);
+        script_render(((Page *)self)->wizard->draft.config, one, current(self)->fix_kind, true);
+    save_script_open(scratch_printf("ctsync-%s.sql", current(self)->id), script);
 }
 
 static void on_view(void *self)

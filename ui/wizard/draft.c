@@ -1,5 +1,6 @@
 #include "ui/wizard/draft.h"
 
+#include "checks/fixes.h"
 #include "common/text.h"
 #include "config/names.h"
 
@@ -13,19 +14,13 @@ void administrator_set(Administrator *admin, const char *user, const char *passw
     text_replace(&admin->password, g_strdup(password));
 }
 
-static void read_environment(Administrator *admin, const char *user_variable, const char *password_variable,
-                             const char *usual_user)
-{
-    const char *user = g_getenv(user_variable), *password = g_getenv(password_variable);
-    administrator_set(admin, user && *user ? user : password && *password ? usual_user : NULL, password);
-}
-
 void draft_init(Draft *draft, const Config *config, const Config *original)
 {
     *draft = (Draft){ config_copy(config), config_copy(original), .password_policy = true };
-    read_environment(&draft->source_admin, "CTSYNC_ADMIN_USER", "CTSYNC_ADMIN_PASSWORD", "sa");
-    read_environment(&draft->target_admin, "CTSYNC_TARGET_ADMIN_USER", "CTSYNC_TARGET_ADMIN_PASSWORD",
-                     "root");
+    const char *password, *user = admin_from_environment(FIX_ON_SOURCE, &password);
+    administrator_set(&draft->source_admin, user, password);
+    user = admin_from_environment(FIX_ON_TARGET, &password);
+    administrator_set(&draft->target_admin, user, password);
     endpoint_resolve_password(&draft->config->source, NULL);
     endpoint_resolve_password(&draft->config->target, NULL);
 }

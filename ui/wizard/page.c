@@ -1,8 +1,6 @@
 /* What the wizard's screens share: their widgets, and their work on the servers. */
 #include "ui/wizard/flow.h"
 
-#include "checks/fixes.h"
-
 static const char purpose[] = "setup";
 
 static bool page_key(void *self, int key)
@@ -82,8 +80,7 @@ void step_start(void *page, const char *label, StepTask model)
 void step_try_source(StepTask *task, Finding **why)
 {
     const Administrator *admin = &task->draft.source_admin;
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, &task->draft.config->source, admin->user, admin->password);
+    Endpoint endpoint = endpoint_as(task->draft.config->source, admin->user, admin->password);
     if (!endpoint.user || endpoint.password)
         task->source = tds_connect(&endpoint, purpose, task->cancel, why);
 }
@@ -98,10 +95,9 @@ void step_open_source(StepTask *task)
 void step_open_target(StepTask *task)
 {
     const Administrator *admin = &task->draft.target_admin;
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, &task->draft.config->target, admin->user, admin->password);
+    Endpoint endpoint = endpoint_as(task->draft.config->target, admin->user, admin->password);
     if (admin->user)
-        g_clear_pointer(&endpoint.database, g_free); /* it may not exist yet */
+        endpoint.database = NULL; /* it may not exist yet */
     task->target = target_connect(&endpoint, purpose, task->cancel, &task->failure);
     if (!admin->user && finding_has(task->failure, TRAIT_LOGIN))
         g_clear_pointer(&task->failure, finding_free);

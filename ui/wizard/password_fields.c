@@ -37,9 +37,9 @@ static char *origin_text(const Endpoint *endpoint, bool kept)
 
 void password_fields_update(const Questions *questions)
 {
-    g_autofree char *note =
-        origin_text(questions->endpoint, field_value(questions->password_origin) == PASSWORD_KEEP);
-    field_set_text(questions->password_note, note);
+    field_set_text(
+        questions->password_note,
+        scratch(origin_text(questions->endpoint, field_value(questions->password_origin) == PASSWORD_KEEP)));
     field_show(questions->password, field_value(questions->password_origin) == PASSWORD_TYPE);
 }
 

@@ -227,9 +227,8 @@ static void on_change(void *self)
 void note_password_file(GPtrArray *findings, const Endpoint *endpoint)
 {
     if (endpoint->password_file)
-        findings_add(
-            findings, SEVERITY_OK,
-            finding_new(FINDING_PASSWORD_SAVED, _("Its password is in %s."), endpoint->password_file));
+        findings_add_ok(findings, FINDING_PASSWORD_SAVED, _("Its password is in %s."),
+                        endpoint->password_file);
 }
 
 static void show_progress(const FixProgress *progress, void *job)
@@ -253,7 +252,8 @@ static void apply_steps(StepTask *task)
 static void on_applied(void *self, StepTask *task)
 {
     Review *review = self;
-    findings_take(review->failures, g_steal_pointer(&task->findings), &task->failure);
+    if (!findings_take(review->failures, g_steal_pointer(&task->findings)))
+        g_ptr_array_add(review->failures, g_steal_pointer(&task->failure));
     start_check(review);
 }
 
@@ -274,22 +274,20 @@ static void on_apply(void *self)
 
 static char *script_of(const Review *review)
 {
-    return script_render(review->page.wizard->draft.config, review->findings, review->kind->fix_kind);
+    return script_render(review->page.wizard->draft.config, review->findings, review->kind->fix_kind, false);
 }
 
 static void on_save(void *self)
 {
     Review *review = self;
-    g_autofree char *script = script_of(review);
     wizard_remember(review->page.wizard);
-    save_script_open(review->kind->script_name, script);
+    save_script_open(review->kind->script_name, scratch(script_of(review)));
     form_focus(review->page.form, review->skip);
 }
 
 static void on_view(void *self)
 {
-    g_autofree char *script = script_of(self);
-    sql_view_open(script);
+    sql_view_open(scratch(script_of(self)));
 }
 
 static void on_proceed(void *self)
@@ -377,9 +375,9 @@ static void review_draw(void *self, Rect area)
     size_t steps = steps_of(review);
     if (steps) {
         Rect plan = cut_bottom(&area, plan_rows(review, area));
-        g_autofree char *title = will_run_title(&review->page.wizard->draft, review->kind->fix_kind);
         g_autofree char *count = g_strdup_printf(ngettext("%zu change", "%zu changes", steps), steps);
-        draw_rule(cut_top(&plan, 1), title, count);
+        draw_rule(cut_top(&plan, 1),
+                  scratch(will_run_title(&review->page.wizard->draft, review->kind->fix_kind)), count);
         doc_draw(review->plan, inset(plan, 1));
     }
     wizard_draw_steps(review->page.wizard, &area);

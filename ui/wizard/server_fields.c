@@ -25,8 +25,8 @@ static char *address_text(const Endpoint *endpoint, bool target)
 void server_fields_add(Questions *questions)
 {
     Form *form = questions->page.form;
-    g_autofree char *address = address_text(questions->endpoint, questions->target);
-    questions->address = form_text(form, _("Server"), address, 0);
+    questions->address =
+        form_text(form, _("Server"), scratch(address_text(questions->endpoint, questions->target)), 0);
     form_note(form, "", ROLE_DIM,
               questions->target ? _("host, host:port or a socket's path")
                                 : _("host, host,port or host\\instance"));

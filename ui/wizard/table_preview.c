@@ -1,7 +1,5 @@
 #include "ui/wizard/table_preview.h"
 
-#include "source/source.h"
-
 #include <glib/gi18n.h>
 
 enum { SAMPLE_ROWS = 5 };
@@ -78,16 +76,6 @@ static GPtrArray *describe(StepTask *task, const EntityConfig *only)
     return g_steal_pointer(&previews);
 }
 
-static bool keep_first_batch(Rows *batch, void *data, Finding **why G_GNUC_UNUSED)
-{
-    TablePreview *preview = data;
-    if (preview->sample)
-        rows_free(batch);
-    else
-        preview->sample = batch;
-    return true;
-}
-
 /* In the proposed types, which lose nothing, and without the columns that are left out. */
 static void read_sample(Source *source, TablePreview *preview)
 {
@@ -95,9 +83,12 @@ static void read_sample(Source *source, TablePreview *preview)
     g_ptr_array_set_size(plain->columns, 0);
     preview->sample_mapping = dialect_map(&preview->server, preview->entity->table, plain, NULL);
     /* A logical key or a filter could make the server scan the table. */
-    if (preview->sample_mapping && !plain->key && !plain->filter)
-        source_read_range(source, preview->sample_mapping, &(KeyRange){ .limit = SAMPLE_ROWS },
-                          keep_first_batch, preview, NULL);
+    if (!preview->sample_mapping || plain->key || plain->filter)
+        return;
+    g_autoptr(Rows) rows = rows_new(preview->sample_mapping->fields->len);
+    source_read_range(source, preview->sample_mapping, &(KeyRange){ .limit = SAMPLE_ROWS }, rows_collect,
+                      rows, NULL);
+    preview->sample = rows_count(rows) ? g_steal_pointer(&rows) : NULL;
 }
 
 void previews_read(StepTask *task)

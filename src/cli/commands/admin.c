@@ -4,16 +4,10 @@
 
 #include <glib/gi18n.h>
 
-static const char *setting(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 const char *admin_user(const Invocation *call)
 {
-    const char *user = call->options.admin_user ? call->options.admin_user : setting("CTSYNC_ADMIN_USER");
-    return user || !setting("CTSYNC_ADMIN_PASSWORD") ? user : "sa";
+    const char *password, *user = admin_from_environment(FIX_ON_SOURCE, &password);
+    return call->options.admin_user ? call->options.admin_user : user;
 }
 
 Source *admin_connect(Invocation *call, Finding **why)
@@ -25,8 +19,7 @@ Source *admin_connect(Invocation *call, Finding **why)
         password = password_ask(&call->config->source, user, advice, call->cancel, why);
     if (user ? !password : !passwords_resolve(call->config, PASSWORD_SOURCE, call->cancel, why))
         return NULL;
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, &call->config->source, user, password);
+    Endpoint endpoint = endpoint_as(call->config->source, user, password);
     Source *source = tds_connect(&endpoint, call->name, call->cancel, why);
     if (!source && !user && (*why)->code)
         finding_advice(*why, _("Name an administrator with --admin-user."));

@@ -1,21 +1,11 @@
 #include "source/sqlserver/setup/setup.h"
 #include "checks/entity_list.h"
-#include "checks/pipeline.h"
-#include "checks/script.h"
 #include "cli/commands/admin.h"
-#include "common/text.h"
 #include "source/sqlserver/setup/context.h"
 
 #include <glib/gi18n.h>
 
 #define TARGET_PROBE_SECONDS 3
-
-static bool take(GPtrArray *findings, GPtrArray *more)
-{
-    if (more)
-        g_ptr_array_extend_and_steal(findings, more);
-    return more != NULL;
-}
 
 static GPtrArray *plan_source(Source *source, const Config *config, const GPtrArray *entities, Finding **why)
 {
@@ -31,10 +21,10 @@ static GPtrArray *plan_source(Source *source, const Config *config, const GPtrAr
                        _("Name an administrator with --admin-user, or list the tables under entities."));
         findings_add(findings, SEVERITY_WARNING, unseen);
     }
-    if (!take(findings, check_database(source, config, why)) ||
-        !take(findings, check_tracking(source, config, entities, why)) ||
-        !take(findings, check_login(source, config, entities, true, why)) ||
-        !take(findings, check_usage(source, config, entities, why)))
+    if (!findings_take(findings, check_database(source, config, why)) ||
+        !findings_take(findings, check_tracking(source, config, entities, why)) ||
+        !findings_take(findings, check_login(source, config, entities, true, why)) ||
+        !findings_take(findings, check_usage(source, config, entities, why)))
         return NULL;
     /* Whether the login that looks may alter things shows when a step runs, and does not concern a script. */
     for (guint i = findings->len; i-- > 0;)
@@ -64,9 +54,8 @@ static Target *connect_target_admin(const Invocation *call, Finding **why)
                *password = g_getenv("CTSYNC_TARGET_ADMIN_PASSWORD");
     if (!user || !*user || !password)
         return NULL;
-    g_auto(Endpoint) endpoint = { 0 };
-    endpoint_as(&endpoint, &call->config->target, user, password);
-    text_replace(&endpoint.database, NULL);
+    Endpoint endpoint = endpoint_as(call->config->target, user, password);
+    endpoint.database = NULL;
     return target_connect(&endpoint, call->name, call->cancel, why);
 }
 
@@ -172,7 +161,7 @@ static bool print_setup(Invocation *call, Source *source, GPtrArray *plan, Findi
                         _("The login %s exists, and no password is given to prove it."), own->user);
         findings_add(plan, SEVERITY_WARNING, finding_advice(unproved, "%s", script_cannot_prove()));
     }
-    g_autofree char *script = script_render(call->config, plan, FIX_ON_SOURCE);
+    g_autofree char *script = script_render(call->config, plan, FIX_ON_SOURCE, false);
     admin_print_script(script);
     print_target_script(call);
     fflush(stdout);

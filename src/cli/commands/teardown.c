@@ -54,13 +54,12 @@ static char *describe(Sort sort, unsigned count, const char *names)
                                       : _("Change Tracking is on for the database."));
 }
 
-static void print_count(const GArray *remains, const char *reason, Sort sort)
+static void print_count(const GPtrArray *remains, const char *reason, Sort sort)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     const char *last = NULL;
     unsigned count = 0, named = 0;
-    for (guint i = 0; i < remains->len; i++) {
-        const Remain *remain = &g_array_index(remains, Remain, i);
+    FOR_EACH(const Remain *, remain, remains) {
         if (sort_of(remain) != sort || !g_str_equal(reason_of(remain), reason))
             continue;
         count++;
@@ -74,11 +73,11 @@ static void print_count(const GArray *remains, const char *reason, Sort sort)
         print_line(stdout, "    %s", line);
 }
 
-static void print_remains(const GArray *remains)
+static void print_remains(const GPtrArray *remains)
 {
     g_autoptr(GHashTable) reasons = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < remains->len; i++) {
-        const char *reason = reason_of(&g_array_index(remains, Remain, i));
+    FOR_EACH(const Remain *, remain, remains) {
+        const char *reason = reason_of(remain);
         if (!g_hash_table_add(reasons, (char *)reason))
             continue;
         print_line(stdout, "  %s", reason);
@@ -116,7 +115,7 @@ int run_teardown(Invocation *call, Finding **why)
     if (!entities || !plan_teardown(&plan, source, call->config, entities, why))
         return EXIT_ATTENTION;
     if (!call->options.apply) {
-        g_autofree char *script = script_render(call->config, plan.findings, FIX_ON_SOURCE);
+        g_autofree char *script = script_render(call->config, plan.findings, FIX_ON_SOURCE, false);
         admin_print_script(script);
         return EXIT_WELL;
     }

@@ -4,89 +4,73 @@
 #include "cli/remote.h"
 #include "common/text.h"
 #include "protocol/labels.h"
+#include "protocol/report.h"
 
 #include <glib/gi18n.h>
 
 enum { SAMPLES_SHOWN = 10 };
-static const char *const kinds[] = { N_("missing"), N_("extra"), N_("different"), NULL };
+static const char *const kinds[] = { N_("missing"), N_("extra"), N_("different") };
 
-static bool differs(const json_t *entity)
+static const char *outcome(const ComparisonReport *entity)
 {
-    return member_int(entity, "missing", 0) || member_int(entity, "extra", 0) ||
-           member_int(entity, "different", 0);
+    if (!report_differing(entity))
+        return entity->finding ? _("failed") : _("equal");
+    return entity->repaired ? _("repaired") : _("not equal");
 }
 
-static bool has_finding(const json_t *entity)
-{
-    return json_is_object(json_object_get(entity, "finding"));
-}
-
-static const char *outcome(const json_t *entity)
-{
-    if (!differs(entity))
-        return has_finding(entity) ? _("failed") : _("equal");
-    return member_flag(entity, "repaired") ? _("repaired") : _("not equal");
-}
-
-static void print_counts(const json_t *entities)
+static void print_counts(const GPtrArray *entities)
 {
     const char *headings[] = { _("ENTITY"), _("SOURCE ROWS"), _("TARGET ROWS"), _("MISSING"),
                                _("EXTRA"),  _("DIFFERENT"),   _("RESULT") };
     Grid *grid = grid_new("lrrrrrl", headings);
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        bool compared = differs(entity) || !has_finding(entity);
-        grid_add(grid, member_text(entity, "name"));
-        grid_take(grid, count_label(member_int(entity, "source_rows", UNKNOWN)));
-        grid_take(grid, count_label(member_int(entity, "target_rows", UNKNOWN)));
-        for (const char *const *kind = kinds; *kind; kind++)
-            grid_take(grid, count_label(member_int(compared ? entity : NULL, *kind, UNKNOWN)));
+    FOR_EACH(const ComparisonReport *, entity, entities) {
+        bool compared = report_differing(entity) || !entity->finding;
+        grid_add(grid, entity->name);
+        grid_take(grid, count_label(entity->source_rows));
+        grid_take(grid, count_label(entity->target_rows));
+        grid_take(grid, count_label(compared ? entity->missing : UNKNOWN));
+        grid_take(grid, count_label(compared ? entity->extra : UNKNOWN));
+        grid_take(grid, count_label(compared ? entity->different : UNKNOWN));
         grid_add(grid, outcome(entity));
     }
     grid_print(grid);
 }
 
-static void print_samples(const json_t *entity, int limit)
+static void print_samples(const ComparisonReport *entity, int limit)
 {
-    const json_t *samples = json_object_get(entity, "samples");
-    if (json_array_size(samples) == 0)
+    if (entity->samples->len == 0)
         return;
     putchar('\n');
-    print_line(stdout, _("Keys of rows that differ in %s, at most %d of each kind:"),
-               member_text(entity, "name"), limit);
+    print_line(stdout, _("Keys of rows that differ in %s, at most %d of each kind:"), entity->name, limit);
     int shown[G_N_ELEMENTS(kinds)] = { 0 };
     Grid *grid = grid_new("llll", NULL);
-    for (size_t i = 0; i < json_array_size(samples); i++) {
-        const json_t *sample = json_array_get(samples, i);
-        int kind = text_choice(kinds, member_text(sample, "kind"), 0);
-        if (shown[kind]++ >= limit)
+    FOR_EACH(const DifferenceSample *, sample, entity->samples) {
+        if (shown[sample->kind]++ >= limit)
             continue;
         grid_add(grid, "");
-        grid_add(grid, _(kinds[kind]));
-        grid_add_value(grid, json_object_get(sample, "key"));
-        grid_add_value(grid, json_object_get(sample, "columns"));
+        grid_add(grid, _(kinds[sample->kind]));
+        grid_add(grid, sample->key);
+        grid_take(grid, g_strjoinv(", ", sample->columns));
     }
     grid_print(grid);
 }
 
-static void print_details(const Invocation *call, const json_t *entity)
+static void print_details(const Invocation *call, const ComparisonReport *entity)
 {
-    int64_t in_flight = member_int(entity, "in_flight", 0);
-    if (in_flight > 0) {
-        g_autofree char *count = text_count(in_flight);
+    if (entity->in_flight > 0) {
+        g_autofree char *count = text_count(entity->in_flight);
         putchar('\n');
         print_line(stdout,
                    ngettext("%s has %s row with a change still to be applied, which is not counted.",
                             "%s has %s rows with changes still to be applied, which are not counted.",
-                            in_flight),
-                   member_text(entity, "name"), count);
+                            entity->in_flight),
+                   entity->name, count);
     }
-    if (!member_flag(entity, "repaired"))
+    if (!entity->repaired)
         print_samples(entity, call->options.dry_run ? 100 : SAMPLES_SHOWN);
-    g_autoptr(Finding) finding = finding_from_json(json_object_get(entity, "finding"));
-    if (finding) {
+    if (entity->finding) {
         putchar('\n');
-        print_finding(stdout, call->config, finding);
+        print_finding(stdout, call->config, entity->finding);
     }
 }
 
@@ -97,16 +81,15 @@ int run_comparison(Invocation *call, Finding **why)
     g_autoptr(json_t) result = ask_anywhere(call->config, &command, call->cancel, why);
     if (!result)
         return EXIT_ATTENTION;
-    const json_t *entities = json_object_get(result, "entities");
+    g_autoptr(GPtrArray) entities = list_from_json(&reports_codec, "entities", result);
     if (call->options.json)
         print_json(json_incref(result));
     else
         print_counts(entities);
 
-    bool well = true;
-    for (size_t i = 0; i < json_array_size(entities); i++) {
-        const json_t *entity = json_array_get(entities, i);
-        well &= !has_finding(entity) && (!differs(entity) || member_flag(entity, "repaired"));
+    bool well = entities->len == json_array_size(json_object_get(result, "entities")); /* all were read */
+    FOR_EACH(const ComparisonReport *, entity, entities) {
+        well &= !entity->finding && (!report_differing(entity) || entity->repaired);
         if (!call->options.json)
             print_details(call, entity);
     }

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "common/text.h"
+#include "protocol/report.h"
 #include "service/saved_state.h"
 #include "state/record_status.h"
 #include "state/store.h"
@@ -49,11 +50,11 @@ static bool lacks_nothing(WaitState *waiting, const char *name, bool tracked, Fi
     g_autoptr(json_t) result = query_here(waiting->config, &command, waiting->cancel, why);
     if (tracked)
         return member_int(result, "total", -1) == 0;
-    const json_t *tally = json_array_get(json_object_get(result, "entities"), 0);
-    if (json_object_get(tally, "finding"))
-        return fail(why, finding_from_json(json_object_get(tally, "finding")));
-    return member_int(tally, "missing", -1) == 0 && member_int(tally, "extra", -1) == 0 &&
-           member_int(tally, "different", -1) == 0;
+    g_autoptr(GPtrArray) reports = list_from_json(&reports_codec, "entities", result);
+    const ComparisonReport *report = reports->len ? reports->pdata[0] : NULL;
+    if (report && report->finding)
+        return fail(why, finding_copy(report->finding));
+    return report && report_differing(report) == 0;
 }
 
 static bool has_caught_up(WaitState *waiting, const EntityRecord *record, bool running, Finding **why)

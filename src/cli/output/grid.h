@@ -1,7 +1,6 @@
 /* Text in aligned columns on standard output. */
 #ifndef CTSYNC_CLI_OUTPUT_GRID_H
 #define CTSYNC_CLI_OUTPUT_GRID_H
-#include <glib.h>
 #include <jansson.h>
 
 typedef struct Grid Grid;

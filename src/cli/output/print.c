@@ -1,6 +1,6 @@
 #include "cli/output/print.h"
 
-#include "checks/script.h"
+#include "checks/fixes.h"
 #include "cli/output/relay.h"
 #include "common/text.h"
 

@@ -37,10 +37,9 @@ void progress_draw(Progress *progress, const char *label, int64_t done, int64_t 
     progress->drawn = true;
 }
 
-void progress_report(Progress *progress, const json_t *report)
+void progress_report(void *data, const char *entity, int64_t done, int64_t total)
 {
-    const char *entity = member_text(report, "entity");
-    int64_t done = member_int(report, "done", 0), total = member_int(report, "total", 0);
+    Progress *progress = data;
     int64_t now = g_get_monotonic_time();
     if (!progress->entity || g_strcmp0(entity, progress->entity) != 0 || done < progress->began_with) {
         text_replace(&progress->entity, g_strdup(entity ? entity : ""));

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { BATCH_BYTES = 256 * 1024, LOGIN_SECONDS = 15 };
@@ -33,9 +34,11 @@ void myconn_init(void)
     target_login_init();
 }
 
+/* A second descriptor ends any wait of the library. */
 void myconn_cut(MysqlConnection *link)
 {
-    link_cut(link);
+    g_atomic_int_set(&link->lost, true);
+    shutdown(link->socket, SHUT_RDWR);
 }
 
 void myconn_close(MysqlConnection *link)
@@ -128,7 +131,7 @@ static bool read_result(MysqlConnection *link, const MysqlStatement *statement, 
         if (statement->whole || rows_bytes(batch) < BATCH_BYTES)
             continue;
         if (!statement->on_batch(g_steal_pointer(&batch), statement->data, why)) {
-            link_cut(link);
+            myconn_cut(link);
             return false;
         }
         batch = rows_new(width);
@@ -172,32 +175,9 @@ Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why)
     return rows ? rows : rows_new(0);
 }
 
-bool myconn_check_writable(MysqlConnection *link, Finding **why)
+void myconn_note_transaction(MysqlConnection *link, bool open)
 {
-    g_autoptr(Rows) answer = myconn_query(link, "SELECT " SQL_IS_WRITABLE, why);
-    return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_failure(FINDING_TARGET_READ_ONLY)));
-}
-
-bool myconn_begin(MysqlConnection *link, Finding **why)
-{
-    bool ok = myconn_execute(link, "START TRANSACTION", why);
-    activity_transaction(link->activity, ok);
-    return ok;
-}
-
-bool myconn_commit(MysqlConnection *link, Finding **why)
-{
-    bool ok = myconn_execute(link, "COMMIT", why);
-    activity_transaction(link->activity, false);
-    return ok;
-}
-
-void myconn_rollback(MysqlConnection *link)
-{
-    /* If it fails, only hanging up is sure to end the transaction. */
-    if (myconn_alive(link) && !myconn_execute(link, "ROLLBACK", NULL))
-        myconn_cut(link);
-    activity_transaction(link->activity, false);
+    activity_transaction(link->activity, open);
 }
 
 static bool log_in(void *data, const char *purpose, Finding **why)

@@ -48,9 +48,7 @@ Rows *myconn_query(MysqlConnection *link, const char *sql, Finding **why);
 /* A privileged user can write to a read_only server, which is probably a replica, so ctsync asks. MariaDB
  * spells these flags as words, and Aurora marks its readers by the second. */
 #define SQL_IS_WRITABLE "CONCAT(@@read_only) IN ('0', 'OFF') AND CONCAT(@@innodb_read_only) IN ('0', 'OFF')"
-bool myconn_check_writable(MysqlConnection *link, Finding **why);
+Finding *target_failure(FindingKind kind); /* one of those in the table of errors.c */
 
-bool myconn_begin(MysqlConnection *link, Finding **why);
-bool myconn_commit(MysqlConnection *link, Finding **why);
-void myconn_rollback(MysqlConnection *link);
+void myconn_note_transaction(MysqlConnection *link, bool open); /* for the activity view */
 #endif

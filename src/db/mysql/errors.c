@@ -1,4 +1,5 @@
 /* Turns the errors of MySQL, MariaDB and their client libraries into findings. */
+#include "db/mysql/connection.h"
 #include "db/mysql/link.h"
 
 #include <glib/gi18n.h>
@@ -18,7 +19,7 @@ enum {
 static const struct {
     FindingKind kind;
     const char *cause, *advice;
-    int codes[6];
+    int codes[7];
 } failures[] = {
     { FINDING_TARGET_DEADLOCK, N_("The target ended a deadlock by rolling back ctsync's transaction."),
       .codes = { 1213 } },
@@ -242,10 +243,9 @@ Finding *target_login_error(const MysqlConnection *link)
 
 static FindingKind refusal_kind(int code, const char *said)
 {
-    for (size_t i = 0; code && i < G_N_ELEMENTS(failures); i++)
-        for (size_t k = 0; k < G_N_ELEMENTS(failures[i].codes); k++)
-            if (failures[i].codes[k] == code)
-                return failures[i].kind;
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++)
+        if (error_code_in(code, failures[i].codes))
+            return failures[i].kind;
     if (mentions(said, "writeset size exceeded|wsrep_max_ws_(rows|size)") ||
         (code == 1180 && strstr(said, "error 90")))
         return FINDING_TRANSACTION_TOO_LARGE;
@@ -271,7 +271,7 @@ static Finding *explain_statement(MysqlConnection *link)
     if (code == UNKNOWN_COMMAND && link->load)
         return target_failure(FINDING_TARGET_BULK_LOAD_REFUSED);
     if (ends_connection(code) || link->file_refused)
-        link_cut(link);
+        myconn_cut(link);
     if (link->file_refused)
         return target_failure(FINDING_TARGET_ASKED_FOR_FILE);
     if (code == 1153)

@@ -1,5 +1,6 @@
 /* One thread keeps idle connections alive. It awaits no answer, so one silent link starves no other. */
 #include "common/lock.h"
+#include "db/mysql/connection.h"
 #include "db/mysql/link.h"
 
 #include <poll.h>
@@ -38,7 +39,7 @@ static void ping_if_idle(MysqlConnection *link)
         keepalive_collect(link) && mysql_send_query(link->mysql, ping, sizeof ping - 1) == 0;
     link->last_used = now;
     if (!link->ping_unanswered)
-        link_cut(link);
+        myconn_cut(link);
 }
 
 static void *keep_alive(void *unused G_GNUC_UNUSED)

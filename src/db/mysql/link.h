@@ -4,7 +4,6 @@
 #include "common/cancel.h"
 #include "common/sql_activity.h"
 #include "config/config.h"
-#include <sys/socket.h>
 
 #include <mysql.h>
 
@@ -28,13 +27,6 @@ struct MysqlConnection {
     bool file_refused;
 };
 
-/* A second descriptor ends any wait of the library. */
-static inline void link_cut(MysqlConnection *link)
-{
-    g_atomic_int_set(&link->lost, true);
-    shutdown(link->socket, SHUT_RDWR);
-}
-
 /* login*.c */
 void target_login_init(void);
 TlsMode target_tls_mode(const Endpoint *endpoint);
@@ -46,7 +38,6 @@ void keepalive_remove(MysqlConnection *link);
 bool keepalive_collect(MysqlConnection *link); /* reads a ping's answer, if one is due; with the lock held */
 
 /* errors.c */
-Finding *target_failure(FindingKind kind); /* one of those in its table */
 Finding *target_login_error(const MysqlConnection *link);
 Finding *target_statement_error(MysqlConnection *link);
 Finding *target_silent(const Endpoint *endpoint, int seconds);

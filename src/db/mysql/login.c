@@ -1,6 +1,8 @@
 /* The part of the login that is the same with either client library. */
 #include "db/mysql/login.h"
 
+#include "db/mysql/connection.h"
+
 #include <errmsg.h>
 #include <errno.h>
 #include <fcntl.h>

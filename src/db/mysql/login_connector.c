@@ -1,4 +1,5 @@
 /* The login with MariaDB Connector/C. 3.3 and 3.4 share a soname, so headers do not say which one runs. */
+#include "db/mysql/connection.h"
 #include "db/mysql/login.h"
 
 #ifdef MARIADB_PACKAGE_VERSION

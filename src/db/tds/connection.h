@@ -49,5 +49,4 @@ bool tds_execute(TdsConnection *link, const char *sql, Finding **why);
 Rows *tds_fetch(TdsConnection *link, const Statement *statement, Finding **why);
 Rows *tds_query(TdsConnection *link, const char *sql, Finding **why);
 
-bool tds_code_in(int code, const int *codes); /* the list ends in 0 */
 #endif

@@ -92,13 +92,6 @@ static Finding *with_evidence(Finding *finding, const TdsErrors *errors)
     return *words ? finding_evidence(finding, words) : finding;
 }
 
-bool tds_code_in(int code, const int *codes)
-{
-    while (*codes && *codes != code)
-        codes++;
-    return *codes != 0;
-}
-
 static bool means_unavailable(int code)
 {
     static const int codes[] = {
@@ -108,7 +101,7 @@ static bool means_unavailable(int code)
         10928, 10929, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920, /* Azure's transient errors */
         0,
     };
-    return tds_code_in(code, codes);
+    return error_code_in(code, codes);
 }
 
 static Finding *unavailable(void)
@@ -197,10 +190,10 @@ static Finding *explain_refusal(int code)
     if (code == 1222)
         return finding_new(FINDING_SOURCE_LOCK_TIMEOUT,
                            _("Another session on the source holds a lock that ctsync needs."));
-    if (tds_code_in(code, (const int[]){ 539, 601, 2801, 3958, 3960, 3961, 3966, 0 }))
+    if (error_code_in(code, (const int[]){ 539, 601, 2801, 3958, 3960, 3961, 3966, 0 }))
         return finding_new(FINDING_SOURCE_READ_INTERRUPTED,
                            _("A change on the source interrupted ctsync's read."));
-    if (tds_code_in(code, (const int[]){ 229, 230, 262, 297, 300, 15247, 0 }))
+    if (error_code_in(code, (const int[]){ 229, 230, 262, 297, 300, 15247, 0 }))
         return finding_new(FINDING_SOURCE_PERMISSION_DENIED,
                            _("The login lacks a permission on the source."));
     return finding_new(FINDING_SOURCE_STATEMENT_FAILED, _("The source refused a statement."));

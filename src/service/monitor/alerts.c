@@ -1,6 +1,6 @@
 #include "service/monitor/alerts.h"
 
-#include "checks/script.h"
+#include "checks/fixes.h"
 #include "common/text.h"
 
 #include <glib/gi18n.h>

@@ -97,6 +97,13 @@ static void reload(Dispatcher *dispatcher, const Config *before, Request *reques
                                          _("The pipeline goes on with its earlier settings.")));
 }
 
+static void answer_query(const Config *config, Request *request)
+{
+    Finding *why = NULL;
+    json_t *result = query_answer(config, request->command, request->cancel, request_progress, request, &why);
+    request_answer(request, result, why);
+}
+
 static void handle(Dispatcher *dispatcher, Request *request)
 {
     g_autoptr(Config) config = pipeline_config(dispatcher->pipeline);
@@ -110,7 +117,7 @@ static void handle(Dispatcher *dispatcher, Request *request)
     else if (kind == COMMAND_RELOAD)
         reload(dispatcher, config, request);
     else if (command_has(kind, COMMAND_QUERY))
-        query_answer(config, request);
+        answer_query(config, request);
     else
         pipeline_submit(dispatcher->pipeline, request);
     if (kind == COMMAND_STOP)

@@ -67,7 +67,7 @@ bool source_is_azure_database(const Source *source)
     return tds_info(source)->engine_edition == AZURE_SQL_DATABASE;
 }
 
-char *source_user_name_in(Source *source, const char *database, Finding **why)
+char *source_user_name(Source *source, const char *database, Finding **why)
 {
     /* A login without a user may get in as guest, and a grant to guest would be one to everybody. */
     static const char query[] = "SELECT COALESCE(NULLIF(USER_NAME(), N'guest'), SUSER_SNAME())";
@@ -75,9 +75,4 @@ char *source_user_name_in(Source *source, const char *database, Finding **why)
         database ? tsql_format("EXEC {}.sys.sp_executesql {s}", database, query) : g_strdup(query);
     g_autoptr(Rows) rows = tds_query(source, sql, why);
     return rows ? g_strdup(rows_count(rows) && rows_text(rows, 0, 0) ? rows_text(rows, 0, 0) : "") : NULL;
-}
-
-char *source_user_name(Source *source, Finding **why)
-{
-    return source_user_name_in(source, NULL, why);
 }

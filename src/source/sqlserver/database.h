@@ -24,7 +24,6 @@ bool source_read_database(Source *source, DatabaseState *state, Finding **why);
 
 bool source_is_azure_database(const Source *source);
 
-/* The login's user in this database, to which rights are granted. */
-char *source_user_name(Source *source, Finding **why);
-char *source_user_name_in(Source *source, const char *database, Finding **why); /* NULL is this one */
+/* The login's user in a database, to which rights are granted. */
+char *source_user_name(Source *source, const char *database, Finding **why); /* NULL is this one */
 #endif

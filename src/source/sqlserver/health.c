@@ -150,7 +150,7 @@ json_t *source_read_health(Source *source, const Config *config, Finding **why)
     DatabaseState database;
     if (!ct_read_clock(source, &clock, why) || !source_read_database(source, &database, why))
         return NULL;
-    g_autofree char *user = source_user_name(source, why);
+    g_autofree char *user = source_user_name(source, NULL, why);
     g_autoptr(json_t) health =
         json_pack("{so so sb so s{} s[] s[] s[] s[]}", "retention_minutes",
                   database.tracked ? json_integer(database.retention_minutes) : json_null(), "auto_cleanup",

@@ -10,7 +10,7 @@
 static Finding *with_grant(Finding *finding, Source *source, Right right, const Securable *on,
                            const char *database)
 {
-    g_autofree char *user = source_user_name_in(source, database, NULL);
+    g_autofree char *user = source_user_name(source, database, NULL);
     if (!user)
         return finding;
     finding_grant(finding, right, on, NULL, user);

@@ -9,7 +9,7 @@
 
 char *grantee(Source *source, const Config *config)
 {
-    char *user = source_user_name(source, NULL);
+    char *user = source_user_name(source, NULL, NULL);
     return user ? user : g_strdup(config->source.user);
 }
 

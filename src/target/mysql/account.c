@@ -137,17 +137,15 @@ GPtrArray *account_check(Target *admin, const Config *config, Finding **why)
         return NULL;
     GPtrArray *steps = findings_new();
     if (account.database_exists)
-        findings_add(steps, SEVERITY_OK,
-                     finding_new(FINDING_TARGET_DATABASE_EXISTS, _("The database %s exists."), database));
+        findings_add_ok(steps, FINDING_TARGET_DATABASE_EXISTS, _("The database %s exists."), database);
     else
         add_step(
             steps,
             finding_new(FINDING_TARGET_DATABASE_MISSING, _("ctsync needs the MySQL database %s."), database),
             mysql_format("CREATE DATABASE IF NOT EXISTS {} CHARACTER SET utf8mb4;", database));
     if (account.user_exists)
-        findings_add(
-            steps, SEVERITY_OK,
-            finding_new(FINDING_TARGET_USER_REUSED, _("The user %s exists, and keeps its password."), user));
+        findings_add_ok(steps, FINDING_TARGET_USER_REUSED, _("The user %s exists, and keeps its password."),
+                        user);
     else
         propose_user(steps, &account, target_tls_mode(&config->target) != TLS_OFF);
     if (account.privileged) {
@@ -241,24 +239,28 @@ Finding *check_bulk_load(const TargetInfo *info)
     return setting_tip(finding, info, "local_infile", 1, 0);
 }
 
+bool account_check_writable(Target *target, Finding **why)
+{
+    g_autoptr(Rows) answer = myconn_query(target->connection, "SELECT " SQL_IS_WRITABLE, why);
+    return answer && (rows_int(answer, 0, 0, 0) || fail(why, target_failure(FINDING_TARGET_READ_ONLY)));
+}
+
 GPtrArray *account_check_own(Target *target, const Config *config, Finding **why)
 {
     const TargetInfo *info = &target->info;
     int version = info->version;
     g_autoptr(GPtrArray) findings = findings_new();
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_TARGET_VERSION, _("The target is %s %d.%d.%d."),
-                             is_mariadb(info) ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
-                             version % 100));
+    findings_add_ok(findings, FINDING_TARGET_VERSION, _("The target is %s %d.%d.%d."),
+                    is_mariadb(info) ? "MariaDB" : "MySQL", version / 10000, version / 100 % 100,
+                    version % 100);
     Finding *unwritable = NULL;
-    if (!myconn_check_writable(target->connection, &unwritable))
+    if (!account_check_writable(target, &unwritable))
         g_ptr_array_add(findings, unwritable);
     else if (!check_privileges(findings, target, &config->target, why))
         return NULL;
     g_ptr_array_add(findings, check_packet_size(info));
     if (info->bulk_load)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_BULK_LOAD_ON, _("The target allows bulk loading.")));
+        findings_add_ok(findings, FINDING_BULK_LOAD_ON, _("The target allows bulk loading."));
     else
         g_ptr_array_add(findings, check_bulk_load(info));
     return g_steal_pointer(&findings);
@@ -318,7 +320,7 @@ static bool run_statement(Target *target, const char *shown, const char *passwor
 /* The statements are separated by semicolons. */
 bool account_run_fix(Target *target, const char *sql, const char *password, Finding **why)
 {
-    if (!myconn_check_writable(target->connection, why))
+    if (!account_check_writable(target, why))
         return false;
     while (*(sql += strspn(sql, "; \t\r\n"))) {
         size_t length = find_unquoted(sql, ";");

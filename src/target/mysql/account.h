@@ -8,6 +8,7 @@
 /* As in TargetClass. */
 GPtrArray *account_check(Target *admin, const Config *config, Finding **why);
 GPtrArray *account_check_own(Target *target, const Config *config, Finding **why);
+bool account_check_writable(Target *target, Finding **why);
 bool account_confirm(Target *admin, Target *own, const Endpoint *endpoint, Finding **why);
 bool account_run_fix(Target *target, const char *sql, const char *password, Finding **why);
 Finding *check_bulk_load(const TargetInfo *info);

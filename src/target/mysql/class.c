@@ -1,5 +1,4 @@
-#include "target/mysql/class.h"
-
+/* MySQL and MariaDB as a target. */
 #include "common/sql_format.h"
 #include "target/mysql/account.h"
 #include "target/mysql/cells.h"
@@ -129,24 +128,26 @@ static bool run_ddl(Target *target, const char *sql, Finding **why)
     return fail(why, failure);
 }
 
-static bool check_writable(Target *target, Finding **why)
-{
-    return myconn_check_writable(target->connection, why);
-}
-
 static bool begin(Target *target, Finding **why)
 {
-    return myconn_begin(target->connection, why);
+    bool ok = myconn_execute(target->connection, "START TRANSACTION", why);
+    myconn_note_transaction(target->connection, ok);
+    return ok;
 }
 
 static bool commit(Target *target, Finding **why)
 {
-    return myconn_commit(target->connection, why);
+    bool ok = myconn_execute(target->connection, "COMMIT", why);
+    myconn_note_transaction(target->connection, false);
+    return ok;
 }
 
 static void rollback(Target *target)
 {
-    myconn_rollback(target->connection);
+    /* If it fails, only hanging up is sure to end the transaction. */
+    if (alive(target) && !myconn_execute(target->connection, "ROLLBACK", NULL))
+        myconn_cut(target->connection);
+    myconn_note_transaction(target->connection, false);
 }
 
 static const Dialect dialect = {
@@ -184,7 +185,7 @@ const TargetClass mysql_target = {
     .scan = reader_scan,
     .fetch = reader_fetch,
     .lock = state_lock,
-    .check_writable = check_writable,
+    .check_writable = account_check_writable,
     .begin = begin,
     .commit = commit,
     .rollback = rollback,

@@ -1,7 +1,7 @@
 #include "target/mysql/ddl.h"
 
-#include "common/printable.h"
 #include "common/sql_format.h"
+#include "common/text.h"
 #include "model/value_format.h"
 #include "target/mysql/cells.h"
 #include "target/mysql/naming.h"

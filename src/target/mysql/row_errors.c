@@ -33,6 +33,7 @@ static const int row_errors[] = {
     3854, /* not convertible to the character set */
     3988, /* not convertible to the collation */
     4025, /* CHECK, on MariaDB */
+    0,
 };
 
 static const int harmless_warnings[] = {
@@ -40,20 +41,12 @@ static const int harmless_warnings[] = {
     1592, /* unsafe for a statement-based binary log */
     1681, /* deprecated feature */
     3170, /* the range optimizer ran out of memory */
+    0,
 };
-
-static bool listed(const int *codes, size_t count, int code)
-{
-    for (size_t i = 0; i < count; i++)
-        if (codes[i] == code)
-            return true;
-    return false;
-}
 
 bool error_is_of_row(const Finding *said)
 {
-    return finding_is(said, FINDING_TARGET_CHANGED_VALUE) ||
-           listed(row_errors, G_N_ELEMENTS(row_errors), said->code);
+    return finding_is(said, FINDING_TARGET_CHANGED_VALUE) || error_code_in(said->code, row_errors);
 }
 
 static Finding *warning_new(int code, const char *message)
@@ -73,7 +66,7 @@ bool check_warnings(Target *target, unsigned count, Finding **why)
         return false;
     for (size_t i = 0; i < rows_count(warnings); i++) {
         int code = (int)rows_int(warnings, i, 1, 0);
-        if (!listed(harmless_warnings, G_N_ELEMENTS(harmless_warnings), code))
+        if (!error_code_in(code, harmless_warnings))
             return fail(why, warning_new(code, rows_text(warnings, i, 2)));
     }
     /* One that max_error_count hid could be anything. */

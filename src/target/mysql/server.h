@@ -11,6 +11,8 @@ static inline bool is_mariadb(const TargetInfo *server)
     return server->variant == VARIANT_MARIADB;
 }
 
+extern const TargetClass mysql_target;
+
 /* The methods of TargetClass and Dialect from the files that have nothing else to offer. */
 GPtrArray *catalog_describe(Target *target, const char *const *names, size_t count, Finding **why);
 bool catalog_count_up_to(Target *target, const char *table, int64_t most, int64_t *count, Finding **why);

@@ -81,11 +81,9 @@ static char *name_if_mapped(const SchemaDiff *diff, const Column *column)
 {
     const EntityConfig *config = diff->mapping->config;
     const Table *table = diff->mapping->table;
-    for (guint i = 0; config->columns && i < config->columns->len; i++) {
-        const ColumnConfig *setting = config->columns->pdata[i];
+    FOR_EACH(const ColumnConfig *, setting, config->columns)
         if (setting->target && table_find_column(table, setting->name) == column)
             return g_strdup(setting->target);
-    }
     g_autoptr(NameSet) names = name_set_new();
     for (guint i = 0; table->columns->pdata[i] != column; i++)
         name_set_add(names, ((const Column *)table->columns->pdata[i])->name);

@@ -212,19 +212,12 @@ static void on_type(void *self)
     Dialog *dialog = dialog_open(_("Add tables by name"), browser, NULL);
     doc_text(dialog->doc, ROLE_PLAIN, _("Separate the names with commas, as in dbo.orders, sales.invoices."));
     browser->typed = form_text(dialog->form, _("Tables"), NULL, 0);
-    form_button(dialog->form, _("Add"), on_typed);
-    form_button(dialog->form, _("Cancel"), dialog_cancel);
-    form_on_submit(dialog->form, on_typed);
+    dialog_buttons(dialog, _("Add"), on_typed);
 }
 
 static bool is_listed(void *self)
 {
     return ((Page *)self)->items;
-}
-
-static const char *candidate_name(const void *row)
-{
-    return ((const Candidate *)row)->name;
 }
 
 static char *candidate_cell(void *self G_GNUC_UNUSED, const void *row, int column, Role *role)
@@ -245,9 +238,8 @@ static char *candidate_cell(void *self G_GNUC_UNUSED, const void *row, int colum
 static void browser_draw(void *self, Rect area)
 {
     Browser *browser = self;
-    g_autofree char *chosen =
-        g_strdup_printf(ngettext("%u chosen", "%u chosen", browser->chosen), browser->chosen);
-    wizard_draw_title(browser->page.wizard, &area, _("choose the tables"), chosen);
+    wizard_draw_title(browser->page.wizard, &area, _("choose the tables"),
+                      scratch_printf(ngettext("%u chosen", "%u chosen", browser->chosen), browser->chosen));
     if (list_typing(browser->page.list) || *list_filter(browser->page.list))
         list_draw_title(browser->page.list, cut_top(&area, 1), _("Filter"), NULL);
     const GPtrArray *rows = browser->page.items;
@@ -285,8 +277,10 @@ void browser_open(Wizard *wizard)
                                           { N_("ROWS"), .cells = 13, .right = true },
                                           { N_("KEY"), .cells = 8 },
                                           { N_("TRACKING"), .cells = 3 } };
-    static const ListClass list_class = { columns,        G_N_ELEMENTS(columns),         candidate_name,
-                                          candidate_cell, .marks_changed = count_chosen, .marks = true };
+    static const ListClass list_class = {
+        columns,        G_N_ELEMENTS(columns),         offsetof(Candidate, name),
+        candidate_cell, .marks_changed = count_chosen, .marks = true
+    };
     static const Binding bindings[] = {
         { ' ', "mark", N_("Mark"), .help = N_("Select or deselect the table") },
         { '*', "mark-all", N_("All"), .help = N_("Choose all that the filter shows") },

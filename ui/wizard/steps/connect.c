@@ -17,11 +17,6 @@ static void go_on(Wizard *wizard)
     wizard_next(wizard, OUTCOME_DONE);
 }
 
-static const char *database_name(const void *row)
-{
-    return ((const DatabaseListing *)row)->name;
-}
-
 static char *database_cell(void *self G_GNUC_UNUSED, const void *row, int column, Role *role G_GNUC_UNUSED)
 {
     const DatabaseListing *database = row;
@@ -56,7 +51,7 @@ static bool picker_key(void *self, int key)
 static void picker_open(Wizard *wizard, GPtrArray *databases, const Finding *version)
 {
     static const ListColumn columns[] = { { N_("DATABASE"), .stretch = 1 }, { N_("TRACKING"), .cells = 3 } };
-    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), database_name,
+    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), offsetof(DatabaseListing, name),
                                           .cell = database_cell };
     static const Binding bindings[] = {
         { K_ENTER, "pick", N_("Pick"), N_("Replicate from this database"), .run = on_picked },

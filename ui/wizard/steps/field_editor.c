@@ -148,8 +148,7 @@ static void on_answered(void *self)
 {
     Dialog *dialog = self;
     Editor *editor = dialog->data;
-    g_autofree char *text = field_trimmed(editor->typed);
-    g_autofree char *refusal = editor->answer(editor, text);
+    g_autofree char *refusal = editor->answer(editor, scratch(field_trimmed(editor->typed)));
     field_show(editor->refusal, refusal);
     field_set_text(editor->refusal, refusal);
     if (!refusal && app_is_top(dialog))
@@ -165,9 +164,7 @@ static void ask(Editor *editor, const char *title, const char *text, const char 
     editor->typed = form_text(dialog->form, label, value, 0);
     editor->refusal = form_note(dialog->form, NULL, ROLE_ERROR, "");
     field_show(editor->refusal, false);
-    form_button(dialog->form, _("Accept"), on_answered);
-    form_button(dialog->form, _("Cancel"), dialog_cancel);
-    form_on_submit(dialog->form, on_answered);
+    dialog_buttons(dialog, _("Accept"), on_answered);
 }
 
 static char *take_name(Editor *editor, const char *name)
@@ -259,8 +256,8 @@ static char *take_type(Editor *editor, const char *type)
     }
     if (is_key(editor->preview, column))
         return g_strjoin(" ", how, _("A key must stay exact."), NULL);
-    g_autofree char *sample = sample_sentence(editor->preview, column, type);
-    g_autofree char *text = g_strjoin("\n\n", how, sample, NULL);
+    g_autofree char *text =
+        g_strjoin("\n\n", how, scratch(sample_sentence(editor->preview, column, type)), NULL);
     text_replace(&editor->lossy_type, g_strdup(type));
     confirm_open(_("This type loses data"), text, NULL, _("Accept the loss"), on_consent, editor);
     return NULL;
@@ -303,8 +300,7 @@ static bool is_new(void *self)
 
 static void on_view(void *self)
 {
-    g_autofree char *create = preview_create_table(((Editor *)self)->preview);
-    sql_view_open(create);
+    sql_view_open(scratch(preview_create_table(((Editor *)self)->preview)));
 }
 
 static void on_done(void *self)
@@ -312,11 +308,6 @@ static void on_done(void *self)
     Editor *editor = self;
     app_close(editor);
     editor->changed(editor->parent);
-}
-
-static const char *column_name(const void *row)
-{
-    return ((const Column *)row)->name;
 }
 
 static char *column_cell(void *self, const void *row, int index, Role *role)
@@ -366,9 +357,8 @@ static void editor_draw(void *self, Rect area)
 {
     Editor *editor = self;
     const TablePreview *preview = editor->preview;
-    g_autofree char *subject =
-        g_strdup_printf("%s -> %s", preview->entity->config->name, preview->entity->target_name);
-    wizard_draw_title(editor->page.wizard, &area, subject,
+    wizard_draw_title(editor->page.wizard, &area,
+                      scratch_printf("%s -> %s", preview->entity->config->name, preview->entity->target_name),
                       preview->entity->target ? _("existing table") : _("new table"));
     int most = area.height - (SAMPLE_ROWS + 1) - LEAST_PREVIEW_ROWS;
     list_draw(editor->page.list, cut_top(&area, MIN((int)preview->entity->table->columns->len + 1, most)),
@@ -419,7 +409,8 @@ void field_editor_open(Page *parent, TablePreview *preview, Action changed)
                                           { N_("SQL SERVER"), .cells = 17 },
                                           { N_("MYSQL"), .cells = 17 },
                                           { N_("NOTE"), .cells = 13, .stretch = 1 } };
-    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), column_name, .cell = column_cell };
+    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), offsetof(Column, name),
+                                          .cell = column_cell };
     static const Binding bindings[] = {
         { ' ', "use", N_("Use"), N_("Leave the column out, or include it again"), .run = on_use },
         { 't', "type", N_("Type"), N_("Choose another MySQL type"), .run = on_type },

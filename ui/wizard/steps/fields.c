@@ -1,6 +1,5 @@
 /* Step 6: the list of tables, which shows just those that need a decision when there are any. */
 #include "checks/fixes.h"
-#include "checks/script.h"
 #include "ui/widgets/dialog.h"
 #include "ui/widgets/pager.h"
 #include "ui/wizard/table_preview.h"
@@ -122,14 +121,12 @@ static char *script_of(const Fields *fields)
 
 static void on_save(void *self)
 {
-    g_autofree char *script = script_of(self);
-    save_script_open("ctsync-6-mysql-tables.sql", script);
+    save_script_open("ctsync-6-mysql-tables.sql", scratch(script_of(self)));
 }
 
 static void on_view(void *self)
 {
-    g_autofree char *script = script_of(self);
-    sql_view_open(script);
+    sql_view_open(scratch(script_of(self)));
 }
 
 static const char *preview_name(const void *row)
@@ -200,8 +197,8 @@ void fields_open(Wizard *wizard)
     static const ListColumn columns[] = { { N_("TABLE"), .stretch = 1 },
                                           { N_("MYSQL TABLE"), .stretch = 1 },
                                           { N_("STATE"), .cells = 22 } };
-    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), preview_name, preview_cell,
-                                          .attention = preview_attention };
+    static const ListClass list_class = { columns, G_N_ELEMENTS(columns), .cell = preview_cell,
+                                          .name = preview_name, .attention = preview_attention };
     static const Binding bindings[] = {
         { 'a', "accept", N_("Accept all"), N_("Go on with the fields as they are"), on_accept,
           .offered = is_ready },

@@ -67,7 +67,7 @@ static GPtrArray *check(StepTask *task)
     const Config *config = task->draft.config;
     g_autoptr(Config) named = config_copy(config);
     if (!named->source.user && source && !task->draft.source_admin.user)
-        named->source.user = source_user_name(source, NULL);
+        named->source.user = source_user_name(source, NULL, NULL);
     if (!named->source.user)
         return findings_new(); /* only the pipeline's ticket could tell whom to grant to */
     GPtrArray *findings =

@@ -28,8 +28,7 @@ static GPtrArray *name_file(StepTask *task)
     const Config *config = task->draft.config;
     g_autofree char *path = config->path ? g_strdup(config->path) : saved_path(config->name);
     GPtrArray *findings = findings_new();
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_PIPELINE_FILE, _("The pipeline's file is %s."), path));
+    findings_add_ok(findings, FINDING_PIPELINE_FILE, _("The pipeline's file is %s."), path);
     return findings;
 }
 
@@ -40,11 +39,10 @@ static void add_estimate(GPtrArray *findings, Source *source, const Draft *draft
     if (!source || entities->len == 0 || !estimate_copy(source, entities, &size, NULL))
         return;
     g_autofree char *rows = text_count(size.rows), *bytes = g_format_size((guint64)size.bytes);
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_COPY_SIZE,
-                             ngettext("%u new table has about %s rows (%s) to copy.",
-                                      "%u new tables have about %s rows (%s) to copy.", entities->len),
-                             entities->len, rows, bytes));
+    findings_add_ok(findings, FINDING_COPY_SIZE,
+                    ngettext("%u new table has about %s rows (%s) to copy.",
+                             "%u new tables have about %s rows (%s) to copy.", entities->len),
+                    entities->len, rows, bytes);
 }
 
 /* Takes `more`. */
@@ -133,8 +131,7 @@ static char *read_name(Review *review)
     g_autoptr(GError) error = NULL;
     if (!config_name_valid(name, &error))
         return g_strdup(error->message);
-    g_autofree char *path = saved_path(name);
-    if (!config->path && g_file_test(path, G_FILE_TEST_EXISTS))
+    if (!config->path && g_file_test(scratch(saved_path(name)), G_FILE_TEST_EXISTS))
         return g_strdup_printf(_("There is a pipeline named %s already."), name);
     text_replace(&config->name, g_steal_pointer(&name));
     return NULL;

@@ -2,7 +2,6 @@
 
 #include "source/sqlserver/ct/changed_keys.h"
 #include "source/sqlserver/ct/checks.h"
-#include "source/sqlserver/ct/read.h"
 #include "source/sqlserver/ct/retention.h"
 #include "source/sqlserver/ct/validate.h"
 

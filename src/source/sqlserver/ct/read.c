@@ -1,7 +1,7 @@
-#include "source/sqlserver/ct/read.h"
-
+/* Reads the changes of many tables in one snapshot, and proves each read. */
 #include "common/text.h"
 #include "source/sqlserver/ct/changes.h"
+#include "source/sqlserver/ct/feed.h"
 #include "source/sqlserver/ct/validate.h"
 #include "source/sqlserver/read_checks.h"
 

@@ -27,7 +27,7 @@ bool source_run_change(Source *source, const Statement *statement, Finding **why
 bool is_refusal(FixKind kind, const Finding *failure)
 {
     static const int codes[] = { 229, 262, 297, 300, 916, 1088, 4613, 4621, 5011, 15135, 15151, 15247, 0 };
-    return (kind == FIX_ON_SOURCE && tds_code_in(failure->code, codes)) ||
+    return (kind == FIX_ON_SOURCE && error_code_in(failure->code, codes)) ||
            finding_is(failure, FINDING_TARGET_PRIVILEGE_DENIED) ||
            finding_is(failure, FINDING_TARGET_DATABASE_DENIED) ||
            finding_is(failure, FINDING_TARGET_LOGIN_FAILED);
@@ -86,7 +86,7 @@ static Finding *explain_on_source(Source *source, const Finding *step, const Fin
     }
     if (failure->code != 5011 && !(failure->code == 1088 && of_table))
         return NULL;
-    g_autofree char *user = source_user_name(source, NULL);
+    g_autofree char *user = source_user_name(source, NULL, NULL);
     if (!user)
         return NULL;
     return of_table ? finding_table_unalterable(&on, user)

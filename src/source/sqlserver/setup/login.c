@@ -79,8 +79,7 @@ static void check_replicas(GPtrArray *findings, const char *login, const Account
 static void check_server_login(GPtrArray *findings, const char *login, const Account *account, bool policy)
 {
     if (account->sid) {
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_LOGIN_REUSED, _("The login %s exists."), login));
+        findings_add_ok(findings, FINDING_LOGIN_REUSED, _("The login %s exists."), login);
     } else {
         Finding *finding = finding_new(FINDING_LOGIN_MISSING, _("ctsync needs the login %s."), login);
         finding_advice(finding, _("It gets no server role and no right on the server."));
@@ -177,9 +176,8 @@ static void check_grants(GPtrArray *findings, const Config *config, const SetupC
         g_ptr_array_add(findings, finding);
     }
     if (findings->len == before)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_GRANTS_COMPLETE,
-                                 _("%s has the grants for the tables and their changes."), user));
+        findings_add_ok(findings, FINDING_GRANTS_COMPLETE,
+                        _("%s has the grants for the tables and their changes."), user);
 }
 
 GPtrArray *check_login(Source *source, const Config *config, const GPtrArray *entities, bool password_policy,

@@ -1,7 +1,6 @@
 /* Proves the pipeline's login by using it. */
 #include "source/sqlserver/setup/setup.h"
 
-#include "common/text.h"
 #include "source/feed.h"
 #include "source/sqlserver/setup/context.h"
 #include "source/sqlserver/setup/permissions.h"
@@ -30,10 +29,9 @@ bool prove_source_password(Source *admin, const Endpoint *endpoint, Cancel *canc
         return false;
     /* One attempt of the right kind, since each refusal counts towards locking the login out. */
     bool contained = account.contained || source_is_azure_database(admin);
-    g_auto(Endpoint) own = { 0 };
-    endpoint_copy(&own, endpoint);
+    Endpoint own = *endpoint;
     if (!contained)
-        text_replace(&own.database, NULL);
+        own.database = NULL;
     g_autoptr(Finding) failure = NULL;
     g_autoptr(Source) source = tds_connect(&own, "proof", cancel, &failure);
     /* The server turns to the login's default database only once it has accepted the password. */
@@ -92,8 +90,7 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
         g_ptr_array_add(findings, failure);
         return findings;
     }
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_LOGIN_WORKS, _("%s can sign in."), config->source.user));
+    findings_add_ok(findings, FINDING_LOGIN_WORKS, _("%s can sign in."), config->source.user);
 
     g_autoptr(GPtrArray) readable = g_ptr_array_new();
     FOR_EACH(SetupTable *, each, context.tables) {
@@ -107,13 +104,12 @@ GPtrArray *prove_login(const Config *config, const GPtrArray *entities, Cancel *
     }
     unsigned long proved = prove_tables(findings, source, readable, version_of(head.newest));
     if (proved > 0)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_LOGIN_PROVED,
-                                 ngettext("%s has read %lu table and its changes.",
-                                          "%s has read %lu tables and their changes.", proved),
-                                 config->source.user, proved));
-    if (source_alive(source))
-        findings_take(findings, check_needless_rights(source, config, &failure), &failure);
+        findings_add_ok(findings, FINDING_LOGIN_PROVED,
+                        ngettext("%s has read %lu table and its changes.",
+                                 "%s has read %lu tables and their changes.", proved),
+                        config->source.user, proved);
+    if (source_alive(source) && !findings_take(findings, check_needless_rights(source, config, &failure)))
+        g_ptr_array_add(findings, failure);
     return findings;
 }
 
@@ -158,7 +154,7 @@ static Finding *finding_needless(const char *user, const char *rights)
 
 GPtrArray *check_needless_rights(Source *source, const Config *config, Finding **why)
 {
-    g_autofree char *user = source_user_name(source, why);
+    g_autofree char *user = source_user_name(source, NULL, why);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(Grants) grants =
         user && read_broad_rights(source, names, why) ? source_read_grants(source, user, why) : NULL;

@@ -134,7 +134,7 @@ static bool undo(Teardown *t, const SetupStep *change, bool present, Finding *ne
         bool on_securable = note->on.schema || note->kind == SETUP_MARK_VIEW_DEFINITION;
         Remain remain = { kept, note->kind,
                           on_securable ? securable_name(t, &note->on) : g_strdup(note->subject) };
-        g_array_append_val(t->plan->remains, remain);
+        g_ptr_array_add(t->plan->remains, g_memdup2(&remain, sizeof remain));
     }
     return !kept;
 }
@@ -386,9 +386,10 @@ static bool plan_steps(Teardown *t, Finding **why)
     return true;
 }
 
-static void remain_clear(void *remain)
+static void remain_free(void *remain)
 {
     g_free(((Remain *)remain)->name);
+    g_free(remain);
 }
 
 bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, const GPtrArray *entities,
@@ -405,9 +406,8 @@ bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, con
     if (!grants)
         return false;
 
-    *plan = (TeardownPlan){ findings_new(), g_array_new(FALSE, FALSE, sizeof(Remain)),
+    *plan = (TeardownPlan){ findings_new(), g_ptr_array_new_with_free_func(remain_free),
                             context.database.sees_everything };
-    g_array_set_clear_func(plan->remains, remain_clear);
     g_autoptr(GPtrArray) securables = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) in_scope = map_new(), pipelines = map_new(), sharers = map_new(),
                           readers = map_new();
@@ -419,6 +419,6 @@ bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, con
 
 void teardown_plan_clear(TeardownPlan *plan)
 {
-    g_clear_pointer(&plan->remains, g_array_unref);
+    g_clear_pointer(&plan->remains, g_ptr_array_unref);
     g_clear_pointer(&plan->findings, g_ptr_array_unref);
 }

@@ -7,8 +7,8 @@
 typedef struct {
     /* The steps, in order. What has to stay is a tip whose fix is not a step. */
     GPtrArray *findings;
-    GArray *remains; /* Remain: all that is there now, whether or not a step removes it */
-    bool complete;   /* the login sees the whole database */
+    GPtrArray *remains; /* Remain: all that is there now, whether or not a step removes it */
+    bool complete;      /* the login sees the whole database */
 } TeardownPlan;
 
 typedef struct {

@@ -13,9 +13,8 @@ GPtrArray *check_source_server(Source *source)
 {
     const TdsInfo *info = tds_info(source);
     GPtrArray *findings = findings_new();
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_SOURCE_VERSION, _("The source is SQL Server %s, %s."), info->version,
-                             info->edition));
+    findings_add_ok(findings, FINDING_SOURCE_VERSION, _("The source is SQL Server %s, %s."), info->version,
+                    info->edition);
     return findings;
 }
 
@@ -27,9 +26,8 @@ static bool retention_differs(const Config *config, const DatabaseState *state)
 static void check_retention(GPtrArray *findings, const Config *config, const DatabaseState *state)
 {
     g_autofree char *present = text_duration(state->retention_minutes * 60);
-    findings_add(findings, SEVERITY_OK,
-                 finding_new(FINDING_TRACKING_ON_DATABASE,
-                             _("Change Tracking is on, and keeps changes for %s."), present));
+    findings_add_ok(findings, FINDING_TRACKING_ON_DATABASE,
+                    _("Change Tracking is on, and keeps changes for %s."), present);
     if (!retention_differs(config, state))
         return;
     g_autofree char *wanted = text_duration((int64_t)config->retention_minutes * 60);
@@ -80,7 +78,7 @@ GPtrArray *check_database(Source *source, const Config *config, Finding **why)
     DatabaseState state = { 0 };
     if (source && !source_read_database(source, &state, why))
         return NULL;
-    g_autofree char *user = source && !state.can_alter ? source_user_name(source, why) : NULL;
+    g_autofree char *user = source && !state.can_alter ? source_user_name(source, NULL, why) : NULL;
     if (source && !state.can_alter && !user)
         return NULL;
     GPtrArray *findings = findings_new();
@@ -106,8 +104,7 @@ GPtrArray *check_database(Source *source, const Config *config, Finding **why)
         g_ptr_array_add(findings, finding_cleanup_off(config));
     g_ptr_array_add(findings, check_snapshots(config, &state));
     if (state.can_alter)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_ALTER_DATABASE_ALLOWED, _("This login may alter the database.")));
+        findings_add_ok(findings, FINDING_ALTER_DATABASE_ALLOWED, _("This login may alter the database."));
     else if (user && (!state.tracked || retention_differs(config, &state) ||
                       (config->snapshot_isolation && !state.snapshot_allowed)))
         findings_add(findings, SEVERITY_WARNING, finding_database_unalterable(database, user));
@@ -143,7 +140,7 @@ GPtrArray *check_tracking(Source *source, const Config *config, const GPtrArray 
     g_auto(SetupContext) context = { 0 };
     if (!setup_context_read(&context, source, entities, why))
         return NULL;
-    g_autofree char *user = source ? source_user_name(source, why) : NULL;
+    g_autofree char *user = source ? source_user_name(source, NULL, why) : NULL;
     if (source && !user)
         return NULL;
     GPtrArray *findings = findings_new();
@@ -162,10 +159,8 @@ GPtrArray *check_tracking(Source *source, const Config *config, const GPtrArray 
         }
     }
     if (tracked > 0)
-        findings_add(findings, SEVERITY_OK,
-                     finding_new(FINDING_TRACKING_ON_TABLES,
-                                 ngettext("%lu table is tracked.", "%lu tables are tracked.", tracked),
-                                 tracked));
+        findings_add_ok(findings, FINDING_TRACKING_ON_TABLES,
+                        ngettext("%lu table is tracked.", "%lu tables are tracked.", tracked), tracked);
     g_ptr_array_extend_and_steal(findings, steps);
     return findings;
 }
