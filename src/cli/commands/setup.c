@@ -23,8 +23,9 @@ static GPtrArray *plan_source(Source *source, const Config *config, const GPtrAr
     }
     if (!findings_take(findings, check_database(source, config, why)) ||
         !findings_take(findings, check_tracking(source, config, entities, why)) ||
-        !findings_take(findings, check_login(source, config, entities, true, why)) ||
-        !findings_take(findings, check_usage(source, config, entities, why)))
+        /* A Kerberos principal's login and grants are the administrator's to make. */
+        (config->source.user && (!findings_take(findings, check_login(source, config, entities, true, why)) ||
+                                 !findings_take(findings, check_usage(source, config, entities, why)))))
         return NULL;
     /* Whether the login that looks may alter things shows when a step runs, and does not concern a script. */
     for (guint i = findings->len; i-- > 0;)
