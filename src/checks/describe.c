@@ -93,13 +93,12 @@ void descriptions_find_rivals(const GPtrArray *descriptions, const GPtrArray *al
                             ((Description *)all->pdata[i])->config->name);
     FOR_EACH(Description *, each, descriptions) {
         const char *name = each->config->name, *rival = g_hash_table_lookup(writers, each->target_name);
-        if (rival && !g_str_equal(rival, name) && !each->clash && !has_claim(each))
-            each->clash = finding_advice(
-                finding_entity(finding_new(FINDING_TARGET_CLAIMED,
-                                           _("%s and %s would both be written to the table %s."), rival, name,
-                                           each->target_name),
-                               name),
-                _("Give one of them another target."));
+        if (!rival || g_str_equal(rival, name) || each->clash || has_claim(each))
+            continue;
+        each->clash =
+            finding_new(FINDING_TARGET_CLAIMED, _("%s and %s would both be written to the table %s."), rival,
+                        name, each->target_name);
+        finding_advice(finding_entity(each->clash, name), _("Give one of them another target."));
     }
 }
 

@@ -21,8 +21,7 @@ Description *description_new(const Config *config, const EntityConfig *entity,
                              const EntityRecord *record); /* copies */
 void description_free(Description *description);
 EntityNames description_names(const void *description);
-void description_plan(Description *description,
-                      const TargetInfo *server); /* again, after its settings changed */
+void description_plan(Description *description, const TargetInfo *server); /* after its settings changed */
 
 /* Whether it was started, and its table is there for a feed to validate its checkpoint. */
 bool description_has_checkpoint(const Config *config, const Description *description);

@@ -7,11 +7,9 @@
 
 bool matches_any(const char *pattern, const GPtrArray *listings)
 {
-    for (guint i = 0; i < listings->len; i++) {
-        const TableListing *listing = listings->pdata[i];
+    FOR_EACH(const TableListing *, listing, listings)
         if (!listing->is_view && table_name_matches(pattern, listing->schema, listing->name))
             return true;
-    }
     return false;
 }
 
@@ -36,14 +34,12 @@ static bool check_exclude(const char *pattern, const GPtrArray *listings, Findin
 {
     if (matches_any(pattern, listings))
         return true;
-    if (matches_unquoted(pattern, listings))
-        return fail(
-            why, finding_advice(
-                     finding_new(
-                         FINDING_PATTERN_SLIP,
-                         _("\"%s\" in exclude matches no table, but would without its brackets or quotes."),
-                         pattern),
-                     _("Leave them out, and write * for any text.")));
+    if (matches_unquoted(pattern, listings)) {
+        Finding *finding = finding_new(
+            FINDING_PATTERN_SLIP,
+            _("\"%s\" in exclude matches no table, but would without its brackets or quotes."), pattern);
+        return fail(why, finding_advice(finding, _("Leave them out, and write * for any text.")));
+    }
     if (!holds_several(pattern, listings))
         return true;
     Finding *finding = finding_new(
@@ -57,8 +53,8 @@ static bool check_exclude(const char *pattern, const GPtrArray *listings, Findin
 GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why)
 {
     g_autoptr(GPtrArray) entities = g_ptr_array_new_with_free_func((GDestroyNotify)entity_config_free);
-    for (guint i = 0; i < config->entities->len; i++)
-        g_ptr_array_add(entities, entity_config_copy(config->entities->pdata[i]));
+    FOR_EACH(const EntityConfig *, entity, config->entities)
+        g_ptr_array_add(entities, entity_config_copy(entity));
     if (!source || !config->include || !*config->include)
         return g_steal_pointer(&entities);
     g_autoptr(GPtrArray) listings = source_list_tables(source, why);
@@ -70,18 +66,13 @@ GPtrArray *pipeline_entities(Source *source, const Config *config, Finding **why
 
     /* A listed name means the table of that spelling, or else the one in another letter case. */
     g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < listings->len; i++) {
-        const TableListing *listing = listings->pdata[i];
+    FOR_EACH(const TableListing *, listing, listings)
         g_hash_table_add(spellings, table_name_format(listing->schema, listing->name));
-    }
     g_autoptr(GHashTable) misspelled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < entities->len; i++) {
-        const char *name = ((const EntityConfig *)entities->pdata[i])->name;
-        if (!g_hash_table_remove(spellings, name))
-            g_hash_table_add(misspelled, g_utf8_casefold(name, -1));
-    }
-    for (guint i = 0; i < listings->len; i++) {
-        const TableListing *listing = listings->pdata[i];
+    FOR_EACH(const EntityConfig *, entity, entities)
+        if (!g_hash_table_remove(spellings, entity->name))
+            g_hash_table_add(misspelled, g_utf8_casefold(entity->name, -1));
+    FOR_EACH(const TableListing *, listing, listings) {
         g_autofree char *name = table_name_format(listing->schema, listing->name);
         g_autofree char *folded = g_utf8_casefold(name, -1);
         if (!listing->is_view && g_hash_table_contains(spellings, name) &&

@@ -1,9 +1,7 @@
 #include "compare/compare.h"
 
-#include "common/text.h"
 #include "compare/matching.h"
 #include "compare/recheck.h"
-#include "compare/scan.h"
 #include "model/key.h"
 
 #include <glib/gi18n.h>
@@ -21,7 +19,6 @@ typedef struct {
     const Comparison *job;
     Differences *differences;
     Recheck *recheck;
-    bool prepared;
     Rows *doubtful;  /* keys that wait to be read again */
     Rows *different; /* the keys of that kind's samples */
 } Filter;
@@ -67,9 +64,8 @@ static bool recheck_doubtful(Filter *filter, Finding **why)
         return false;
     for (size_t i = 0; i < count; i++) {
         filter->differences->report->in_flight += verdicts[i].in_flight;
-        if (!verdicts[i].unequal || verdicts[i].in_flight || is_expected(filter, verdicts[i].kind))
-            continue;
-        if (!record_difference(filter, verdicts[i].kind, filter->doubtful, i, why))
+        bool real = verdicts[i].unequal && !verdicts[i].in_flight && !is_expected(filter, verdicts[i].kind);
+        if (real && !record_difference(filter, verdicts[i].kind, filter->doubtful, i, why))
             return false;
     }
     rows_truncate(filter->doubtful, 0);
@@ -93,9 +89,8 @@ static bool filter_mismatch(DifferenceKind kind, const KeyDigest *entry, void *d
     Filter *filter = data;
     if (is_expected(filter, kind))
         return true;
-    if (!filter->prepared && !recheck_prepare(filter->recheck, why))
+    if (!recheck_prepare(filter->recheck, why))
         return false;
-    filter->prepared = true;
 
     size_t row = rows_count(filter->doubtful);
     if (!key_unpack(filter->job->plan->mapping, entry->key, entry->length, filter->doubtful))
@@ -110,25 +105,26 @@ static bool filter_mismatch(DifferenceKind kind, const KeyDigest *entry, void *d
 Differences *compare(Comparison *job, Finding **why)
 {
     Mapping *mapping = job->plan->mapping;
-    g_autoptr(Recheck) recheck =
-        !mapping->logical_key || source_prove_key(job->source, mapping, why) ? recheck_new(job, why) : NULL;
-    if (!recheck)
+    g_auto(Recheck) recheck = { 0 };
+    if ((mapping->logical_key && !source_prove_key(job->source, mapping, why)) ||
+        !recheck_begin(&recheck, job, why))
         return NULL;
     g_autoptr(Differences) differences = g_new(Differences, 1);
     *differences =
         (Differences){ mapping_ref(mapping), report_new(mapping->entity), buckets_new(DIFFERENCE_KINDS) };
     g_autoptr(Buckets) source = matching_side_new(), target = matching_side_new();
     g_autoptr(Rows) doubtful = rows_new(mapping->fields->len), different = rows_new(mapping->fields->len);
-    Filter filter = { job, differences, recheck, false, doubtful, different };
+    Filter filter = { job, differences, &recheck, doubtful, different };
     const GPtrArray *samples = differences->report->samples;
-    bool done = scan_both_sides(job, source, target, differences->report, why) &&
-                matching_run(source, target, job->cancel, filter_mismatch, &filter, why) &&
-                recheck_doubtful(&filter, why) &&
-                (rows_count(different) == 0 || recheck_name_fields(recheck, different,
-                                                                   (DifferenceSample **)samples->pdata +
-                                                                       samples->len - rows_count(different),
-                                                                   why));
-    return done ? g_steal_pointer(&differences) : NULL;
+    if (!scan_both_sides(job, source, target, differences->report, why) ||
+        !matching_run(source, target, job->cancel, filter_mismatch, &filter, why) ||
+        !recheck_doubtful(&filter, why))
+        return NULL;
+    size_t count = rows_count(different);
+    if (count > 0 && !recheck_name_fields(&recheck, different,
+                                          (DifferenceSample **)samples->pdata + samples->len - count, why))
+        return NULL;
+    return g_steal_pointer(&differences);
 }
 
 const ComparisonReport *differences_report(const Differences *differences)
@@ -143,26 +139,22 @@ typedef struct {
     void *data;
 } KeyStream;
 
-static bool flush_keys(KeyStream *stream, Finding **why)
-{
-    return !stream->keys || stream->on_keys(g_steal_pointer(&stream->keys), stream->data, why);
-}
-
 static bool stream_key(const KeyDigest *entry, void *data, Finding **why)
 {
     KeyStream *stream = data;
     if (!stream->keys)
         stream->keys = rows_new(stream->mapping->fields->len);
     key_unpack(stream->mapping, entry->key, entry->length, stream->keys);
-    return rows_count(stream->keys) < BATCH_KEYS || flush_keys(stream, why);
+    return rows_count(stream->keys) < BATCH_KEYS ||
+           stream->on_keys(g_steal_pointer(&stream->keys), stream->data, why);
 }
 
 bool differences_each(Differences *differences, DifferenceKind kind, RowsFunc on_keys, void *data,
                       Finding **why)
 {
     KeyStream stream = { differences->mapping, NULL, on_keys, data };
-    bool streamed =
-        buckets_each(differences->keys, kind, stream_key, &stream, why) && flush_keys(&stream, why);
+    bool streamed = buckets_each(differences->keys, kind, stream_key, &stream, why) &&
+                    (!stream.keys || on_keys(g_steal_pointer(&stream.keys), data, why));
     rows_free(stream.keys);
     return streamed;
 }

@@ -2,7 +2,6 @@
 #ifndef CTSYNC_COMPARE_COMPARE_H
 #define CTSYNC_COMPARE_COMPARE_H
 #include "compare/comparison.h"
-#include "protocol/report.h"
 
 typedef struct Differences Differences;
 
@@ -11,8 +10,7 @@ Differences *compare(Comparison *job, Finding **why);
 void differences_free(Differences *differences);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Differences, differences_free)
 
-const ComparisonReport *
-differences_report(const Differences *differences); /* with 100 samples of each kind at most */
+const ComparisonReport *differences_report(const Differences *differences); /* 100 samples a kind at most */
 
 /* Streams the rows of keys of one kind, at most 1,000 in a batch. It may be called again. */
 bool differences_each(Differences *differences, DifferenceKind kind, RowsFunc on_keys, void *data,

@@ -1,6 +1,8 @@
-/* What one comparison works on. */
+/* What one comparison works on, and its scan of both sides. */
 #ifndef CTSYNC_COMPARE_COMPARISON_H
 #define CTSYNC_COMPARE_COMPARISON_H
+#include "compare/buckets.h"
+#include "protocol/report.h"
 #include "source/source.h"
 #include "target/target.h"
 
@@ -19,4 +21,11 @@ typedef struct {
     Source *(*renew_source)(void *data, Finding **why);
     void *data;
 } Comparison;
+
+/* Fills two sides for matching, and counts their rows in the report. */
+bool scan_both_sides(Comparison *job, Buckets *source, Buckets *target, ComparisonReport *report,
+                     Finding **why);
+
+/* Whether a read that failed with *said is worth another try. If so it waits a little, and clears *said. */
+bool scan_retry(const Comparison *job, int *tries, Finding **said);
 #endif

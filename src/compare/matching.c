@@ -120,28 +120,22 @@ static bool join_bucket(Join *join, const Buckets *source, const Buckets *target
 }
 
 static bool join_sides(Join *join, const Buckets *source, const Buckets *target, unsigned depth,
-                       Finding **why);
-
-static bool split_bucket(Join *join, const Buckets *source, const Buckets *target, size_t bucket,
-                         unsigned depth, Finding **why)
-{
-    g_autoptr(Buckets) finer_source = matching_side_new();
-    g_autoptr(Buckets) finer_target = matching_side_new();
-    return buckets_each(source, bucket, distribute, &(Split){ finer_source, depth }, why) &&
-           buckets_each(target, bucket, distribute, &(Split){ finer_target, depth }, why) &&
-           join_sides(join, finer_source, finer_target, depth, why);
-}
-
-static bool join_sides(Join *join, const Buckets *source, const Buckets *target, unsigned depth,
                        Finding **why)
 {
     for (size_t bucket = 0; bucket < FAN_OUT; bucket++) {
         size_t bytes = places_for(buckets_entries(target, bucket)) * sizeof(Occupant) +
                        buckets_key_bytes(target, bucket);
-        bool fits = bytes <= TABLE_BYTES || depth == DEEPEST_SPLIT;
-        if (!cancel_check(join->cancel, why) ||
-            !(fits ? join_bucket(join, source, target, bucket, why)
-                   : split_bucket(join, source, target, bucket, depth + 1, why)))
+        if (!cancel_check(join->cancel, why))
+            return false;
+        if (bytes <= TABLE_BYTES || depth == DEEPEST_SPLIT) {
+            if (!join_bucket(join, source, target, bucket, why))
+                return false;
+            continue;
+        }
+        g_autoptr(Buckets) finer_source = matching_side_new(), finer_target = matching_side_new();
+        if (!buckets_each(source, bucket, distribute, &(Split){ finer_source, depth + 1 }, why) ||
+            !buckets_each(target, bucket, distribute, &(Split){ finer_target, depth + 1 }, why) ||
+            !join_sides(join, finer_source, finer_target, depth + 1, why))
             return false;
     }
     return true;

@@ -1,9 +1,7 @@
 #include "compare/recheck.h"
 
 #include "checks/describe.h"
-#include "common/text.h"
 #include "compare/digest.h"
-#include "compare/scan.h"
 #include "model/key.h"
 #include "model/key_index.h"
 #include "state/store.h"
@@ -11,15 +9,6 @@
 #include <xxhash.h>
 
 enum { MOVED_BITS = 8 * 1024 * 1024 };
-
-struct Recheck {
-    const Comparison *job;
-    const FeedClass *feed;
-    EntityRecord *before_scan; /* NULL without a position that can be read from */
-    bool any_may_have_moved;
-    /* A bit for the hash of each changed key, or NULL. A key that shares a bit is only read once more. */
-    uint8_t *moved;
-};
 
 /* What one side has for some keys. Only digests are kept, since a row may be huge. */
 typedef struct {
@@ -87,23 +76,17 @@ static bool prove_position(const Recheck *recheck, EntityRecord **record, Findin
     return true;
 }
 
-Recheck *recheck_new(const Comparison *job, Finding **why)
+bool recheck_begin(Recheck *recheck, const Comparison *job, Finding **why)
 {
-    g_autoptr(Recheck) recheck = g_new(Recheck, 1);
     *recheck = (Recheck){ job, .feed = feed_class(job->config, job->plan->mapping->config) };
     return read_position(recheck, &recheck->before_scan, why) &&
-                   prove_position(recheck, &recheck->before_scan, why)
-               ? g_steal_pointer(&recheck)
-               : NULL;
+           prove_position(recheck, &recheck->before_scan, why);
 }
 
-void recheck_free(Recheck *recheck)
+void recheck_clear(Recheck *recheck)
 {
-    if (!recheck)
-        return;
     record_free(recheck->before_scan);
     g_free(recheck->moved);
-    g_free(recheck);
 }
 
 /* The change table may spell a key otherwise than the row does, which the fold field makes up for. */
@@ -134,8 +117,9 @@ static bool note_moved(Rows *keys, void *data, G_GNUC_UNUSED Finding **why)
 bool recheck_prepare(Recheck *recheck, Finding **why)
 {
     const Comparison *job = recheck->job;
-    if (!recheck->before_scan)
+    if (recheck->prepared || !recheck->before_scan)
         return true;
+    recheck->prepared = true;
     Finding *said = NULL;
     for (int tries = 0;
          !recheck->feed->changed_keys(job->source, job->plan->mapping,

@@ -2,16 +2,24 @@
 #ifndef CTSYNC_COMPARE_RECHECK_H
 #define CTSYNC_COMPARE_RECHECK_H
 #include "compare/comparison.h"
-#include "protocol/report.h"
+#include "source/feed.h"
+#include "state/record.h"
 
-typedef struct Recheck Recheck;
+typedef struct {
+    const Comparison *job;
+    const FeedClass *feed;
+    EntityRecord *before_scan; /* NULL without a position that can be read from */
+    bool prepared, any_may_have_moved;
+    /* A bit for the hash of each changed key, or NULL. A key that shares a bit is only read once more. */
+    uint8_t *moved;
+} Recheck;
 
 /* Notes the applied position, so it comes before the scan. Borrows its arguments. */
-Recheck *recheck_new(const Comparison *job, Finding **why);
-void recheck_free(Recheck *recheck); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recheck, recheck_free)
+bool recheck_begin(Recheck *recheck, const Comparison *job, Finding **why);
+void recheck_clear(Recheck *recheck);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recheck, recheck_clear)
 
-/* After the scan: learns which keys have changed since that position. */
+/* After the scan: learns which keys have changed since that position, unless it has done so. */
 bool recheck_prepare(Recheck *recheck, Finding **why);
 
 /* False where the key has stood still throughout, so that what the scan saw is final. */

@@ -1,5 +1,5 @@
-#include "compare/scan.h"
-
+/* Reads every row of an entity on both sides at once, and keeps each one's key and digest. */
+#include "compare/comparison.h"
 #include "compare/matching.h"
 #include "model/key.h"
 
@@ -15,6 +15,7 @@ enum {
 typedef struct {
     Comparison *job;
     Buckets *side;
+    bool of_source;
     int64_t rows;
     GBytes *last_key; /* of the source */
     Cancel *failed;   /* raised by whichever side fails first */
@@ -30,40 +31,30 @@ bool scan_retry(const Comparison *job, int *tries, Finding **said)
     return true;
 }
 
-static bool add_batch(SideScan *scan, const Rows *batch, Finding **why)
-{
-    scan->rows += (int64_t)rows_count(batch);
-    return cancel_check(scan->job->cancel, why) && cancel_check(scan->failed, why) &&
-           matching_add_rows(scan->side, scan->job->plan->mapping, batch, why);
-}
-
-static bool take_target_batch(Rows *batch, void *scan, Finding **why)
-{
-    g_autoptr(Rows) rows = batch;
-    return add_batch(scan, rows, why);
-}
-
-static void *scan_target(void *data)
-{
-    SideScan *scan = data;
-    if (!scan->job->target->class->scan(scan->job->target, scan->job->plan, take_target_batch, scan,
-                                        &scan->failure))
-        cancel_request(scan->failed);
-    return NULL;
-}
-
-static bool take_source_batch(Rows *batch, void *data, Finding **why)
+static bool take_batch(Rows *batch, void *data, Finding **why)
 {
     SideScan *scan = data;
     const Comparison *job = scan->job;
     g_autoptr(Rows) rows = batch;
-    if (!add_batch(scan, rows, why))
+    scan->rows += (int64_t)rows_count(rows);
+    if (!cancel_check(job->cancel, why) || !cancel_check(scan->failed, why) ||
+        !matching_add_rows(scan->side, job->plan->mapping, rows, why))
         return false;
+    if (!scan->of_source)
+        return true;
     g_bytes_unref(scan->last_key);
     scan->last_key = key_bytes(job->plan->mapping, rows, rows_count(rows) - 1);
     if (job->on_progress)
         job->on_progress(scan->rows, job->data);
     return true;
+}
+
+static void *scan_target(void *data)
+{
+    SideScan *scan = data;
+    if (!scan->job->target->class->scan(scan->job->target, scan->job->plan, take_batch, scan, &scan->failure))
+        cancel_request(scan->failed);
+    return NULL;
 }
 
 static int64_t next_chunk_rows(int64_t rows, int64_t took)
@@ -86,8 +77,7 @@ static bool scan_source(SideScan *scan)
         if (job->plan->mapping->logical_key && !cap)
             range.limit = 0;
         int64_t began = g_get_monotonic_time(), before = scan->rows;
-        if (!source_read_range(job->source, job->plan->mapping, &range, take_source_batch, scan,
-                               &scan->failure)) {
+        if (!source_read_range(job->source, job->plan->mapping, &range, take_batch, scan, &scan->failure)) {
             if (!scan_retry(job, &tries, &scan->failure))
                 return false;
             continue;
@@ -108,7 +98,7 @@ bool scan_both_sides(Comparison *job, Buckets *source, Buckets *target, Comparis
                      Finding **why)
 {
     g_autoptr(Cancel) failed = cancel_new();
-    SideScan of_source = { .job = job, .side = source, .failed = failed };
+    SideScan of_source = { .job = job, .side = source, .of_source = true, .failed = failed };
     SideScan of_target = { .job = job, .side = target, .failed = failed };
     GThread *thread = g_thread_new("compare", scan_target, &of_target);
     bool source_read = scan_source(&of_source), target_failed_first = cancel_requested(failed);

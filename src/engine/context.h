@@ -2,7 +2,6 @@
 #ifndef CTSYNC_ENGINE_CONTEXT_H
 #define CTSYNC_ENGINE_CONTEXT_H
 #include "engine/entity/entity.h"
-#include "engine/mode.h"
 
 typedef struct {
     GPtrArray *all;             /* Entity, in the pipeline's order */
@@ -38,8 +37,8 @@ typedef struct {
 typedef struct {
     PipelineMode mode;
     Config *config;
-    Inbox *inbox;
-    Outbox *outbox;
+    Pipeline *pipeline;
+    PipelineListener listener;
     Lease *lease;
     Target *target; /* holds the lease while there are workers */
     Workers *workers;
@@ -51,6 +50,7 @@ typedef struct {
     int64_t errors;
     bool connecting;     /* to the source, in this attempt */
     bool source_answers; /* as far as is known */
+    bool in_long_round;  /* while the shared round shows its progress */
 
     EntitySet entities;
     Session session;
@@ -63,16 +63,25 @@ typedef struct {
 
 #define FOR_EACH_ENTITY(entity, replicator) FOR_EACH(Entity *, entity, (replicator)->entities.all)
 /* An event about an entity, or with NULL about the pipeline. */
-#define LOG(replicator, level, entity, ...) outbox_event((replicator)->outbox, level, entity, __VA_ARGS__)
+#define LOG(replicator, level, entity, ...) pipeline_log((replicator)->pipeline, level, entity, __VA_ARGS__)
 
 static inline Txn replicator_txn(const Replicator *replicator)
 {
-    return (Txn){ replicator->target, replicator->lease, false, false };
+    return (Txn){ replicator->target, .lease = replicator->lease };
 }
 
 static inline Task *replicator_start(const Replicator *replicator, TaskSpec spec)
 {
     return task_start(replicator->workers, replicator->config, spec);
+}
+
+static inline Task *entity_start_task(const Replicator *replicator, const Entity *entity, TaskSpec spec)
+{
+    spec.plan = entity->plan;
+    spec.record = entity->record;
+    spec.speed = entity->speed;
+    spec.silences = entity->silences;
+    return replicator_start(replicator, spec);
 }
 
 static inline void replicator_wake_at(Replicator *replicator, int64_t time)

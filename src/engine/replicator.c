@@ -1,13 +1,7 @@
-#include "engine/replicator.h"
-
-#include "config/digest.h"
-#include "engine/apply/rounds.h"
-#include "engine/command/handlers.h"
-#include "engine/command/repair.h"
+/* Replicates to one target: takes the lease, runs sessions, and backs off after a failure. */
 #include "engine/entity/lifecycle.h"
 #include "engine/entity/set.h"
-#include "engine/session.h"
-#include "engine/status.h"
+#include "engine/steps.h"
 #include "state/record_status.h"
 
 #include <glib/gi18n.h>
@@ -16,22 +10,6 @@
 #define STANDBY_INTERVAL SECONDS(1)
 #define ONCE_ATTEMPTS 8
 #define ONCE_STANDBY_ATTEMPTS 3 /* a killed writer's lock outlives it by a moment */
-
-Replicator *replicator_new(Config *config, PipelineMode mode, Inbox *inbox, Outbox *outbox)
-{
-    Replicator *replicator = g_new(Replicator, 1);
-    *replicator = (Replicator){ mode,
-                                config_ref(config),
-                                inbox,
-                                outbox,
-                                lease_new(config->name),
-                                .phase = PHASE_CONNECTING,
-                                .waiters = g_ptr_array_new_with_free_func(g_free) };
-    entities_init(&replicator->entities);
-    entities_load(replicator, g_ptr_array_new_with_free_func((GDestroyNotify)record_free));
-    status_publish(replicator, false);
-    return replicator;
-}
 
 /* On a thread of its own, since the replicator may be in a long round or an outage. */
 static bool beat(Task *task, Finding **why)
@@ -42,7 +20,7 @@ static bool beat(Task *task, Finding **why)
         g_autoptr(GPtrArray) stored = task_take_target(task, &to, NULL)
                                           ? store_load_commands(to.target, task->config->name, NULL)
                                           : NULL;
-        g_auto(Txn) txn = { to.target, task->workers->lease, false, false };
+        g_auto(Txn) txn = { to.target, .lease = task->workers->lease };
         if (stored &&
             !(stored->len ? txn_commit(&txn, &failure) : lease_confirm(txn.lease, to.target, &failure)) &&
             failure->scope == SCOPE_PIPELINE)
@@ -53,18 +31,17 @@ static bool beat(Task *task, Finding **why)
 
 static void start_workers(Replicator *replicator)
 {
-    replicator->workers =
-        workers_new(replicator->config, replicator->inbox, replicator->outbox, replicator->lease);
+    replicator->workers = workers_new(replicator->config, replicator->pipeline, replicator->lease);
     replicator->heartbeat = replicator_start(replicator, (TaskSpec){ .run = beat });
 }
 
 /* The tasks that are about many entities. */
 static void end_shared_tasks(Replicator *replicator)
 {
-    Task **tasks[] = { &replicator->inspections[0], &replicator->inspections[1], &replicator->watch,
-                       &replicator->count };
-    for (size_t i = 0; i < G_N_ELEMENTS(tasks); i++)
-        g_clear_pointer(tasks[i], task_free);
+    g_clear_pointer(&replicator->inspections[0], task_free);
+    g_clear_pointer(&replicator->inspections[1], task_free);
+    g_clear_pointer(&replicator->watch, task_free);
+    g_clear_pointer(&replicator->count, task_free);
 }
 
 static void stop_workers(Replicator *replicator)
@@ -96,15 +73,14 @@ static bool wind_down(Replicator *replicator, Finding **why)
     bool well = replicator->mode == MODE_REPAIR_ONLY || !replicator->session.head_at ||
                 rounds_save_positions(replicator, why);
     FOR_EACH_ENTITY(entity, replicator)
-        well = well && entity_invalidate(replicator, entity, why);
+        well = well && entity_signal(replicator, entity, EVENT_INVALIDATED, why);
     end_shared_tasks(replicator);
     disconnect_source(replicator);
     replicator->source_answers = false;
     return well;
 }
 
-/* A standby takes over one day, so it must be the writer's pipeline. Its file may still be an edit of that.
- */
+/* A standby takes over one day, so it must be the writer's pipeline. Its file may be an edit of that. */
 static bool may_stand_by(Replicator *replicator, Finding **why)
 {
     const char *name = replicator->config->name, *foreign = entities_foreign(&replicator->entities);
@@ -112,27 +88,24 @@ static bool may_stand_by(Replicator *replicator, Finding **why)
     if (!store_has_same_source(replicator->target, replicator->config, &same_source, why) ||
         (!foreign && same_source))
         return !*why;
-    return fail(
-        why,
-        finding_advise_other_name(
-            foreign
-                ? finding_new(FINDING_OTHER_FILE,
+    Finding *finding =
+        foreign ? finding_new(FINDING_OTHER_FILE,
                               _("The name %s and this target belong to a process that replicates only other "
                                 "tables, such as %s."),
                               name, foreign)
                 : finding_new(
                       FINDING_OTHER_FILE,
                       _("The name %s and this target belong to a process whose file gives another source."),
-                      name)));
+                      name);
+    return fail(why, finding_advise_other_name(finding));
 }
 
-static bool take_lease(Replicator *replicator, Finding **why)
+static bool take_lease(Replicator *replicator, Cancel *cancel, Finding **why)
 {
     const Config *config = replicator->config;
     /* Every entity waits while this connection does. */
     if (!replicator->target &&
-        (!(replicator->target =
-               target_connect(&config->target, "changes", inbox_target_cancel(replicator->inbox), why)) ||
+        (!(replicator->target = target_connect(&config->target, "changes", cancel, why)) ||
          !replicator->target->class->set_lock_wait(replicator->target, WAIT_BRIEF, why)))
         return false;
     g_autoptr(Finding) refusal = NULL;
@@ -194,15 +167,15 @@ static void enter(Replicator *replicator, Phase phase, Finding *finding)
 static void idle(Replicator *replicator, int64_t duration)
 {
     int64_t until = g_get_monotonic_time() + duration;
-    status_publish(replicator, false);
+    status_publish(replicator);
     /* The request that it was started for waits for the lease. */
     bool keeps_requests = replicator->mode == MODE_REPAIR_ONLY;
-    while (!inbox_interrupted(replicator->inbox) && g_get_monotonic_time() < until) {
+    while (!pipeline_interrupted(replicator->pipeline) && g_get_monotonic_time() < until) {
         g_autoptr(Finding) failure = NULL;
         if (!keeps_requests && !commands_serve_idle(replicator, replicator->outage, &failure))
             drop_lease(replicator);
         waiters_dismiss(replicator, replicator->outage, replicator->phase == PHASE_RETRYING);
-        inbox_rest(replicator->inbox, until);
+        pipeline_rest(replicator->pipeline, until);
     }
 }
 
@@ -273,14 +246,14 @@ static bool attempt(Replicator *replicator, Orders orders, CatchUpGoal *goal, Fi
     if (replicator->phase == PHASE_SUSPENDED) {
         replicator->phase = PHASE_CONNECTING;
         g_clear_pointer(&replicator->outage, finding_free);
-        status_publish(replicator, false);
+        status_publish(replicator);
     }
-    if (!replicator->workers && !take_lease(replicator, why))
+    if (!replicator->workers && !take_lease(replicator, orders.target_cancel, why))
         return false;
     if (!source_alive(replicator->session.source))
         disconnect_source(replicator);
     replicator->connecting = true;
-    return session_run(replicator, goal, why);
+    return session_run(replicator, orders.source_cancel, goal, why);
 }
 
 /* Returns whether it was asked to stop. */
@@ -288,21 +261,21 @@ static bool keep_replicating(Replicator *replicator)
 {
     CatchUpGoal goal = goal_now(replicator);
     for (;;) {
-        Orders orders = inbox_take_orders(replicator->inbox);
+        Orders orders = pipeline_take_orders(replicator->pipeline);
         G_GNUC_UNUSED g_autoptr(Config) config = orders.config;
         if (orders.stopping)
             return true;
         g_autoptr(Finding) failure = NULL;
         if (!attempt(replicator, orders, replicator->mode == MODE_ONCE ? &goal : NULL, &failure))
             isolate_fault(replicator, failure);
-        if (inbox_interrupted(replicator->inbox) || (orders.suspended && !failure))
+        if (pipeline_interrupted(replicator->pipeline) || (orders.suspended && !failure))
             continue;
         if (!failure || !back_off(replicator, g_steal_pointer(&failure)))
             return false;
     }
 }
 
-void *replicator_run(void *data)
+static void *run(void *data)
 {
     Replicator *replicator = data;
     if (keep_replicating(replicator))
@@ -313,16 +286,17 @@ void *replicator_run(void *data)
     drop_lease(replicator);
     disconnect_source(replicator);
     replicator->phase = PHASE_STOPPED;
-    status_publish(replicator, false);
+    status_publish(replicator);
 
     g_autoptr(Finding) ended = replicator->outage
                                    ? finding_copy(replicator->outage)
                                    : finding_new(FINDING_NOT_RUNNING, _("The pipeline has stopped."));
-    inbox_close(replicator->inbox, ended);
+    pipeline_close(replicator->pipeline, ended);
     commands_serve_idle(replicator, ended, NULL);
     repairs_refuse(replicator, ended);
     waiters_dismiss(replicator, ended, false);
-    outbox_end(replicator->outbox);
+    if (replicator->listener.on_end)
+        replicator->listener.on_end(replicator->listener.data);
 
     entities_clear(&replicator->entities);
     g_ptr_array_unref(replicator->waiters);
@@ -332,4 +306,17 @@ void *replicator_run(void *data)
     config_unref(replicator->config);
     g_free(replicator);
     return NULL;
+}
+
+Pipeline *pipeline_start(Config *config, PipelineMode mode, PipelineListener listener)
+{
+    Pipeline *pipeline = pipeline_new(config, listener);
+    Replicator *replicator = g_new(Replicator, 1);
+    *replicator = (Replicator){ mode, config_ref(config), pipeline, listener, .phase = PHASE_CONNECTING };
+    replicator->lease = lease_new(config->name);
+    replicator->waiters = g_ptr_array_new_with_free_func(g_free);
+    entities_init(replicator);
+    status_publish(replicator);
+    pipeline_spawn(pipeline, run, replicator);
+    return pipeline;
 }

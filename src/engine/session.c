@@ -1,16 +1,7 @@
-#include "engine/session.h"
-
-#include "engine/apply/isolation.h"
-#include "engine/apply/rounds.h"
-#include "engine/command/handlers.h"
-#include "engine/command/repair.h"
-#include "engine/entity/inspections.h"
+/* The replicator's loop, while it holds the lease and the source answers. */
 #include "engine/entity/lifecycle.h"
 #include "engine/entity/set.h"
-#include "engine/entity/watch.h"
-#include "engine/status.h"
-#include "engine/task/pending_count.h"
-#include "engine/task/scheduler.h"
+#include "engine/steps.h"
 
 #include <glib/gi18n.h>
 
@@ -41,17 +32,11 @@ static bool poll_head(Replicator *replicator, Finding **why)
     replicator->schedule.moved_at = order ? asked_at : replicator->schedule.moved_at;
     /* After a restore, no position may be used before it is validated again. */
     FOR_EACH_ENTITY(entity, replicator)
-        if (upset && !entity_invalidate(replicator, entity, why))
+        if (upset && !entity_signal(replicator, entity, EVENT_INVALIDATED, why))
             return false;
     if (upset)
         pool_flush(replicator->workers->sources);
     return true;
-}
-
-static void show_long_round(Replicator *replicator)
-{
-    pending_counts_update(replicator, true);
-    status_publish_soon(replicator, true);
 }
 
 /* Whether anything is yet to show that it can get on in this session. */
@@ -93,39 +78,36 @@ static bool step(Replicator *replicator, Finding **why)
     Schedule *schedule = &replicator->schedule;
     bool replicates = replicator->mode != MODE_REPAIR_ONLY, rounds_done;
     schedule->wake_at = G_MAXINT64;
-    /* Stored commands are older than anything in the inbox, and may hold back an entity that would start by
-     * itself. */
+    /* Stored commands are older than any request, and may hold back an entity that would start by itself. */
     if ((replicates && !commands_run_stored(replicator, why)) || !commands_serve(replicator, why) ||
         !collect(replicator, why))
         return false;
     bool polls = g_get_monotonic_time() >= schedule->poll_due;
-    if ((polls && !poll_head(replicator, why)) ||
-        !rounds_run(replicator, show_long_round, &rounds_done, why) || !repairs_serve(replicator, why) ||
-        !tasks_start(replicator, why) || !own_rounds_start(replicator, why) ||
-        !inspections_start(replicator, why))
+    if ((polls && !poll_head(replicator, why)) || !rounds_run(replicator, &rounds_done, why) ||
+        !repairs_serve(replicator, why) || !tasks_start(replicator, why) ||
+        !own_rounds_start(replicator, why) || !inspections_start(replicator, why))
         return false;
     if (polls)
         schedule->poll_due =
             MAX(schedule->polled_at + poll_interval(schedule), g_get_monotonic_time() + SHORTEST_REST);
     if (replicates) {
         watch_start(replicator);
-        pending_counts_update(replicator, false);
+        pending_counts_update(replicator);
     }
     end_outage(replicator, rounds_done);
     waiters_answer(replicator);
-    status_publish_soon(replicator, false);
+    status_publish_soon(replicator);
     return !replicates || g_get_monotonic_time() - schedule->saved_at < SAVE_INTERVAL ||
            rounds_save_positions(replicator, why);
 }
 
-static bool begin(Replicator *replicator, Finding **why)
+static bool begin(Replicator *replicator, Cancel *cancel, Finding **why)
 {
     Session *session = &replicator->session;
     const Config *config = replicator->config;
     /* Every entity waits while one of its connections does. */
     bool fresh = !session->source;
-    if (fresh && !(session->source = source_connect(&config->source, "changes",
-                                                    inbox_source_cancel(replicator->inbox), why)))
+    if (fresh && !(session->source = source_connect(&config->source, "changes", cancel, why)))
         return false;
     session->began_at = replicator->schedule.saved_at = g_get_monotonic_time();
     if (fresh && !source_set_lock_wait(session->source, WAIT_BRIEF, why))
@@ -146,16 +128,16 @@ static bool begin(Replicator *replicator, Finding **why)
     return wanted && entities_add(replicator, wanted, why);
 }
 
-bool session_run(Replicator *replicator, CatchUpGoal *goal, Finding **why)
+bool session_run(Replicator *replicator, Cancel *cancel, CatchUpGoal *goal, Finding **why)
 {
-    if (!begin(replicator, why))
+    if (!begin(replicator, cancel, why))
         return false;
-    while (!inbox_interrupted(replicator->inbox)) {
+    while (!pipeline_interrupted(replicator->pipeline)) {
         if (!step(replicator, why))
             return false;
         if (goal && goal_settled(replicator, goal))
             break;
-        inbox_rest(replicator->inbox, MIN(replicator->schedule.wake_at, replicator->schedule.poll_due));
+        pipeline_rest(replicator->pipeline, MIN(replicator->schedule.wake_at, replicator->schedule.poll_due));
     }
     return true;
 }

@@ -1,5 +1,5 @@
-#include "engine/status.h"
-
+/* Publishes what the replicator knows, for other threads to read. */
+#include "engine/steps.h"
 #include "state/record_status.h"
 
 #include <glib/gi18n.h>
@@ -9,8 +9,7 @@
 #define PAUSE_FACTOR 50
 #define LONGEST_PAUSE SECONDS(5) /* the process may have been frozen while it published */
 
-static EntityActivity activity_of(const Replicator *replicator, const Entity *entity, EntityActivity saved,
-                                  bool in_long_round)
+static EntityActivity activity_of(const Replicator *replicator, const Entity *entity, EntityActivity saved)
 {
     static const EntityActivity of_task[] = {
         [TASK_COPY] = ACTIVITY_COPYING,      [TASK_DDL] = ACTIVITY_INDEXING,
@@ -25,7 +24,7 @@ static EntityActivity activity_of(const Replicator *replicator, const Entity *en
     if (saved != ACTIVITY_WAITING || entity->transient_error || !replicator->session.source)
         return saved;
     if (record->stage == STAGE_CATCHING_UP || entity->isolation.piece_rows ||
-        (in_long_round && entity_rate(entity) >= 0.5))
+        (replicator->in_long_round && entity_rate(entity) >= 0.5))
         return ACTIVITY_CATCHING_UP;
     if (record->stage != STAGE_LIVE || record->start)
         return ACTIVITY_QUEUED;
@@ -71,16 +70,15 @@ static Finding *finding_slow(const Entity *entity)
 {
     Finding *finding =
         finding_new(FINDING_ENTITY_SLOW,
-                    _("The changes of %s are slow to read or write, so they are applied apart from the "
-                      "other tables', and whole transactions are not guaranteed."),
+                    _("The changes of %s are slow to read or write, so they are applied apart from "
+                      "the other tables', and whole transactions are not guaranteed."),
                     entity_name(entity));
-    return finding_advice(
-        finding,
-        _("The activity view shows the slow statement. Look for a trigger, a lock or a missing index."));
+    return finding_advice(finding,
+                          _("The activity view shows the slow statement. Look for a trigger, a lock or "
+                            "a missing index."));
 }
 
-static void add_entity(const Replicator *replicator, Entity *entity, PipelineStatus *status,
-                       bool in_long_round)
+static void add_entity(const Replicator *replicator, Entity *entity, PipelineStatus *status)
 {
     const EntityRecord *record = entity->record;
     const Session *session = &replicator->session;
@@ -88,7 +86,7 @@ static void add_entity(const Replicator *replicator, Entity *entity, PipelineSta
     if (entity->round)
         entity_count_rows(entity, atomic_exchange(&entity->round->rows_written, 0));
     *shown->speed = entity->speed;
-    shown->activity = activity_of(replicator, entity, shown->activity, in_long_round);
+    shown->activity = activity_of(replicator, entity, shown->activity);
     shown->source_rows = entity->source_rows;
     shown->target_rows = entity->target_rows;
     shown->rows_per_second = llround(entity_rate(entity));
@@ -109,9 +107,8 @@ static void add_entity(const Replicator *replicator, Entity *entity, PipelineSta
     entity_status_warn(status, shown,
                        finding_copy(entity->transient_error ? entity->transient_error : entity->unproved));
     entity_status_warn(status, shown, finding_copy(entity->warning));
-    entity_status_warn(
-        status, shown,
-        entity->isolation.slow_rounds > 1 && entity_runs(replicator, entity) ? finding_slow(entity) : NULL);
+    if (entity->isolation.slow_rounds > 1 && entity_runs(replicator, entity))
+        entity_status_warn(status, shown, finding_slow(entity));
     bool apart = entity->isolation.missed_since || entity->isolation.piece_rows || record->resume ||
                  (session->source && entity->readiness != READY);
     if (shown->state == STATE_ACTIVE && entity_has_position(entity) && apart &&
@@ -132,7 +129,7 @@ static bool positions_differ(const Replicator *replicator)
     return false;
 }
 
-void status_publish(Replicator *replicator, bool in_long_round)
+void status_publish(Replicator *replicator)
 {
     const Config *config = replicator->config;
     const Session *session = &replicator->session;
@@ -154,23 +151,23 @@ void status_publish(Replicator *replicator, bool in_long_round)
     }
     bool bulk_copy = false;
     FOR_EACH_ENTITY(entity, replicator) {
-        add_entity(replicator, entity, status, in_long_round);
+        add_entity(replicator, entity, status);
         bulk_copy |= entity_has_task(entity, TASK_COPY) && entity->speed.copy_method == WRITE_BULK;
     }
     status_add_finding(status, bulk_copy ? replicator->target->class->bulk_load_tip(&replicator->target->info)
                                          : NULL);
     status_add_finding(status, finding_copy(replicator->watch_failure));
     status_add_finding(status, finding_copy(replicator->outage));
-    outbox_publish(replicator->outbox, status, session->head_at,
-                   SECONDS(MAX(endpoint_timeout(&config->source), endpoint_timeout(&config->target))));
+    pipeline_publish(replicator->pipeline, status, session->head_at,
+                     SECONDS(MAX(endpoint_timeout(&config->source), endpoint_timeout(&config->target))));
     replicator->schedule.publish_due =
         began_at + MIN((g_get_monotonic_time() - began_at) * PAUSE_FACTOR, LONGEST_PAUSE);
 }
 
-void status_publish_soon(Replicator *replicator, bool in_long_round)
+void status_publish_soon(Replicator *replicator)
 {
     if (g_get_monotonic_time() >= replicator->schedule.publish_due)
-        status_publish(replicator, in_long_round);
+        status_publish(replicator);
     else
         replicator_wake_at(replicator, replicator->schedule.publish_due);
 }

@@ -32,8 +32,7 @@ void migrate_record(EntityRecord *record, Cell copied_to)
 
 void migrate_for_entity(EntityRecord *record, const EntityConfig *config)
 {
-    /* Format 1 took a table that was loaded for initial_version on trust, as if rows were absent on purpose.
-     */
+    /* Format 1 trusted a table that was loaded for initial_version, as if rows were absent on purpose. */
     if (record->format == 1 && record->partial && config->initial_version >= 0) {
         record->partial = false;
         record->owed = MAX(record->owed, VERIFY_UNPROVEN);

@@ -1,5 +1,4 @@
-/* Reads the records of earlier formats. Any process may; the writer then saves them anew in one transaction.
- */
+/* Reads the records of earlier formats. Any process may; the writer then saves them anew, all at once. */
 #ifndef CTSYNC_STATE_MIGRATE_H
 #define CTSYNC_STATE_MIGRATE_H
 #include "common/rows.h"

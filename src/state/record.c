@@ -1,7 +1,5 @@
 #include "state/record.h"
 
-#include "common/text.h"
-
 #include <glib/gi18n.h>
 
 const char *const stage_names[] = { "none", "empty", "copy", "mirror", "index", "catch-up", NULL };

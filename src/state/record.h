@@ -77,8 +77,7 @@ bool record_is_starting(const EntityRecord *record); /* for the first time, or o
 bool record_is_blocked(const EntityRecord *record);  /* it needs a new start, and has been given none */
 
 void record_set_stage(EntityRecord *record, Stage stage); /* from its beginning */
-void record_plan_refill(
-    EntityRecord *record); /* a mirror adds the rows that may be missing, and deletes none */
+void record_plan_refill(EntityRecord *record);            /* a mirror that deletes no row */
 void record_set_error(EntityRecord *record, const Finding *error);
 void record_set_start(EntityRecord *record, const Command *command); /* accepts NULL */
 /* Notes a start or a pause. Returns why it is refused, or NULL. */

@@ -1,6 +1,5 @@
 #include "state/record_status.h"
 
-#include "common/cancel.h"
 #include "common/text.h"
 
 #include <glib/gi18n.h>

@@ -134,7 +134,7 @@ bool lease_take(Lease *lease, Target *target, Finding **why)
 void lease_release(Lease *lease, Target *target)
 {
     /* At worst, a successor on another server waits. */
-    g_auto(Txn) txn = { target, lease, false, false };
+    g_auto(Txn) txn = { target, .lease = lease };
     if (txn_begin(&txn, NULL) && set_holder(lease, target, NULL, NULL))
         txn_commit(&txn, NULL);
 }

@@ -4,7 +4,7 @@ BulkWriter bulk_writer(Task *task, Target *target, WriterOptions options)
 {
     options.batch_rows = task->spec.speed.batch_rows;
     return (BulkWriter){ task,
-                         { target, task->workers->lease, false, false },
+                         { target, .lease = task->workers->lease },
                          target->class->writer_new(target, task->spec.plan, options),
                          .limit = workers_limit(task->workers, task->config, target) };
 }

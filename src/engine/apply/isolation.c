@@ -1,7 +1,7 @@
 #include "engine/apply/isolation.h"
 
-#include "engine/apply/own_round.h"
 #include "engine/entity/lifecycle.h"
+#include "engine/steps.h"
 
 #include <glib/gi18n.h>
 
@@ -41,8 +41,7 @@ bool entity_conclude_round(Replicator *replicator, Entity *entity, Finding **why
     entity->round_at = g_get_monotonic_time();
     entity->isolation.interruptions = entity->isolation.began_again = 0;
     g_clear_pointer(&entity->isolation.failed_keys, g_ptr_array_unref);
-    /* Otherwise it may be its copy or its comparison that fails, and only the success of that says otherwise.
-     */
+    /* Otherwise its copy or its comparison may be what fails, and only the success of that ends it. */
     bool has_other_work =
         stage == STAGE_LIVE ? entity->record->owed != VERIFY_NONE : stage != STAGE_CATCHING_UP;
     if (!has_other_work && !entity_recover(replicator, entity, why))
@@ -52,7 +51,7 @@ bool entity_conclude_round(Replicator *replicator, Entity *entity, Finding **why
     replicator->schedule.promoted_at = entity->round_at;
     LOG(replicator, LEVEL_INFO, entity_name(entity),
         _("It is up to date at version %s, and follows changes."), entity->record->progress.position.text);
-    return entity_handle(replicator, entity, EVENT_CAUGHT_UP, NULL, NULL, why);
+    return entity_signal(replicator, entity, EVENT_CAUGHT_UP, why);
 }
 
 bool entity_isolate_slow(Replicator *replicator, Entity *entity, bool alone, Finding **why)
@@ -62,7 +61,7 @@ bool entity_isolate_slow(Replicator *replicator, Entity *entity, bool alone, Fin
     isolation->slow_rounds = isolation->slow_at && now - isolation->slow_at < SLOW_MEMORY ? 2 : 1;
     isolation->slow_at = now;
     isolation->slow_alone = alone;
-    return entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+    return entity_signal(replicator, entity, EVENT_HEAVY_ROUND, why);
 }
 
 bool entity_split(Replicator *replicator, Entity *entity, const RoundMember *member, int64_t limit,
@@ -71,7 +70,7 @@ bool entity_split(Replicator *replicator, Entity *entity, const RoundMember *mem
     int64_t fitting = (int64_t)((double)member->rows * (double)limit / (double)member->bytes * 0.8);
     int64_t *rows = &entity->isolation.piece_rows;
     *rows = MAX(*rows ? MIN(fitting, *rows - 1) : fitting, 1);
-    return entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+    return entity_signal(replicator, entity, EVENT_HEAVY_ROUND, why);
 }
 
 void entity_note_failed_keys(Entity *entity, RoundMember *member, const Finding *failure, int64_t took)
@@ -99,17 +98,16 @@ static bool start(Replicator *replicator, Entity *entity, Finding **why)
         return false;
     if (entity->record->resume && !isolation->piece_rows)
         isolation->piece_rows = FIRST_PIECE_ROWS;
-    OwnRound round = { entity->feed,
-                       replicator->session.head,
-                       replicator->session.head_at,
-                       isolation->piece_rows,
-                       g_get_monotonic_time() < isolation->full_retry_at ? isolation->failed_keys : NULL,
-                       .row_failed = isolation->full_retry_at == G_MAXINT64,
-                       .read_first = entity->record->error || entity->transient_error,
-                       .prefers_shared = is_first_try(entity) };
-    TaskSpec spec = entity_task(entity, own_round_task(round));
-    spec.lock_wait = round.prefers_shared ? WAIT_BRIEF : WAIT_USUAL;
-    entity->round = replicator_start(replicator, spec);
+    const Session *session = &replicator->session;
+    OwnRound own = { .round = { entity->feed, session->head, session->head_at,
+                                .row_limit = isolation->piece_rows } };
+    own.round.read_first = entity->record->error || entity->transient_error;
+    own.trial = g_get_monotonic_time() < isolation->full_retry_at ? isolation->failed_keys : NULL;
+    own.row_failed = isolation->full_retry_at == G_MAXINT64;
+    own.prefers_shared = is_first_try(entity);
+    TaskSpec spec = own_round_task(own);
+    spec.lock_wait = own.prefers_shared ? WAIT_BRIEF : WAIT_USUAL;
+    entity->round = entity_start_task(replicator, entity, spec);
     return true;
 }
 
@@ -153,11 +151,11 @@ bool own_rounds_start(Replicator *replicator, Finding **why)
 static bool handle_failure(Replicator *replicator, Entity *entity, Task *task, Finding **why)
 {
     OwnRound *own = task->spec.data;
-    RoundMember *member = &own->member;
-    if (own->too_large && member->rows > 0 && own->piece_rows != 1)
-        return entity_split(
-            replicator, entity, member,
-            own->byte_limit && member->bytes > own->byte_limit ? own->byte_limit : member->bytes / 2, why);
+    RoundMember *member = own->member;
+    int64_t limit = own->round.byte_limit;
+    if (own->too_large && member->rows > 0 && own->round.row_limit != 1)
+        return entity_split(replicator, entity, member,
+                            limit && member->bytes > limit ? limit : member->bytes / 2, why);
     /* The value may have moved away from a key of an earlier piece. */
     if (entity->record->resume && finding_is(task->failure, FINDING_TARGET_UNIQUE_CONFLICT) &&
         !entity->isolation.began_again) {
@@ -180,16 +178,16 @@ static bool handle_success(Replicator *replicator, Entity *entity, const OwnRoun
     /* Its snapshot was not the others', even where the positions are the same. */
     if (own->outcome == ROUND_COMMITTED && !isolation->missed_since)
         isolation->missed_since = now;
-    if (own->outcome == ROUND_COMMITTED && own->member.rows > 0)
+    if (own->outcome == ROUND_COMMITTED && own->member->rows > 0)
         replicator->schedule.wrote_at = replicator->schedule.progressed_at = now;
     bool more_pieces = own->resume || (own->outcome == ROUND_COMMITTED &&
-                                       position_compare(own->progress.position, own->head.newest) != 0);
+                                       position_compare(own->progress.position, own->round.head.newest) != 0);
     if (more_pieces) {
-        bool has_room = !own->byte_limit || own->member.bytes * 2 < own->byte_limit;
+        bool has_room = !own->round.byte_limit || own->member->bytes * 2 < own->round.byte_limit;
         isolation->piece_rows +=
-            has_room && own->member.rows >= isolation->piece_rows ? isolation->piece_rows / 4 + 1 : 0;
+            has_room && own->member->rows >= isolation->piece_rows ? isolation->piece_rows / 4 + 1 : 0;
         return (entity->record->stage != STAGE_LIVE || entity_recover(replicator, entity, why)) &&
-               entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+               entity_signal(replicator, entity, EVENT_HEAVY_ROUND, why);
     }
     isolation->piece_rows = 0;
     entity->silences = own->slow ? entity->silences : 0;
@@ -197,10 +195,10 @@ static bool handle_success(Replicator *replicator, Entity *entity, const OwnRoun
         return false;
     if (own->slow)
         return entity_isolate_slow(replicator, entity, true, why);
-    if (may_rejoin(isolation, own->member.rows > 0))
+    if (may_rejoin(isolation, own->member->rows > 0))
         isolation->slow_rounds = 0;
-    return entity_handle(replicator, entity, isolation->slow_rounds ? EVENT_HEAVY_ROUND : EVENT_LIGHT_ROUND,
-                         NULL, NULL, why);
+    return entity_signal(replicator, entity, isolation->slow_rounds ? EVENT_HEAVY_ROUND : EVENT_LIGHT_ROUND,
+                         why);
 }
 
 bool own_rounds_collect(Replicator *replicator, Finding **why)

@@ -1,9 +1,7 @@
 #include "engine/apply/rewrite_keys.h"
 
 #include "common/lock.h"
-#include "common/spool.h"
 #include "engine/apply/bulk_writer.h"
-#include "model/key.h"
 #include "model/key_index.h"
 
 #define MEMORY_LIMIT ((size_t)4 << 20)
@@ -25,7 +23,7 @@ static bool note_found(Rows *batch, void *data, Finding **why)
     return true;
 }
 
-static Rows *look_up(Source *source, const Mapping *mapping, const Rows *keys, Spool *rows, Finding **why)
+Rows *keys_absent(Source *source, const Mapping *mapping, const Rows *keys, Spool *rows, Finding **why)
 {
     g_autoptr(Rows) absent = rows_new(keys->width);
     g_autoptr(GHashTable) spellings = key_index_new(mapping, absent);
@@ -37,19 +35,14 @@ static Rows *look_up(Source *source, const Mapping *mapping, const Rows *keys, S
     return g_steal_pointer(&absent);
 }
 
-Rows *keys_absent(Source *source, const Mapping *mapping, const Rows *keys, Finding **why)
-{
-    return look_up(source, mapping, keys, NULL, why);
-}
-
 /* Adds the other spellings that the target has of these keys, and the source has not. */
 static bool add_stale_spellings(Source *source, const BulkWriter *bulk, const Rows *keys, Rows *absent,
                                 Finding **why)
 {
     g_autoptr(Rows) candidates = rows_new(keys->width);
-    Rows *stale = bulk->txn.target->class->find_spellings(bulk->writer, keys, candidates, why)
-                      ? keys_absent(source, bulk->task->spec.plan->mapping, candidates, why)
-                      : NULL;
+    if (!bulk->txn.target->class->find_spellings(bulk->writer, keys, candidates, why))
+        return false;
+    Rows *stale = keys_absent(source, bulk->task->spec.plan->mapping, candidates, NULL, why);
     return stale && rows_collect(stale, absent, why);
 }
 
@@ -63,7 +56,7 @@ static bool rewrite(Task *task, const Rows *keys, Absent absent, int64_t *writte
         bulk_writer(task, to.target, (WriterOptions){ .method = task->spec.speed.live_method });
     bulk.limit = absent == ABSENT_TRIAL ? 0 : bulk.limit;
     g_autoptr(Spool) rows = spool_new(MEMORY_LIMIT);
-    g_autoptr(Rows) gone = look_up(from.source, mapping, keys, rows, why);
+    g_autoptr(Rows) gone = keys_absent(from.source, mapping, keys, rows, why);
     if (gone && absent == ABSENT_KEEP)
         rows_truncate(gone, 0);
     if (!gone || (absent != ABSENT_KEEP && !add_stale_spellings(from.source, &bulk, keys, gone, why)) ||

@@ -1,8 +1,6 @@
 #include "engine/apply/round.h"
 
 #include "checks/describe.h"
-#include "common/spool.h"
-#include "common/text.h"
 #include "engine/apply/rewrite_keys.h"
 #include "model/key.h"
 
@@ -15,33 +13,37 @@ enum { SLOW_ROWS_PER_SECOND = 500, SLOW_BYTES_PER_SECOND = 256 * 1024 };
 typedef struct {
     Round *round;
     const TargetClass *target;
-    Spool *changes; /* tagged by member and kind */
-    Spool
-        *candidates; /* for stale spellings, tagged by member; the source is asked once the reader is done */
+    Spool *changes;    /* tagged by member and kind */
+    Spool *candidates; /* for stale spellings, tagged by member; looked up once the reader is done */
     Finding *read_failure;
     atomic_bool read_failed, write_failed;
-    int current; /* the member that is being written, or -1 */
+    RoundMember *current; /* the one that is being written, or NULL */
 } Applier;
 
-void round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed, void *owner)
+static void member_free(void *member)
+{
+    g_clear_pointer(&((RoundMember *)member)->failed_keys, g_ptr_array_unref);
+    g_free(member);
+}
+
+RoundMember *round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed,
+                       void *owner)
 {
     if (!round->members) {
-        round->members = g_array_new(FALSE, FALSE, sizeof(RoundMember));
+        round->members = g_ptr_array_new_with_free_func(member_free);
         round->tables = feed_tables_new();
     }
-    RoundMember member = { plan,
-                           { .method = speed.live_method, .batch_rows = speed.batch_rows },
-                           .owner = owner };
-    g_array_append_val(round->members, member);
+    WriterOptions options = { .method = speed.live_method, .batch_rows = speed.batch_rows };
+    RoundMember *member = g_memdup2(&(RoundMember){ plan, options, .owner = owner }, sizeof *member);
+    g_ptr_array_add(round->members, member);
     feed_tables_add(round->tables, plan->mapping->table, plan->mapping, record_checkpoint(record));
+    return member;
 }
 
 void round_clear(Round *round)
 {
     txn_rollback(&round->txn);
-    for (guint i = 0; round->members && i < round->members->len; i++)
-        g_clear_pointer(&round_member(round, i)->failed_keys, g_ptr_array_unref);
-    g_clear_pointer(&round->members, g_array_unref);
+    g_clear_pointer(&round->members, g_ptr_array_unref);
     g_clear_pointer(&round->tables, g_array_unref);
 }
 
@@ -53,7 +55,8 @@ static bool give_up(Finding **why)
 static bool spool_batch(size_t table, ChangeKind kind, Rows *batch, void *data, Finding **why)
 {
     Applier *applier = data;
-    round_member(applier->round, table)->rows_read += (int64_t)rows_count(batch);
+    RoundMember *member = applier->round->members->pdata[table];
+    member->rows_read += (int64_t)rows_count(batch);
     return spool_push(applier->changes, (int)(table * 2 + kind), batch, why) &&
            (!applier->write_failed || give_up(why));
 }
@@ -63,7 +66,7 @@ static void *read_changes(void *data)
     Applier *applier = data;
     const Round *round = applier->round;
     applier->read_failed =
-        !round->feed->read(round->source, &round->head, round_table(round, 0), round->tables->len,
+        !round->feed->read(round->source, &round->head, (FeedTable *)round->tables->data, round->tables->len,
                            round->row_limit, spool_batch, applier, &applier->read_failure);
     spool_close(applier->changes);
     return NULL;
@@ -78,10 +81,10 @@ static bool write_batch(int tag, const Rows *batch, void *data, Finding **why)
 {
     Applier *applier = data;
     Round *round = applier->round;
-    RoundMember *member = round_member(round, (size_t)tag / 2);
+    RoundMember *member = round->members->pdata[tag / 2];
     int64_t rows = (int64_t)rows_count(batch), bytes = (int64_t)rows_bytes(batch),
             began_at = g_get_monotonic_time();
-    applier->current = -1;
+    applier->current = NULL;
     member->rows += rows;
     member->bytes += bytes;
     round->bytes += bytes;
@@ -95,7 +98,7 @@ static bool write_batch(int tag, const Rows *batch, void *data, Finding **why)
     if (!txn_begin(&round->txn, why))
         return false;
 
-    applier->current = tag / 2;
+    applier->current = member;
     if (!member->writer)
         member->writer = applier->target->writer_new(round->txn.target, member->plan, member->options);
     g_autoptr(Rows) candidates = rows_new(batch->width);
@@ -108,7 +111,7 @@ static bool write_batch(int tag, const Rows *batch, void *data, Finding **why)
     }
     member->write_time += g_get_monotonic_time() - began_at;
     if (round->on_batch)
-        round->on_batch(member->owner, rows, round->data);
+        round->on_batch(round, member->owner, rows);
     return rows_count(candidates) == 0 ||
            spool_push(applier->candidates, tag / 2, g_steal_pointer(&candidates), why);
 }
@@ -124,11 +127,12 @@ static bool read_and_write(Applier *applier, Finding **why)
     applier->write_failed = !spool_each(changes, write_batch, applier, &failure) && !applier->read_failed;
     g_clear_pointer(&reader, g_thread_join);
     g_autoptr(Finding) read_failure = g_steal_pointer(&applier->read_failure);
-    for (guint i = 0; applier->write_failed && i < applier->round->tables->len; i++)
-        g_clear_pointer(&round_table(applier->round, i)->fault, finding_free);
-    if (applier->write_failed)
+    if (applier->write_failed) {
+        FOR_EACH(RoundMember *, member, applier->round->members)
+            g_clear_pointer(&member->table->fault, finding_free);
         return fail(why, g_steal_pointer(&failure));
-    applier->current = -1;
+    }
+    applier->current = NULL;
     applier->round->over_limit = false;
     return !read_failure || fail(why, g_steal_pointer(&read_failure));
 }
@@ -136,8 +140,9 @@ static bool read_and_write(Applier *applier, Finding **why)
 /* A piece must not end while its rows wait for a later one to give up a unique value. */
 static bool read_on(Applier *applier, Finding **why)
 {
-    FeedTable *table = round_table(applier->round, 0);
-    while (table->reached.resume && holds_back(applier, round_member(applier->round, 0))) {
+    const RoundMember *member = applier->round->members->pdata[0];
+    FeedTable *table = member->table;
+    while (table->reached.resume && holds_back(applier, member)) {
         g_autofree char *resume = table->from.resume = g_steal_pointer(&table->reached.resume);
         ChangeCounts earlier = table->counts;
         applier->round->joins_pieces = true;
@@ -155,14 +160,14 @@ static bool drop_stale_spellings(int index, const Rows *candidates, void *data, 
 {
     Applier *applier = data;
     const Round *round = applier->round;
-    const RoundMember *member = round_member(round, (size_t)(applier->current = index));
-    g_autoptr(Rows) absent = keys_absent(round->source, member->plan->mapping, candidates, why);
+    const RoundMember *member = applier->current = round->members->pdata[index];
+    g_autoptr(Rows) absent = keys_absent(round->source, member->plan->mapping, candidates, NULL, why);
     if (!absent || rows_count(absent) == 0)
         return absent != NULL;
     /* A key that is only alike, and has not changed, is absent because it is hidden. */
     g_autofree bool *changed = g_new(bool, rows_count(absent));
-    if (!round->feed->have_changed(round->source, member->plan->mapping,
-                                   round_table(round, (size_t)index)->from.at, absent, changed, why))
+    if (!round->feed->have_changed(round->source, member->plan->mapping, member->table->from.at, absent,
+                                   changed, why))
         return false;
     g_autoptr(Rows) stale = rows_new(absent->width);
     for (size_t i = 0; i < rows_count(absent); i++)
@@ -171,8 +176,8 @@ static bool drop_stale_spellings(int index, const Rows *candidates, void *data, 
     /* Cleanup may have removed a change since the read was proved. */
     Finding *lost = NULL;
     if (rows_count(stale) < rows_count(absent) &&
-        (!feed_validate_one(round->feed, round->source, member->plan->mapping,
-                            round_table(round, (size_t)index)->from, &lost, why) ||
+        (!feed_validate_one(round->feed, round->source, member->plan->mapping, member->table->from, &lost,
+                            why) ||
          lost))
         return lost && fail(why, lost);
     return applier->target->write(member->writer, CHANGE_DELETE, stale, why);
@@ -181,28 +186,31 @@ static bool drop_stale_spellings(int index, const Rows *candidates, void *data, 
 static bool flush(Applier *applier, Finding **why)
 {
     spool_close(applier->candidates);
-    bool well = spool_each(applier->candidates, drop_stale_spellings, applier, why);
-    for (guint i = 0; well && i < applier->round->members->len; i++) {
-        RoundMember *member = round_member(applier->round, (size_t)(applier->current = (int)i));
+    if (!spool_each(applier->candidates, drop_stale_spellings, applier, why))
+        return false;
+    FOR_EACH(RoundMember *, member, applier->round->members) {
         int64_t began_at = g_get_monotonic_time();
-        well = !member->writer || applier->target->flush(member->writer, why);
+        applier->current = member;
+        if (member->writer && !applier->target->flush(member->writer, why))
+            return false;
         member->write_time += g_get_monotonic_time() - began_at;
     }
-    return well;
+    return true;
 }
 
 bool round_apply(Round *round, Finding **why)
 {
     g_autoptr(Spool) candidates = spool_new(SPOOL_MEMORY);
-    Applier applier = { round, round->txn.target->class, .candidates = candidates, .current = -1 };
+    Applier applier = { round, round->txn.target->class, .candidates = candidates };
+    FOR_EACH(RoundMember *, member, round->members)
+        member->table = &g_array_index(round->tables, FeedTable, member_at);
     Finding *failure = NULL;
     if (!(read_and_write(&applier, &failure) && read_on(&applier, &failure) && flush(&applier, &failure)) &&
-        applier.current >= 0)
-        round_table(round, (size_t)applier.current)->fault = finding_copy(failure);
-    for (guint i = 0; i < round->members->len; i++) {
-        RoundMember *member = round_member(round, i);
+        applier.current)
+        applier.current->table->fault = finding_copy(failure);
+    FOR_EACH(RoundMember *, member, round->members) {
         applier.target->writer_free(g_steal_pointer(&member->writer));
-        if (failure && failure->key && round_table(round, i)->fault) {
+        if (failure && failure->key && member->table->fault) {
             g_clear_pointer(&member->failed_keys, g_ptr_array_unref);
             member->failed_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
             g_ptr_array_add(member->failed_keys, g_bytes_ref(failure->key));
@@ -211,9 +219,9 @@ bool round_apply(Round *round, Finding **why)
     return !failure || fail(why, failure);
 }
 
-RoundProgress round_progress(const Round *round, size_t index, RoundProgress before)
+RoundProgress round_progress(const Round *round, const RoundMember *member, RoundProgress before)
 {
-    const FeedTable *table = round_table(round, index);
+    const FeedTable *table = member->table;
     bool level = position_compare(table->reached.at, round->head.newest) == 0 && !table->reached.resume;
     bool changed = table->counts.inserts + table->counts.updates + table->counts.deletes > 0;
     return (RoundProgress){ table->reached.at, level ? round->head_at : before.current_at,
@@ -221,10 +229,9 @@ RoundProgress round_progress(const Round *round, size_t index, RoundProgress bef
                             counts_add(before.counts, table->counts), before.follows };
 }
 
-bool round_was_slow(const Round *round, size_t index)
+bool round_was_slow(const RoundMember *member)
 {
-    const RoundMember *member = round_member(round, index);
     int64_t usual =
         SECONDS(member->rows) / SLOW_ROWS_PER_SECOND + SECONDS(member->bytes) / SLOW_BYTES_PER_SECOND;
-    return MAX(round_table(round, index)->took, member->write_time) > usual + SLOW_TIME;
+    return MAX(member->table->took, member->write_time) > usual + SLOW_TIME;
 }

@@ -17,9 +17,10 @@ typedef struct {
     int64_t write_time;
     GPtrArray *failed_keys; /* packed; by these a failure can be tried again cheaply. NULL without any */
     Writer *writer;
+    FeedTable *table; /* in the round's tables */
 } RoundMember;
 
-typedef struct {
+typedef struct Round {
     const FeedClass *feed;
     FeedHead head;
     int64_t head_at; /* Unix time */
@@ -28,34 +29,43 @@ typedef struct {
     int64_t row_limit;  /* as for the feed's read */
     int64_t byte_limit; /* more than this fails with FINDING_TRANSACTION_TOO_LARGE; 0 is no limit */
     bool read_first;    /* nothing is written until the whole read has succeeded */
-    void (*on_batch)(void *owner, int64_t rows, void *data);
+    void (*on_batch)(const struct Round *round, void *owner, int64_t rows);
     void *data;
 
-    GArray *members, *tables; /* a RoundMember and a FeedTable for each */
-    int64_t bytes;
+    GPtrArray *members; /* RoundMember */
+    GArray *tables;     /* a FeedTable for each */
+    int64_t began_at, bytes;
     bool joins_pieces; /* it has read on, since rows were held back */
     bool over_limit;   /* the failure is ctsync's own, and not the target's refusal */
 } Round;
 
-void round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed,
-               void *owner);    /* borrows */
+/* Borrows its arguments. */
+RoundMember *round_add(Round *round, const TablePlan *plan, const EntityRecord *record, Speed speed,
+                       void *owner);
 void round_clear(Round *round); /* rolls back */
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Round, round_clear)
-
-static inline RoundMember *round_member(const Round *round, size_t index)
-{
-    return &g_array_index(round->members, RoundMember, index);
-}
-
-static inline FeedTable *round_table(const Round *round, size_t index)
-{
-    return &g_array_index(round->tables, FeedTable, index);
-}
 
 /* Leaves the transaction open if it wrote. After a failure, the tables that may be to blame have a fault. */
 bool round_apply(Round *round, Finding **why);
 /* A member's progress once the round has committed. */
-RoundProgress round_progress(const Round *round, size_t index, RoundProgress before);
+RoundProgress round_progress(const Round *round, const RoundMember *member, RoundProgress before);
 /* Whether it took long for reasons other than its number of rows. */
-bool round_was_slow(const Round *round, size_t index);
+bool round_was_slow(const RoundMember *member);
+
+/* The data of the task in own_round.c. */
+typedef struct {
+    Round round;         /* up to its head, with its row_limit and read_first */
+    GPtrArray *trial;    /* packed keys that must be writable before all else is tried, or NULL */
+    bool row_failed;     /* they failed for their own values, rather than among other rows */
+    bool prefers_shared; /* if it is quick, it is rolled back, to be committed with the others' changes */
+
+    /* Out. */
+    enum { ROUND_FAILED, ROUND_IN_DOUBT, ROUND_SUSPECT, ROUND_ROLLED_BACK, ROUND_COMMITTED } outcome;
+    RoundProgress progress;
+    char *resume;
+    RoundMember *member; /* the only one */
+    bool slow, too_large, tried_all;
+} OwnRound;
+
+TaskSpec own_round_task(OwnRound own); /* refs the trial */
 #endif

@@ -1,21 +1,14 @@
-#include "engine/apply/rounds.h"
-
+/* Decides which entities get a round. Those without trouble share one, on the replicator's own connections:
+ * it is one snapshot and one transaction. Any other has rounds of its own, in a task. */
 #include "engine/apply/isolation.h"
-#include "engine/apply/round.h"
 #include "engine/entity/lifecycle.h"
+#include "engine/steps.h"
 
 #define ATTEMPTS 3
 /* How long the others wait for one that has dropped out, so that a brief failure splits no transaction. */
 #define GRACE MILLISECONDS(800)
-/* A group that stays slow is tried one by one at most this often, since a server or the link may be to blame.
- */
+/* A group that stays slow is tried one by one at most this often: a server or the link may be to blame. */
 #define MASS_TRIAL_INTERVAL SECONDS(60)
-
-typedef struct {
-    Replicator *replicator;
-    void (*on_progress)(Replicator *);
-    int64_t began_at;
-} Ticker;
 
 /* Whether the shared position may stand for its own. */
 static bool in_step(const Replicator *replicator, const Entity *entity)
@@ -35,8 +28,11 @@ static bool commit_positions(Replicator *replicator, const Round *round, Txn *tx
     FOR_EACH_ENTITY(entity, replicator) {
         const EntityRecord *record = entity->record;
         RoundProgress *progress = &next[entity_at];
-        bool takes_part = round && index < round->members->len && round_member(round, index)->owner == entity;
-        *progress = takes_part ? round_progress(round, index++, record->progress) : record->progress;
+        const RoundMember *member =
+            round && index < round->members->len ? round->members->pdata[index] : NULL;
+        bool takes_part = member && member->owner == entity;
+        index += takes_part;
+        *progress = takes_part ? round_progress(round, member, record->progress) : record->progress;
         progress->follows =
             in_step(replicator, entity) && position_compare(progress->position, session->head.newest) == 0;
         bool counted = memcmp(&progress->counts, &record->progress.counts, sizeof progress->counts) != 0;
@@ -60,23 +56,23 @@ bool rounds_save_positions(Replicator *replicator, Finding **why)
     return commit_positions(replicator, NULL, &txn, why);
 }
 
-static bool is_new_suspect(const Round *round, size_t index)
+static bool is_new_suspect(const RoundMember *member)
 {
-    return round_table(round, index)->suspect &&
-           ((const Entity *)round_member(round, index)->owner)->record->owed != VERIFY_SOURCE_RESET;
+    return member->table->suspect && ((const Entity *)member->owner)->record->owed != VERIFY_SOURCE_RESET;
 }
 
 static bool commit(Replicator *replicator, Round *round, Finding **why)
 {
     Schedule *schedule = &replicator->schedule;
     bool wrote = round->txn.open, must_save = wrote;
-    for (guint i = 0; i < round->members->len; i++)
-        must_save |= ((const Entity *)round_member(round, i)->owner)->record->stage != STAGE_LIVE;
+    FOR_EACH(RoundMember *, member, round->members)
+        must_save |= ((const Entity *)member->owner)->record->stage != STAGE_LIVE;
     if (must_save && !commit_positions(replicator, round, &round->txn, why))
         return false;
-    for (guint i = 0; !must_save && i < round->members->len; i++) {
-        Entity *entity = round_member(round, i)->owner;
-        entity_advance(entity, round_progress(round, i, entity->record->progress), NULL);
+    FOR_EACH(const RoundMember *, member, round->members) {
+        Entity *entity = member->owner;
+        if (!must_save)
+            entity_advance(entity, round_progress(round, member, entity->record->progress), NULL);
     }
     if (wrote)
         schedule->wrote_at = schedule->progressed_at = g_get_monotonic_time();
@@ -88,9 +84,9 @@ static bool conclude(Replicator *replicator, const Round *round, Finding **why)
     int64_t now = g_get_monotonic_time(), *tried_at = &replicator->schedule.mass_trial_at;
     bool tries_all = !*tried_at || now - *tried_at > MASS_TRIAL_INTERVAL, any_delayed = false;
     replicator->schedule.held_until = 0;
-    for (guint i = 0; i < round->members->len; i++) {
-        Entity *entity = round_member(round, i)->owner;
-        bool slow = round_was_slow(round, i), delayed = round_table(round, i)->delay > SLOW_TIME;
+    FOR_EACH(RoundMember *, member, round->members) {
+        Entity *entity = member->owner;
+        bool slow = round_was_slow(member), delayed = member->table->delay > SLOW_TIME;
         any_delayed |= delayed;
         entity->isolation.missed_since = entity->silences = 0;
         if (!entity_conclude_round(replicator, entity, why) ||
@@ -111,12 +107,11 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
     bool too_large = round->over_limit || workers_learn_limit(replicator->workers, cause, round->bytes);
     bool link_lost = !source_alive(round->source) || !target_alive(round->txn.target), explained = too_large;
     guint suspects = 0;
-    for (guint i = 0; i < round->members->len; i++)
-        suspects += round_table(round, i)->fault != NULL;
-    for (guint i = 0; i < round->members->len; i++) {
-        RoundMember *member = round_member(round, i);
+    FOR_EACH(RoundMember *, member, round->members)
+        suspects += member->table->fault != NULL;
+    FOR_EACH(RoundMember *, member, round->members) {
         Entity *entity = member->owner;
-        const Finding *blamed = round_table(round, i)->fault;
+        const Finding *blamed = member->table->fault;
         bool well = true;
         if (too_large && member->rows > 0) {
             well = entity_split(replicator, entity, member,
@@ -126,8 +121,7 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
             well = entity_isolate_slow(replicator, entity, suspects == 1, why);
         } else if (link_lost) {
             entity_note_interruption(entity, member, blamed);
-            well = !entity->isolation.piece_rows ||
-                   entity_handle(replicator, entity, EVENT_HEAVY_ROUND, NULL, NULL, why);
+            well = !entity->isolation.piece_rows || entity_signal(replicator, entity, EVENT_HEAVY_ROUND, why);
         } else if (blamed && !too_large) {
             explained = true;
             entity_note_failed_keys(entity, member, blamed, took);
@@ -139,47 +133,47 @@ static bool handle_failure(Replicator *replicator, Round *round, Finding *failur
     return (explained && !link_lost) || fail(why, g_steal_pointer(&cause));
 }
 
-static void tick(void *owner, int64_t rows, void *data)
+static void show_progress(const Round *round, void *entity, int64_t rows)
 {
-    const Ticker *ticker = data;
-    entity_count_rows(owner, rows);
-    inbox_note_progress(ticker->replicator->inbox);
-    if (g_get_monotonic_time() - ticker->began_at > MILLISECONDS(250))
-        ticker->on_progress(ticker->replicator);
+    Replicator *replicator = round->data;
+    entity_count_rows(entity, rows);
+    pipeline_note_progress(replicator->pipeline);
+    if (g_get_monotonic_time() - round->began_at <= MILLISECONDS(250))
+        return;
+    replicator->in_long_round = true;
+    pending_counts_update(replicator);
+    status_publish_soon(replicator);
+    replicator->in_long_round = false;
 }
 
-static bool run_shared(Replicator *replicator, const GPtrArray *members, void (*on_progress)(Replicator *),
-                       bool *done, Finding **why)
+static bool run_shared(Replicator *replicator, const GPtrArray *members, bool *done, Finding **why)
 {
     const Session *session = &replicator->session;
     for (int attempts = 1;; attempts++) {
-        Ticker ticker = { replicator, on_progress, g_get_monotonic_time() };
-        g_auto(Round) round = { feed_class(replicator->config, NULL),
-                                session->head,
-                                session->head_at,
-                                session->source,
-                                replicator_txn(replicator),
-                                .byte_limit = workers_limit(replicator->workers, replicator->config,
-                                                            replicator->target),
-                                .on_batch = tick,
-                                .data = &ticker };
+        g_auto(Round) round = { feed_class(replicator->config, NULL), session->head, session->head_at,
+                                .source = session->source };
+        round.txn = replicator_txn(replicator);
+        round.byte_limit = workers_limit(replicator->workers, replicator->config, replicator->target);
+        round.on_batch = show_progress;
+        round.data = replicator;
+        round.began_at = g_get_monotonic_time();
         FOR_EACH(Entity *, entity, members)
             round_add(&round, entity->plan, entity->record, entity->speed, entity);
         g_autoptr(Finding) failure = NULL;
         bool read = round_apply(&round, &failure), suspects = false;
-        for (guint i = 0; read && i < members->len; i++)
-            suspects |= is_new_suspect(&round, i);
+        FOR_EACH(const RoundMember *, member, round.members)
+            suspects |= read && is_new_suspect(member);
         if (read && !suspects && commit(replicator, &round, &failure))
             return *done = conclude(replicator, &round, why);
         txn_rollback(&round.txn);
 
         /* The debt is saved before the position moves, since that may erase the evidence. */
-        for (guint i = 0; suspects && i < members->len; i++)
-            if (is_new_suspect(&round, i) &&
-                !entity_owe_comparison(replicator, members->pdata[i], VERIFY_SOURCE_RESET, NULL, why))
+        FOR_EACH(const RoundMember *, member, round.members)
+            if (suspects && is_new_suspect(member) &&
+                !entity_owe_comparison(replicator, member->owner, VERIFY_SOURCE_RESET, NULL, why))
                 return false;
         /* A quick failure, such as a deadlock, is no reason to let the tables drift apart. */
-        int64_t took = g_get_monotonic_time() - ticker.began_at;
+        int64_t took = g_get_monotonic_time() - round.began_at;
         bool again = !failure || (failure->remedy == REMEDY_RETRY &&
                                   !finding_is(failure, FINDING_TRANSACTION_TOO_LARGE) && took < SLOW_TIME &&
                                   attempts < ATTEMPTS);
@@ -202,7 +196,7 @@ static int64_t awaited_until(const Replicator *replicator, Entity *entity)
     return entity->isolation.missed_since + GRACE;
 }
 
-bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool *done, Finding **why)
+bool rounds_run(Replicator *replicator, bool *done, Finding **why)
 {
     bool any_due = false, copying = false;
     FOR_EACH_ENTITY(entity, replicator)
@@ -232,7 +226,7 @@ bool rounds_run(Replicator *replicator, void (*on_progress)(Replicator *), bool 
     if (held_until > g_get_monotonic_time()) {
         replicator_wake_at(replicator, held_until);
     } else if (members->len > 0) {
-        bool well = run_shared(replicator, members, on_progress, done, why);
+        bool well = run_shared(replicator, members, done, why);
         FOR_EACH(Entity *, entity, members)
             task_set_gate(entity->task, false);
         replicator_wake_at(replicator, *done ? G_MAXINT64 : 0);

@@ -1,10 +1,7 @@
-#include "engine/command/handlers.h"
-
-#include "engine/apply/rounds.h"
-#include "engine/command/repair.h"
-#include "engine/command/waiters.h"
+/* Carries out the operator's commands, submitted or stored in the target. */
 #include "engine/entity/lifecycle.h"
 #include "engine/entity/set.h"
+#include "engine/steps.h"
 
 #include <glib/gi18n.h>
 
@@ -14,7 +11,7 @@ static bool try_again(Replicator *replicator, Entity *entity, Finding **why)
 {
     entity->failures = entity->blocked_alters = entity->isolation.began_again = 0;
     entity->alter_at = entity->isolation.full_retry_at = 0;
-    return entity->task || entity_invalidate(replicator, entity, why);
+    return entity->task || entity_signal(replicator, entity, EVENT_INVALIDATED, why);
 }
 
 static bool start_or_pause(Replicator *replicator, Entity *entity, const Command *command,
@@ -76,7 +73,6 @@ static bool serve_on_entities(Replicator *replicator, Request *request, Finding 
     g_autoptr(CommandResult) result = command_result_new();
     Finding *refusal = NULL, *failure = NULL;
     /* Stored commands wait for the patterns' tables, and this one must come after them. */
-
     if (!act_on_entities(replicator, command, result, &refusal, &failure) ||
         (awaits_patterns(replicator) && !refusal && !replicator->session.source &&
          !store_add_command(replicator->target, replicator->config->name, command, &failure))) {
@@ -86,7 +82,7 @@ static bool serve_on_entities(Replicator *replicator, Request *request, Finding 
     if (refusal)
         request_fail(request, refusal);
     else if (command->kind == COMMAND_START || command->kind == COMMAND_RECHECK)
-        waiters_add_start(replicator, request, g_steal_pointer(&result));
+        waiters_add(replicator, request, g_steal_pointer(&result));
     else
         answer(replicator, request, g_steal_pointer(&result));
     return true;
@@ -94,10 +90,10 @@ static bool serve_on_entities(Replicator *replicator, Request *request, Finding 
 
 bool commands_serve(Replicator *replicator, Finding **why)
 {
-    for (Request *request; (request = inbox_take(replicator->inbox));) {
+    for (Request *request; (request = pipeline_take_request(replicator->pipeline));) {
         CommandKind kind = request->command->kind;
         if (kind == COMMAND_WAIT)
-            waiters_add_wait(replicator, request);
+            waiters_add(replicator, request, NULL);
         else if (kind == COMMAND_REPAIR || kind == COMMAND_RESYNC)
             repairs_add(replicator, request);
         else if (kind == COMMAND_RELOAD)
@@ -121,12 +117,12 @@ static bool serve_after_stored(Replicator *replicator, Request *request, Finding
 
 bool commands_serve_idle(Replicator *replicator, const Finding *reason, Finding **why)
 {
-    for (Request *request; (request = inbox_take(replicator->inbox));) {
+    for (Request *request; (request = pipeline_take_request(replicator->pipeline));) {
         CommandKind kind = request->command->kind;
         if (kind == COMMAND_RELOAD)
             answer(replicator, request, NULL);
         else if (kind == COMMAND_WAIT && replicator->phase == PHASE_RETRYING)
-            waiters_add_wait(replicator, request);
+            waiters_add(replicator, request, NULL);
         else if (!replicator->workers || (kind != COMMAND_START && kind != COMMAND_PAUSE))
             request_fail(request, finding_copy(reason));
         else if (!serve_after_stored(replicator, request, why))
@@ -141,12 +137,11 @@ static bool hold_ahead(Replicator *replicator, Command *command, Finding **why)
     g_auto(Txn) txn = replicator_txn(replicator);
     g_auto(GStrv) names = command->entities;
     char **known = command->entities = g_new0(char *, g_strv_length(names) + 1);
-    bool held;
     for (char **name = names; *name; name++) {
-        if (!entities_hold_ahead(replicator, *name, &txn, &held, why))
-            return false;
-        if (!held)
+        if (g_hash_table_contains(replicator->entities.by_name, *name))
             *known++ = g_strdup(*name);
+        else if (!entities_hold_ahead(replicator, *name, &txn, why))
+            return false;
     }
     return txn_commit(&txn, why);
 }

@@ -1,10 +1,8 @@
-#include "engine/command/repair.h"
-
+/* The repair and resync commands, one at a time in the order they came. */
 #include "common/text.h"
-#include "engine/command/waiters.h"
 #include "engine/entity/lifecycle.h"
-#include "engine/status.h"
-#include "engine/task/compare_task.h"
+#include "engine/steps.h"
+#include "engine/task/table_tasks.h"
 
 #include <glib/gi18n.h>
 
@@ -20,17 +18,12 @@ void repairs_add(Replicator *replicator, Request *request)
                       g_memdup2(&(Repair){ request, NULL, reports_new() }, sizeof(Repair)));
 }
 
-static bool is_repairing(const Entity *entity)
-{
-    return entity_has_task(entity, TASK_REPAIR) || entity_has_task(entity, TASK_RESYNC);
-}
-
 /* Returns its request, for an answer. */
 static Request *remove_first(Replicator *replicator)
 {
     g_autofree Repair *repair = g_queue_pop_head(&replicator->repairs);
     FOR_EACH_ENTITY(entity, replicator)
-        if (is_repairing(entity))
+        if (entity_is_being_repaired(entity))
             entity_stop_task(entity);
     g_clear_pointer(&repair->names, g_ptr_array_unref);
     g_ptr_array_unref(repair->reports);
@@ -71,7 +64,7 @@ static bool note_repaired(Replicator *replicator, Entity *entity, const Comparis
     LOG(replicator, LEVEL_INFO, entity_name(entity),
         ngettext("The repair wrote %s row.", "The repair wrote %s rows.", rows), count);
     bool goes_on = finding_has(entity->record->error, TRAIT_REPAIRABLE);
-    if (goes_on && !entity_invalidate(replicator, entity, why))
+    if (goes_on && !entity_signal(replicator, entity, EVENT_INVALIDATED, why))
         return false;
     EntityRecord *next = record_copy(entity->record);
     next->leftovers = next->differences = next->probed_rows = entity->probed_rows = 0;
@@ -88,13 +81,13 @@ static bool conclude(Replicator *replicator, Repair *repair, Entity *entity, Com
                      Finding *failure, Finding **why)
 {
     if (repair->request->command->kind == COMMAND_RESYNC) {
-        CommandResult *result = failure ? NULL : command_result_new();
         if (failure) {
             request_fail(remove_first(replicator), failure);
-        } else {
-            result->deleted = done->deleted;
-            answer(replicator, remove_first(replicator), result);
+            return true;
         }
+        CommandResult *result = command_result_new();
+        result->deleted = done->deleted;
+        answer(replicator, remove_first(replicator), result);
         return true;
     }
     ComparisonReport *report =
@@ -110,7 +103,7 @@ static bool conclude(Replicator *replicator, Repair *repair, Entity *entity, Com
 static bool step(Replicator *replicator, Repair *repair, Entity *entity, bool *waits, Finding **why)
 {
     const Command *command = repair->request->command;
-    if (is_repairing(entity)) {
+    if (entity_is_being_repaired(entity)) {
         g_autoptr(Task) task = task_collect(&entity->task);
         *waits = !task;
         return !task ||
@@ -125,13 +118,9 @@ static bool step(Replicator *replicator, Repair *repair, Entity *entity, bool *w
     entity_stop_task(entity);
     if (entity->record->resume && !command->dry_run && !entity_forget_pieces(replicator, entity, why))
         return false;
-    CompareTask order = { .dry_run = command->dry_run,
-                          .consented = command->yes,
-                          .request = repair->request };
-    entity->task = replicator_start(
-        replicator,
-        entity_task(entity,
-                    compare_task(command->kind == COMMAND_RESYNC ? TASK_RESYNC : TASK_REPAIR, order)));
+    TaskKind kind = command->kind == COMMAND_RESYNC ? TASK_RESYNC : TASK_REPAIR;
+    CompareTask order = { command->dry_run, .consented = command->yes, .request = repair->request };
+    entity->task = entity_start_task(replicator, entity, compare_task(kind, order));
     return *waits = true;
 }
 
@@ -148,7 +137,7 @@ static bool choose_entities(Replicator *replicator, Repair *repair, Finding **re
         g_ptr_array_add(repair->names, g_strdup(entity->config->name));
         /* Nothing watches a stopped entity, so what is known of its tables may be old. */
         if ((entity->readiness == BACKING_OFF || entity->readiness == BLOCKED) &&
-            !entity_invalidate(replicator, entity, why))
+            !entity_signal(replicator, entity, EVENT_INVALIDATED, why))
             return false;
     }
     return true;
@@ -172,7 +161,7 @@ static bool serve_first(Replicator *replicator, Repair *repair, bool *waits, Fin
     if (entity)
         return step(replicator, repair, entity, waits, why);
     g_autoptr(GPtrArray) reports = g_ptr_array_ref(repair->reports);
-    status_publish(replicator, false);
+    status_publish(replicator);
     request_succeed(remove_first(replicator), reports_to_json(reports));
     return true;
 }

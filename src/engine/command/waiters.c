@@ -1,7 +1,5 @@
-#include "engine/command/waiters.h"
-
-#include "engine/entity/watch.h"
-#include "engine/status.h"
+/* Commands whose answer depends on work still to come. */
+#include "engine/steps.h"
 #include "state/record_status.h"
 
 typedef struct {
@@ -55,20 +53,15 @@ bool goal_settled(Replicator *replicator, CatchUpGoal *goal)
 
 void answer(Replicator *replicator, Request *request, CommandResult *result)
 {
-    status_publish(replicator, false);
+    status_publish(replicator);
     request_succeed(request, struct_to_json(&command_result_codec, result));
     command_result_free(result);
 }
 
-void waiters_add_wait(Replicator *replicator, Request *request)
+void waiters_add(Replicator *replicator, Request *request, CommandResult *result)
 {
-    g_ptr_array_add(replicator->waiters,
-                    g_memdup2(&(Waiter){ request, goal_now(replicator), NULL }, sizeof(Waiter)));
-}
-
-void waiters_add_start(Replicator *replicator, Request *request, CommandResult *result)
-{
-    g_ptr_array_add(replicator->waiters, g_memdup2(&(Waiter){ request, .result = result }, sizeof(Waiter)));
+    Waiter waiter = { request, result ? (CatchUpGoal){ 0 } : goal_now(replicator), result };
+    g_ptr_array_add(replicator->waiters, g_memdup2(&waiter, sizeof waiter));
 }
 
 /* Sets *shortfall if a settled entity lacks changes. False while its pending rows are yet to be counted. */
@@ -105,7 +98,7 @@ static bool answer_wait(Replicator *replicator, Waiter *waiter)
         if (!shortfall && !judge(replicator, entity, waiter->goal.position, &shortfall))
             return false;
     if (shortfall || (shortfall = finding_copy(replicator->watch_failure))) {
-        status_publish(replicator, false);
+        status_publish(replicator);
         request_fail(waiter->request, shortfall);
         return true;
     }

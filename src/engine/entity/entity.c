@@ -4,13 +4,6 @@
 
 #define RATE_SECONDS 2.0
 
-Entity *entity_new(void)
-{
-    Entity *entity = g_new0(Entity, 1);
-    entity->source_rows = entity->target_rows = UNKNOWN;
-    return entity;
-}
-
 void entity_free(Entity *entity)
 {
     task_free(entity->task);
@@ -31,15 +24,6 @@ EntityNames entity_names(const void *data)
 {
     const Entity *entity = data;
     return (EntityNames){ entity->config, entity_name(entity), entity->target_name };
-}
-
-TaskSpec entity_task(const Entity *entity, TaskSpec spec)
-{
-    spec.plan = entity->plan;
-    spec.record = entity->record;
-    spec.speed = entity->speed;
-    spec.silences = entity->silences;
-    return spec;
 }
 
 double entity_rate(const Entity *entity)

@@ -61,7 +61,6 @@ typedef struct {
     int64_t rate_at;
 } Entity;
 
-Entity *entity_new(void);
 void entity_free(Entity *entity); /* its round must have ended */
 EntityNames entity_names(const void *entity);
 
@@ -80,9 +79,11 @@ static inline bool entity_has_task(const Entity *entity, TaskKind kind)
     return entity->task && entity->task->spec.kind == kind;
 }
 
-TaskSpec entity_task(const Entity *entity, TaskSpec spec); /* adds what is the entity's */
+static inline bool entity_is_being_repaired(const Entity *entity)
+{
+    return entity_has_task(entity, TASK_REPAIR) || entity_has_task(entity, TASK_RESYNC);
+}
 
 void entity_count_rows(Entity *entity, int64_t rows); /* for its rate */
 double entity_rate(const Entity *entity);
-
 #endif

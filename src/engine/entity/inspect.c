@@ -42,7 +42,7 @@ static bool activate(Inspector *inspector, Inspection *inspection, const FeedCla
     bool done =
         feed->activate(inspector->source, inspector->task->config, inspection->entity->table, ran, why);
     FOR_EACH(const char *, statement, ran)
-        outbox_event(inspector->task->workers->outbox, LEVEL_SQL, inspection->entity->record->entity, "%s",
+        pipeline_log(inspector->task->workers->pipeline, LEVEL_SQL, inspection->entity->record->entity, "%s",
                      statement);
     return done && (ran->len == 0 || inspect_again(inspector, inspection));
 }
@@ -113,7 +113,7 @@ static bool create_table(Inspector *inspector, Inspection *inspection, Finding *
     Workers *workers = inspector->task->workers;
     g_autofree char *statement =
         inspector->target->info.dialect->create_table(&inspector->target->info, entity->schema->mapping);
-    outbox_event(workers->outbox, LEVEL_SQL, entity->record->entity, "%s", statement);
+    pipeline_log(workers->pipeline, LEVEL_SQL, entity->record->entity, "%s", statement);
     return lease_run_ddl(workers->lease, inspector->target, entity->target_name, statement, why) &&
            inspect_again(inspector, inspection);
 }
@@ -335,25 +335,18 @@ static void inspect_around_faults(Inspector *inspector, Inspection **inspections
     }
 }
 
-static bool run(Task *task, Finding **why)
+bool inspect_all(Task *task, Finding **why)
 {
     g_auto(Loan) to = { 0 }, from = { 0 };
     if (!task_take_target(task, &to, why) || !task_take_source(task, &from, why))
         return false;
     Inspector inspector = { task, &from, from.source, .target = to.target };
     g_autoptr(GPtrArray) pending = g_ptr_array_ref(task->spec.data);
-
     for (int pass = 0; pass < MOST_PASSES && pending->len > 0; pass++) {
         inspector.again = g_ptr_array_new();
         inspect_around_faults(&inspector, (Inspection **)pending->pdata, pending->len);
         g_ptr_array_unref(pending);
         pending = inspector.again;
     }
-
     return true;
-}
-
-TaskSpec inspection_task(GPtrArray *inspections)
-{
-    return (TaskSpec){ TASK_OTHER, run, inspections, .free_data = (GDestroyNotify)g_ptr_array_unref };
 }

@@ -4,7 +4,7 @@
 #define CTSYNC_ENGINE_ENTITY_INSPECT_H
 #include "checks/describe.h"
 #include "engine/entity/state.h"
-#include "engine/task/ddl_task.h"
+#include "engine/task/table_tasks.h"
 
 typedef struct {
     Description *entity; /* its record ends as the one to save */
@@ -24,6 +24,6 @@ typedef struct {
     bool started, backfills;
 } Inspection;
 
-TaskSpec inspection_task(GPtrArray *inspections); /* takes them; the array is the task's data */
+bool inspect_all(Task *task, Finding **why); /* its data is a GPtrArray of them */
 void inspection_free(Inspection *inspection);
 #endif

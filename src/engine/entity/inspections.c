@@ -1,8 +1,8 @@
-#include "engine/entity/inspections.h"
-
+/* Has the entities inspected that need it, and acts on what was found. */
 #include "common/text.h"
 #include "engine/entity/inspect.h"
 #include "engine/entity/lifecycle.h"
+#include "engine/steps.h"
 
 #include <glib/gi18n.h>
 
@@ -35,9 +35,9 @@ bool inspections_start(Replicator *replicator, Finding **why)
         if (timed && entity->retry_at > g_get_monotonic_time())
             replicator_wake_at(replicator, entity->retry_at);
         else if (timed && well)
-            well = entity_handle(replicator, entity, EVENT_TIMER, NULL, NULL, why);
+            well = entity_signal(replicator, entity, EVENT_TIMER, why);
         else if (entity->readiness == ALTERING && !entity->task && well) /* its failure was an outage */
-            well = entity_handle(replicator, entity, EVENT_DDL_ENDED, NULL, NULL, why);
+            well = entity_signal(replicator, entity, EVENT_DDL_ENDED, why);
         /* Those that keep failing may keep an inspection waiting, so they have their own. */
         size_t lane = has_failed(entity);
         if (entity->readiness != NEEDS_INSPECTION || entity->inspected == entity->generation ||
@@ -53,7 +53,8 @@ bool inspections_start(Replicator *replicator, Finding **why)
     }
     for (size_t lane = 0; lane < G_N_ELEMENTS(batches); lane++)
         if (batches[lane])
-            replicator->inspections[lane] = replicator_start(replicator, inspection_task(batches[lane]));
+            replicator->inspections[lane] =
+                replicator_start(replicator, array_task(inspect_all, batches[lane]));
     return well;
 }
 
@@ -149,16 +150,19 @@ static bool act(Replicator *replicator, Entity *entity, Inspection *inspection, 
         LOG(replicator, LEVEL_INFO, entity_name(entity),
             _("Its mapping has changed, so the rows in the target are filled in again."));
     if (inspection->ddl)
-        entity->task = replicator_start(
-            replicator, entity_task(entity, ddl_task(inspection->ddl_kind, entity->target_name,
-                                                     g_steal_pointer(&inspection->ddl))));
+        entity->task = entity_start_task(
+            replicator, entity,
+            ddl_task(inspection->ddl_kind, entity->target_name, g_steal_pointer(&inspection->ddl)));
     else if (!inspection->may_alter)
         entity->retry_at = entity->alter_at;
     return true;
 }
 
-static bool collect(Replicator *replicator, Task *task, Finding **why)
+static bool collect(Replicator *replicator, Task **slot, Finding **why)
 {
+    g_autoptr(Task) task = task_collect(slot);
+    if (!task)
+        return true;
     const GPtrArray *inspections = task->spec.data;
     /* Whatever becomes of this answer, another may be asked for. */
     FOR_EACH(const Inspection *, inspection, inspections) {
@@ -180,10 +184,6 @@ static bool collect(Replicator *replicator, Task *task, Finding **why)
 
 bool inspections_collect(Replicator *replicator, Finding **why)
 {
-    for (size_t lane = 0; lane < G_N_ELEMENTS(replicator->inspections); lane++) {
-        g_autoptr(Task) task = task_collect(&replicator->inspections[lane]);
-        if (task && !collect(replicator, task, why))
-            return false;
-    }
-    return true;
+    return collect(replicator, &replicator->inspections[0], why) &&
+           collect(replicator, &replicator->inspections[1], why);
 }

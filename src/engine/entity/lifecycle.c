@@ -1,8 +1,7 @@
 #include "engine/entity/lifecycle.h"
 
 #include "common/text.h"
-#include "engine/apply/own_round.h"
-#include "engine/copy/copier.h"
+#include "engine/task/table_tasks.h"
 
 #include <glib/gi18n.h>
 
@@ -45,7 +44,7 @@ void entity_advance(Entity *entity, RoundProgress progress, const char *resume)
 
 void entity_keep_copied(Entity *entity, const Task *copy)
 {
-    text_replace(&entity->record->copied_to, copy_last_key(copy));
+    text_replace(&entity->record->copied_to, bytes_to_text(((const CopyResult *)copy->spec.data)->copied_to));
     entity->record->copied_rows = copy->rows_done;
 }
 
@@ -108,9 +107,9 @@ void entity_abandon_work(Replicator *replicator, Entity *entity)
         if (own->outcome == ROUND_COMMITTED)
             entity_advance(entity, own->progress, own->resume);
         else
-            entity_note_interruption(entity, &own->member, false);
+            entity_note_interruption(entity, own->member, false);
     }
-    entity_invalidate(replicator, entity, NULL);
+    entity_signal(replicator, entity, EVENT_INVALIDATED, NULL);
 }
 
 static void start_timer(Replicator *replicator, Entity *entity, int64_t first_delay)
@@ -196,12 +195,12 @@ bool entity_handle(Replicator *replicator, Entity *entity, EntityEvent event, Fi
         return false;
     /* on_expired may have given it a new start. */
     return !(step.actions & ACTION_NEED_RESTART && entity->record->start) ||
-           entity_invalidate(replicator, entity, why);
+           entity_signal(replicator, entity, EVENT_INVALIDATED, why);
 }
 
-bool entity_invalidate(Replicator *replicator, Entity *entity, Finding **why)
+bool entity_signal(Replicator *replicator, Entity *entity, EntityEvent event, Finding **why)
 {
-    return entity_handle(replicator, entity, EVENT_INVALIDATED, NULL, NULL, why);
+    return entity_handle(replicator, entity, event, NULL, NULL, why);
 }
 
 bool failure_is_general(Replicator *replicator, Finding **failure, Finding **why)

@@ -10,13 +10,12 @@
  * NULL. If the event stops its work, the copy is made after entity_stop_work. */
 bool entity_handle(Replicator *replicator, Entity *entity, EntityEvent event, Finding *finding,
                    EntityRecord *next, Finding **why);
-bool entity_invalidate(Replicator *replicator, Entity *entity, Finding **why);
+bool entity_signal(Replicator *replicator, Entity *entity, EntityEvent event, Finding **why); /* neither */
 /* Whether a task's failure is the whole pipeline's, which a lost link may be. If so, it is taken. */
 bool failure_is_general(Replicator *replicator, Finding **failure, Finding **why);
 /* Blames the entity for a failure of its work, unless that is general. Takes the failure. */
 bool entity_handle_failure(Replicator *replicator, Entity *entity, Finding *failure, Finding **why);
-bool entity_recover(Replicator *replicator, Entity *entity,
-                    Finding **why); /* its work has got past the trouble */
+bool entity_recover(Replicator *replicator, Entity *entity, Finding **why); /* its trouble is over */
 /* Takes `next`, which may be NULL. */
 bool entity_owe_comparison(Replicator *replicator, Entity *entity, VerifyReason reason, EntityRecord *next,
                            Finding **why);
@@ -34,8 +33,7 @@ void entity_stop_task(Entity *entity); /* only its copy, comparison or DDL */
  * pieces. */
 void entity_note_interruption(Entity *entity, const RoundMember *member, bool blamed);
 
-/* Keeps what a copy, or a round of its own, has committed. The task has ended, and is no longer the entity's.
- */
+/* Keeps what a copy, or a round of its own, has committed. The task has ended and left the entity. */
 void entity_keep_copied(Entity *entity, const Task *copy);
 bool entity_keep_round(Replicator *replicator, Entity *entity, const Task *round, Finding **why);
 /* Ends its tasks where the lease is lost or the entity leaves. It needs an inspection afterwards. */

@@ -5,15 +5,11 @@
 
 #include <glib/gi18n.h>
 
-static GPtrArray *records_new(void)
+void entities_init(Replicator *replicator)
 {
-    return g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-}
-
-void entities_init(EntitySet *set)
-{
-    *set = (EntitySet){ g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal),
-                        .removed_records = records_new() };
+    replicator->entities.all = g_ptr_array_new();
+    replicator->entities.by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    entities_load(replicator, g_ptr_array_new_with_free_func((GDestroyNotify)record_free));
 }
 
 void entities_clear(EntitySet *set)
@@ -29,7 +25,8 @@ void entities_clear(EntitySet *set)
 static void add(Replicator *replicator, Entity *entity, const EntityConfig *config, EntityRecord *record)
 {
     EntitySet *set = &replicator->entities;
-    entity = entity ? entity : entity_new();
+    if (!entity)
+        entity = g_memdup2(&(Entity){ .source_rows = UNKNOWN, .target_rows = UNKNOWN }, sizeof(Entity));
     record_free(entity->record);
     entity->record = record;
     if (!entity->config) {
@@ -68,7 +65,7 @@ static void refill(Replicator *replicator)
 void entities_load(Replicator *replicator, GPtrArray *records)
 {
     EntitySet *set = &replicator->entities;
-    g_ptr_array_unref(set->removed_records);
+    g_clear_pointer(&set->removed_records, g_ptr_array_unref);
     set->removed_records = records;
     set->first_run = records->len == 0;
     set->discovered = false;
@@ -95,7 +92,8 @@ bool entities_reconfigure(Replicator *replicator, Finding **why)
         bool keeps_work = entity->task && !entity_has_task(entity, TASK_COPY) &&
                           stays_the_same(replicator->config, listed, entity) &&
                           g_str_equal(entity_name(entity), entity->config->name);
-        well = (keeps_work || entity_invalidate(replicator, entity, well ? why : NULL)) && well;
+        well =
+            (keeps_work || entity_signal(replicator, entity, EVENT_INVALIDATED, well ? why : NULL)) && well;
         entity->speed = entity->config->speed;
         g_ptr_array_add(replicator->entities.removed_records, g_steal_pointer(&entity->record));
     }
@@ -169,12 +167,9 @@ bool entities_save_setup(Replicator *replicator, Finding **why)
     return store_save_writer(&txn, replicator->config, replicates, why) && txn_commit(&txn, why);
 }
 
-bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, bool *held, Finding **why)
+bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, Finding **why)
 {
     EntitySet *set = &replicator->entities;
-    *held = !g_hash_table_contains(set->by_name, name);
-    if (!*held)
-        return true;
     EntityRecord *record = take_record(set, name);
     g_ptr_array_add(set->removed_records, record);
     finding_free(record_take_command(record, &(Command){ .kind = COMMAND_PAUSE }));

@@ -3,7 +3,7 @@
 #define CTSYNC_ENGINE_ENTITY_SET_H
 #include "engine/context.h"
 
-void entities_init(EntitySet *set);
+void entities_init(Replicator *replicator);
 void entities_clear(EntitySet *set);
 
 /* Replaces every record with the saved one. Nothing may be under way. Takes records. */
@@ -16,8 +16,8 @@ bool entities_add(Replicator *replicator, const GPtrArray *wanted, Finding **why
 /* Saves the records that were read in an earlier format, and with them the writer's own. Entities that have
  * left let go of their target tables, so that another may write those. */
 bool entities_save_setup(Replicator *replicator, Finding **why);
-/* Puts an entity on Hold before a reload adds it. False in *held if it is one already. */
-bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, bool *held, Finding **why);
+/* Puts an entity on Hold before a reload adds it. */
+bool entities_hold_ahead(Replicator *replicator, const char *name, Txn *txn, Finding **why);
 
 /* One of the saved entities that have a target table, if the file has none of them; otherwise NULL. */
 const char *entities_foreign(const EntitySet *set);

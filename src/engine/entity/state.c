@@ -3,7 +3,7 @@
 #define PATIENCE 4 /* transient failures in a row before they make an error */
 
 // clang-format off
-const Transition transitions[] = {
+static const Transition transitions[] = {
     /* readiness, stage; event; next readiness, next stage; actions */
     { ANY,              ANY, EVENT_INVALIDATED,          NEEDS_INSPECTION, SAME, ACTION_STOP_WORK },
     { ANY,              ANY, EVENT_TIMER,                NEEDS_INSPECTION, SAME, ACTION_STOP_WORK },
@@ -33,12 +33,11 @@ const Transition transitions[] = {
     { ANY,      STAGE_CATCHING_UP, EVENT_CAUGHT_UP,              SAME,             STAGE_LIVE,        0 },
 };
 // clang-format on
-const size_t transition_count = G_N_ELEMENTS(transitions);
 
 Transition entity_step(Readiness readiness, Stage stage, EntityEvent event)
 {
     Transition outcome = { (int)readiness, (int)stage, event, (int)readiness, (int)stage, 0 };
-    for (const Transition *row = transitions; row < transitions + transition_count; row++) {
+    for (const Transition *row = transitions; row < transitions + G_N_ELEMENTS(transitions); row++) {
         if (row->event != event || (row->readiness != ANY && row->readiness != outcome.readiness) ||
             (row->stage != ANY && row->stage != outcome.stage))
             continue;

@@ -60,9 +60,6 @@ typedef struct {
     Actions actions;
 } Transition;
 
-extern const Transition transitions[];
-extern const size_t transition_count;
-
 /* The outcome, without ANY or SAME. An event that no row expects changes nothing. */
 Transition entity_step(Readiness readiness, Stage stage, EntityEvent event);
 /* The event for a failure of its work, after so many others in a row. */

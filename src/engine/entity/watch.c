@@ -1,9 +1,10 @@
-#include "engine/entity/watch.h"
-
+/* Watches for what starts no round: an emptied or altered table on either side, a restore, a revoked right, a
+ * new table. Each kind is a few queries in a task, and comes less often the more entities there are. */
 #include "common/text.h"
 #include "engine/entity/lifecycle.h"
 #include "engine/entity/probe.h"
 #include "engine/entity/set.h"
+#include "engine/steps.h"
 
 #define PROBES_PER_WATCH 20
 #define BLOCKED_PAUSE SECONDS(15)
@@ -26,25 +27,25 @@ typedef struct {
 typedef struct {
     bool due[WATCH_KINDS], blocked[WATCH_KINDS];
     FeedHead head;
-    GArray *entities; /* Watched */
+    GPtrArray *entities; /* Watched */
     GPtrArray *matched;
 } Watch;
 
-#define FOR_EACH_WATCHED(each, watch)                        \
-    for (Watched *each = (Watched *)(watch)->entities->data; \
-         each && each < (Watched *)(watch)->entities->data + (watch)->entities->len; each++)
+static void watched_free(void *data)
+{
+    Watched *each = data;
+    table_plan_unref(each->plan);
+    g_free(each->checkpoint.proof);
+    feed_table_clear(&each->validated);
+    finding_free(each->probe_failure);
+    target_table_unref(each->table);
+    g_free(each);
+}
 
 static void watch_free(void *data)
 {
     Watch *watch = data;
-    FOR_EACH_WATCHED(each, watch) {
-        table_plan_unref(each->plan);
-        g_free(each->checkpoint.proof);
-        feed_table_clear(&each->validated);
-        finding_free(each->probe_failure);
-        target_table_unref(each->table);
-    }
-    g_array_unref(watch->entities);
+    g_ptr_array_unref(watch->entities);
     g_clear_pointer(&watch->matched, g_ptr_array_unref);
     g_free(watch);
 }
@@ -71,13 +72,13 @@ static bool validate(Task *task, Loan *from, FeedTable *tables, size_t count, Fi
 static bool watch_positions(Task *task, Watch *watch, Loan *from, Finding **why)
 {
     g_autoptr(GArray) tables = feed_tables_new();
-    FOR_EACH_WATCHED(each, watch)
+    FOR_EACH(Watched *, each, watch->entities)
         if (position_known(each->checkpoint.at))
             feed_tables_add(tables, each->plan->mapping->table, each->plan->mapping, each->checkpoint);
     FeedTable *next = (FeedTable *)tables->data;
     if (!validate(task, from, next, tables->len, why))
         return false;
-    FOR_EACH_WATCHED(each, watch) {
+    FOR_EACH(Watched *, each, watch->entities) {
         if (position_known(each->checkpoint.at)) {
             each->validated = *next;
             *next++ = (FeedTable){ 0 };
@@ -90,12 +91,12 @@ static bool watch_source(Task *task, Watch *watch, Source *source, Finding **why
 {
     /* A view takes several queries to describe, and is proved after each read anyway. */
     g_autoptr(GPtrArray) configs = g_ptr_array_new();
-    FOR_EACH_WATCHED(each, watch)
+    FOR_EACH(Watched *, each, watch->entities)
         if (!each->plan->mapping->table->is_view)
             g_ptr_array_add(configs, each->plan->mapping->config);
     g_autoptr(GPtrArray) tables = source_describe_tables(source, configs, why);
     guint next = 0;
-    FOR_EACH_WATCHED(each, watch) {
+    FOR_EACH(Watched *, each, watch->entities) {
         const Mapping *mapping = each->plan->mapping;
         if (!tables || mapping->table->is_view)
             continue;
@@ -115,13 +116,12 @@ static bool watch_target(Task *task, Watch *watch, Target *target, Finding **why
     if (!confirmed || watch->entities->len == 0)
         return confirmed;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    FOR_EACH_WATCHED(each, watch)
+    FOR_EACH(Watched *, each, watch->entities)
         g_ptr_array_add(names, each->plan->mapping->target);
     g_autoptr(GPtrArray) tables =
         target->class->describe(target, (const char *const *)names->pdata, names->len, why);
-    guint next = 0;
-    FOR_EACH_WATCHED(each, watch) {
-        each->table = tables ? g_steal_pointer(&tables->pdata[next++]) : NULL;
+    FOR_EACH(Watched *, each, watch->entities) {
+        each->table = tables ? g_steal_pointer(&tables->pdata[each_at]) : NULL;
         each->changed |= tables && !each->table;
         each->probed = each->probes && each->table &&
                        target->class->count_up_to(target, each->table->name, PROBE_ROWS, &each->probed_rows,
@@ -181,7 +181,7 @@ static void add_entities(Replicator *replicator, Watch *watch)
             each.checkpoint = (Checkpoint){ record->progress.position, .proof = g_strdup(record->proof) };
         each.probes = watch->due[WATCH_TARGET] && (entity_at + count - first) % count < PROBES_PER_WATCH &&
                       may_probe(entity);
-        g_array_append_val(watch->entities, each);
+        g_ptr_array_add(watch->entities, g_memdup2(&each, sizeof each));
     }
 }
 
@@ -200,13 +200,13 @@ void watch_start(Replicator *replicator)
     bool any = false;
     for (WatchKind kind = 0; kind < WATCH_KINDS && !replicator->watch; kind++) {
         any |= watch.due[kind] = now >= due[kind];
-        due[kind] = watch.due[kind] ? now + MAX(intervals[kind].shortest,
-                                                intervals[kind].per_entity * replicator->entities.all->len)
-                                    : due[kind];
+        if (watch.due[kind])
+            due[kind] = now + MAX(intervals[kind].shortest,
+                                  intervals[kind].per_entity * replicator->entities.all->len);
     }
     if (!any)
         return;
-    watch.entities = g_array_new(FALSE, FALSE, sizeof(Watched));
+    watch.entities = g_ptr_array_new_with_free_func(watched_free);
     add_entities(replicator, &watch);
     replicator->watch = replicator_start(
         replicator, (TaskSpec){ TASK_OTHER, run, g_memdup2(&watch, sizeof watch), .free_data = watch_free });
@@ -228,7 +228,7 @@ static bool note_position(Replicator *replicator, Entity *entity, Watched *each,
     /* A round may have moved on from the position that has expired. */
     if (finding_is(found->fault, FINDING_TABLE_ALTERED) ||
         (lost && position_compare(each->checkpoint.at, entity->record->progress.position) != 0))
-        return entity_invalidate(replicator, entity, why);
+        return entity_signal(replicator, entity, EVENT_INVALIDATED, why);
     EntityRecord *next = found->reached.proof ? record_copy(entity->record) : NULL;
     if (next)
         text_replace(&next->proof, g_steal_pointer(&found->reached.proof));
@@ -261,7 +261,7 @@ static bool note(Replicator *replicator, Entity *entity, Watched *each, Finding 
     bool own_change = entity_has_task(entity, TASK_DDL);
     if (each->changed || (each->table && !own_change &&
                           !g_str_equal(each->table->fingerprint, each->plan->table->fingerprint)))
-        return entity_invalidate(replicator, entity, why);
+        return entity_signal(replicator, entity, EVENT_INVALIDATED, why);
     entity->source_rows = each->source_rows == UNKNOWN ? entity->source_rows : each->source_rows;
     if (each->table && !own_change) {
         table_plan_unref(entity->plan);
@@ -298,12 +298,13 @@ bool watch_collect(Replicator *replicator, Finding **why)
     for (WatchKind kind = 0; kind < WATCH_KINDS; kind++) {
         int64_t *due = &replicator->schedule.watch_due[kind];
         whole &= watch->due[kind];
-        *due += *due && watch->blocked[kind] && !task->failure ? BLOCKED_PAUSE : 0;
+        /* After a failure, only all kinds together show that it is over. */
+        if (task->failure)
+            *due = g_get_monotonic_time() + SECONDS(2);
+        else if (*due && watch->blocked[kind])
+            *due += BLOCKED_PAUSE;
     }
-    /* After a failure, only all kinds together show that it is over. */
-    for (WatchKind kind = 0; task->failure && kind < WATCH_KINDS; kind++)
-        replicator->schedule.watch_due[kind] = g_get_monotonic_time() + SECONDS(2);
-    FOR_EACH_WATCHED(each, watch) {
+    FOR_EACH(Watched *, each, watch->entities) {
         Entity *entity = entity_asked_about(replicator, each->plan->mapping->config->name, each->generation);
         if (entity && !note(replicator, entity, each, why))
             return false;

@@ -1,8 +1,8 @@
-#include "engine/task/compare_task.h"
-
+/* The tasks that compare an entity on both sides, and may then write the keys that differ. */
 #include "common/text.h"
 #include "compare/compare.h"
 #include "engine/apply/rewrite_keys.h"
+#include "engine/task/table_tasks.h"
 #include "model/key.h"
 
 #include <glib/gi18n.h>
@@ -131,7 +131,7 @@ static bool resync(Task *task, Finding **why)
         !rewrite_keys(task, keys, ABSENT_PROVE, &written, why))
         return false;
     g_autofree char *text = key_text(mapping, keys, 0);
-    outbox_event(task->workers->outbox, LEVEL_INFO, task->spec.record->entity,
+    pipeline_log(task->workers->pipeline, LEVEL_INFO, task->spec.record->entity,
                  _("The row %s was sent again."), text);
     order->deleted = written == 0;
     return true;

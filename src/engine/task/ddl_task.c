@@ -1,4 +1,5 @@
-#include "engine/task/ddl_task.h"
+/* The task that runs one statement on an entity's target table. */
+#include "engine/task/table_tasks.h"
 
 static void ddl_free(void *data)
 {
@@ -13,12 +14,12 @@ static bool run(Task *task, Finding **why)
 {
     Ddl *ddl = task->spec.data;
     g_auto(Loan) to = { 0 };
-    outbox_event(task->workers->outbox, LEVEL_SQL, task->spec.record->entity, "%s", ddl->statement);
+    pipeline_log(task->workers->pipeline, LEVEL_SQL, task->spec.record->entity, "%s", ddl->statement);
     if (!task_take_target(task, &to, why) ||
         !lease_run_ddl(task->workers->lease, to.target, ddl->table, ddl->statement, why))
         return false;
     /* DDL raises no epoch, so only a read after the next commit shows a rewind that has lost it. */
-    g_auto(Txn) txn = { to.target, task->workers->lease, false, false };
+    g_auto(Txn) txn = { to.target, .lease = task->workers->lease };
     int64_t rows = 0;
     if (!txn_commit(&txn, why) ||
         (ddl->kind == DDL_EMPTY && !to.target->class->count_up_to(to.target, ddl->table, 1, &rows, why)))

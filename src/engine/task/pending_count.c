@@ -1,4 +1,5 @@
-#include "engine/task/pending_count.h"
+/* Counts the pending rows of entities that are behind, in a task and seldom. */
+#include "engine/steps.h"
 
 #define SHORTEST_PAUSE SECONDS(2)
 #define PAUSE_FACTOR 50 /* counting takes a fiftieth of one connection's time at most */
@@ -47,18 +48,18 @@ static void collect(Replicator *replicator, const Task *task)
     *due = *due ? now + CLAMP((now - task->began_at) * PAUSE_FACTOR, SHORTEST_PAUSE, SECONDS(300)) : 0;
 }
 
-static bool wants_count(const Entity *entity, Position newest, bool in_long_round)
+static bool wants_count(const Replicator *replicator, const Entity *entity)
 {
     const EntityRecord *record = entity->record;
-    Position position = record->progress.position;
+    Position position = record->progress.position, newest = replicator->session.head.newest;
     return entity->plan && entity_has_position(entity) && !record->needs_restart &&
            position_compare(position, newest) < 0 &&
            (position_compare(entity->pending.since, position) != 0 ||
             position_compare(entity->pending.until, newest) != 0) &&
-           (record_state(record) != STATE_ACTIVE || entity->readiness != READY || in_long_round);
+           (record_state(record) != STATE_ACTIVE || entity->readiness != READY || replicator->in_long_round);
 }
 
-void pending_counts_update(Replicator *replicator, bool in_long_round)
+void pending_counts_update(Replicator *replicator)
 {
     const Session *session = &replicator->session;
     g_autoptr(Task) ended = task_collect(&replicator->count);
@@ -69,16 +70,13 @@ void pending_counts_update(Replicator *replicator, bool in_long_round)
     replicator->schedule.count_due = g_get_monotonic_time() + SHORTEST_PAUSE / 2;
     g_autoptr(GPtrArray) counts = g_ptr_array_new_with_free_func(count_free);
     FOR_EACH_ENTITY(entity, replicator) {
-        if (!wants_count(entity, session->head.newest, in_long_round))
+        if (!wants_count(replicator, entity))
             continue;
-        Count count = { entity->feed,
-                        mapping_ref(entity->plan->mapping),
-                        { 0, entity->record->progress.position, session->head.newest, session->head_at,
-                          NULL } };
+        Pending pending = { 0, entity->record->progress.position, session->head.newest, session->head_at,
+                            NULL };
+        Count count = { entity->feed, mapping_ref(entity->plan->mapping), pending };
         g_ptr_array_add(counts, g_memdup2(&count, sizeof count));
     }
     if (counts->len > 0)
-        replicator->count =
-            replicator_start(replicator, (TaskSpec){ TASK_OTHER, run, g_steal_pointer(&counts),
-                                                     .free_data = (GDestroyNotify)g_ptr_array_unref });
+        replicator->count = replicator_start(replicator, array_task(run, g_steal_pointer(&counts)));
 }

@@ -16,38 +16,25 @@ struct Pool {
     int64_t regrowth_at;
 };
 
-static Pool *pool_new(bool of_targets, const Endpoint *endpoint, int limit)
+Pool *pool_new(PoolKind kind, const Endpoint *endpoint, int limit)
 {
     Pool *pool = g_new0(Pool, 1);
-    pool->of_targets = of_targets;
+    pool->of_targets = kind == POOL_OF_TARGETS;
     endpoint_copy(&pool->endpoint, endpoint);
     pool->places = semaphore_new(limit);
     g_mutex_init(&pool->lock);
     return pool;
 }
 
-Pool *pool_of_sources(const Endpoint *endpoint, int limit)
-{
-    return pool_new(false, endpoint, limit);
-}
-
-Pool *pool_of_targets(const Endpoint *endpoint, int limit)
-{
-    return pool_new(true, endpoint, limit);
-}
-
 static bool is_alive(const Loan *loan)
 {
-    return !cancel_requested(loan->own) &&
-           (loan->pool->of_targets ? target_alive(loan->target) : source_alive(loan->source));
+    return !cancel_requested(loan->own) && (target_alive(loan->target) || source_alive(loan->source));
 }
 
 static void disconnect(Loan *loan)
 {
-    if (loan->pool->of_targets)
-        target_close(loan->target);
-    else
-        source_close(loan->source);
+    target_close(loan->target);
+    source_close(loan->source);
     cancel_unref(loan->own);
     *loan = (Loan){ 0 };
 }
@@ -80,20 +67,7 @@ void pool_free(Pool *pool)
     g_free(pool);
 }
 
-/* The loan has no connection if none is idle. */
-static void lend(Pool *pool, Cancel *cancel, Loan *loan)
-{
-    g_mutex_lock(&pool->lock);
-    g_autofree Loan *idle = g_queue_pop_head(&pool->idle);
-    pool->lent++;
-    g_mutex_unlock(&pool->lock);
-    *loan = idle ? *idle : (Loan){ pool, .own = cancel_new() };
-    loan->borrower = cancel;
-    cancel_watch(cancel, (CancelFunc)cancel_request, loan->own);
-}
-
-/* A place that is withheld comes back later. It is only withheld while another connection can serve instead.
- */
+/* A place is only withheld while another connection can serve instead, and it comes back later. */
 static bool take_back(Loan *loan, bool withhold)
 {
     Pool *pool = loan->pool;
@@ -119,11 +93,17 @@ bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why)
 {
     while (semaphore_take(pool->places, cancel, why)) {
         g_autoptr(Finding) failure = NULL;
-        lend(pool, cancel, loan);
-        if (!loan->connection)
-            loan->connection = pool->of_targets
-                                   ? (void *)target_connect(&pool->endpoint, "tasks", loan->own, &failure)
-                                   : (void *)source_connect(&pool->endpoint, "tasks", loan->own, &failure);
+        g_mutex_lock(&pool->lock);
+        g_autofree Loan *idle = g_queue_pop_head(&pool->idle);
+        pool->lent++;
+        g_mutex_unlock(&pool->lock);
+        *loan = idle ? *idle : (Loan){ pool, .own = cancel_new() };
+        loan->borrower = cancel;
+        cancel_watch(cancel, (CancelFunc)cancel_request, loan->own);
+        if (!idle && pool->of_targets)
+            loan->target = target_connect(&pool->endpoint, "tasks", loan->own, &failure);
+        else if (!idle)
+            loan->source = source_connect(&pool->endpoint, "tasks", loan->own, &failure);
         if (is_alive(loan))
             return true;
         if (!take_back(loan, finding_has(failure, TRAIT_CROWDED)) && failure)
@@ -135,8 +115,8 @@ bool pool_take(Pool *pool, Cancel *cancel, Loan *loan, Finding **why)
 bool loan_set_lock_wait(Loan *loan, LockWait wait, Finding **why)
 {
     if (wait != loan->lock_wait &&
-        !(loan->pool->of_targets ? loan->target->class->set_lock_wait(loan->target, wait, why)
-                                 : source_set_lock_wait(loan->source, wait, why)))
+        !(loan->target ? loan->target->class->set_lock_wait(loan->target, wait, why)
+                       : source_set_lock_wait(loan->source, wait, why)))
         return false;
     loan->lock_wait = wait;
     return true;

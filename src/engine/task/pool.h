@@ -6,20 +6,17 @@
 #include "target/target.h"
 
 typedef struct Pool Pool;
+typedef enum { POOL_OF_SOURCES, POOL_OF_TARGETS } PoolKind;
 
-Pool *pool_of_sources(const Endpoint *endpoint, int limit);
-Pool *pool_of_targets(const Endpoint *endpoint, int limit);
+Pool *pool_new(PoolKind kind, const Endpoint *endpoint, int limit);
 void pool_free(Pool *pool);  /* every loan must be back */
 void pool_flush(Pool *pool); /* closes the idle ones, which may be dead or have old rights */
 
 /* Begins as { 0 }, and is given back when it goes out of scope. */
 typedef struct {
     Pool *pool;
-    union {
-        void *connection;
-        Source *source;
-        Target *target;
-    };
+    Source *source;
+    Target *target; /* instead, from a pool of targets */
     Cancel *own, *borrower;
     int64_t returned_at;
     LockWait lock_wait;

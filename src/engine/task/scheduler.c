@@ -1,11 +1,9 @@
-#include "engine/task/scheduler.h"
-
+/* Starts each entity's copy, mirror, index build and comparisons, and acts on their ends. */
 #include "common/text.h"
-#include "engine/copy/copier.h"
 #include "engine/entity/lifecycle.h"
 #include "engine/entity/probe.h"
-#include "engine/task/compare_task.h"
-#include "engine/task/ddl_task.h"
+#include "engine/steps.h"
+#include "engine/task/table_tasks.h"
 #include "state/record_status.h"
 
 #include <glib/gi18n.h>
@@ -36,7 +34,7 @@ static bool finish_copy(Replicator *replicator, Entity *entity, const Task *task
     /* Rounds have removed some of those rows, unless there were none meanwhile. */
     bool quiet =
         memcmp(&next->progress.counts, &task->spec.record->progress.counts, sizeof(ChangeCounts)) == 0;
-    if (!copy_in_doubt(task))
+    if (!((const CopyResult *)task->spec.data)->in_doubt)
         return note_filled(replicator, entity, next, quiet && !task->spec.record->copied_rows ? copied : 0,
                            why);
     LOG(replicator, LEVEL_INFO, entity_name(entity),
@@ -146,7 +144,7 @@ static bool fail_ddl(Replicator *replicator, Entity *entity, const Ddl *ddl, Fin
             failure->advice ? failure->advice : "");
     finding_free(failure);
     entity->alter_at = next_try;
-    return entity_handle(replicator, entity, EVENT_DDL_ENDED, NULL, NULL, why);
+    return entity_signal(replicator, entity, EVENT_DDL_ENDED, why);
 }
 
 static bool finish(Replicator *replicator, Entity *entity, Task *task, Finding **why)
@@ -159,9 +157,8 @@ static bool finish(Replicator *replicator, Entity *entity, Task *task, Finding *
     if (kind == TASK_COPY) {
         entity_keep_copied(entity, task);
         /* Any row that it had read may be the cause, unless a link was lost. */
-        entity->copy_failed_at = !failure                              ? 0
-                                 : failure->remedy == REMEDY_RECONNECT ? task->rows_done
-                                                                       : copy_rows_read(task);
+        int64_t read = ((const CopyResult *)task->spec.data)->rows_read;
+        entity->copy_failed_at = !failure ? 0 : failure->remedy == REMEDY_RECONNECT ? task->rows_done : read;
     } else if (failure && failure->remedy == REMEDY_FIX) {
         entity->retry_cost = g_get_monotonic_time() - task->began_at;
     }
@@ -193,7 +190,7 @@ bool tasks_collect(Replicator *replicator, Finding **why)
             if (!entity_recover(replicator, entity, why))
                 return false;
         }
-        if (entity_has_task(entity, TASK_REPAIR) || entity_has_task(entity, TASK_RESYNC))
+        if (entity_is_being_repaired(entity))
             continue;
         g_autoptr(Task) task = task_collect(&entity->task);
         if (task && !finish(replicator, entity, task, why))
@@ -207,11 +204,19 @@ static bool elapsed(int64_t since, int seconds)
     return since == 0 || g_get_monotonic_time() - since > SECONDS(seconds);
 }
 
+static bool is_free(const Replicator *replicator, const Entity *entity)
+{
+    return !entity->task && !entity->round && entity->readiness >= ISOLATED &&
+           entity_runs(replicator, entity);
+}
+
 static TaskSpec comparison_due(const Replicator *replicator, const Entity *entity, bool none_runs)
 {
     const EntityRecord *record = entity->record;
     bool refreshed = !entity->feed->has_positions;
     int background = replicator->mode == MODE_FOLLOW ? replicator->config->background_verify_seconds : 0;
+    if (!is_free(replicator, entity) || (record->stage != STAGE_LIVE && record->stage != STAGE_MIRRORING))
+        return (TaskSpec){ 0 };
     /* A comparison leaves changed keys to the next round, and no round returns to those of earlier pieces. */
     if (record->resume)
         return (TaskSpec){ 0 };
@@ -242,33 +247,27 @@ static void count(Load *load, const Entity *entity)
     load->draining |= copies && entity->speed.drain_first;
 }
 
-static bool is_free(const Replicator *replicator, const Entity *entity)
-{
-    return !entity->task && !entity->round && entity->readiness >= ISOLATED &&
-           entity_runs(replicator, entity);
-}
-
 static bool start_filling(Replicator *replicator, Entity *entity, const Load *load, Finding **why)
 {
     int most = replicator->config->max_concurrent_copies;
     const TargetInfo *server = &replicator->target->info;
     if (entity->record->stage == STAGE_COPYING && load->copies < most && !load->draining)
-        entity->task = replicator_start(replicator, entity_task(entity, copy_task()));
+        entity->task = entity_start_task(replicator, entity, copy_task());
     if (entity->record->stage == STAGE_INDEXING && load->others < most) {
         char *statement =
             server->dialect->add_indexes(entity->plan->mapping, entity->plan->table, server->database);
         if (!statement)
-            return entity_handle(replicator, entity, EVENT_INDEXED, NULL, NULL, why);
-        entity->task = replicator_start(
-            replicator, entity_task(entity, ddl_task(DDL_INDEX, entity->target_name, statement)));
+            return entity_signal(replicator, entity, EVENT_INDEXED, why);
+        entity->task =
+            entity_start_task(replicator, entity, ddl_task(DDL_INDEX, entity->target_name, statement));
     }
     if (entity->record->stage != STAGE_CATCHING_UP || entity_has_position(entity))
         return true;
     /* The copy could not tell whether a logical key is unique; the first refresh does. Any other was copied
      * untracked. */
     entity->compared_at = 0;
-    return entity_handle(replicator, entity,
-                         entity->feed->has_positions ? EVENT_INVALIDATED : EVENT_CAUGHT_UP, NULL, NULL, why);
+    return entity_signal(replicator, entity,
+                         entity->feed->has_positions ? EVENT_INVALIDATED : EVENT_CAUGHT_UP, why);
 }
 
 bool tasks_start(Replicator *replicator, Finding **why)
@@ -288,13 +287,10 @@ bool tasks_start(Replicator *replicator, Finding **why)
     for (size_t first = replicator->schedule.next_comparison, i = first;
          i < first + all->len && load.others < replicator->config->max_concurrent_copies; i++) {
         Entity *entity = all->pdata[i % all->len];
-        bool filled = entity->record->stage == STAGE_LIVE || entity->record->stage == STAGE_MIRRORING;
-        TaskSpec spec = filled && is_free(replicator, entity)
-                            ? comparison_due(replicator, entity, load.others == 0)
-                            : (TaskSpec){ 0 };
+        TaskSpec spec = comparison_due(replicator, entity, load.others == 0);
         if (!spec.run)
             continue;
-        entity->task = replicator_start(replicator, entity_task(entity, spec));
+        entity->task = entity_start_task(replicator, entity, spec);
         load.others++;
         replicator->schedule.next_comparison = (i + 1) % all->len;
     }

@@ -7,15 +7,13 @@
 #define SMALLEST_LIMIT ((int64_t)8 * 1024)
 #define LEARNED_LIMIT_LIFE SECONDS(3600) /* a refusal may have had another cause */
 
-Workers *workers_new(const Config *config, Inbox *inbox, Outbox *outbox, Lease *lease)
+Workers *workers_new(const Config *config, Pipeline *pipeline, Lease *lease)
 {
     Workers *workers = g_new(Workers, 1);
-    *workers = (Workers){ inbox,
-                          outbox,
-                          lease,
-                          pool_of_sources(&config->source, config->query_parallelism - 1),
-                          pool_of_targets(&config->target, MOST_TARGETS),
-                          .copy_writers = semaphore_new(config->max_concurrency) };
+    *workers =
+        (Workers){ pipeline, lease, pool_new(POOL_OF_SOURCES, &config->source, config->query_parallelism - 1),
+                   pool_new(POOL_OF_TARGETS, &config->target, MOST_TARGETS),
+                   .copy_writers = semaphore_new(config->max_concurrency) };
     return workers;
 }
 
@@ -57,7 +55,7 @@ static void *run(void *data)
     if (failure && failure->scope >= SCOPE_ENTITY && failure->remedy != REMEDY_RETRY)
         pool_flush(task->workers->targets);
     task->ended = true;
-    inbox_wake(task->workers->inbox);
+    pipeline_wake(task->workers->pipeline);
     return NULL;
 }
 
@@ -146,5 +144,5 @@ bool task_enter_gate(Task *task, Finding **why)
 void task_leave_gate(Task *task)
 {
     if (--task->inside == 0 && task->gate_closed)
-        inbox_wake(task->workers->inbox);
+        pipeline_wake(task->workers->pipeline);
 }

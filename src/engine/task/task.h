@@ -3,8 +3,7 @@
 #ifndef CTSYNC_ENGINE_TASK_TASK_H
 #define CTSYNC_ENGINE_TASK_TASK_H
 #include "common/semaphore.h"
-#include "engine/inbox.h"
-#include "engine/outbox.h"
+#include "engine/pipeline.h"
 #include "engine/task/pool.h"
 #include "state/store.h"
 
@@ -12,8 +11,7 @@
 
 /* What all tasks under one lease share. */
 typedef struct {
-    Inbox *inbox;
-    Outbox *outbox;
+    Pipeline *pipeline;
     Lease *lease;
     Pool *sources, *targets;
     Semaphore *copy_writers;
@@ -21,7 +19,7 @@ typedef struct {
     _Atomic int64_t learned_limit, learned_at; /* from a refused transaction */
 } Workers;
 
-Workers *workers_new(const Config *config, Inbox *inbox, Outbox *outbox, Lease *lease);
+Workers *workers_new(const Config *config, Pipeline *pipeline, Lease *lease);
 void workers_free(Workers *workers); /* after their tasks */
 
 /* The most bytes of rows for one transaction, or 0 where nothing limits it. */
@@ -74,6 +72,12 @@ struct Task {
     bool gate_closed, cancelled;
     int inside;
 };
+
+/* Takes the array, as the task's data. */
+static inline TaskSpec array_task(bool (*run)(Task *task, Finding **why), GPtrArray *items)
+{
+    return (TaskSpec){ TASK_OTHER, run, items, .free_data = (GDestroyNotify)g_ptr_array_unref };
+}
 
 /* For the replicator. */
 Task *task_start(Workers *workers, Config *config, TaskSpec spec);

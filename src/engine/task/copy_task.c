@@ -1,11 +1,27 @@
-#include "engine/copy/copier.h"
-
+/* The task of a full copy, which resumes where the entity's record says.
+ *
+ * A copy is one line of chunks in key order. They are read and written in parallel, and the saved progress is
+ * the last key up to which all have been committed; a crash has the chunks beyond it written again. */
 #include "common/lock.h"
+#include "common/spool.h"
 #include "common/text.h"
 #include "engine/apply/bulk_writer.h"
-#include "engine/copy/chunk.h"
+#include "engine/task/table_tasks.h"
+#include "model/key.h"
 
 #define FIRST_CHUNK_ROWS 256
+#define CHUNK_BYTES ((int64_t)2 << 20)
+
+/* A short read of a key range, and one target transaction. */
+typedef struct {
+    enum { CHUNK_READING, CHUNK_READ, CHUNK_WRITING, CHUNK_WRITTEN } stage;
+    const Mapping *mapping;
+    KeyRange range;
+    Spool *batches;
+    GBytes *last; /* the key that the next chunk comes after; NULL when there is no row */
+    int64_t rows;
+    size_t bytes;
+} Chunk;
 
 /* The task's lock guards all of it. */
 typedef struct {
@@ -18,19 +34,26 @@ typedef struct {
     int reading, writing, idle;
     GPtrArray *helpers; /* threads besides the task's own */
     Finding *failure;
-
-    GBytes *copied_to;
-    int64_t rows_read;
-    bool in_doubt;
+    CopyResult *result;
 } Copy;
 
-static void copy_free(void *data)
+static void chunk_free(Chunk *chunk)
 {
-    Copy *copy = data;
-    g_queue_clear_full(&copy->chunks, (GDestroyNotify)chunk_free);
-    g_bytes_unref(copy->cursor);
-    g_bytes_unref(copy->copied_to);
-    g_free(copy);
+    g_bytes_unref(chunk->range.after);
+    g_bytes_unref(chunk->range.up_to);
+    g_bytes_unref(chunk->last);
+    spool_free(chunk->batches);
+    g_free(chunk);
+}
+
+static bool keep_batch(Rows *batch, void *data, Finding **why)
+{
+    Chunk *chunk = data;
+    chunk->rows += (int64_t)rows_count(batch);
+    chunk->bytes += rows_bytes(batch);
+    g_bytes_unref(chunk->last);
+    chunk->last = key_bytes(chunk->mapping, batch, rows_count(batch) - 1);
+    return spool_push(chunk->batches, CHANGE_WRITE, batch, why);
 }
 
 static void set_key(GBytes **slot, GBytes *key)
@@ -49,7 +72,7 @@ static void settle(Copy *copy, Chunk *chunk, Finding *failure)
     if (chunk->stage == CHUNK_WRITTEN)
         task_leave_gate(copy->task);
     for (Chunk *first; (first = g_queue_peek_head(&copy->chunks)) && first->stage == CHUNK_WRITTEN;) {
-        set_key(&copy->copied_to, first->last);
+        set_key(&copy->result->copied_to, first->last);
         copy->task->rows_done += first->rows;
         chunk_free(g_queue_pop_head(&copy->chunks));
     }
@@ -95,16 +118,19 @@ static bool fetch_chunk(Copy *copy, Chunk *chunk, bool first, bool shared, Findi
     g_auto(Loan) from = { 0 };
     if (!task_take_source(task, &from, why) ||
         (first && !source_confirm_visible(from.source, chunk->mapping, why)) ||
-        (shared && !bound_chunk(copy, chunk, from.source, why)) || !chunk_read(chunk, from.source, why) ||
+        (shared && !bound_chunk(copy, chunk, from.source, why)) ||
+        !source_read_range(from.source, chunk->mapping, &chunk->range, keep_batch, chunk, why) ||
         !source_confirm_unaltered(from.source, chunk->mapping, why))
         return false;
+    spool_close(chunk->batches);
     g_mutex_lock(&task->lock);
-    copy->rows_read += chunk->rows;
+    copy->result->rows_read += chunk->rows;
     while (was_last(chunk) && copy->reading > 1 && !is_over(copy))
         g_cond_wait(&task->changed, &task->lock);
-    Scan scan = { copy->rows_read, record->progress.position, record->copied_rows > 0 };
+    Scan scan = { copy->result->rows_read, record->progress.position, record->copied_rows > 0 };
     g_mutex_unlock(&task->lock);
-    return !was_last(chunk) || source_confirm_copy(from.source, chunk->mapping, &scan, &copy->in_doubt, why);
+    return !was_last(chunk) ||
+           source_confirm_copy(from.source, chunk->mapping, &scan, &copy->result->in_doubt, why);
 }
 
 static bool may_read(const Copy *copy)
@@ -135,11 +161,14 @@ static void read_chunk(Copy *copy)
     int64_t limit = speed->batch_rows ? speed->batch_rows : copy->limit,
             cap = task->config->max_rows_per_second;
     limit = cap > 0 ? MIN(limit, MAX(cap / 4, 1)) : limit;
-    Chunk *chunk = chunk_new(task->spec.plan->mapping, copy->cursor, limit);
-    /* While the writers have enough to do, a second reader would only cost the source its read of the keys.
-     */
+    Chunk *chunk = g_new(Chunk, 1);
+    *chunk = (Chunk){ .mapping = task->spec.plan->mapping,
+                      .range.limit = limit,
+                      .batches = spool_new(CHUNK_BYTES * 3 / 2) };
+    set_key(&chunk->range.after, copy->cursor);
+    /* While the writers have enough to do, a second reader would only cost a read of the keys. */
     bool shared = speed->readers > 1 && copy->limit_was_filled && task->inside < speed->writers;
-    bool first = copy->rows_read == task->spec.record->copied_rows && copy->reading == 0;
+    bool first = copy->result->rows_read == task->spec.record->copied_rows && copy->reading == 0;
     g_queue_push_tail(&copy->chunks, chunk);
     copy->cursor_taken = true;
     copy->reading++;
@@ -157,7 +186,9 @@ static void read_chunk(Copy *copy)
         if (!chunk->range.up_to)
             release_cursor(copy, chunk->last, was_last(chunk));
         copy->limit_was_filled = chunk->rows * 2 > limit;
-        copy->limit = chunk->rows ? chunk_next_limit(chunk) : copy->limit;
+        /* It grows by steps, since the next rows may be much larger than these. */
+        int64_t fitting = CHUNK_BYTES * chunk->rows / (int64_t)MAX(chunk->bytes, 1);
+        copy->limit = chunk->rows ? CLAMP(fitting, 1, chunk->rows * 16) : copy->limit;
         chunk->stage = chunk->rows ? CHUNK_READ : CHUNK_WRITTEN;
     }
     settle(copy, chunk, failure);
@@ -254,36 +285,25 @@ static void *work(void *data)
 static bool run(Task *task, Finding **why)
 {
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
-    Copy *copy = task->spec.data;
-    *copy = (Copy){ task,
-                    .cursor = bytes_from_text(task->spec.record->copied_to),
-                    .limit = FIRST_CHUNK_ROWS,
-                    .idle = 1,
-                    .helpers = helpers,
-                    .rows_read = task->spec.record->copied_rows };
-    set_key(&copy->copied_to, copy->cursor);
-    work(copy);
+    Copy copy = { task, .limit = FIRST_CHUNK_ROWS, .idle = 1, .helpers = helpers, .result = task->spec.data };
+    copy.result->rows_read = task->spec.record->copied_rows;
+    copy.result->copied_to = bytes_from_text(task->spec.record->copied_to);
+    set_key(&copy.cursor, copy.result->copied_to);
+    work(&copy);
     FOR_EACH(GThread *, helper, helpers)
         g_thread_join(helper);
-    return copy->failure ? fail(why, copy->failure) : cancel_check(task->cancel, why);
+    g_queue_clear_full(&copy.chunks, (GDestroyNotify)chunk_free);
+    g_bytes_unref(copy.cursor);
+    return copy.failure ? fail(why, copy.failure) : cancel_check(task->cancel, why);
+}
+
+static void result_free(void *result)
+{
+    g_bytes_unref(((CopyResult *)result)->copied_to);
+    g_free(result);
 }
 
 TaskSpec copy_task(void)
 {
-    return (TaskSpec){ TASK_COPY, run, g_new0(Copy, 1), .free_data = copy_free };
-}
-
-char *copy_last_key(const Task *task)
-{
-    return bytes_to_text(((const Copy *)task->spec.data)->copied_to);
-}
-
-bool copy_in_doubt(const Task *task)
-{
-    return ((const Copy *)task->spec.data)->in_doubt;
-}
-
-int64_t copy_rows_read(const Task *task)
-{
-    return ((const Copy *)task->spec.data)->rows_read;
+    return (TaskSpec){ TASK_COPY, run, g_new0(CopyResult, 1), .free_data = result_free };
 }

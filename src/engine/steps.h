@@ -1,0 +1,71 @@
+/* The replicator's loop and its steps, by the file that has each. Whatever takes `why` fails only when the
+ * session must end. */
+#ifndef CTSYNC_ENGINE_STEPS_H
+#define CTSYNC_ENGINE_STEPS_H
+#include "engine/context.h"
+
+/* Everything that was committed before a moment. */
+typedef struct {
+    int64_t asked_at;
+    bool fixed;
+    Position position;
+} CatchUpGoal;
+
+/* session.c runs the loop while the lease is held and the source answers, and leaves the source connected.
+ * True when it was interrupted, or the goal, which may be NULL, is settled. */
+bool session_run(Replicator *replicator, Cancel *cancel, CatchUpGoal *goal, Finding **why);
+
+/* command/handlers.c. The first two need a session. Without one, start and pause work where the lease is
+ * held, and most others are refused for that reason; that fails if the lease turns out to be lost. */
+bool commands_serve(Replicator *replicator, Finding **why);
+bool commands_run_stored(Replicator *replicator, Finding **why);
+bool commands_serve_idle(Replicator *replicator, const Finding *reason, Finding **why);
+
+/* command/waiters.c. A goal has everything watched and tried afresh, so that the answer is no older than
+ * the question. */
+CatchUpGoal goal_now(Replicator *replicator);
+bool goal_settled(Replicator *replicator, CatchUpGoal *goal); /* each entity has got there or stopped */
+/* Answers after the status shows what the command did. Takes the result, which may be NULL. */
+void answer(Replicator *replicator, Request *request, CommandResult *result);
+/* A `wait` has no result. Any other is answered once its entities were tried; it takes the result. */
+void waiters_add(Replicator *replicator, Request *request, CommandResult *result);
+void waiters_answer(Replicator *replicator);
+/* There is no session. A `wait` outlasts that if `lasting`; every other waiter is answered. */
+void waiters_dismiss(Replicator *replicator, const Finding *reason, bool lasting);
+
+/* command/repair.c */
+void repairs_add(Replicator *replicator, Request *request);
+bool repairs_serve(Replicator *replicator, Finding **why);
+void repairs_refuse(Replicator *replicator, const Finding *reason); /* fails them all */
+
+/* apply/rounds.c brings the entities to the head. One that fails is left out, and the others go on. Sets
+ * *done unless a shared round is still due. */
+bool rounds_run(Replicator *replicator, bool *done, Finding **why);
+/* Saves the positions that advanced without a change, which otherwise wait for the next write. */
+bool rounds_save_positions(Replicator *replicator, Finding **why);
+
+/* apply/isolation.c */
+bool own_rounds_start(Replicator *replicator, Finding **why);
+bool own_rounds_collect(Replicator *replicator, Finding **why);
+
+/* task/scheduler.c */
+bool tasks_start(Replicator *replicator, Finding **why);
+bool tasks_collect(Replicator *replicator, Finding **why);
+
+/* entity/inspections.c */
+bool inspections_start(Replicator *replicator, Finding **why); /* also for those whose timer has run out */
+bool inspections_collect(Replicator *replicator, Finding **why);
+
+/* entity/watch.c */
+void watch_start(Replicator *replicator);
+bool watch_collect(Replicator *replicator, Finding **why);
+void watch_expedite(Replicator *replicator); /* makes every kind due */
+
+/* task/pending_count.c takes the last counts, and has new ones made when they are due. It touches nothing
+ * else, so it may be called during a round; it then counts for the round's entities too. */
+void pending_counts_update(Replicator *replicator);
+
+/* status.c. The second asks to be woken instead, where publishing would take over a fiftieth of the time. */
+void status_publish(Replicator *replicator);
+void status_publish_soon(Replicator *replicator);
+#endif

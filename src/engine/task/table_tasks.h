@@ -1,0 +1,47 @@
+/* The tasks that work on one entity's table. An entity has one at a time. Each struct is a task's `data`. */
+#ifndef CTSYNC_ENGINE_TASK_TABLE_TASKS_H
+#define CTSYNC_ENGINE_TASK_TABLE_TASKS_H
+#include "engine/task/task.h"
+#include "protocol/report.h"
+
+/* The number of rows is the task's rows_done. */
+typedef struct {
+    GBytes *copied_to;
+    int64_t rows_read;
+    bool in_doubt; /* it has read fewer rows than the table holds */
+} CopyResult;
+
+TaskSpec copy_task(void);
+
+typedef struct {
+    bool dry_run;
+    bool fills;              /* the table counts as filled afterwards, so every row must have been visible */
+    bool consented;          /* it may delete over a tenth of the table */
+    int max_rows_per_second; /* 0 takes the pipeline's cap */
+    Request *request;        /* of a repair or a resync; borrowed */
+
+    /* Out. */
+    ComparisonReport *report; /* NULL unless the comparison was completed */
+    bool copy_instead; /* a mirror deleted the extra rows, and left the rest, which is most, to a copy */
+    bool deleted;      /* a resync found no such row */
+} CompareTask;
+
+TaskSpec compare_task(TaskKind kind, CompareTask order);
+
+typedef enum {
+    DDL_EMPTY,
+    DDL_INDEX,
+    DDL_ALTER,
+    DDL_OPTIONAL_ALTER, /* the entity can go on without it */
+} DdlKind;
+
+typedef struct {
+    DdlKind kind;
+    char *table, *statement;
+    /* Out. */
+    char *fingerprint; /* of the table afterwards, so that ctsync's own change is not taken for another's */
+    bool undone;       /* the emptied table has rows again */
+} Ddl;
+
+TaskSpec ddl_task(DdlKind kind, const char *table, char *statement); /* takes statement */
+#endif
