@@ -253,6 +253,12 @@ void pipeline_close(Pipeline *pipeline, const Finding *reason)
     pipeline->closed = finding_copy(reason);
 }
 
+void pipeline_note_head(Pipeline *pipeline, int64_t head_at)
+{
+    HOLDING(&pipeline->lock);
+    pipeline->head_at = head_at;
+}
+
 void pipeline_publish(Pipeline *pipeline, PipelineStatus *status, int64_t head_at, int64_t patience)
 {
     g_mutex_lock(&pipeline->lock);

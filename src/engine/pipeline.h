@@ -26,8 +26,7 @@ Pipeline *pipeline_start(Config *config, PipelineMode mode, PipelineListener lis
 void pipeline_stop(Pipeline *pipeline);
 PipelineStatus *pipeline_finish(Pipeline *pipeline); /* waits, frees it, and returns its last status */
 
-PipelineStatus *
-pipeline_status(Pipeline *pipeline); /* true for the present, even if the replicator is busy */
+PipelineStatus *pipeline_status(Pipeline *pipeline); /* true for now, even if the replicator is busy */
 bool pipeline_holds_lease(Pipeline *pipeline);
 Config *pipeline_config(Pipeline *pipeline); /* a reference to the newest one */
 
@@ -63,4 +62,5 @@ void pipeline_close(Pipeline *pipeline, const Finding *reason); /* later request
 /* Takes the status. `head_at` is the Unix time at which the source was last asked for changes, and `patience`
  * the longest that one wait on a server should take. */
 void pipeline_publish(Pipeline *pipeline, PipelineStatus *status, int64_t head_at, int64_t patience);
+void pipeline_note_head(Pipeline *pipeline, int64_t head_at); /* it has not moved since that status */
 #endif

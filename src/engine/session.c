@@ -109,7 +109,8 @@ static bool begin(Replicator *replicator, Cancel *cancel, Finding **why)
     bool fresh = !session->source;
     if (fresh && !(session->source = source_connect(&config->source, "changes", cancel, why)))
         return false;
-    session->began_at = replicator->schedule.saved_at = g_get_monotonic_time();
+    session->began_at = replicator->schedule.changed_at = replicator->schedule.saved_at =
+        g_get_monotonic_time();
     if (fresh && !source_set_lock_wait(session->source, WAIT_BRIEF, why))
         return false;
     replicator->source_answers = true;

@@ -43,10 +43,20 @@ def test_no_folder_has_more_than_twenty_modules():
 
 
 def modules_in_circles():
-    includes = defaultdict(set)
+    """In the engine calls count too, since its steps share one header."""
+    texts = defaultdict(str)
     for path in SOURCES:
-        module = str(path.relative_to(TOP).with_suffix("")).removeprefix("src/")
-        includes[module] |= set(re.findall(r'^#include "(.+)\.h"', path.read_text(), re.M)) - {module}
+        texts[str(path.relative_to(TOP).with_suffix("")).removeprefix("src/")] += path.read_text()
+    definition = re.compile(r"^(?!static)(?:\w[\w *]*[ *\n])(\w+)\([^;{]*\)\n\{", re.M)
+    homes = {name: module for module, text in texts.items() for name in definition.findall(text)}
+    includes = {}
+    for module, text in texts.items():
+        called = set(
+            re.findall(r"(?<![\w.>])(\w+)\(", "".join(re.findall(r"^\{\n.*?^\}", text, re.M | re.S)))
+        )
+        own = set(re.findall(r"^static [^(]*?(\w+)\(", text, re.M))
+        used = {homes[name] for name in called - own if name in homes and module.startswith("engine/")}
+        includes[module] = (set(re.findall(r'^#include "(.+)\.h"', text, re.M)) | used) - {module}
 
     def reachable(module):
         found, pending = set(), [module]

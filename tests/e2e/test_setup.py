@@ -569,12 +569,14 @@ def test_an_availability_group_gets_the_login_with_the_same_sid(pipeline):
 
 
 def test_a_pipeline_that_signs_in_by_kerberos_gets_tracking_and_no_login(pipeline):
-    pipeline.create_table("dbo.t", "id int PRIMARY KEY", track=False)
+    pipeline.create_table("dbo.t", "id int PRIMARY KEY", track=False, grant=False)
     pipeline.configure(source={"user": None, "password_env": None})
     script = pipeline.ctsync("setup", expect=(0, 1)).stdout
     assert "ENABLE CHANGE_TRACKING" in script and "CREATE LOGIN" not in script
     tracked = "SELECT COUNT(*) FROM sys.change_tracking_tables"
-    pipeline.ctsync("setup", "--apply", env=pipeline.admin_env, expect=1)  # there is no ticket to prove it with
+    pipeline.ctsync(
+        "setup", "--apply", env=pipeline.admin_env, expect=1
+    )  # there is no ticket to prove it with
     assert pipeline.source.value(tracked) == 1
     pipeline.ctsync("teardown", "--apply", env=pipeline.admin_env, expect=(0, 1))
     assert pipeline.source.value(tracked) == 0

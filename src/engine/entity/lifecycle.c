@@ -167,6 +167,7 @@ bool entity_handle(Replicator *replicator, Entity *entity, EntityEvent event, Fi
     g_autoptr(EntityRecord) next = changed;
     Transition step = entity_step(entity->readiness, (changed ? changed : entity->record)->stage, event);
     entity->readiness = (Readiness)step.next_readiness;
+    replicator->schedule.changed_at = g_get_monotonic_time();
     if (step.actions & ACTION_STOP_WORK && !entity_stop_work(replicator, entity, why))
         return false;
     if (step.actions & ACTION_EXPLAIN)

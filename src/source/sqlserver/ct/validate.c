@@ -125,14 +125,13 @@ static bool is_tracked(const CtTableStatus *status, const FeedHead *head)
            position_known(head->newest);
 }
 
-bool ct_prove_position(Source *source, const FeedHead *head, FeedTable *table, const CtTableStatus *status,
-                       bool changed, Finding **why)
+static bool prove(Source *source, const FeedHead *head, FeedTable *table, const Proof *proof,
+                  const CtTableStatus *status, bool changed, Finding **why)
 {
     g_autofree char *entity = table_name_format(table->table->schema, table->table->name);
     /* The catalog tells whether it was dropped, hidden or untracked. */
     if (!is_tracked(status, head))
         return fail(why, finding_altered(entity));
-    g_autoptr(Proof) proof = proof_of(&table->from);
     int64_t version = version_of(table->from.at);
     Finding *lost = check_position(entity, version, proof, status, head);
     if (lost)
@@ -150,22 +149,29 @@ bool ct_prove_position(Source *source, const FeedHead *head, FeedTable *table, c
     return state != SENTINEL_VANISHED || fail(why, ct_explain_gap(entity, &table->from));
 }
 
+bool ct_prove_position(Source *source, const FeedHead *head, FeedTable *table, const CtTableStatus *status,
+                       bool changed, Finding **why)
+{
+    g_autoptr(Proof) proof = proof_of(&table->from);
+    return prove(source, head, table, proof, status, changed, why);
+}
+
 static void validate(Source *source, const FeedHead *head, FeedTable *table, const CtTableStatus *status)
 {
     g_autoptr(Proof) proof = proof_of(&table->from);
-    g_autofree char *before = struct_to_text(&proof_codec, proof);
+    Proof before = *proof;
     bool at_begin = version_of(table->from.at) == proof->begin_version;
     if (is_tracked(status, head) && status->modified != table->table->modified) {
         g_autofree char *entity = table_name_format(table->table->schema, table->table->name);
         table->fault = finding_altered(entity);
-    } else if (ct_prove_position(source, head, table, status, false, &table->fault)) {
+    } else if (prove(source, head, table, proof, status, false, &table->fault)) {
         /* Turning tracking off and on is an ALTER, and at the begin version nothing else shows it. Truncating
          * single partitions may leave no trace either, but it leaves them empty. */
         table->suspect |= (at_begin && status->modified != proof->modified) ||
                           status->filled_partitions < proof->filled_partitions;
         proof->modified = status->modified;
         proof->filled_partitions = status->filled_partitions;
-        if (!proof->fork || !*proof->fork)
+        if ((!proof->fork || !*proof->fork) && *head->identity)
             text_replace(&proof->fork, g_strdup(head->identity));
         if (!at_begin)
             g_clear_pointer(&proof->sentinel, g_free);
@@ -175,8 +181,7 @@ static void validate(Source *source, const FeedHead *head, FeedTable *table, con
         !position_known(head->newest) || (!table->table->tracked && table->table->can_view_changes);
     if (untracked || finding_is(table->fault, FINDING_SOURCE_RESTORED))
         proof->begin_version = NO_VERSION;
-    g_autofree char *after = struct_to_text(&proof_codec, proof);
-    table->reached.proof = g_str_equal(before, after) ? NULL : g_steal_pointer(&after);
+    table->reached.proof = memcmp(&before, proof, sizeof before) ? struct_to_text(&proof_codec, proof) : NULL;
 }
 
 bool ct_validate(Source *source, const FeedHead *head, FeedTable *tables, size_t count, Finding **why)

@@ -50,6 +50,12 @@ static const char *get(GHashTable *map, const Securable *on)
     return g_hash_table_lookup(map, key);
 }
 
+/* Kerberos names no login, and then none is removed. */
+static const char *login_of(const Config *config)
+{
+    return config->source.user ? config->source.user : "";
+}
+
 static bool same_name(const char *a, const char *b)
 {
     g_autofree char *first = g_utf8_casefold(a, -1);
@@ -85,7 +91,7 @@ static void find_users(Teardown *t, const SetupContext *context)
             continue;
         }
         put_with_parents(t->pipelines, &usage->table, usage->pipeline);
-        if (same_name(usage->login, t->config->source.user))
+        if (same_name(usage->login, login_of(t->config)))
             put_with_parents(t->sharers, &usage->table, usage->pipeline);
     }
 }
@@ -333,7 +339,7 @@ static void undo_usage(Teardown *t)
     FOR_EACH(const Usage *, usage, t->notes->usages) {
         /* One with another login that setup has served may be that of a pipeline with the same name. */
         bool uncertain =
-            !same_name(usage->login, t->config->source.user) &&
+            !same_name(usage->login, login_of(t->config)) &&
             setup_log_find(t->notes, &(SetupMark){ SETUP_MARK_SELECT, usage->table, usage->login });
         if (!usage->own || uncertain)
             continue;
@@ -347,7 +353,7 @@ static void undo_usage(Teardown *t)
 
 static void undo_login(Teardown *t, bool user_gone)
 {
-    const char *login = t->config->source.user, *sid = t->account.sid;
+    const char *login = login_of(t->config), *sid = t->account.sid;
     g_auto(SetupStep) change = change_create_login(login, true);
     const char *noted_sid = setup_log_find(t->notes, &change.note);
     g_autofree char *database = user_gone ? NULL : g_strdup(t->config->source.database);
@@ -398,9 +404,9 @@ bool plan_teardown(TeardownPlan *plan, Source *source, const Config *config, con
     g_auto(SetupContext) context = { 0 };
     g_auto(Account) account = { 0 };
     if (!setup_context_read(&context, source, entities, why) ||
-        !source_read_account(source, config->source.user, &account, why))
+        !source_read_account(source, login_of(config), &account, why))
         return false;
-    const char *user = account.user ? account.user : config->source.user;
+    const char *user = account.user ? account.user : login_of(config);
     g_autoptr(SetupLog) notes = source_read_setup_log(source, config->name, why);
     g_autoptr(Grants) grants = notes ? source_read_grants(source, user, why) : NULL;
     if (!grants)
