@@ -20,7 +20,7 @@ typedef struct {
 Description *description_new(const Config *config, const EntityConfig *entity,
                              const EntityRecord *record); /* copies */
 void description_free(Description *description);
-EntityNames description_names(const void *description);
+EntityNames description_names(const void *data);                           /* of a Description */
 void description_plan(Description *description, const TargetInfo *server); /* after its settings changed */
 
 /* Whether it was started, and its table is there for a feed to validate its checkpoint. */

@@ -126,11 +126,6 @@ Finding *finding_fix_by_mirror(Finding *finding, const char *entity)
     return finding_command(finding, "start", entity, "--from copy --existing mirror");
 }
 
-bool finding_is(const Finding *finding, FindingKind kind)
-{
-    return finding && finding->kind == kind;
-}
-
 bool finding_has(const Finding *finding, FindingTraits any)
 {
     return finding && kinds[finding->kind].traits & any;

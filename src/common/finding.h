@@ -103,7 +103,11 @@ static inline bool fail(Finding **why, Finding *finding)
 }
 
 /* Both accept NULL. */
-bool finding_is(const Finding *finding, FindingKind kind);
+static inline bool finding_is(const Finding *finding, FindingKind kind)
+{
+    return finding && finding->kind == kind;
+}
+
 bool finding_has(const Finding *finding, FindingTraits any);
 bool error_code_in(int code, const int *codes); /* the list ends in 0 */
 GPtrArray *findings_new(void);                  /* an array that owns its findings */

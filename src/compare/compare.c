@@ -36,13 +36,15 @@ static bool record_difference(Filter *filter, DifferenceKind kind, const Rows *k
 {
     const Differences *differences = filter->differences;
     ComparisonReport *report = differences->report;
-    int64_t *counts[] = { &report->missing, &report->extra, &report->different };
-    if (++*counts[kind] <= MOST_SAMPLES) {
+    int64_t *count = kind == DIFFERENCE_MISSING ? &report->missing
+                     : kind == DIFFERENCE_EXTRA ? &report->extra
+                                                : &report->different;
+    if (++*count <= MOST_SAMPLES) {
         DifferenceSample sample = { kind, key_text(differences->mapping, keys, row), g_new0(char *, 1) };
-        int64_t place = 0; /* by kind */
-        for (DifferenceKind each = 0; each <= kind; each++)
-            place += MIN(*counts[each], MOST_SAMPLES);
-        g_ptr_array_insert(report->samples, (int)place - 1, g_memdup2(&sample, sizeof sample));
+        int place = 0; /* by kind */
+        FOR_EACH(const DifferenceSample *, earlier, report->samples)
+            place += earlier->kind <= kind;
+        g_ptr_array_insert(report->samples, place, g_memdup2(&sample, sizeof sample));
         if (kind == DIFFERENCE_DIFFERENT)
             rows_add_row(filter->different, keys, row);
     }

@@ -16,7 +16,7 @@ typedef struct {
 } Request;
 
 Request *request_new(const Command *command, Cancel *cancel, ReplyFunc reply, void *data); /* copies it */
-void request_progress(void *request, const char *entity, int64_t done, int64_t total);
+void request_progress(void *data, const char *entity, int64_t done, int64_t total);
 void request_succeed(Request *request, json_t *result); /* takes both; result may be NULL */
 void request_fail(Request *request, Finding *finding);  /* takes both */
 

@@ -1,4 +1,4 @@
-"""One table's trouble is its own, and no wait on a server is without end. tests/unit/test_engine.c has the timing."""
+"""One table's trouble is its own, and no wait on a server is without end."""
 
 import contextlib
 import re
@@ -151,7 +151,8 @@ def test_a_limit_on_transactions_is_learned(pipeline, known):
         )
         epoch = "(SELECT epoch FROM _ctsync_pipelines)"
         pipeline.target.execute(
-            f"CREATE TRIGGER refuse BEFORE UPDATE ON t FOR EACH ROW BEGIN INSERT INTO written VALUES (NULL, {epoch}); "
+            f"CREATE TRIGGER refuse BEFORE UPDATE ON t FOR EACH ROW BEGIN "
+            f"INSERT INTO written VALUES (NULL, {epoch}); "
             f"IF (SELECT COUNT(*) FROM written WHERE epoch = {epoch}) >= 700 THEN "
             "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 3100; END IF; END"
         )
@@ -191,7 +192,8 @@ def test_one_slow_question_about_many_tables_opens_few_connections(pipeline):
     bump(pipeline, "t0")
     pipeline.ctsync("wait")
     pipeline.source.execute(
-        "EXEC sim.on_read @table = 'dbo.t7', @reads = 'changes', @action = 'sleep', @milliseconds = 1500, @times = -1"
+        "EXEC sim.on_read @table = 'dbo.t7', @reads = 'changes', "
+        "@action = 'sleep', @milliseconds = 1500, @times = -1"
     )
     watcher, seen = pipeline.connect_target(), []
     sessions = f"SELECT COUNT(*) FROM information_schema.processlist WHERE user = '{pipeline.name}'"

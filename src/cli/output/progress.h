@@ -11,7 +11,7 @@ typedef struct {
 
 bool progress_wanted(void);
 void progress_draw(Progress *progress, const char *label, int64_t done, int64_t total, int64_t eta_seconds);
-void progress_report(void *progress, const char *entity, int64_t done, int64_t total); /* estimates itself */
+void progress_report(void *data, const char *entity, int64_t done, int64_t total); /* estimates itself */
 void progress_clear(Progress *progress);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
 #endif

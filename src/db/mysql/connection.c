@@ -125,8 +125,10 @@ static bool read_result(MysqlConnection *link, const MysqlStatement *statement, 
     g_autoptr(MYSQL_RES) result = mysql_use_result(link->mysql);
     g_autoptr(Rows) batch = rows_new(width);
     for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
+        if (!statement->on_batch)
+            continue;
         const unsigned long *lengths = mysql_fetch_lengths(result);
-        for (size_t i = 0; statement->on_batch && i < width; i++)
+        for (size_t i = 0; i < width; i++)
             rows_add(batch, row[i], lengths[i]);
         if (statement->whole || rows_bytes(batch) < BATCH_BYTES)
             continue;
@@ -139,7 +141,8 @@ static bool read_result(MysqlConnection *link, const MysqlStatement *statement, 
     }
     if (!result || mysql_errno(link->mysql))
         return fail(why, target_statement_error(link));
-    return !rows_count(batch) || statement->on_batch(g_steal_pointer(&batch), statement->data, why);
+    return !statement->on_batch || !rows_count(batch) ||
+           statement->on_batch(g_steal_pointer(&batch), statement->data, why);
 }
 
 bool myconn_run(MysqlConnection *link, MysqlStatement *statement, Finding **why)

@@ -143,11 +143,11 @@ static bool read_on(Applier *applier, Finding **why)
     const RoundMember *member = applier->round->members->pdata[0];
     FeedTable *table = member->table;
     while (table->reached.resume && holds_back(applier, member)) {
-        g_autofree char *resume = table->from.resume = g_steal_pointer(&table->reached.resume);
+        table->from.resume = g_steal_pointer(&table->reached.resume);
         ChangeCounts earlier = table->counts;
         applier->round->joins_pieces = true;
         bool read = read_and_write(applier, why);
-        table->from.resume = NULL;
+        g_clear_pointer(&table->from.resume, g_free);
         table->counts = counts_add(table->counts, earlier);
         if (!read)
             return false;

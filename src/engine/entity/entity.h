@@ -61,8 +61,8 @@ typedef struct {
     int64_t rate_at;
 } Entity;
 
-void entity_free(Entity *entity); /* its round must have ended */
-EntityNames entity_names(const void *entity);
+void entity_free(Entity *entity);           /* its round must have ended */
+EntityNames entity_names(const void *data); /* of an Entity */
 
 static inline const char *entity_name(const Entity *entity)
 {

@@ -294,8 +294,10 @@ static bool inspect_together(Inspector *inspector, Inspection **inspections, siz
 {
     const Config *config = inspector->task->config;
     const FeedClass *feed = feed_class(config, NULL);
-    g_autoptr(GPtrArray) entities = g_ptr_array_new(), starting = inspector->starting = g_ptr_array_new();
-    g_autoptr(GArray) tables = feed_tables_new(), begins = inspector->begins = feed_tables_new();
+    g_autoptr(GPtrArray) entities = g_ptr_array_new(), starting = g_ptr_array_new();
+    g_autoptr(GArray) tables = feed_tables_new(), begins = feed_tables_new();
+    inspector->starting = starting;
+    inspector->begins = begins;
     for (size_t i = 0; i < count; i++)
         g_ptr_array_add(entities, inspections[i]->entity);
     if (!descriptions_read(entities, inspector->source, inspector->target, config, why) ||
