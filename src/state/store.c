@@ -45,8 +45,9 @@ static bool take_or_ask(Target *target, Lease *lease, const char *pipeline, Find
         return true;
     g_autoptr(GPtrArray) stored =
         lease_holder_is_quiet(lease) ? store_load_commands(target, pipeline, NULL) : NULL;
-    if (stored && stored->len == 0)
-        store_add_command(target, pipeline, &(Command){ .kind = COMMAND_SAVE }, NULL);
+    if (stored &&
+        (stored->len > 0 || store_add_command(target, pipeline, &(Command){ .kind = COMMAND_SAVE }, NULL)))
+        lease_note_asked(lease);
     return false;
 }
 

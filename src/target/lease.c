@@ -12,7 +12,7 @@ struct Lease {
 
     /* Only the thread that takes the lease uses these. */
     int64_t session, doubted_at; /* the connection that had the lock last, and when that was first doubted */
-    int64_t seen_epoch, seen_at, takeover_at;
+    int64_t seen_epoch, seen_at, looked_at, takeover_at;
     bool seen_moving;
 
     GMutex lock;
@@ -99,13 +99,14 @@ static bool outlast_holder(Lease *lease, Target *target, Finding **why)
         g_strcmp0(server + 1, target->info.identity) == 0)
         return row != NULL;
     int64_t epoch = rows_int(row, 0, 0, 0), now = g_get_monotonic_time(), ignored;
-    if (epoch != lease->seen_epoch) {
-        lease->seen_moving = lease->seen_epoch != 0;
+    /* After a gap, its last question may have gone unheard. */
+    if (epoch != lease->seen_epoch || now - lease->looked_at > 2 * LEASE_HEARTBEAT) {
+        lease->seen_moving = lease->seen_epoch && epoch != lease->seen_epoch;
         lease->seen_epoch = epoch;
         lease->seen_at = now;
-        /* At random, so that two which have fenced each other do not both come back at once. */
-        lease->takeover_at = now + 3 * LEASE_HEARTBEAT + g_random_int_range(0, 2 * LEASE_HEARTBEAT);
+        lease->takeover_at = G_MAXINT64;
     }
+    lease->looked_at = now;
     return now >= lease->takeover_at ||
            (target->class->lock(target, lease->pipeline, LOCK_RELEASE, &ignored, why) &&
             refuse(lease, lease->seen_moving, why));
@@ -114,6 +115,14 @@ static bool outlast_holder(Lease *lease, Target *target, Finding **why)
 bool lease_holder_is_quiet(const Lease *lease)
 {
     return lease->seen_epoch && g_get_monotonic_time() - lease->seen_at > LEASE_HEARTBEAT;
+}
+
+void lease_note_asked(Lease *lease)
+{
+    /* At random, so that two which have fenced each other do not both come back at once. */
+    if (lease->takeover_at == G_MAXINT64)
+        lease->takeover_at =
+            g_get_monotonic_time() + 2 * LEASE_HEARTBEAT + g_random_int_range(0, 2 * LEASE_HEARTBEAT);
 }
 
 bool lease_take(Lease *lease, Target *target, Finding **why)

@@ -22,6 +22,7 @@ void lease_free(Lease *lease);
 bool lease_lock(Lease *lease, Target *target, Finding **why);
 bool lease_take(Lease *lease, Target *target, Finding **why);
 bool lease_holder_is_quiet(const Lease *lease); /* the one on another server that refused it */
+void lease_note_asked(Lease *lease);            /* only from then on does its silence count */
 /* Fails as a commit would, but writes nothing. */
 bool lease_confirm(Lease *lease, Target *target, Finding **why);
 void lease_release(Lease *lease, Target *target);

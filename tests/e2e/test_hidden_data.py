@@ -314,7 +314,7 @@ def test_a_repair_keeps_a_row_that_was_hidden_after_the_comparison(pipeline):
     pipeline.run_once()
     pipeline.target.execute("UPDATE t SET v = 0 WHERE id = 1")
     at_read(pipeline, POLICY, skip=3)  # the scan, a second look at the row, and the count
-    pipeline.ctsync("repair")
+    assert "row-level-security" in pipeline.ctsync("repair", expect=1).output
     assert pipeline.target.value("SELECT COUNT(*) FROM t") == 20
 
 

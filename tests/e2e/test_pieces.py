@@ -2,13 +2,14 @@
 
 import pytest
 
+from e2e import bank
 from e2e.control import run_and_settle
 
 ROWS = 3000
 PIECE = rb"split_at = '"
 
 
-def create_backlog(pipeline, unique=False, **settings):
+def create_backlog(pipeline, unique=False, before=lambda: None, **settings):
     pipeline.create_table("dbo.t", "id int PRIMARY KEY, u int, v int, filler varchar(1000)", **settings)
     pipeline.source.execute(
         f"INSERT INTO dbo.t SELECT value, value, 0, REPLICATE('x', 1000) FROM GENERATE_SERIES(1, {ROWS})"
@@ -18,6 +19,7 @@ def create_backlog(pipeline, unique=False, **settings):
         pipeline.target.execute("CREATE UNIQUE INDEX by_u ON t (u)")
         pipeline.run_once()
     pipeline.configure(max_transaction_mb=1)
+    before()
     pipeline.source.execute("UPDATE dbo.t SET v = 1")
     return pipeline.proxy("target", tls="off")
 
@@ -95,3 +97,41 @@ def test_a_mended_row_may_want_a_value_that_the_backlog_frees(pipeline):
     pipeline.source.execute("UPDATE dbo.t SET v = 5 WHERE id = 1")
     pipeline.wait_equal()
     run.stop()
+
+
+def test_a_swap_of_all_values_commits_together(pipeline):
+    create_backlog(pipeline, unique=True)
+    pipeline.source.execute(f"UPDATE dbo.t SET u = {ROWS + 1} - u")
+    reader, counts = pipeline.connect_target(), set()
+    with bank.repeating(lambda: counts.add(reader.value("SELECT COUNT(*) FROM t"))):
+        pipeline.run_once()
+    assert counts == {pipeline.assert_equal("dbo.t")}
+
+
+def test_a_respelled_key_joins_few_pieces(pipeline):
+    pipeline.create_table("dbo.t", "id varchar(9) PRIMARY KEY, u int, filler varchar(1000)")
+    pipeline.source.execute(
+        f"INSERT INTO dbo.t SELECT CONCAT('k', value), value, '' FROM GENERATE_SERIES(1, {ROWS})"
+    )
+    pipeline.run_once()
+    pipeline.target.execute("CREATE UNIQUE INDEX by_u ON t (u)")
+    pipeline.run_once()
+    pipeline.configure(max_transaction_mb=1)
+    pipeline.source.execute(
+        "UPDATE dbo.t SET filler = REPLICATE('x', 1000); UPDATE dbo.t SET id = 'K1' WHERE u = 1"
+    )
+    piece = pipeline.proxy("target", tls="off").hold(PIECE)
+    run = pipeline.spawn("run", "--once")
+    piece.release()
+    run.wait(0)
+    assert pipeline.assert_equal("dbo.t") == ROWS
+
+
+@pytest.mark.simulator
+def test_a_restore_between_pieces_is_noticed_without_the_recovery_fork(pipeline):
+    with pipeline.lab.source() as master:
+        master.execute(f"DENY VIEW ANY DATABASE TO {pipeline.name}")
+    stop_after_one_piece(pipeline, before=pipeline.back_up_source)
+    pipeline.restore_source()
+    pipeline.run_once(expect=1)
+    assert pipeline.finding_of("dbo.t")["id"] == "source-restored"

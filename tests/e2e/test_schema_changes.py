@@ -279,3 +279,14 @@ def test_text_that_changes_its_encoding_just_before_a_read(pipeline):
     assert pipeline.source.column(
         "SELECT DATALENGTH(v) FROM copied UNION SELECT DATALENGTH(v) FROM live"
     ) == [2]
+
+
+def test_a_column_that_was_added_while_the_entity_was_out_of_the_file_is_followed(pipeline):
+    pipeline.configure(schema_changes="follow")
+    create_and_copy(pipeline, ["t", "other"])
+    pipeline.configure(entities=["dbo.other"])
+    pipeline.run_once()
+    pipeline.source.execute("ALTER TABLE dbo.t ADD n int NOT NULL DEFAULT 7")
+    pipeline.configure(entities=["dbo.t", "dbo.other"])
+    pipeline.run_once()
+    assert pipeline.target.column("SELECT n FROM t") == [7, 7]

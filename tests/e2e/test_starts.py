@@ -105,3 +105,24 @@ def test_a_loaded_table_is_not_well_before_it_is_compared(pipeline):
     pipeline.ctsync("wait")
     pipeline.ctsync("status")
     run.stop()
+
+
+@pytest.mark.parametrize("kept", [False, True], ids=["none kept", "one kept"])
+def test_a_refresh_follows_a_merge_and_deletes_no_kept_row_unasked(pipeline, kept):
+    rows = ", ".join(f"({n}, 0)" for n in range(1, 21))
+    pipeline.create_table(
+        "dbo.t", "id int NOT NULL, v int", rows, track=False, key=["id"], refresh="1h", existing="merge"
+    )
+    pipeline.target.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline.target.execute(f"INSERT INTO t VALUES ({99 if kept else 1}, 7)")
+    write = pipeline.proxy("target", tls="off").hold(rb"INSERT INTO `t`")
+    run = pipeline.spawn("run", "--once")
+    write.wait()
+    pipeline.source.execute("UPDATE dbo.t SET v = 1 WHERE id = 5")
+    write.release()
+    run.wait(int(kept))
+    if kept:
+        assert pipeline.target.value("SELECT COUNT(*) FROM t") == 21
+        pipeline.ctsync(*pipeline.finding_of("dbo.t")["fix"].split())
+        pipeline.run_once()
+    assert pipeline.assert_equal("dbo.t") == 20

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from e2e.control import hold_commit_after, run_and_settle
 from labkit.proxy import MYSQL_COMMIT
 
 WRITE = rb"INSERT INTO `t`"
@@ -51,29 +50,6 @@ def test_a_late_chunk_of_the_old_copy_leaves_nothing_after_a_new_start(pipeline,
     start.wait()
     pipeline.ctsync("wait")
     assert pipeline.assert_equal("dbo.t") == 19
-    run.stop()
-
-
-@pytest.mark.parametrize("unique", [False, True], ids=["plain", "unique values swapped"])
-def test_a_piece_of_a_round_commits_only_while_no_row_is_held_back(pipeline, unique):
-    pipeline.create_table("dbo.t", "id int PRIMARY KEY, code int, v int, filler varchar(4000)")
-    pipeline.source.execute(
-        "INSERT INTO dbo.t SELECT value, value, 0, REPLICATE('x', 4000) FROM GENERATE_SERIES(1, 600)"
-    )
-    pipeline.configure(max_transaction_mb=1)
-    pipeline.run_once()
-    if unique:
-        pipeline.target.execute("CREATE UNIQUE INDEX by_code ON t (code)")
-    proxy = pipeline.proxy("target", tls="off")
-    run = run_and_settle(pipeline)
-    await_next_piece = hold_commit_after(proxy, lambda: pipeline.target.value("SELECT SUM(v) FROM t"))
-    pipeline.source.execute("UPDATE dbo.t SET v = 1, code = 601 - code")
-    commit = await_next_piece()
-    rows, updated = pipeline.target.query("SELECT COUNT(*), SUM(v) FROM t")[0]
-    assert rows == 600
-    assert updated == 600 if unique else 0 < updated < 600
-    commit.release()
-    pipeline.wait_equal()
     run.stop()
 
 

@@ -11,7 +11,7 @@ from screens.driving import add_tables, row
 
 DIRECTIVE = re.compile(r"%(?:\d\$)?l*z?[dsu]")
 CUT = "…"
-EVENT = re.compile(r"^ +\d\d:\d\d:\d\d .*", re.MULTILINE)
+EVENT = re.compile(r"^ +(\d\d:\d\d:\d\d|\d+ +ctsync) .*", re.MULTILINE)  # or a session, with its statement
 KEYS = ("Esc", "Enter", "Space", "Tab")
 
 

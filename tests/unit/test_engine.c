@@ -739,6 +739,48 @@ static void test_a_reload_respells_an_entity_that_has_a_task(void **state G_GNUC
     assert_true(caught_up() && equal("a"));
 }
 
+static void test_a_standby_that_was_away_asks_before_it_takes_over(void **state G_GNUC_UNUSED)
+{
+    start(BOTH);
+    const Process *standby = process_start("two.invalid", BOTH, MODE_FOLLOW);
+    int leases = commits.leases;
+    for (int turn = 0; turn < 8; turn++) {
+        fiber_sleep(SECONDS(7));
+        process_freeze(standby->id, SECONDS(40));
+        fiber_sleep(SECONDS(60));
+    }
+    assert_int_equal(commits.leases, leases);
+}
+
+static void test_wait_names_one_of_several_entities_that_keep_failing(void **state G_GNUC_UNUSED)
+{
+    scripted_create("c");
+    commit_rows("c", 1, 1);
+    start("query_parallelism = 2;" THREE);
+    for (const char *const *table = (const char *[]){ "a", "b", "c", NULL }; *table; table++) {
+        memory_lock_row(*table, "1");
+        commit_rows(*table, 1, 1);
+    }
+    fiber_sleep(SECONDS(300));
+    assert_false(caught_up());
+}
+
+static void test_a_copy_gets_rounds_beside_a_slow_table(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    start("query_parallelism = 3; speed = { batch_rows = 4; };" BOTH);
+    fault_add((Fault){ FAULT_SLOW, .calls = CALL_CHANGES, .duration = SECONDS(2) });
+    fault_add((Fault){ FAULT_SLOW, CALL_RANGE, .table = "a", .duration = SECONDS(1) });
+    command("a", (Command){ COMMAND_START, .from = FROM_COPY, .existing = EXISTING_EMPTY });
+    FOR_SECONDS(20, SECONDS(1))
+        transfer();
+    const Fault *rounds = count(CALL_CHANGES, "a");
+    FOR_SECONDS(60, SECONDS(1))
+        transfer();
+    assert_int_equal(entity("a")->state, STATE_COPYING);
+    assert_in_range(rounds->struck, 4, 100);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -771,6 +813,9 @@ int main(void)
         CASE(test_a_round_never_overlaps_a_chunk),
         CASE(test_the_background_verify_takes_turns_through_reloads),
         CASE(test_an_emptied_filtered_table_is_noticed),
+        CASE(test_a_standby_that_was_away_asks_before_it_takes_over),
+        CASE(test_wait_names_one_of_several_entities_that_keep_failing),
+        CASE(test_a_copy_gets_rounds_beside_a_slow_table),
         CASE(test_ddl_that_fails_in_an_outage_is_tried_again),
         CASE(test_a_reload_respells_an_entity_that_has_a_task),
         CASE(test_two_slow_tables_delay_only_themselves),

@@ -128,6 +128,7 @@ bool own_rounds_start(Replicator *replicator, Finding **why)
         lasting_places -= entity->round && !is_first_try(entity);
     }
     const GPtrArray *all = replicator->entities.all;
+    bool waits = false;
     for (size_t first = replicator->schedule.next_own_round, i = first; i < first + all->len; i++) {
         Entity *entity = all->pdata[i % all->len];
         if (entity->readiness == READY || entity->round)
@@ -136,14 +137,17 @@ bool own_rounds_start(Replicator *replicator, Finding **why)
                    (entity_takes_rounds(replicator, entity) && entity->isolation.slow_rounds &&
                     may_rejoin(&entity->isolation, false));
         due &= places > 0 && (is_first_try(entity) || lasting_places > 0);
-        if (!task_set_gate(entity->task, due) || !due)
+        bool clear = task_set_gate(entity->task, due);
+        if (!due)
             continue;
-        if (!start(replicator, entity, why))
+        if (clear && !start(replicator, entity, why))
             return false;
+        /* One that waits for its gate keeps its place and its turn. */
         places--;
         lasting_places -= !is_first_try(entity);
-        replicator->schedule.next_own_round =
-            is_first_try(entity) ? replicator->schedule.next_own_round : (i + 1) % all->len;
+        if (!waits && (!clear || !is_first_try(entity)))
+            replicator->schedule.next_own_round = (i + clear) % all->len;
+        waits |= !clear;
     }
     return true;
 }

@@ -137,24 +137,6 @@ static bool read_and_write(Applier *applier, Finding **why)
     return !read_failure || fail(why, g_steal_pointer(&read_failure));
 }
 
-/* A piece must not end while its rows wait for a later one to give up a unique value. */
-static bool read_on(Applier *applier, Finding **why)
-{
-    const RoundMember *member = applier->round->members->pdata[0];
-    FeedTable *table = member->table;
-    while (table->reached.resume && holds_back(applier, member)) {
-        table->from.resume = g_steal_pointer(&table->reached.resume);
-        ChangeCounts earlier = table->counts;
-        applier->round->joins_pieces = true;
-        bool read = read_and_write(applier, why);
-        g_clear_pointer(&table->from.resume, g_free);
-        table->counts = counts_add(table->counts, earlier);
-        if (!read)
-            return false;
-    }
-    return true;
-}
-
 /* Deletes those of the target's keys that have changed, and that the source does not spell that way. */
 static bool drop_stale_spellings(int index, const Rows *candidates, void *data, Finding **why)
 {
@@ -183,10 +165,37 @@ static bool drop_stale_spellings(int index, const Rows *candidates, void *data, 
     return applier->target->write(member->writer, CHANGE_DELETE, stale, why);
 }
 
+static bool check_candidates(Applier *applier, Finding **why)
+{
+    g_autoptr(Spool) candidates = applier->candidates;
+    applier->candidates = spool_new(SPOOL_MEMORY);
+    spool_close(candidates);
+    return spool_each(candidates, drop_stale_spellings, applier, why);
+}
+
+/* A piece must not end while its rows wait for a later one to give up a unique value. */
+static bool read_on(Applier *applier, Finding **why)
+{
+    const RoundMember *member = applier->round->members->pdata[0];
+    FeedTable *table = member->table;
+    while (table->reached.resume && holds_back(applier, member)) {
+        if (!check_candidates(applier, why)) /* a stale spelling may have the value */
+            return false;
+        table->from.resume = g_steal_pointer(&table->reached.resume);
+        ChangeCounts earlier = table->counts;
+        applier->round->joins_pieces = true;
+        bool read = read_and_write(applier, why);
+        g_clear_pointer(&table->from.resume, g_free);
+        table->counts = counts_add(table->counts, earlier);
+        if (!read)
+            return false;
+    }
+    return true;
+}
+
 static bool flush(Applier *applier, Finding **why)
 {
-    spool_close(applier->candidates);
-    if (!spool_each(applier->candidates, drop_stale_spellings, applier, why))
+    if (!check_candidates(applier, why))
         return false;
     FOR_EACH(RoundMember *, member, applier->round->members) {
         int64_t began_at = g_get_monotonic_time();
@@ -200,14 +209,14 @@ static bool flush(Applier *applier, Finding **why)
 
 bool round_apply(Round *round, Finding **why)
 {
-    g_autoptr(Spool) candidates = spool_new(SPOOL_MEMORY);
-    Applier applier = { round, round->txn.target->class, .candidates = candidates };
+    Applier applier = { round, round->txn.target->class, .candidates = spool_new(SPOOL_MEMORY) };
     FOR_EACH(RoundMember *, member, round->members)
         member->table = &g_array_index(round->tables, FeedTable, member_at);
     Finding *failure = NULL;
     if (!(read_and_write(&applier, &failure) && read_on(&applier, &failure) && flush(&applier, &failure)) &&
         applier.current)
         applier.current->table->fault = finding_copy(failure);
+    spool_free(applier.candidates);
     FOR_EACH(RoundMember *, member, round->members) {
         applier.target->writer_free(g_steal_pointer(&member->writer));
         if (failure && failure->key && member->table->fault) {

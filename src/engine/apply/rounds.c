@@ -240,7 +240,7 @@ bool rounds_run(Replicator *replicator, bool *done, Finding **why)
          * position. */
         if (!any_due && in_step(replicator, entity) && replicator->schedule.polled_at > entity->round_at)
             entity->isolation.missed_since = 0;
-        if (entity_has_position(entity) && !entity->record->needs_restart &&
+        if (entity_has_position(entity) && !entity->record->needs_restart && !entity->record->resume &&
             position_compare(level.position, replicator->session.head.newest) == 0)
             entity_advance(entity, level, NULL);
     }

@@ -28,6 +28,9 @@ static bool is_being_tried(const Entity *entity)
 static bool has_settled(const Entity *entity, const CatchUpGoal *goal)
 {
     const EntityRecord *record = entity->record;
+    /* Several that keep failing are never all between two tries. */
+    if (record->error && entity->failed_at >= goal->asked_at)
+        return true;
     if (is_being_tried(entity))
         return false;
     if (record->paused || (record->error && entity->readiness < ON_TRIAL))
@@ -60,7 +63,9 @@ void answer(Replicator *replicator, Request *request, CommandResult *result)
 
 void waiters_add(Replicator *replicator, Request *request, CommandResult *result)
 {
-    Waiter waiter = { request, result ? (CatchUpGoal){ 0 } : goal_now(replicator), result };
+    Waiter waiter = { request,
+                      result ? (CatchUpGoal){ .asked_at = g_get_monotonic_time() } : goal_now(replicator),
+                      result };
     g_ptr_array_add(replicator->waiters, g_memdup2(&waiter, sizeof waiter));
 }
 
@@ -115,14 +120,16 @@ static bool answer_start(Replicator *replicator, Waiter *waiter)
     for (guint i = 0; chosen && i < chosen->len; i++) {
         const Entity *entity = chosen->pdata[i];
         bool long_alter = entity->readiness == ALTERING && entity->record->stage != STAGE_EMPTYING;
-        if ((is_being_tried(entity) && !long_alter) ||
-            (entity->readiness == ON_TRIAL && entity_runs(replicator, entity)))
+        if (entity->failed_at < waiter->goal.asked_at &&
+            ((is_being_tried(entity) && !long_alter) ||
+             (entity->readiness == ON_TRIAL && entity_runs(replicator, entity))))
             return false;
     }
     for (guint i = 0; chosen && i < chosen->len; i++) {
         const Entity *entity = chosen->pdata[i];
-        if (record_state(entity->record) == STATE_ERROR && entity->readiness < ON_TRIAL && !entity->task &&
-            !entity->record->unreadable)
+        bool stopped =
+            entity->failed_at >= waiter->goal.asked_at || (entity->readiness < ON_TRIAL && !entity->task);
+        if (record_state(entity->record) == STATE_ERROR && stopped && !entity->record->unreadable)
             command_result_add(waiter->result, NULL, finding_copy(entity->record->error));
     }
     answer(replicator, waiter->request, waiter->result);

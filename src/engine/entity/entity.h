@@ -36,10 +36,11 @@ typedef struct {
     char *target_name;
 
     Readiness readiness;
-    uint64_t generation;    /* an answer about an earlier one is out of date */
-    uint64_t inspected;     /* the generation that an inspection is under way for */
-    int failures;           /* in a row */
-    int silences;           /* as in TaskSpec */
+    uint64_t generation; /* an answer about an earlier one is out of date */
+    uint64_t inspected;  /* the generation that an inspection is under way for */
+    int failures;        /* in a row */
+    int silences;        /* as in TaskSpec */
+    int64_t failed_at;
     int64_t retry_at;       /* 0 without a timer */
     int64_t retry_cost;     /* how long the failed work took, if a retry has to repeat it */
     int64_t copy_failed_at; /* the rows that its copy has to get past, to have recovered */

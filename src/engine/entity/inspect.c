@@ -234,8 +234,9 @@ static bool decide(Inspector *inspector, Inspection *inspection, const FeedTable
     if (!check_source(inspector, inspection, validated, why) || inspection->outcome == EVENT_INVALIDATED)
         return !*why;
     bool tracked = !inspection->warning, starting = record_is_starting(record);
-    if (schema->follow && entity->config->follow_schema && !inspection->passive &&
-        (schema->stop || inspection->may_alter) && g_strcmp0(record->target, entity->target->name) == 0)
+    bool follows = schema->follow && entity->config->follow_schema && !inspection->passive &&
+                   (schema->stop || inspection->may_alter);
+    if (follows && g_strcmp0(record->target, entity->target->name) == 0)
         return ask_for_ddl(inspection, schema->stop ? DDL_ALTER : DDL_OPTIONAL_ALTER,
                            g_strdup(schema->follow));
     if (!check_target(entity, why))
@@ -251,6 +252,8 @@ static bool decide(Inspector *inspector, Inspection *inspection, const FeedTable
     if (record->stage == STAGE_EMPTYING && inspection->outcome == EVENT_PASSED)
         return ask_for_ddl(inspection, DDL_EMPTY,
                            server->dialect->empty_table(server->database, entity->target->name));
+    if (follows && !starting && !record->target) /* its claim is saved first */
+        inspection->outcome = EVENT_INVALIDATED;
     return starting || (explain(inspection, why) && take_note(inspector, inspection, why));
 }
 

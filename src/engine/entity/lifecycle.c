@@ -168,6 +168,8 @@ bool entity_handle(Replicator *replicator, Entity *entity, EntityEvent event, Fi
     Transition step = entity_step(entity->readiness, (changed ? changed : entity->record)->stage, event);
     entity->readiness = (Readiness)step.next_readiness;
     replicator->schedule.changed_at = g_get_monotonic_time();
+    if (step.actions & ACTION_START_TIMER)
+        entity->failed_at = replicator->schedule.changed_at;
     if (step.actions & ACTION_STOP_WORK && !entity_stop_work(replicator, entity, why))
         return false;
     if (step.actions & ACTION_EXPLAIN)

@@ -15,6 +15,7 @@ typedef struct {
     Task *task;
     Loan from;
     Absent absent;
+    int64_t unread; /* keys for which the source showed no row */
 } Run;
 
 static void note_progress(int64_t source_rows, void *data)
@@ -82,10 +83,23 @@ static Finding *finding_consent_needed(TaskKind kind, const ComparisonReport *re
                                : finding_command(finding, "repair", report->name, "--yes");
 }
 
+static Finding *finding_refresh_after_merge(const char *entity)
+{
+    Finding *finding = finding_new(
+        FINDING_CONSENT_NEEDED, _("A refresh of %s would delete the rows that Keep and merge left."), entity);
+    finding_advice(finding, _("It cannot tell them from rows that were deleted in the source. Move them to "
+                              "another table, or let a repair delete them."));
+    return finding_command(finding, "repair", entity, "--yes");
+}
+
 static bool write_keys(Rows *batch, void *data, Finding **why)
 {
+    Run *run = data;
     g_autoptr(Rows) keys = batch;
-    return rewrite_keys(((Run *)data)->task, keys, ((Run *)data)->absent, NULL, why);
+    int64_t written = 0;
+    bool done = rewrite_keys(run->task, keys, run->absent, &written, why);
+    run->unread += (int64_t)rows_count(keys) - written;
+    return done;
 }
 
 static bool write_kind(Task *task, Differences *differences, DifferenceKind kind, Finding **why)
@@ -95,7 +109,13 @@ static bool write_kind(Task *task, Differences *differences, DifferenceKind kind
     Run run = { task, .absent = kind == DIFFERENCE_EXTRA ? ABSENT_DELETE
                                 : final                  ? ABSENT_PROVE
                                                          : ABSENT_KEEP };
-    return differences_each(differences, kind, write_keys, &run, why);
+    if (!differences_each(differences, kind, write_keys, &run, why))
+        return false;
+    /* They were deleted since the comparison, unless a policy hides them now. */
+    g_auto(Loan) from = { 0 };
+    return run.absent != ABSENT_KEEP || run.unread <= 0 ||
+           (task_take_source(task, &from, why) &&
+            source_confirm_comparison(from.source, task->spec.plan->mapping, false, why));
 }
 
 static bool compare_and_write(Task *task, Finding **why)
@@ -111,6 +131,8 @@ static bool compare_and_write(Task *task, Finding **why)
     bool keeps_extra = task->spec.kind == TASK_MIRROR && task->spec.record->refilling;
     if (!keeps_extra && !order->consented && report->extra * 10 > report->target_rows)
         return fail(why, finding_consent_needed(task->spec.kind, report));
+    if (task->spec.kind == TASK_REFRESH && task->spec.record->leftovers > 0 && report->extra > 0)
+        return fail(why, finding_refresh_after_merge(report->name));
     /* Deletes first, since they may free unique values. */
     if (!keeps_extra && !write_kind(task, differences, DIFFERENCE_EXTRA, why))
         return false;

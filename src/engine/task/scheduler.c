@@ -104,6 +104,7 @@ static bool finish_refresh(Replicator *replicator, Entity *entity, const Task *t
                                        (ChangeCounts){ report->missing, report->different, report->extra });
     next->progress.current_at = unix_now() - (g_get_monotonic_time() - task->began_at) / G_USEC_PER_SEC;
     next->owed = VERIFY_NONE;
+    next->leftovers = next->differences = 0;
     return entity_save(replicator, entity, next, why);
 }
 
@@ -172,7 +173,8 @@ static bool finish(Replicator *replicator, Entity *entity, Task *task, Finding *
     if (kind == TASK_COPY)
         return finish_copy(replicator, entity, task, why);
     const CompareTask *compared = task->spec.data;
-    entity->compared_at = task->began_at;
+    if (kind != TASK_VERIFY || entity->feed->has_positions) /* it is no refresh */
+        entity->compared_at = task->began_at;
     return kind == TASK_VERIFY   ? finish_verify(replicator, entity, compared->report, why)
            : kind == TASK_MIRROR ? finish_mirror(replicator, entity, compared, why)
                                  : finish_refresh(replicator, entity, task, compared->report, why);

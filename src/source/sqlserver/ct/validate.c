@@ -133,7 +133,11 @@ static bool prove(Source *source, const FeedHead *head, FeedTable *table, const 
     if (!is_tracked(status, head))
         return fail(why, finding_altered(entity));
     int64_t version = version_of(table->from.at);
-    Finding *lost = check_position(entity, version, proof, status, head);
+    /* Pieces have brought some rows as far as the version that their resume begins with. */
+    int64_t furthest = table->from.resume ? g_ascii_strtoll(table->from.resume, NULL, 10) : NO_VERSION;
+    Finding *lost = furthest > version_of(head->newest)
+                        ? finding_restored(entity, furthest, proof->fork, head)
+                        : check_position(entity, version, proof, status, head);
     if (lost)
         return fail(why, position_lost(lost, entity));
 
