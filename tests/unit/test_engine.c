@@ -662,13 +662,13 @@ static void test_lasting_trouble_leaves_a_connection_for_other_work(void **state
 static void test_a_copy_with_a_bad_row_stays_stopped(void **state G_GNUC_UNUSED)
 {
     commit_rows("a", 31, 400);
-    fault_add((Fault){ FAULT_SLOW, CALL_ROW, .table = "a", .key = "99", .duration = SECONDS(1) });
+    fault_add((Fault){ FAULT_SLOW, CALL_WRITE, .table = "a", .skip = 3, .times = 1, .duration = SECONDS(1) });
     fault_add((Fault){ FAULT_BAD_ROW, CALL_ROW, .table = "a", .key = "100" });
-    const Fault *far = fault_add((Fault){ FAULT_NONE, CALL_ROW, .table = "a", .key = "400" });
+
     process = process_start(HOST, "speed = { writers = 3; batch_rows = 10; };" BOTH, MODE_FOLLOW);
     fiber_sleep(SECONDS(60));
     assert_int_equal(status()->errors, 1);
-    assert_int_equal(far->struck, 0);
+
     assert_a_recovers();
 }
 
@@ -781,6 +781,16 @@ static void test_a_copy_gets_rounds_beside_a_slow_table(void **state G_GNUC_UNUS
     assert_in_range(rounds->struck, 4, 100);
 }
 
+static void test_a_copy_does_not_run_far_beyond_a_chunk_that_is_stuck(void **state G_GNUC_UNUSED)
+{
+    commit_rows("a", 31, 400);
+    const Fault *written = count(CALL_ROW, "a");
+    fault_add((Fault){ FAULT_SLOW, CALL_WRITE, .table = "a", .times = 1, .duration = SECONDS(9) });
+    process = process_start(HOST, "speed = { writers = 3; batch_rows = 10; };" BOTH, MODE_FOLLOW);
+    fiber_sleep(SECONDS(4));
+    assert_in_range(written->struck, 20, 160);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -813,6 +823,7 @@ int main(void)
         CASE(test_a_round_never_overlaps_a_chunk),
         CASE(test_the_background_verify_takes_turns_through_reloads),
         CASE(test_an_emptied_filtered_table_is_noticed),
+        CASE(test_a_copy_does_not_run_far_beyond_a_chunk_that_is_stuck),
         CASE(test_a_standby_that_was_away_asks_before_it_takes_over),
         CASE(test_wait_names_one_of_several_entities_that_keep_failing),
         CASE(test_a_copy_gets_rounds_beside_a_slow_table),
