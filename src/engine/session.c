@@ -115,6 +115,8 @@ static bool begin(Replicator *replicator, Cancel *cancel, Finding **why)
         return false;
     replicator->source_answers = true;
     replicator->schedule.commands_due = 0;
+    if (fresh) /* it may be another source, or a restored one */
+        replicator->schedule.refresh_since = session->began_at;
     watch_expedite(replicator);
     if (replicator->phase != PHASE_RETRYING) {
         if (replicator->phase != PHASE_REPLICATING && replicator->mode != MODE_REPAIR_ONLY)

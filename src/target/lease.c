@@ -12,7 +12,7 @@ struct Lease {
 
     /* Only the thread that takes the lease uses these. */
     int64_t session, doubted_at; /* the connection that had the lock last, and when that was first doubted */
-    int64_t seen_epoch, seen_at, looked_at, takeover_at;
+    int64_t seen_epoch, seen_at, takeover_at;
     bool seen_moving;
 
     GMutex lock;
@@ -99,14 +99,14 @@ static bool outlast_holder(Lease *lease, Target *target, Finding **why)
         g_strcmp0(server + 1, target->info.identity) == 0)
         return row != NULL;
     int64_t epoch = rows_int(row, 0, 0, 0), now = g_get_monotonic_time(), ignored;
-    /* After a gap, its last question may have gone unheard. */
-    if (epoch != lease->seen_epoch || now - lease->looked_at > 2 * LEASE_HEARTBEAT) {
-        lease->seen_moving = lease->seen_epoch && epoch != lease->seen_epoch;
+
+    if (epoch != lease->seen_epoch) {
+        lease->seen_moving = lease->seen_epoch != 0;
         lease->seen_epoch = epoch;
         lease->seen_at = now;
         lease->takeover_at = G_MAXINT64;
     }
-    lease->looked_at = now;
+
     return now >= lease->takeover_at ||
            (target->class->lock(target, lease->pipeline, LOCK_RELEASE, &ignored, why) &&
             refuse(lease, lease->seen_moving, why));

@@ -1,5 +1,6 @@
 """The commands, with and without a running pipeline, and the socket between them."""
 
+import json
 import re
 import signal
 import stat
@@ -373,3 +374,17 @@ def test_a_terminal_gets_a_prompt_and_a_progress_bar(make_pipeline):
     verifying = pipeline.terminal("verify")
     assert verifying.wait_exit() == 0
     assert re.search(rb"\[#* *\] +\d+% .*dbo\.orders", verifying.raw)
+
+
+def test_a_stored_pause_comes_before_a_later_start(pipeline):
+    pipeline.create_then_track("dbo.t")
+    run = run_and_settle(pipeline)
+    for _ in range(3):
+        pause = json.dumps({"command": "pause", "entities": ["dbo.t"]})
+        pipeline.target.execute(
+            "INSERT INTO _ctsync_wishes (pipeline, command) VALUES (%s, %s)", [pipeline.name, pause]
+        )
+        pipeline.ctsync("start", "dbo.t")
+        pipeline.wait_until(lambda: not pipeline.target.query("SELECT * FROM _ctsync_wishes"), "the pause")
+        assert pipeline.entity("dbo.t")["state"] == "active"
+    run.stop()

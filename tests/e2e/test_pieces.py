@@ -108,7 +108,7 @@ def test_a_swap_of_all_values_commits_together(pipeline):
     assert counts == {pipeline.assert_equal("dbo.t")}
 
 
-def test_a_respelled_key_joins_few_pieces(pipeline):
+def test_respelled_keys_join_no_pieces(pipeline):
     pipeline.create_table("dbo.t", "id varchar(9) PRIMARY KEY, u int, filler varchar(1000)")
     pipeline.source.execute(
         f"INSERT INTO dbo.t SELECT CONCAT('k', value), value, '' FROM GENERATE_SERIES(1, {ROWS})"
@@ -118,7 +118,7 @@ def test_a_respelled_key_joins_few_pieces(pipeline):
     pipeline.run_once()
     pipeline.configure(max_transaction_mb=1)
     pipeline.source.execute(
-        "UPDATE dbo.t SET filler = REPLICATE('x', 1000); UPDATE dbo.t SET id = 'K1' WHERE u = 1"
+        "UPDATE dbo.t SET filler = REPLICATE('x', 1000); UPDATE dbo.t SET id = UPPER(id) WHERE u % 100 = 1"
     )
     piece = pipeline.proxy("target", tls="off").hold(PIECE)
     run = pipeline.spawn("run", "--once")

@@ -107,8 +107,8 @@ def test_a_loaded_table_is_not_well_before_it_is_compared(pipeline):
     run.stop()
 
 
-@pytest.mark.parametrize("kept", [False, True], ids=["none kept", "one kept"])
-def test_a_refresh_follows_a_merge_and_deletes_no_kept_row_unasked(pipeline, kept):
+@pytest.mark.parametrize(("kept", "altered"), [(False, False), (True, False), (True, True)])
+def test_a_refresh_follows_a_merge_and_deletes_no_kept_row_unasked(pipeline, kept, altered):
     rows = ", ".join(f"({n}, 0)" for n in range(1, 21))
     pipeline.create_table(
         "dbo.t", "id int NOT NULL, v int", rows, track=False, key=["id"], refresh="1h", existing="merge"
@@ -119,6 +119,10 @@ def test_a_refresh_follows_a_merge_and_deletes_no_kept_row_unasked(pipeline, kep
     run = pipeline.spawn("run", "--once")
     write.wait()
     pipeline.source.execute("UPDATE dbo.t SET v = 1 WHERE id = 5")
+    if altered:
+        run.kill()
+        pipeline.target.execute("ALTER TABLE t ADD note int")
+        run = pipeline.spawn("run", "--once")
     write.release()
     run.wait(int(kept))
     if kept:

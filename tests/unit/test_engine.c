@@ -791,6 +791,15 @@ static void test_a_copy_does_not_run_far_beyond_a_chunk_that_is_stuck(void **sta
     assert_in_range(written->struck, 20, 160);
 }
 
+static void test_a_refresh_follows_a_restore_at_once(void **state G_GNUC_UNUSED)
+{
+    scripted_back_up();
+    commit_rows("a", 1, 1);
+    start("entities = ({ table = \"dbo.a\"; key = [\"id\"]; refresh = \"1 hour\"; });");
+    scripted_restore();
+    AWAIT(equal("a"), 20);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -823,6 +832,7 @@ int main(void)
         CASE(test_a_round_never_overlaps_a_chunk),
         CASE(test_the_background_verify_takes_turns_through_reloads),
         CASE(test_an_emptied_filtered_table_is_noticed),
+        CASE(test_a_refresh_follows_a_restore_at_once),
         CASE(test_a_copy_does_not_run_far_beyond_a_chunk_that_is_stuck),
         CASE(test_a_standby_that_was_away_asks_before_it_takes_over),
         CASE(test_wait_names_one_of_several_entities_that_keep_failing),

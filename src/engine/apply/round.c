@@ -181,6 +181,8 @@ static bool read_on(Applier *applier, Finding **why)
     while (table->reached.resume && holds_back(applier, member)) {
         if (!check_candidates(applier, why)) /* a stale spelling may have the value */
             return false;
+        if (!holds_back(applier, member))
+            break;
         table->from.resume = g_steal_pointer(&table->reached.resume);
         ChangeCounts earlier = table->counts;
         applier->round->joins_pieces = true;

@@ -88,6 +88,16 @@ static bool serve_on_entities(Replicator *replicator, Request *request, Finding 
     return true;
 }
 
+/* A command that was stored while this process could not be reached is the older one. */
+static bool serve_after_stored(Replicator *replicator, Request *request, Finding **why)
+{
+    replicator->schedule.commands_due = 0;
+    if (awaits_patterns(replicator) || commands_run_stored(replicator, why))
+        return serve_on_entities(replicator, request, why);
+    request_fail(request, finding_copy(*why));
+    return false;
+}
+
 bool commands_serve(Replicator *replicator, Finding **why)
 {
     for (Request *request; (request = pipeline_take_request(replicator->pipeline));) {
@@ -100,19 +110,10 @@ bool commands_serve(Replicator *replicator, Finding **why)
             answer(replicator, request, NULL);
         else if (kind < COMMAND_START || kind > COMMAND_RECHECK)
             request_fail(request, finding_new(FINDING_USAGE, _("The pipeline does not know this command.")));
-        else if (!serve_on_entities(replicator, request, why))
+        else if (!serve_after_stored(replicator, request, why))
             return false;
     }
     return true;
-}
-
-static bool serve_after_stored(Replicator *replicator, Request *request, Finding **why)
-{
-    replicator->schedule.commands_due = 0;
-    if (awaits_patterns(replicator) || commands_run_stored(replicator, why))
-        return serve_on_entities(replicator, request, why);
-    request_fail(request, finding_copy(*why));
-    return false;
 }
 
 bool commands_serve_idle(Replicator *replicator, const Finding *reason, Finding **why)

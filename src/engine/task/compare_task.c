@@ -87,8 +87,8 @@ static Finding *finding_refresh_after_merge(const char *entity)
 {
     Finding *finding = finding_new(
         FINDING_CONSENT_NEEDED, _("A refresh of %s would delete the rows that Keep and merge left."), entity);
-    finding_advice(finding, _("It cannot tell them from rows that were deleted in the source. Move them to "
-                              "another table, or let a repair delete them."));
+    finding_advice(finding, _("It cannot tell them from rows that were deleted in the source. Copy those "
+                              "that you need to another table, and then let a repair delete them."));
     return finding_command(finding, "repair", entity, "--yes");
 }
 
@@ -131,7 +131,9 @@ static bool compare_and_write(Task *task, Finding **why)
     bool keeps_extra = task->spec.kind == TASK_MIRROR && task->spec.record->refilling;
     if (!keeps_extra && !order->consented && report->extra * 10 > report->target_rows)
         return fail(why, finding_consent_needed(task->spec.kind, report));
-    if (task->spec.kind == TASK_REFRESH && task->spec.record->leftovers > 0 && report->extra > 0)
+    const EntityRecord *record = task->spec.record;
+    bool may_have_kept = record->leftovers > 0 || (record->merging && record->owed != VERIFY_NONE);
+    if (task->spec.kind == TASK_REFRESH && may_have_kept && report->extra > 0)
         return fail(why, finding_refresh_after_merge(report->name));
     /* Deletes first, since they may free unique values. */
     if (!keeps_extra && !write_kind(task, differences, DIFFERENCE_EXTRA, why))

@@ -104,7 +104,7 @@ static bool finish_refresh(Replicator *replicator, Entity *entity, const Task *t
                                        (ChangeCounts){ report->missing, report->different, report->extra });
     next->progress.current_at = unix_now() - (g_get_monotonic_time() - task->began_at) / G_USEC_PER_SEC;
     next->owed = VERIFY_NONE;
-    next->leftovers = next->differences = 0;
+    next->leftovers = next->differences = next->merging = 0;
     return entity_save(replicator, entity, next, why);
 }
 

@@ -10,6 +10,7 @@
 enum {
     SMALLEST_LOAD_BYTES = 8 * 1024, /* below this, a load's extra round trip costs more than it saves */
     HELD_BACK_MEMORY = 2 * 1024 * 1024,
+    FEW_HELD_ROWS = 20000, /* so many are tried again after each batch of deletes */
 };
 
 struct Writer {
@@ -130,7 +131,8 @@ bool writer_write(Writer *writer, ChangeKind kind, const Rows *rows, Finding **w
 {
     const ColumnMap *map = writer->map;
     if (kind == CHANGE_DELETE)
-        return delete_keys(map, map->mapping->soft_delete, rows, why);
+        return delete_keys(map, map->mapping->soft_delete, rows, why) &&
+               (writer->held > FEW_HELD_ROWS || retry_held_back(writer, insert_or_hold, why));
     g_autoptr(Rows) existing = NULL;
     if (writer->options.only_existing && !(rows = existing = keep_existing(map, rows, why)))
         return false;
