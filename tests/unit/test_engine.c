@@ -798,6 +798,7 @@ static void test_a_refresh_follows_a_restore_at_once(void **state G_GNUC_UNUSED)
     start("entities = ({ table = \"dbo.a\"; key = [\"id\"]; refresh = \"1 hour\"; });");
     scripted_restore();
     AWAIT(equal("a"), 20);
+    commits.backwards = 0;
 }
 
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
