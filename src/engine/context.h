@@ -30,7 +30,7 @@ typedef struct {
     int64_t held_until;    /* the shared round that is due waits no longer than this, or 0 */
     int64_t watched_at;    /* when the last watch of all kinds began */
     int64_t refresh_since; /* an entity without a feed that was compared earlier is due */
-    int64_t poll_due, commands_due, count_due, publish_due, quiet_publish_due, watch_due[WATCH_KINDS];
+    int64_t poll_due, commands_due, count_due, publish_due, full_step_due, watch_due[WATCH_KINDS];
     int64_t wake_at; /* the earliest that any step of this pass has asked for */
     size_t next_own_round, next_comparison, next_probe;
 } Schedule;

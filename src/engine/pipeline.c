@@ -230,15 +230,17 @@ Request *pipeline_take_request(Pipeline *pipeline)
     return pipeline->reloading && !pipeline->closed ? NULL : g_queue_pop_head(&pipeline->requests);
 }
 
-void pipeline_rest(Pipeline *pipeline, int64_t until)
+bool pipeline_rest(Pipeline *pipeline, int64_t until)
 {
     HOLDING(&pipeline->lock);
     pipeline->busy_since = 0;
     while (!pipeline->woken && !pipeline->interrupted &&
            g_cond_wait_until(&pipeline->news, &pipeline->lock, until))
         continue;
+    bool woken = pipeline->woken;
     pipeline->woken = false;
     pipeline->busy_since = g_get_monotonic_time();
+    return woken;
 }
 
 void pipeline_note_progress(Pipeline *pipeline)

@@ -56,7 +56,7 @@ typedef struct {
 Orders pipeline_take_orders(Pipeline *pipeline);
 bool pipeline_interrupted(Pipeline *pipeline);
 Request *pipeline_take_request(Pipeline *pipeline);    /* NULL when there is none, or a reload comes first */
-void pipeline_rest(Pipeline *pipeline, int64_t until); /* or until there is news */
+bool pipeline_rest(Pipeline *pipeline, int64_t until); /* true when news has ended it */
 void pipeline_note_progress(Pipeline *pipeline);
 void pipeline_close(Pipeline *pipeline, const Finding *reason); /* later requests fail with it */
 /* Takes the status. `head_at` is the Unix time at which the source was last asked for changes, and `patience`

@@ -6,6 +6,7 @@
 #include <glib/gi18n.h>
 
 #define SAVE_INTERVAL SECONDS(61)
+#define QUIET_TIME SECONDS(15) /* by then the rates have fallen to nothing */
 #define SHORTEST_REST MILLISECONDS(10)
 
 static int64_t poll_interval(const Schedule *schedule)
@@ -101,6 +102,28 @@ static bool step(Replicator *replicator, Finding **why)
            rounds_save_positions(replicator, why);
 }
 
+static bool is_quiet(const Schedule *schedule)
+{
+    int64_t now = g_get_monotonic_time();
+    return now < MIN(schedule->full_step_due, schedule->wake_at) &&
+           now - MAX(schedule->changed_at, MAX(schedule->moved_at, schedule->progressed_at)) > QUIET_TIME;
+}
+
+/* With many entities, going over all of them at each poll would be most of an idle pipeline's work. */
+static bool quiet_step(Replicator *replicator, Finding **why)
+{
+    Schedule *schedule = &replicator->schedule;
+    if (!commands_run_stored(replicator, why) || !poll_head(replicator, why))
+        return false;
+    schedule->poll_due =
+        MAX(schedule->polled_at + poll_interval(schedule), g_get_monotonic_time() + SHORTEST_REST);
+    if (!is_quiet(schedule))
+        return step(replicator, why);
+    watch_start(replicator);
+    pipeline_note_head(replicator->pipeline, replicator->session.head_at);
+    return true;
+}
+
 static bool begin(Replicator *replicator, Cancel *cancel, Finding **why)
 {
     Session *session = &replicator->session;
@@ -135,12 +158,14 @@ bool session_run(Replicator *replicator, Cancel *cancel, CatchUpGoal *goal, Find
 {
     if (!begin(replicator, cancel, why))
         return false;
-    while (!pipeline_interrupted(replicator->pipeline)) {
-        if (!step(replicator, why))
+    for (bool news = true; !pipeline_interrupted(replicator->pipeline);) {
+        bool quiet = !news && replicator->mode == MODE_FOLLOW && is_quiet(&replicator->schedule);
+        if (!(quiet ? quiet_step(replicator, why) : step(replicator, why)))
             return false;
         if (goal && goal_settled(replicator, goal))
             break;
-        pipeline_rest(replicator->pipeline, MIN(replicator->schedule.wake_at, replicator->schedule.poll_due));
+        news = pipeline_rest(replicator->pipeline,
+                             MIN(replicator->schedule.wake_at, replicator->schedule.poll_due));
     }
     return true;
 }

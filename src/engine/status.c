@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #define PAUSE_FACTOR 50
-#define QUIET_TIME SECONDS(15)   /* by then the rates have fallen to nothing */
 #define LONGEST_PAUSE SECONDS(5) /* the process may have been frozen while it published */
 
 static EntityActivity activity_of(const Replicator *replicator, const Entity *entity, EntityActivity saved)
@@ -163,20 +162,13 @@ void status_publish(Replicator *replicator)
                      SECONDS(MAX(endpoint_timeout(&config->source), endpoint_timeout(&config->target))));
     int64_t pause = (g_get_monotonic_time() - began_at) * PAUSE_FACTOR;
     replicator->schedule.publish_due = began_at + MIN(pause, LONGEST_PAUSE);
-    replicator->schedule.quiet_publish_due = began_at + MIN(pause * PAUSE_FACTOR, LONGEST_PAUSE);
+    replicator->schedule.full_step_due = began_at + MIN(pause * PAUSE_FACTOR, LONGEST_PAUSE);
 }
 
 void status_publish_soon(Replicator *replicator)
 {
-    const Schedule *schedule = &replicator->schedule;
-    int64_t now = g_get_monotonic_time();
-    bool quiet =
-        now - MAX(schedule->changed_at, MAX(schedule->moved_at, schedule->progressed_at)) > QUIET_TIME;
-    /* With many entities and no news, publishing would be most of an idle pipeline's work. */
-    if (quiet && now < schedule->quiet_publish_due)
-        pipeline_note_head(replicator->pipeline, replicator->session.head_at);
-    else if (now >= schedule->publish_due)
+    if (g_get_monotonic_time() >= replicator->schedule.publish_due)
         status_publish(replicator);
     else
-        replicator_wake_at(replicator, schedule->publish_due);
+        replicator_wake_at(replicator, replicator->schedule.publish_due);
 }

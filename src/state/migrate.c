@@ -5,15 +5,15 @@
 void migrate_details(json_t *details)
 {
     /* Format 1 had the feed's proof among the details, and no number. */
-    static const char *const of_proof[] = { "object_id", "begin_version", "history",
-                                            "witness",   "modified",      "filled_partitions" };
     if (json_object_get(details, "format") || !member_text(details, "history") ||
         !member_text(details, "work"))
         return;
-    g_autoptr(json_t) proof = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(of_proof); i++)
-        json_object_set(proof, of_proof[i], json_object_get(details, of_proof[i]));
-    g_autofree char *text = json_dumps(proof, JSON_COMPACT);
+    const char *sentinel = member_text(details, "witness");
+    g_autofree char *text =
+        g_strdup_printf("%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%s",
+                        member_int(details, "object_id", 0), member_int(details, "begin_version", -1),
+                        member_int(details, "modified", 0), member_int(details, "filled_partitions", 0),
+                        member_text(details, "history"), sentinel ? sentinel : "");
     json_object_update_new(details, json_pack("{ss si}", "proof", text, "format", 1));
 
     json_t *layout = json_object_get(details, "layout"), *excluded = json_array(), *id;

@@ -1,6 +1,5 @@
 #include "source/sqlserver/ct/validate.h"
 
-#include "common/codec.h"
 #include "common/text.h"
 #include "config/names.h"
 #include "source/sqlserver/ct/changes.h"
@@ -15,28 +14,37 @@ typedef struct {
     int64_t modified, filled_partitions; /* when last seen */
 } Proof;
 
-static const Member members[] = {
-    MEMBER(Proof, object_id, &int64_codec),
-    MEMBER(Proof, begin_version, &count_codec),
-    MEMBER_AS(Proof, fork, "history", &text_codec),
-    MEMBER_AS(Proof, sentinel, "witness", &text_codec),
-    MEMBER(Proof, modified, &int64_codec),
-    MEMBER(Proof, filled_partitions, &int64_codec),
-    { 0 },
-};
-static const Codec proof_codec = { STRUCT_CODEC(Proof, members) };
-
 static void proof_free(Proof *proof)
 {
-    struct_free(&proof_codec, proof);
+    g_free(proof->fork);
+    g_free(proof->sentinel);
+    g_free(proof);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proof, proof_free)
+
+/* Plain fields, since every watch reads every entity's. */
+static char *proof_text(const Proof *proof)
+{
+    return g_strdup_printf("%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%s", proof->object_id,
+                           proof->begin_version, proof->modified, proof->filled_partitions, proof->fork,
+                           proof->sentinel ? proof->sentinel : "");
+}
 
 /* One that cannot be read proves nothing. */
 static Proof *proof_of(const Checkpoint *checkpoint)
 {
-    Proof *proof = struct_from_text(&proof_codec, checkpoint->proof);
-    return proof ? proof : struct_from_text(&proof_codec, "{}");
+    Proof *proof = g_new0(Proof, 1);
+    int64_t *numbers[] = { &proof->object_id, &proof->begin_version, &proof->modified,
+                           &proof->filled_partitions };
+    char *at = checkpoint->proof ? checkpoint->proof : "";
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        *numbers[i] = g_ascii_strtoll(at, &at, 10);
+        at += *at == ',';
+    }
+    const char *end = strchrnul(at, ',');
+    proof->fork = g_strndup(at, (size_t)(end - at));
+    proof->sentinel = *end && end[1] ? g_strdup(end + 1) : NULL;
+    return proof;
 }
 
 static Finding *position_lost(Finding *finding, const char *entity)
@@ -99,7 +107,7 @@ static Finding *check_position(const char *entity, int64_t version, const Proof 
     if (version == NO_VERSION)
         return finding_new(FINDING_COPY_NEEDED,
                            _("%s was copied before it was tracked, so it needs a fresh copy."), entity);
-    bool forked = proof->fork && *proof->fork && *head->identity && !g_str_equal(proof->fork, head->identity);
+    bool forked = *proof->fork && *head->identity && !g_str_equal(proof->fork, head->identity);
     if (forked || version_of(head->newest) < version)
         return finding_restored(entity, version, proof->fork, head);
     if (status->object_id != proof->object_id)
@@ -175,7 +183,7 @@ static void validate(Source *source, const FeedHead *head, FeedTable *table, con
                           status->filled_partitions < proof->filled_partitions;
         proof->modified = status->modified;
         proof->filled_partitions = status->filled_partitions;
-        if ((!proof->fork || !*proof->fork) && *head->identity)
+        if (!*proof->fork && *head->identity)
             text_replace(&proof->fork, g_strdup(head->identity));
         if (!at_begin)
             g_clear_pointer(&proof->sentinel, g_free);
@@ -185,7 +193,7 @@ static void validate(Source *source, const FeedHead *head, FeedTable *table, con
         !position_known(head->newest) || (!table->table->tracked && table->table->can_view_changes);
     if (untracked || finding_is(table->fault, FINDING_SOURCE_RESTORED))
         proof->begin_version = NO_VERSION;
-    table->reached.proof = memcmp(&before, proof, sizeof before) ? struct_to_text(&proof_codec, proof) : NULL;
+    table->reached.proof = memcmp(&before, proof, sizeof before) ? proof_text(proof) : NULL;
 }
 
 bool ct_validate(Source *source, const FeedHead *head, FeedTable *tables, size_t count, Finding **why)
@@ -224,8 +232,7 @@ bool ct_begin(Source *source, FeedTable *tables, size_t count, Finding **why)
             sentinel = find_sentinel(source, table, clock.newest);
         Proof proof = { status->object_id, status->begin_version,  clock.identity,
                         sentinel,          table->table->modified, status->filled_partitions };
-        table->reached =
-            (Checkpoint){ position_from_number(version), .proof = struct_to_text(&proof_codec, &proof) };
+        table->reached = (Checkpoint){ position_from_number(version), .proof = proof_text(&proof) };
     }
     return true;
 }
